@@ -1,0 +1,1 @@
+"""Replay files as streams: reading, prequential evaluation, reports and the command line."""

@@ -1,0 +1,119 @@
+"""The checksummed container of everything streamnb stores, and its atomic write."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgpack
+
+_HEADER = struct.Struct("<8sIQ")  # magic, format version, payload length
+_DIGEST_SIZE = hashlib.sha256().digest_size
+_TUPLE, _BIG_INT = 1, 2  # MessagePack extension codes
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """One kind of stored file: its name in messages, eight magic bytes and newest version."""
+
+    name: str
+    magic: bytes
+    version: int
+
+    def seal(self, content: Any) -> bytes:
+        """Encode plain data: None, str, int, float, bool, bytes, tuples, lists and dicts."""
+        payload = msgpack.packb(
+            content, default=_plain, strict_types=True, unicode_errors="surrogatepass"
+        )
+        header = _HEADER.pack(self.magic, self.version, len(payload))
+        digest = hashlib.sha256(header)
+        digest.update(payload)
+        return b"".join((header, payload, digest.digest()))
+
+    def open(self, data: bytes) -> tuple[int, Any]:
+        """Return the format version and the content, or raise ValueError with the cause."""
+        view = memoryview(data).cast("B")
+        if not self.magic.startswith(bytes(view[: len(self.magic)])):
+            raise ValueError(f"not a streamnb {self.name}")
+        if len(view) < _HEADER.size + _DIGEST_SIZE:
+            raise ValueError(f"the {self.name} is truncated: it has only {len(view)} bytes")
+        _, version, length = _HEADER.unpack_from(view)
+        if version > self.version:
+            raise ValueError(
+                f"the {self.name} has format {version}, newer than the format {self.version} "
+                "that this streamnb reads: upgrade streamnb"
+            )
+        end = _HEADER.size + length
+        if len(view) < end + _DIGEST_SIZE:
+            raise ValueError(
+                f"the {self.name} is truncated: it has {len(view)} of {end + _DIGEST_SIZE} bytes"
+            )
+        if version < 1 or hashlib.sha256(view[:end]).digest() != view[end:]:
+            raise ValueError(f"the {self.name} is corrupt: its checksum does not match")
+        try:
+            content = msgpack.unpackb(
+                view[_HEADER.size : end],
+                list_hook=_restore_list,
+                ext_hook=_restore_extension,
+                strict_map_key=False,
+                unicode_errors="surrogatepass",
+            )
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"the {self.name} is corrupt: {error!r}") from error
+        return version, content
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace `path` so that a crash or a full disk leaves either the old file or the new one."""
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            if target.is_file():
+                os.chmod(temporary, target.stat().st_mode & 0o777)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        if temporary.exists():
+            temporary.unlink()
+    if os.name == "posix":  # The rename lasts only once its directory is on disk too.
+        directory = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(directory)
+        finally:
+            os.close(directory)
+
+
+def _plain(value: Any) -> Any:
+    # A tuple is an array led by a marker, so the decoder's own depth limit covers nesting.
+    if isinstance(value, tuple):
+        return [msgpack.ExtType(_TUPLE, b""), *value]
+    if type(value) is int:
+        size = value.bit_length() // 8 + 1
+        return msgpack.ExtType(_BIG_INT, value.to_bytes(size, "little", signed=True))
+    if type(value).__module__ == "numpy" and value.shape == () and value.dtype.kind in "biufSU":
+        return value.item()
+    raise TypeError(
+        f"cannot store {value!r} ({type(value).__name__}): only str, int, float, bool, bytes "
+        "and tuples of them can be saved"
+    )
+
+
+def _restore_list(items: list[Any]) -> Any:
+    return tuple(items[1:]) if items and items[0] is tuple else items
+
+
+def _restore_extension(code: int, data: bytes) -> Any:
+    if code == _TUPLE:
+        return tuple
+    if code == _BIG_INT:
+        return int.from_bytes(data, "little", signed=True)
+    raise ValueError(f"unknown extension type {code}")
