@@ -1,0 +1,123 @@
+"""How the columns of a table are presented to each kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+__all__ = ["Inputs", "values_of"]
+
+Columns = tuple[list[str] | None, list[Any]]
+
+
+class Inputs:
+    """The columns that one model uses, in the form that its `_..._columns` methods take.
+
+    `kinds` maps each column to "numeric", "categorical", "text" or "ignored". The result depends
+    only on those and on the model's class, so a saved model is always fed as it was in training.
+    `notes` tells the user of columns that are left out or reinterpreted.
+    """
+
+    def __init__(self, model: Any, kinds: Mapping[str, str]) -> None:
+        self._kinds = {name: kind for name, kind in kinds.items() if kind != "ignored"}
+        self._present = _as_they_are
+        self.used = list(self._kinds)
+        self.notes: list[str] = []
+        name = model_name(model)
+        if name == "gaussian":
+            self._keep(name, ("numeric",), "--numeric")
+        elif name == "categorical":
+            self._keep(name, ("numeric", "categorical"), "--categorical")
+            self._present = _as_levels
+            if numbers := self._of_kind("numeric"):
+                self.notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
+        elif model._reads_bags and self._of_kind("text"):
+            self._keep(name, ("text",), "--text")
+            self._present = _as_one_text
+        elif model._reads_bags:
+            if self._of_kind("categorical"):
+                self._present = as_counts
+            self.notes.append(
+                f"{name} found no text column (--text names one), so it takes each number as a "
+                "count and each level as a token"
+            )
+
+    def __call__(self, names: Sequence[str], columns: Sequence[Any]) -> Columns:
+        """Turn a chunk's columns into the `names` and `columns` that the model takes."""
+        by_name = dict(zip(names, columns, strict=True))
+        used = [name for name in self.used if name in by_name]
+        return self._present(used, [by_name[name] for name in used])
+
+    def _of_kind(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self._kinds.items() if kind in kinds]
+
+    def _keep(self, model: str, kinds: tuple[str, ...], flag: str) -> None:
+        self.used = self._of_kind(*kinds)
+        wanted = " and ".join(kinds)
+        if not self.used:
+            raise ValueError(
+                f"the {model} model uses only {wanted} columns, and there are none: "
+                f"name one with {flag}, or choose --model mixed"
+            )
+        if left_out := [name for name, kind in self._kinds.items() if kind not in kinds]:
+            self.notes.append(
+                f"{model} uses only {wanted} columns, so it leaves out {_listed(left_out)}"
+            )
+
+
+def model_name(model: Any) -> str:
+    """The name that --model gives to this model's class."""
+    from streamnb._registry import MODELS
+
+    return next(name for name, cls in MODELS.items() if type(model) is cls)
+
+
+def values_of(column: Any) -> list[Any]:
+    """A column as Python values, with None for a missing one."""
+    if isinstance(column, list):
+        return column
+    return [value if value == value else None for value in column.tolist()]
+
+
+def as_counts(names: list[str], columns: list[Any]) -> Columns:
+    """Whole rows of numbers: each level becomes a feature "column=level" with the value 1."""
+    rows: list[dict[str, float]] = []
+    for values in zip(*map(values_of, columns), strict=True):
+        row: dict[str, float] = {}
+        for name, value in zip(names, values, strict=True):
+            if isinstance(value, str):
+                row[f"{name}={value}"] = 1.0
+            elif value is not None:
+                row[name] = value
+        rows.append(row)
+    return None, [rows]
+
+
+def number_text(value: float) -> str:
+    """A number as a file would spell it: 3 and not 3.0."""
+    return repr(value).removesuffix(".0")
+
+
+def _as_they_are(names: list[str], columns: list[Any]) -> Columns:
+    return names, columns
+
+
+def _as_levels(names: list[str], columns: list[Any]) -> Columns:
+    # Levels are matched by their text, in files and in events alike.
+    return names, [
+        column
+        if isinstance(column, list)
+        else [None if value is None else number_text(value) for value in values_of(column)]
+        for column in columns
+    ]
+
+
+def _as_one_text(names: list[str], columns: list[Any]) -> Columns:
+    if len(columns) == 1:
+        return None, [[text or "" for text in columns[0]]]
+    return None, [["\n".join(filter(None, texts)) for texts in zip(*columns, strict=True)]]
+
+
+def _listed(names: list[str], most: int = 8) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more

@@ -1,0 +1,74 @@
+"""The `streamnb` command: finds a subcommand, and turns its failures into one message."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from ._escaping import printable
+
+__all__ = ["main"]
+
+_COMMANDS = ("replay", "predict", "inspect", "merge", "train", "consume")
+_INTERRUPTED = 130  # What a shell reports for a process ended by Ctrl-C.
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs, which keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f".commands.{cmd_name}", __package__)
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            _discard_output()
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+        except click.ClickException as error:
+            error.message = _printable_lines(error.message)
+            raise
+        except OSError as error:
+            place = "" if error.filename is None else f"{error.filename}: "
+            raise click.ClickException(printable(f"{place}{error.strerror or error}")) from error
+        except (ValueError, ImportError) as error:
+            raise click.ClickException(_printable_lines(str(error))) from error
+        return result
+
+
+def _printable_lines(message: str) -> str:
+    return "\n".join(map(printable, message.split("\n")))
+
+
+def _discard_output() -> None:
+    # Python flushes both streams once more as it exits, and would complain of the closed pipe.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(nowhere, stream.fileno())
+
+
+@click.group(
+    "streamnb",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="streamnb")
+def main() -> None:
+    """Naive Bayes for streams: evaluate, train and serve models on files and events."""

@@ -1,0 +1,258 @@
+"""The --model flag and the model option flags, shared by every command that builds a model.
+
+@click.command()
+@model_options()
+def command(models: ModelChoice) -> None:
+    model = models.build(kinds)        # kinds: {column: "numeric" | "categorical" | ...}
+    inputs = Inputs(model, kinds)      # from .._inputs; picklable; warn of inputs.notes
+    model._learn_columns(*inputs(names, columns), labels, codes)
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import click
+
+from .._inputs import model_name
+
+__all__ = ["ModelChoice", "model_options"]
+
+_NAMES = ("adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement")
+_KINDS = ("gaussian", "kernel", "categorical", "counts", "text", "bernoulli", "ignore")
+_TOKENIZER_OPTIONS = ("lowercase", "word_ngrams", "char_ngrams")
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """What the user asked for. `given` and `options` hold only what was on the command line."""
+
+    given: tuple[str, ...]
+    options: dict[str, Any]
+    alphas: tuple[float, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The models named, or else the default one."""
+        from streamnb._registry import DEFAULT_MODEL
+
+        return self.given or (DEFAULT_MODEL,)
+
+    def build(self, kinds: Mapping[str, str] | None = None, name: str | None = None) -> Any:
+        """A new model, the first named unless `name` is given, for columns of these kinds.
+
+        An option must mean something for at least one of the models chosen.
+        """
+        name = name or self.names[0]
+        self.check(*{name, *self.given})
+        accepted = _parameters(name)
+        options = {key: value for key, value in self.options.items() if key in accepted}
+        if "kinds" in accepted:
+            texts = {column: "text" for column, kind in (kinds or {}).items() if kind == "text"}
+            options["kinds"] = texts | options.get("kinds", {}) or None
+        try:
+            return _model_class(name)(**options)
+        except (TypeError, ValueError) as error:
+            raise click.UsageError(str(error)) from error
+
+    def check(self, *names: str) -> None:
+        """Refuse an option that none of these models takes."""
+        from streamnb._registry import MODELS
+
+        for option in self.options:
+            if not any(option in _parameters(name) for name in names):
+                takers = ", ".join(name for name in MODELS if option in _parameters(name))
+                raise click.UsageError(
+                    f"{_flag(option)} means nothing for --model {' or '.join(sorted(names))}; "
+                    f"it applies to: {takers}"
+                )
+
+    def check_loaded(self, model: Any) -> None:
+        """Refuse a flag that contradicts a saved model, whose options are fixed."""
+        name = model_name(model)
+        if self.given not in ((), (name,)):
+            raise click.UsageError(
+                f"the saved model is {name}, so --model {', '.join(self.given)} cannot apply"
+            )
+        self.check(name)
+        for option, value in self.options.items():
+            saved = getattr(model, option)
+            if option == "kinds":
+                value = {**(saved or {}), **value}
+            if value != saved and not (option == "vocabulary" and set(value) == set(saved or ())):
+                raise click.UsageError(
+                    f"{_flag(option)} differs from the saved model, which has {option}={saved!r}"
+                )
+
+
+def model_options(*, several: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add the flags to a command, which receives them as `models: ModelChoice`.
+
+    With `several`, --model and --alpha may be repeated.
+    """
+    repeat = " Repeat it to compare several." if several else ""
+    flags = [
+        click.option(
+            "--model",
+            type=click.Choice(_NAMES),
+            multiple=True,
+            help=f"The model; adaptive by default.{repeat}",
+        ),
+        click.option("--alpha", type=Number(0), multiple=True, help=f"Additive smoothing.{repeat}"),
+        *(click.option(_flag(name), name, **settings) for name, settings in _OPTIONS.items()),
+        *(
+            click.option(f"--{unit}-ngrams", metavar="MIN,MAX", callback=_lengths, help=help)
+            for unit, help in [
+                ("word", "Lengths of the word sequences used as tokens, such as 1,2."),
+                ("char", "Lengths of the character sequences used as tokens, such as 2,3."),
+            ]
+        ),
+        click.option("--lowercase/--no-lowercase", default=None, help="Fold the case of text."),
+    ]
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def with_choice(*args: Any, **values: Any) -> Any:
+            choice = _take_choice(values, several)
+            return function(*args, models=choice, **values)
+
+        return functools.reduce(lambda inner, flag: flag(inner), reversed(flags), with_choice)
+
+    return decorate
+
+
+class Number(click.FloatRange):
+    """A float within a range. Unlike click's, it refuses NaN and infinity."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not a finite number.", param, ctx)
+        return number
+
+    def _describe_range(self) -> str:
+        return "" if self.min is None and self.max is None else super()._describe_range()
+
+
+def _take_choice(values: dict[str, Any], several: bool) -> ModelChoice:
+    names = tuple(dict.fromkeys(values.pop("model")))
+    alphas = tuple(dict.fromkeys(values.pop("alpha")))
+    if not several and max(len(names), len(alphas)) > 1:
+        raise click.UsageError("this command takes one --model and one --alpha")
+    options = _take_given(values, *_OPTIONS)
+    if alphas:
+        options["alpha"] = alphas[0]
+    if tokenizer := _take_given(values, *_TOKENIZER_OPTIONS):
+        from streamnb import Tokenizer
+
+        try:
+            options["tokenizer"] = Tokenizer(**tokenizer)
+        except ValueError as error:
+            raise click.UsageError(str(error)) from error
+    return ModelChoice(names, options, alphas)
+
+
+def _take_given(values: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := values.pop(name)) is not None}
+
+
+def _model_class(name: str) -> Any:
+    from streamnb._registry import MODELS
+
+    if name not in MODELS:
+        raise click.UsageError(f"there is no model {name!r}; choose from: {', '.join(MODELS)}")
+    return MODELS[name]
+
+
+def _parameters(name: str) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(_model_class(name)).parameters
+
+
+def _flag(option: str) -> str:
+    if option == "tokenizer":
+        return "--word-ngrams, --char-ngrams or --lowercase"
+    return "--" + option.replace("_", "-")
+
+
+def _lengths(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    shortest, _, longest = text.partition(",")
+    try:
+        return int(shortest), int(longest or shortest)
+    except ValueError:
+        raise click.BadParameter(f"expected two lengths such as 1,2, not {text!r}") from None
+
+
+def _priors(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
+    if texts == ("uniform",):
+        return "uniform"
+    return {label: Number(0)(weight, param, ctx) for label, weight in _pairs(texts)} or None
+
+
+def _kinds(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return {name: click.Choice(_KINDS)(kind, param, ctx) for name, kind in _pairs(texts)} or None
+
+
+def _pairs(texts: tuple[str, ...]) -> list[tuple[str, str]]:
+    pairs = [text.rpartition("=")[::2] for text in texts]
+    for name, value in pairs:
+        if not name:
+            raise click.BadParameter(f"expected NAME=VALUE, not {value!r}")
+    return pairs
+
+
+def _tokens(ctx: click.Context, param: click.Parameter, file: TextIO | None) -> Any:
+    return None if file is None else [token for line in file if (token := line.strip())]
+
+
+_POSITIVE = click.IntRange(min=1)
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "half_life": {
+        "type": Number(0, min_open=True),
+        "metavar": "ROWS",
+        "help": "Halve the weight of old rows every this many rows.",
+    },
+    "max_vocabulary": {"type": _POSITIVE, "help": "Most tokens or levels kept per feature."},
+    "unknown": {
+        "type": click.Choice(["ignore", "smooth", "reserve", "grow"]),
+        "help": "What a token or level that was never seen does.",
+    },
+    "priors": {
+        "multiple": True,
+        "callback": _priors,
+        "metavar": "uniform|LABEL=WEIGHT",
+        "help": "Fix the class priors. Repeat it for each class.",
+    },
+    "var_smoothing": {
+        "type": Number(0),
+        "help": "Share of a feature's overall variance added to each class variance.",
+    },
+    "kinds": {
+        "multiple": True,
+        "callback": _kinds,
+        "metavar": "NAME=KIND",
+        "help": "The likelihood of one feature, such as income=kernel. Repeatable.",
+    },
+    "vocabulary": {
+        "type": click.File(encoding="utf-8-sig"),
+        "callback": _tokens,
+        "help": "Use only the tokens in this file, one a line.",
+    },
+    "true_threshold": {"type": Number(), "help": "A count above this is present (bernoulli)."},
+    "label_delay": {
+        "type": click.IntRange(min=0),
+        "metavar": "ROWS",
+        "help": "About how many rows pass before a label arrives (adaptive).",
+    },
+    "max_classes": {"type": _POSITIVE, "help": "Refuse classes past this many."},
+    "max_features": {"type": _POSITIVE, "help": "Refuse features past this many."},
+    "max_token_length": {"type": _POSITIVE, "help": "Refuse tokens longer than this."},
+}
