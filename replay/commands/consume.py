@@ -1,0 +1,320 @@
+"""`streamnb consume`: predict and learn from a stream of events, for as long as it lasts."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import signal
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, Literal, TextIO
+
+import click
+
+import streamnb
+from streamnb.consume import Handler, _addresses, _checkpoint, _delay, _matching, _state
+from streamnb.consume._addresses import BadAddress, Settings
+from streamnb.consume._loop import Loop, Schedule
+from streamnb.consume._status import serving_metrics
+
+from .._messages import note, warn
+from ._models import ModelChoice, Number, model_options
+
+__all__ = ["command"]
+
+_ROLES = {"numeric": "numeric", "categorical": "categorical", "text": "text", "ignore": "ignored"}
+_HANDLER_OPTIONS = ("max_waiting", "max_correctable", "min_confidence", "min_rows")
+_LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
+_COUNT = click.IntRange(min=0)
+_SECONDS = Number(0, min_open=True)
+
+
+def _host_and_port(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    host, _, port = text.rpartition(":")
+    return host.strip("[]") or "127.0.0.1", click.IntRange(0, 65535)(port, param, ctx)
+
+
+def _properties(ctx: click.Context, param: click.Parameter, file: TextIO | None) -> Any:
+    settings = {}
+    for number, line in enumerate(file or (), 1):
+        key, separator, value = (part.strip() for part in line.partition("="))
+        if line.strip() and not key.startswith("#"):
+            if not separator:  # The line is not shown: it may be a password.
+                raise click.BadParameter(f"line {number} is not KEY=VALUE")
+            settings[key] = value
+    return settings
+
+
+def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(flag, multiple=True, metavar="NAMES", help=help)
+
+
+@click.command("consume")
+@click.argument("source")
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The folder of this consumer's checkpoint; made if need be.",
+)
+@click.option(
+    "--output",
+    default="-",
+    metavar="ADDRESS",
+    help="Where predictions go: a file, stream or topic; standard output by default.",
+)
+@click.option(
+    "--dead-letters",
+    metavar="ADDRESS",
+    help=f"Where bad events go; {_state.DEAD_LETTERS} in the state folder by default.",
+)
+@click.option("--follow", is_flag=True, help="Wait for more lines at the end of a file.")
+@click.option(
+    "--until-idle",
+    type=Number(0),
+    metavar="SECONDS",
+    help="End once the source has been quiet for this long.",
+)
+@click.option(
+    "--checkpoint-events",
+    type=click.IntRange(min=1),
+    default=Schedule.checkpoint_events,
+    show_default=True,
+    help="Checkpoint after this many events.",
+)
+@click.option(
+    "--checkpoint-seconds",
+    type=_SECONDS,
+    default=Schedule.checkpoint_seconds,
+    show_default=True,
+    help="Checkpoint this often.",
+)
+@click.option(
+    "--source-is",
+    type=click.Choice(["new", "moved"]),
+    help="Accept another source over an existing state: new drops the saved position, and moved "
+    "keeps it.",
+)
+@click.option(
+    "--load",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Start a new state from this saved model.",
+)
+@_role_flag("--text", "Features to split into words. Repeat it, or use commas.")
+@_role_flag("--categorical", "Features whose values are levels, even if they are numbers.")
+@_role_flag("--numeric", "Features that are numbers, even if they come as strings.")
+@_role_flag("--ignore", "Features to leave out.")
+@click.option("--min-confidence", type=Number(0, 1), help="Be unsure below this probability.")
+@click.option("--min-rows", type=_COUNT, help="Be unsure until this many rows are learned.")
+@click.option("--max-waiting", type=_COUNT, help="Rows kept for a late label; 100000 at first.")
+@click.option(
+    "--max-correctable", type=_COUNT, help="Learned rows kept for corrections; 100000 at first."
+)
+@click.option(
+    "--max-event-bytes",
+    type=click.IntRange(min=1),
+    default=Settings.max_event_bytes,
+    show_default=True,
+    help="A larger event is a dead letter.",
+)
+@click.option(
+    "--status-seconds",
+    type=Number(0),
+    default=Schedule.status_seconds,
+    show_default=True,
+    help="Print a status line this often; 0 for only at the end.",
+)
+@click.option(
+    "--metrics",
+    metavar="[HOST:]PORT",
+    callback=_host_and_port,
+    help="Serve Prometheus metrics, on 127.0.0.1 unless a host is given.",
+)
+@click.option(
+    "--kafka-config",
+    type=click.File(encoding="utf-8-sig"),
+    callback=_properties,
+    help="Kafka client settings such as SASL and TLS, one KEY=VALUE a line.",
+)
+@model_options()
+def command(
+    source: str,
+    state: Path,
+    output: str,
+    dead_letters: str | None,
+    source_is: Literal["new", "moved"] | None,
+    load: Path | None,
+    metrics: tuple[str, int] | None,
+    models: ModelChoice,
+    **flags: Any,
+) -> None:
+    """Predict and learn from events, exactly once across restarts.
+
+    SOURCE is a JSON Lines file, - for standard input, redis://HOST:PORT/DB?stream=NAME or
+    kafka://HOST:PORT/TOPIC. Set STREAMNB_REDIS_PASSWORD to keep a password out of the address.
+
+    \b
+    {"id": 7, "x": {...}}               predict, and keep the row for a later label
+    {"id": 7, "x": {...}, "y": "spam"}  predict, score and learn
+    {"id": 7, "y": "spam"}              a late label, or a correction
+    """
+    schedule = Schedule(
+        flags["checkpoint_events"],
+        flags["checkpoint_seconds"],
+        flags["status_seconds"],
+        flags["until_idle"],
+    )
+    settings = Settings(
+        flags["max_event_bytes"],
+        flags["follow"],
+        schedule.checkpoint_seconds,
+        os.environ.get("STREAMNB_REDIS_PASSWORD") or None,
+        flags["kafka_config"],
+    )
+    options = {name: flags[name] for name in _HANDLER_OPTIONS if flags[name] is not None}
+    columns = _columns(flags)
+    dead_letters = dead_letters or str(state / _state.DEAD_LETTERS)
+
+    with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
+        events = stack.enter_context(closing(_addresses.open_source(source, settings)))
+        stack.enter_context(_state.locked(state))
+        if (state / _checkpoint.FILE_NAME).exists():
+            handler = Handler.restore(state, **options)
+            _check_unchanged(handler.model, models, columns, load, state)
+        else:
+            handler = Handler(_first_model(models, columns, load), **options)
+        if "label_delay" in models.options:
+            _delay.fix(handler.model, models.options["label_delay"])
+
+        _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
+        predictions, rejects = (
+            stack.enter_context(closing(_addresses.open_sink(address, settings)))
+            for address in (output, dead_letters)
+        )
+        if _addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
+            raise click.UsageError("an output is the source itself, and would be read back")
+        loop = Loop(
+            handler, state, events, predictions, rejects, schedule, settings.max_event_bytes
+        )
+        if metrics is not None:
+            port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
+            note(f"metrics are at http://{metrics[0]}:{port}/metrics")
+        stack.enter_context(_stopping_on_signals(loop))
+        loop.attach(source_is)
+        loop.run()
+
+
+def _columns(flags: dict[str, Any]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for flag, role in _ROLES.items():
+        for name in (name.strip() for names in flags[flag] for name in names.split(",")):
+            if columns.setdefault(name, role) != role:
+                raise click.UsageError(f"{name!r} cannot be both {columns[name]} and {role}")
+    return columns
+
+
+def _first_model(models: ModelChoice, columns: dict[str, str], load: Path | None) -> Any:
+    if load is None:
+        model = models.build(columns)
+        if "text" in columns.values() and models.names[0] in ("gaussian", "categorical"):
+            raise click.UsageError(f"--text means nothing for --model {models.names[0]}")
+        model._metadata[_matching.COLUMNS] = columns
+        return model
+    model = streamnb.load(load)
+    _check_options(model, models, columns, str(load))
+    model._metadata[_LOADED] = _digest(load)
+    return model
+
+
+def _check_unchanged(
+    model: Any, models: ModelChoice, columns: dict[str, str], load: Path | None, state: Path
+) -> None:
+    _check_options(model, models, columns, f"the state in {state}")
+    if load is not None and load.exists() and model._metadata.get(_LOADED) != _digest(load):
+        raise click.UsageError(
+            f"{state} was not started from {load} as it is now: leave out --load to carry on, "
+            "or name a new --state"
+        )
+
+
+def _check_options(model: Any, models: ModelChoice, columns: dict[str, str], owner: str) -> None:
+    fixed = {name: value for name, value in models.options.items() if name != "label_delay"}
+    try:
+        ModelChoice(models.given, fixed, models.alphas).check_loaded(model)
+    except click.UsageError as error:
+        raise click.UsageError(f"{owner}: {error.message}") from error
+    if "label_delay" in models.options and not hasattr(model, "label_delay"):
+        raise click.UsageError(f"{owner}: --label-delay applies only to the adaptive model")
+    for name, role in columns.items():
+        if (saved := _matching.role_of(model, name)) != role:
+            raise click.UsageError(
+                f"{owner}: {name!r} is {saved or 'undeclared'} there, and cannot become {role}"
+            )
+
+
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def _check_distinct(source: str, state: Path, load: Path | None, outputs: dict[str, str]) -> None:
+    """Refuse to append to a file that this run reads."""
+    inputs = [0 if source == "-" else source, state / _checkpoint.FILE_NAME, load]
+    taken = {_identity(file) for file in inputs if file is not None} - {None}
+    for flag, address in outputs.items():
+        if _identity(1 if address == "-" else address) in taken:
+            raise click.UsageError(f"{flag} is a file that this command reads")
+
+
+def _identity(file: int | str | Path) -> object:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None if isinstance(file, int) else os.path.realpath(file)
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def _reporting(addresses: list[str], settings: Settings) -> Iterator[None]:
+    """Show the library's log, and word its failures, with every password struck out."""
+    secrets: list[str] = []
+
+    def censored(text: str) -> str:
+        for secret in secrets:
+            text = text.replace(secret, "***")
+        return text
+
+    class Messages(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            (warn if record.levelno >= logging.WARNING else note)(censored(record.getMessage()))
+
+    log, messages = logging.getLogger("streamnb.consume"), Messages()
+    log.setLevel(logging.DEBUG)
+    log.addHandler(messages)
+    try:
+        secrets += _addresses.secrets(addresses, settings)
+        yield
+    except BadAddress as error:
+        raise click.UsageError(censored(str(error))) from None
+    except ValueError as error:
+        raise ValueError(censored(str(error))) from None
+    finally:
+        log.removeHandler(messages)
+
+
+@contextmanager
+def _stopping_on_signals(loop: Loop) -> Iterator[None]:
+    def stop(number: int, frame: object) -> None:
+        loop.stop()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C ends it at once.
+
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, action in previous.items():
+            signal.signal(number, action)

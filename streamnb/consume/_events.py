@@ -1,0 +1,68 @@
+"""Events as JSON: decoding one, and the text by which its values are matched."""
+
+from __future__ import annotations
+
+import json
+import math
+import numbers
+import reprlib
+from typing import Any
+
+import msgspec
+
+_MAX_TEXT_LENGTH = 1000  # of an id or a label, which the handler keeps for a long time
+
+_decode = msgspec.json.Decoder().decode
+
+
+def decode(payload: bytes | str) -> Any:
+    """Parse JSON, or raise ValueError with the cause."""
+    try:
+        try:
+            return _decode(payload)
+        except ValueError:
+            # Python's producers write NaN for a missing number, and JavaScript's cut emoji in
+            # half. Only the slower parser takes those.
+            return json.loads(payload if isinstance(payload, str) else payload.decode("utf-8-sig"))
+    except RecursionError:
+        raise ValueError("the event is nested too deeply") from None
+    except UnicodeDecodeError as error:
+        raise ValueError(f"the event is not UTF-8 (byte {error.start + 1})") from None
+    except ValueError as error:
+        raise ValueError(f"the event is not JSON: {error}") from None
+
+
+def text_of(value: object) -> str | None:
+    """A scalar as JSON spells it, with 3.0 as 3; None for anything else."""
+    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+        value = value.item()  # type: ignore[attr-defined]
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, float) and math.isfinite(value):
+        return repr(value + 0.0).removesuffix(".0")
+    return None
+
+
+def key_text(value: object, field: str) -> str | None:
+    """The text of an event's id or label, or None if it is blank or NaN."""
+    text = text_of(value)
+    if text is None:
+        if isinstance(value, float) and math.isnan(value):
+            return None
+        raise TypeError(
+            f'"{field}" must be a string, a finite number or a boolean, not {reprlib.repr(value)}'
+        )
+    if len(text) > _MAX_TEXT_LENGTH:
+        raise ValueError(f'"{field}" has {len(text)} characters; the limit is {_MAX_TEXT_LENGTH}')
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError(f'"{field}" holds half of a surrogate pair') from None
+    return text if text.strip() else None
+
+
+encode = msgspec.json.Encoder(enc_hook=lambda value: value.item()).encode

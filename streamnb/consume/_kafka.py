@@ -1,0 +1,259 @@
+"""Kafka, through a consumer group.
+
+The checkpoint holds the next offset of each partition. The group's committed offsets follow it,
+and matter only when a partition passes from one consumer to another.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+
+from ._addresses import BadAddress, Settings, Url
+from ._events import encode
+from ._transport import Outage, Payload, Sink, Source, SourceChanged, Unreadable
+
+_REQUEST_SECONDS = 5
+_TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
+_RESERVED = {"enable.auto.commit": "false", "enable.partition.eof": "false"}
+_DENIED = (
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.SASL_AUTHENTICATION_FAILED,
+    KafkaError._AUTHENTICATION,
+)
+
+log = logging.getLogger(__package__)
+
+
+class _Topic:
+    """A client's settings and errors, for one topic."""
+
+    def __init__(self, url: Url, settings: Settings) -> None:
+        if url.username or url.password:
+            raise BadAddress("give Kafka's sasl.username and sasl.password in --kafka-config")
+        if not _TOPIC.fullmatch(url.path):
+            raise BadAddress("a Kafka address is kafka://HOST:PORT/TOPIC")
+        self._topic = url.path
+        self.name = f"kafka://{url.hosts}/{url.path}"
+        self._settings = {**settings.kafka, **url.query, "bootstrap.servers": url.hosts}
+        self._trouble: KafkaError | None = None
+
+    def _create(self, kind: Any, settings: dict[str, Any]) -> Any:
+        try:
+            return kind({**settings, "error_cb": self._on_error}, logger=log.getChild("kafka"))
+        except KafkaException as error:
+            raise BadAddress(f"{self.name}: {error.args[0].str()}") from None
+        except (TypeError, ValueError) as error:
+            raise BadAddress(f"{self.name}: {error}") from None
+
+    def _on_error(self, error: KafkaError) -> None:
+        if self._trouble is None or _is_final(error):
+            self._trouble = error
+
+    def _failure(self, error: KafkaError) -> Exception:
+        return (ValueError if _is_final(error) else Outage)(f"{self.name}: {error.str()}")
+
+
+class BrokerSource(_Topic, Source):
+    ready = False
+
+    def __init__(self, url: Url, settings: Settings) -> None:
+        super().__init__(url, settings)
+        group = self._settings.pop("group", None) or self._settings.get("group.id", "streamnb")
+        for key, value in _RESERVED.items():
+            if self._settings.get(key, value).lower() != value:
+                raise BadAddress(f"{key} must be {value}: the checkpoint keeps the offsets")
+        self._settings |= {**_RESERVED, "group.id": group}
+        self.channel = self.name
+        self.name += f"?group={group}"
+        self._client: Any = None
+        self._assigned: set[int] = set()
+        self._batch: list[Any] = []
+        self._closing = False
+
+    def seek(self, cursor: Any) -> None:
+        self._offsets: dict[int, int] = dict(cursor or {})
+        self._committed: dict[int, int] = {}
+        if self._client is None:
+            defaults = {
+                "auto.offset.reset": "earliest",
+                "session.timeout.ms": 10_000,
+                # As a static member, a restarted consumer gets its own partitions back at once.
+                "group.instance.id": self._consumer,
+            }
+            self._client = self._create(Consumer, defaults | self._settings)
+            self._client.subscribe(
+                [self._topic],
+                on_assign=self._on_assign,
+                on_revoke=self._on_revoke,
+                on_lost=self._on_lost,
+            )
+
+    def read(self, limit: int, timeout: float) -> Sequence[Payload]:
+        # One poll at a time, so that a rebalance can take its partitions' messages out of the
+        # batch. Offsets move only when the batch is handed over.
+        self._batch = []
+        while len(self._batch) < limit:
+            message = self._client.poll(0 if self._batch else timeout)
+            if message is None:
+                break
+            if message.error() is not None:
+                self._on_error(message.error())
+                break
+            self._batch.append(message)
+        if self._trouble is not None and not self._batch:
+            self._check_health(self._trouble)
+        offsets = dict(self._offsets)
+        for message in self._batch:
+            partition, offset = message.partition(), message.offset()
+            if offset < offsets.get(partition, 0):
+                raise SourceChanged(
+                    f"{self.name}: partition {partition} went back from offset "
+                    f"{offsets[partition]} to {offset}, so the topic was truncated or made anew"
+                )
+            offsets[partition] = offset + 1
+        self._offsets = offsets
+        return [m.value() or Unreadable("the message has no value") for m in self._batch]
+
+    def origin(self, index: int) -> str:
+        message = self._batch[index]
+        return f"{self.name}, partition {message.partition()}, offset {message.offset()}"
+
+    def cursor(self) -> dict[int, int]:
+        return self._offsets
+
+    def place(self) -> str:
+        offsets = ", ".join(f"{p}: {offset}" for p, offset in sorted(self._offsets.items()))
+        return f"next offset by partition {{{offsets}}}"
+
+    def acknowledge(self) -> None:
+        due = [
+            TopicPartition(self._topic, partition, offset, self._consumer)
+            for partition, offset in self._offsets.items()
+            if partition in self._assigned and offset != self._committed.get(partition)
+        ]
+        if not due:
+            return
+        try:
+            results = self._client.commit(offsets=due, asynchronous=False)
+        except KafkaException as error:
+            raise self._failure(error.args[0]) from None
+        for result in results:
+            if result.error is not None:
+                raise self._failure(result.error)
+            self._committed[result.partition] = result.offset
+
+    def close(self) -> None:
+        self._closing = True
+        if self._client is not None:
+            self._client.close()
+
+    def _check_health(self, trouble: KafkaError) -> None:
+        """librdkafka reconnects by itself and never says so. Asking for the topic tells."""
+        if _is_final(trouble):
+            raise self._failure(trouble)
+        try:
+            error = self._client.list_topics(self._topic, timeout=1).topics[self._topic].error
+        except KafkaException:
+            error = trouble
+        if error is not None:
+            raise self._failure(error)
+        self._trouble = None
+        if trouble.code() == KafkaError._AUTO_OFFSET_RESET:
+            raise ValueError(f"{self.name}: {trouble.str()}")
+
+    def _on_assign(self, client: Any, partitions: list[Any]) -> None:
+        if self._closing:
+            return
+        starts = []
+        for committed in self._host.persist(lambda: self._fetch_committed(partitions)):
+            partition, start = committed.partition, self._offsets.get(committed.partition, -1)
+            # A commit of this consumer's own that is ahead means a state restored from a backup.
+            if committed.offset > start and (committed.metadata != self._consumer or start < 0):
+                start = committed.offset
+            starts.append(TopicPartition(self._topic, partition, *([start] if start >= 0 else [])))
+            self._committed[partition] = committed.offset
+            if start >= 0:
+                self._offsets[partition] = start
+            self._assigned.add(partition)
+        cooperative = (
+            "cooperative" in self._settings.get("partition.assignment.strategy", "")
+            or self._settings.get("group.protocol") == "consumer"
+        )
+        (client.incremental_assign if cooperative else client.assign)(starts)
+        log.info("%s: reading partitions %s", self.name, sorted(self._assigned))
+        self.ready = True
+
+    def _fetch_committed(self, partitions: list[Any]) -> list[Any]:
+        try:
+            found = self._client.committed(partitions, _REQUEST_SECONDS) if partitions else []
+        except KafkaException as error:
+            raise self._failure(error.args[0]) from None
+        for partition in found:
+            if partition.error is not None:
+                raise self._failure(partition.error)
+        return found
+
+    def _on_revoke(self, client: Any, partitions: list[Any]) -> None:
+        if not self._closing:
+            self._host.checkpoint()  # The next owner starts at what this commits.
+            self._release(partitions)
+
+    def _on_lost(self, client: Any, partitions: list[Any]) -> None:
+        if not self._closing:
+            self._release(partitions)
+            self._host.rewind()
+
+    def _release(self, partitions: list[Any]) -> None:
+        self._assigned -= {partition.partition for partition in partitions}
+        self._batch[:] = [m for m in self._batch if m.partition() in self._assigned]
+        self.ready = bool(self._assigned)
+
+
+class BrokerSink(_Topic, Sink):
+    def __init__(self, url: Url, settings: Settings) -> None:
+        super().__init__(url, settings)
+        self._settings.pop("group", None)
+        # With no time limit, a message waits out an outage in the producer's queue.
+        defaults = {"enable.idempotence": True, "message.timeout.ms": 0}
+        self._client = self._create(Producer, defaults | self._settings)
+        self._undelivered: KafkaError | None = None
+
+    def send(self, records: list[dict[str, Any]]) -> None:
+        for record in records:
+            key = None if record.get("id") is None else str(record["id"])
+            try:
+                self._client.produce(self._topic, encode(record), key, on_delivery=self._delivered)
+            except BufferError:
+                self.sync()
+                self._client.produce(self._topic, encode(record), key, on_delivery=self._delivered)
+            except KafkaException as error:
+                raise ValueError(f"{self.name}: {error.args[0].str()}") from None
+        self._client.poll(0)
+
+    def sync(self) -> None:
+        queued = self._client.flush(_REQUEST_SECONDS)
+        trouble, self._trouble = self._trouble, None
+        if self._undelivered is not None:
+            raise ValueError(f"{self.name}: a message was refused: {self._undelivered.str()}")
+        if queued and trouble is not None:
+            raise self._failure(trouble)
+        if queued:
+            raise Outage(f"{self.name}: {queued} messages are still undelivered")
+
+    def close(self) -> None:
+        self._client.purge()
+        self._client.flush(0)
+
+    def _delivered(self, error: KafkaError | None, message: Any) -> None:
+        self._undelivered = self._undelivered or error
+
+
+def _is_final(error: KafkaError) -> bool:
+    return error.fatal() or error.code() in _DENIED

@@ -1,0 +1,266 @@
+"""The consumer's loop: read, handle, send, and from time to time checkpoint and acknowledge."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import random
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from . import _checkpoint
+from ._handler import Handler
+from ._status import StatusLine
+from ._transport import Outage, Payload, Sink, Source, SourceChanged, Unreadable
+
+T = TypeVar("T")
+
+_BATCH = 1000
+_WAIT_SECONDS = 0.2  # the longest that a signal goes unnoticed
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 5.0
+_OUTAGE_SECONDS = 30.0  # the least that a run with `until_idle` waits for a broker
+_DEAD_LETTERS_LOGGED = 10
+_EXCERPT_BYTES = 1000
+_UNMATCHED = "no row has this id: it expired, went to another consumer, or has yet to arrive"
+
+log = logging.getLogger(__package__)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    checkpoint_events: int = 100_000
+    checkpoint_seconds: float = 5.0
+    status_seconds: float = 10.0
+    until_idle: float | None = None
+
+
+class _Stopped(Outage):
+    """The user asked to stop while a broker was out of reach."""
+
+
+class Loop:
+    """Runs a handler over a source.
+
+    The guarantees rest on the order within `checkpoint`: outputs are made durable, then state and
+    position are saved together, and only then is the source told. After any failure nothing more
+    is saved, so the next run starts from a state that matches its position.
+    """
+
+    def __init__(
+        self,
+        handler: Handler,
+        folder: Path,
+        source: Source,
+        output: Sink,
+        dead_letters: Sink,
+        schedule: Schedule,
+        max_event_bytes: int,
+    ) -> None:
+        self.handler = handler
+        self._saved_at = time.time()
+        self._folder = folder
+        self._source = source
+        self._output = output
+        self._dead_letters = dead_letters
+        self._schedule = schedule
+        self._max_event_bytes = max_event_bytes
+        self._status = StatusLine(schedule.status_seconds, handler.stats())
+        self._stopping = False
+        self._unsaved = 0
+        self._rejected = 0
+        self._due = self._heard_at = math.inf
+
+    def stop(self) -> None:
+        """Finish the events in hand, checkpoint and return. Safe in a signal handler."""
+        self._stopping = True
+
+    def metrics(self) -> dict[str, Any]:
+        return {**self.handler.stats(), "last_checkpoint_timestamp_seconds": self._saved_at}
+
+    def attach(self, source_is: Literal["new", "moved"] | None = None) -> None:
+        """Find the saved position in the source, or refuse a source that it is not meant for."""
+        saved = self.handler.position
+        resumes = _checkpoint.is_bookmark(saved) and source_is != "new"
+        if resumes and not self._source.continues(saved["source"]):
+            if (
+                not (same_kind := _kind(saved["source"]) == _kind(self._source.name))
+                or not source_is
+            ):
+                hint = " (if that is the same data at a new address, use --source-is moved)"
+                raise SourceChanged(
+                    f"{self._folder} has been reading {saved['source']}, not {self._source.name}"
+                    + (hint if same_kind else "")
+                )
+        elif saved is not None and not resumes and source_is != "new":
+            raise SourceChanged(f"{self._folder} holds a position saved by another program")
+        self._consumer = saved["consumer"] if resumes else f"streamnb-{os.urandom(6).hex()}"
+        self._source.start(self._consumer, self)
+        self._source.seek(saved["cursor"] if resumes else None)
+        # The broker will hold entries under this consumer's name, so the name is saved first.
+        self._save()
+        if resumes:
+            log.info("resuming %s at %s", self._source.name, self._source.place())
+
+    def run(self) -> None:
+        source, schedule = self._source, self._schedule
+        self._heard_at = time.monotonic()
+        self._due = self._heard_at + schedule.checkpoint_seconds
+        with suppress(_Stopped):
+            while not (self._stopping or source.finished):
+                batch = self.persist(self._read)
+                self._handle(batch)
+                now = time.monotonic()
+                if batch or not source.ready:
+                    self._heard_at = now
+                elif (
+                    schedule.until_idle is not None and now - self._heard_at >= schedule.until_idle
+                ):
+                    break
+                if self._unsaved >= schedule.checkpoint_events or now >= self._due:
+                    self.checkpoint()
+                if self._status.is_due(now):
+                    log.info("%s", self._status.text(self.handler.stats(), now))
+        self._handle(source.drain())
+        self.checkpoint()
+        log.info("%s", self._status.text(self.handler.stats(), time.monotonic(), whole_run=True))
+
+    def checkpoint(self) -> None:
+        if self._unsaved or self._source.cursor() != self.handler.position["cursor"]:
+            self._deliver(self._output.sync)
+            self._deliver(self._dead_letters.sync)
+            with suppress(Outage):  # While the broker is down, nobody can take anything over.
+                self._source.confirm_ownership()
+            self._save()
+        try:
+            self._source.acknowledge()
+        except Outage as error:
+            log.warning("the checkpoint is saved, and will be acknowledged later: %s", error)
+        self._due = time.monotonic() + self._schedule.checkpoint_seconds
+
+    def rewind(self) -> None:
+        if self._unsaved:
+            log.warning(
+                "%s took its events back from this consumer, which was silent for too long; "
+                "the %d since the last checkpoint are forgotten here, to be learned once",
+                self._source.name,
+                self._unsaved,
+            )
+            self.handler = Handler.restore(self._folder)
+            self._unsaved = 0
+        self._source.seek(self.handler.position["cursor"])
+
+    def persist(self, action: Callable[[], T]) -> T:
+        began, pause = time.monotonic(), _FIRST_RETRY_SECONDS
+        until_idle = self._schedule.until_idle
+        patience = math.inf if until_idle is None else max(until_idle, _OUTAGE_SECONDS)
+        while True:
+            try:
+                result = action()
+            except _Stopped:
+                raise
+            except Outage as error:
+                if self._stopping:
+                    raise _Stopped(str(error)) from None
+                if time.monotonic() - began > patience:
+                    raise ValueError(f"gave up after {patience:g} s: {error}") from None
+                log.warning("%s; trying again in %.1f s", str(error).rstrip("."), pause)
+                self._sleep(pause * random.uniform(0.9, 1.1))
+                pause = min(2 * pause, _LAST_RETRY_SECONDS)
+            else:
+                if pause > _FIRST_RETRY_SECONDS:
+                    log.info("the broker is back")
+                    self._heard_at = time.monotonic()  # An outage is not a quiet source.
+                return result
+
+    def _read(self) -> Sequence[Payload]:
+        schedule = self._schedule
+        limit = min(_BATCH, schedule.checkpoint_events - self._unsaved)
+        try:
+            return self._source.read(limit, min(_WAIT_SECONDS, schedule.checkpoint_seconds))
+        except Outage:
+            if self._unsaved and time.monotonic() >= self._due:
+                self.checkpoint()
+            raise
+        except SourceChanged:
+            self.checkpoint()  # What was read from it cannot be read again.
+            raise
+
+    def _handle(self, batch: Sequence[Payload]) -> None:
+        handler, limit = self.handler, self._max_event_bytes
+        handle, unmatched = handler.handle, handler._unmatched
+        predictions, rejects = [], []
+        for index, payload in enumerate(batch):
+            if type(payload) is not bytes or len(payload) > limit:
+                handler._count_refusal()
+                rejects.append(self._dead_letter(index, *_unreadable(payload, limit)))
+                continue
+            try:
+                prediction = handle(payload)
+            except (ValueError, TypeError) as error:
+                rejects.append(self._dead_letter(index, str(error), payload))
+                continue
+            if prediction is not None:
+                predictions.append(prediction)
+            elif handler._unmatched > unmatched:
+                rejects.append(self._dead_letter(index, _UNMATCHED, payload))
+            unmatched = handler._unmatched
+        self._unsaved += len(batch)
+        if predictions:
+            self._deliver(lambda: self._output.send(predictions))
+        if rejects:
+            self._deliver(lambda: self._dead_letters.send(rejects))
+
+    def _dead_letter(self, index: int, reason: str, payload: bytes) -> dict[str, Any]:
+        origin = self._source.origin(index)
+        reason = reason[:_EXCERPT_BYTES]
+        self._rejected += 1
+        if self._rejected <= _DEAD_LETTERS_LOGGED:
+            log.warning("%s: %s", origin, reason)
+        if self._rejected == 1:
+            log.info("such events go to %s", self._dead_letters.name)
+        elif self._rejected == _DEAD_LETTERS_LOGGED:
+            log.info("further dead letters are only counted here")
+        return {
+            "reason": reason.encode(errors="backslashreplace").decode(),
+            "origin": origin.encode(errors="backslashreplace").decode(),
+            "event": payload.decode(errors="backslashreplace"),
+        }
+
+    def _deliver(self, action: Callable[[], None]) -> None:
+        try:
+            self.persist(action)
+        except _Stopped as error:
+            raise ValueError(
+                f"stopped without a checkpoint, since the output is undelivered: {error}"
+            ) from None
+
+    def _save(self) -> None:
+        source = self._source
+        position = _checkpoint.bookmark(
+            source.name, source.place(), self._consumer, source.cursor()
+        )
+        self.handler.checkpoint(self._folder, position)
+        self._unsaved = 0
+        self._saved_at = time.time()
+
+    def _sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while not self._stopping and (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, _WAIT_SECONDS))
+
+
+def _unreadable(payload: Payload, limit: int) -> Unreadable:
+    if isinstance(payload, Unreadable):
+        return Unreadable(payload.reason, payload.excerpt[:limit])
+    reason = f"the event is larger than {limit} bytes (--max-event-bytes); only its start is kept"
+    return Unreadable(reason, payload[:_EXCERPT_BYTES])
+
+
+def _kind(source_name: str) -> str:
+    scheme, separator, _ = source_name.partition("://")
+    return scheme.replace("rediss", "redis") if separator else str(source_name == "stdin")

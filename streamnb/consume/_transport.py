@@ -1,0 +1,116 @@
+"""What the consumer's loop and a transport's adapter expect of each other."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Outage(ConnectionError):
+    """A broker is out of reach for now. The same call is worth making again."""
+
+
+class SourceChanged(ValueError):
+    """The saved position means nothing in the source as it is now."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"{cause}. To keep the model and drop the saved position, run once with --source-is new"
+        )
+
+
+class Unreadable(NamedTuple):
+    """Stands in for an event whose payload cannot be had."""
+
+    reason: str
+    excerpt: bytes = b""
+
+
+Payload = bytes | Unreadable
+
+
+class Host(Protocol):
+    """The loop, as an adapter sees it."""
+
+    def checkpoint(self) -> None:
+        """Save and acknowledge everything that has been read."""
+
+    def rewind(self) -> None:
+        """Forget everything since the last checkpoint, because other consumers now have it."""
+
+    def persist(self, action: Callable[[], T]) -> T:
+        """Repeat an action until it raises no Outage."""
+
+
+class Source(ABC):
+    """Events in order, and a cursor that says how far they have been read.
+
+    The loop handles all of one `read` before it makes any other call, so the cursor always
+    matches the handler's state.
+    """
+
+    name: str  # safe to show and to store: it holds no password
+    channel = ""  # the name of a sink that would write into this source
+    finished = False  # nothing more will ever come
+    ready = True  # an empty read means that the source is quiet
+
+    def start(self, consumer: str, host: Host) -> None:
+        """Take the identity that the state folder has among the source's consumers."""
+        self._consumer = consumer
+        self._host = host
+
+    def continues(self, name: str) -> bool:
+        """Whether a cursor saved for the named source is meant for this one."""
+        return name == self.name
+
+    @abstractmethod
+    def seek(self, cursor: Any) -> None:
+        """Go to a saved cursor, or with None to the start."""
+
+    @abstractmethod
+    def read(self, limit: int, timeout: float) -> Sequence[Payload]:
+        """Up to `limit` events, waiting about `timeout` seconds at most for the first."""
+
+    def drain(self) -> Sequence[Payload]:
+        """The events that would be lost if the process ended now."""
+        return ()
+
+    @abstractmethod
+    def origin(self, index: int) -> str:
+        """Where an event of the last read came from, for people."""
+
+    @abstractmethod
+    def cursor(self) -> Any:
+        """Plain data for `seek`."""
+
+    @abstractmethod
+    def place(self) -> str:
+        """The cursor, for people."""
+
+    def confirm_ownership(self) -> None:  # noqa: B027
+        """Before a checkpoint, rewind the host if what was read has passed to other consumers."""
+
+    def acknowledge(self) -> None:  # noqa: B027
+        """Tell the broker that everything read so far is in a checkpoint."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Sink(ABC):
+    """Where predictions or dead letters go."""
+
+    name: str
+
+    @abstractmethod
+    def send(self, records: list[dict[str, Any]]) -> None:
+        """Pass records on without delay. After an Outage, the same ones are sent again."""
+
+    def sync(self) -> None:  # noqa: B027
+        """Return only once everything sent would outlast this process."""
+
+    @abstractmethod
+    def close(self) -> None: ...
