@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-__all__ = ["Inputs", "values_of"]
-
 Columns = tuple[list[str] | None, list[Any]]
 
 
@@ -91,6 +89,19 @@ def as_counts(names: list[str], columns: list[Any]) -> Columns:
                 row[name] = value
         rows.append(row)
     return None, [rows]
+
+
+def rows_of(names: list[str] | None, columns: list[Any]) -> list[Any]:
+    """What `Inputs` gives, as the rows that `learn_one` takes."""
+    if names is None:
+        return list(columns[0])
+    rows = zip(*map(values_of, columns), strict=True)
+    return [dict(zip(names, values, strict=True)) for values in rows]
+
+
+def label_text(label: object) -> str:
+    """A label as a file would spell it, which is how files and saved models are matched."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
 
 
 def number_text(value: float) -> str:

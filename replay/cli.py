@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
+from . import _interrupts
 from ._escaping import printable
 
 __all__ = ["main"]
 
 _COMMANDS = ("replay", "predict", "inspect", "merge", "train", "consume")
-_INTERRUPTED = 130  # What a shell reports for a process ended by Ctrl-C.
 
 
 class _Commands(click.Group):
@@ -41,7 +41,7 @@ class _Commands(click.Group):
             _discard_output()
             ctx.exit(0)
         except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(_interrupts.EXIT_CODE)
         except click.ClickException as error:
             error.message = _printable_lines(error.message)
             raise

@@ -24,7 +24,14 @@ from .._inputs import model_name
 __all__ = ["ModelChoice", "model_options"]
 
 _NAMES = ("adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement")
-_KINDS = ("gaussian", "kernel", "categorical", "counts", "text", "bernoulli", "ignore")
+_READ_AS = {
+    "gaussian": "numeric",
+    "kernel": "numeric",
+    "categorical": "categorical",
+    "text": "text",
+    "ignore": None,
+}
+_KINDS = (*_READ_AS, "counts", "bernoulli")
 _TOKENIZER_OPTIONS = ("lowercase", "word_ngrams", "char_ngrams")
 
 
@@ -70,6 +77,19 @@ class ModelChoice:
                 raise click.UsageError(
                     f"{_flag(option)} means nothing for --model {' or '.join(sorted(names))}; "
                     f"it applies to: {takers}"
+                )
+
+    def check_columns(self, kinds: Mapping[str, str]) -> None:
+        """Refuse a --kinds that names no column of a table, or does not suit how it is read."""
+        for column, kind in self.options.get("kinds", {}).items():
+            if column not in kinds:
+                raise click.UsageError(f"--kinds names {column!r}, which is not a feature column")
+            if kind not in _READ_AS:
+                raise click.UsageError(f"--kinds: a cell of a table cannot hold the kind {kind}")
+            if _READ_AS[kind] not in (None, kinds[column]):
+                raise click.UsageError(
+                    f"{column!r} is read as {kinds[column]}: to make it {kind}, "
+                    f"add --{_READ_AS[kind]} {column!r}"
                 )
 
     def check_loaded(self, model: Any) -> None:

@@ -1,0 +1,56 @@
+"""When late labels arrive."""
+
+from __future__ import annotations
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from .batch import Batch
+
+
+class Plan(NamedTuple):
+    """The order of work for one batch. A ticket is a row's position in the whole stream."""
+
+    first_ticket: int
+    due: list[list[int]]  # For each row, the tickets whose labels arrive just before it.
+
+
+class Arrivals:
+    """A row at time t whose label takes d is learned before the first row at or after t + d.
+
+    This is river's rule, so a delay of one row is the same as none.
+    """
+
+    def __init__(self, wait: float = 0.0) -> None:
+        self._wait = wait
+        self._waiting: list[tuple[float, int]] = []  # A heap of (arrival time, ticket).
+        self._tickets = 0
+        self._backlog = 0
+
+    @property
+    def rows_late(self) -> int:
+        """The mean delay so far, in rows; 0 if no label has missed the next row."""
+        return round(self._backlog / self._tickets) + 1 if self._backlog else 0
+
+    def plan(self, batch: Batch) -> Plan:
+        first, waiting = self._tickets, self._waiting
+        self._tickets += len(batch)
+        times = np.arange(first, self._tickets) if batch.times is None else batch.times
+        arrivals = times + (self._wait if batch.waits is None else batch.waits)
+        due: list[list[int]] = []
+        for ticket, (now, arrival) in enumerate(
+            zip(times.tolist(), arrivals.tolist(), strict=True), first
+        ):
+            due.append([])
+            while waiting and waiting[0][0] <= now:
+                due[-1].append(heapq.heappop(waiting)[1])
+            self._backlog += len(waiting)
+            heapq.heappush(waiting, (arrival, ticket))
+        return Plan(first, due)
+
+    def drain(self) -> list[int]:
+        """The tickets still waiting when the stream ends, in order of arrival."""
+        waiting, self._waiting = self._waiting, []
+        return [ticket for _, ticket in sorted(waiting)]

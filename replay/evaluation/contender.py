@@ -1,0 +1,114 @@
+"""Drive any river classifier through batches, one row at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrivals import Plan
+from .batch import Batch
+from .labels import NO_PREDICTION, Labels
+from .outcomes import Predictions
+
+Answer = Mapping[Hashable, float]
+
+
+class Trial(NamedTuple):
+    """A contender's predictions, one per name, and the rows it refused, on which it abstained."""
+
+    predictions: list[Predictions]
+    refused: dict[int, Exception]
+
+
+class Contender:
+    """A model under evaluation. The batches it gets are coded by the run's `Labels`.
+
+    Subclasses may change how it sees rows and labels, and may give several answers to each row,
+    one for each of `names`.
+    """
+
+    refusals: tuple[type[Exception], ...] = ()  # Errors that cost one row and not the run.
+    most_rows = 256  # In one batch, so that an interrupt or a progress bar never waits long.
+
+    def __init__(self, name: str, model: Any, *, sets_label_delay: bool = False) -> None:
+        self.names = [name]
+        self.model = model
+        self.unlearned = 0  # Late labels that the model refused after its prediction was scored.
+        self.first_unlearned = ""
+        self._sets_label_delay = sets_label_delay
+        self._waiting: dict[int, tuple[Any, Hashable]] = {}
+
+    def known_labels(self) -> Iterable[Hashable]:
+        """The labels that the model has learned before the run."""
+        return ()
+
+    def expect_delay(self, rows: int) -> None:
+        if self._sets_label_delay and self.model.label_delay != rows:
+            self.model.label_delay = rows
+
+    def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
+        return self._test(batch, labels, train=True)
+
+    def test(self, batch: Batch, labels: Labels, plan: Plan | None = None) -> Trial:
+        """Predict each row. With a plan, keep it, and learn earlier rows as their labels arrive."""
+        return self._test(batch, labels, plan=plan)
+
+    def learn_late(self, tickets: Iterable[int]) -> None:
+        for ticket in tickets:
+            if waiting := self._waiting.pop(ticket, None):
+                try:
+                    self._learn(*waiting)
+                except self.refusals as error:
+                    self.unlearned += 1
+                    self.first_unlearned = self.first_unlearned or str(error)
+
+    def _test(
+        self, batch: Batch, labels: Labels, *, train: bool = False, plan: Plan | None = None
+    ) -> Trial:
+        answers: list[list[Answer]] = []
+        refused: dict[int, Exception] = {}
+        truths = [labels.values[code] for code in batch.codes.tolist()]
+        for position, (row, label) in enumerate(zip(self._rows(batch), truths, strict=True)):
+            if plan:
+                self.learn_late(plan.due[position])
+            try:
+                answer = self._answers(row)
+                if train:
+                    self._learn(row, label)
+                elif plan:
+                    self._waiting[plan.first_ticket + position] = row, label
+            except self.refusals as error:
+                refused[position] = error
+                answer = [{}] * len(self.names)
+            answers.append(answer)
+        return Trial([_dense(by_row, labels) for by_row in zip(*answers, strict=True)], refused)
+
+    def _rows(self, batch: Batch) -> list[Any]:
+        rows: list[Any] = batch.columns[0]
+        return rows
+
+    def _answers(self, row: Any) -> list[Answer]:
+        try:
+            return [self.model.predict_proba_one(row)]
+        except NotImplementedError:  # A classifier with no probabilities is taken to be sure.
+            label = self.model.predict_one(row)
+            return [{} if label is None else {label: 1.0}]
+
+    def _learn(self, row: Any, label: Hashable) -> None:
+        self.model.learn_one(row, label)
+
+
+def _dense(answers: tuple[Answer, ...], labels: Labels) -> Predictions:
+    codes = labels.codes(label for answer in answers for label in answer)
+    rows = np.repeat(np.arange(len(answers)), [len(answer) for answer in answers])
+    probabilities = np.zeros((len(answers), len(labels)))
+    probabilities[rows, codes] = [value for answer in answers for value in answer.values()]
+    # A model that has overflowed must not poison the sums, nor index outside a histogram.
+    np.clip(np.nan_to_num(probabilities, copy=False), 0, 1, out=probabilities)
+    predicted = [
+        labels.code(max(answer, key=answer.__getitem__)) if answer else NO_PREDICTION
+        for answer in answers
+    ]
+    return Predictions(probabilities, np.array(predicted, np.int32))

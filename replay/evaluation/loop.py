@@ -1,0 +1,170 @@
+"""The prequential loop: every row is predicted, then scored, and only then learned."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrivals import Arrivals, Plan
+from .baselines import Baselines
+from .batch import Batch
+from .contender import Contender, Trial
+from .labels import NO_PREDICTION, Codes, Flags, Labels
+from .outcomes import Outcomes, Predictions
+from .results import DEFAULT_WINDOW, Results
+
+_MOST_CELLS = 1 << 17  # Probabilities held at once per model, however many classes there are.
+
+Refused = list[tuple[int, Exception]]
+
+
+class Step(NamedTuple):
+    """Rows that were just scored, with one entry per record of `results` in each list."""
+
+    batch: Batch
+    predictions: list[Predictions]
+    outcomes: list[Outcomes]
+    results: Results
+
+
+class Observer:
+    """Something that follows a run."""
+
+    def most_rows(self, scored: int) -> int:
+        """How many more rows may pass before this observer must see the results."""
+        return _MOST_CELLS
+
+    def observe(self, step: Step) -> None:
+        raise NotImplementedError
+
+
+class Loop:
+    """One pass over a stream, or over the part of one that follows `label_counts` and `last`.
+
+    A row that every contender refuses is left out. One that only some refuse counts as their
+    abstention, so that all are scored on the same rows.
+    """
+
+    def __init__(
+        self,
+        contenders: Sequence[Contender],
+        *,
+        window: int = DEFAULT_WINDOW,
+        warm_up: int = 0,
+        arrivals: Arrivals | None = None,
+        observers: Sequence[Observer] = (),
+        label_counts: Mapping[Hashable, int] | None = None,
+        last: Hashable = None,
+    ) -> None:
+        counts = label_counts or {}
+        self._labels = Labels(counts)
+        self._baselines = Baselines(
+            counts.values(), NO_PREDICTION if last is None else self._labels.code(last)
+        )
+        for contender in contenders:
+            self._labels.codes(contender.known_labels())
+        self.contenders = contenders
+        self.observers = list(observers)
+        self.results = Results((n for each in contenders for n in each.names), self._labels, window)
+        self.warm_up_left = max(0, warm_up - sum(counts.values()))
+        self._arrivals = arrivals
+        self._waiting_codes: dict[int, int] = {}
+
+    def pieces(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
+        """Cut a batch into what `step` takes, each with its offset. Step before taking the next."""
+        codes = self._labels.codes(batch.labels).take(batch.codes)
+        batch = replace(batch, labels=self._labels.values, codes=codes)
+        start = 0
+        while start < len(batch):
+            size = min(
+                max(1, _MOST_CELLS // len(self._labels)),
+                self.warm_up_left or _MOST_CELLS,
+                *(contender.most_rows for contender in self.contenders),
+                *(observer.most_rows(self.results.rows) for observer in self.observers),
+            )
+            yield start, batch[start : start + size]
+            start += size
+
+    def feed(self, batch: Batch) -> Refused:
+        """Test and train on a batch. Return the positions of the rows left out, with the cause."""
+        return [
+            (start + position, error)
+            for start, piece in self.pieces(batch)
+            for position, error in self.step(piece)
+        ]
+
+    def step(self, piece: Batch, *, train: bool = True) -> Refused:
+        """Predict and score one piece and, unless told not to, learn from it."""
+        plan = self._arrivals.plan(piece) if self._arrivals else None
+        trials = [self._trial(contender, piece, plan, train) for contender in self.contenders]
+        left_out = sorted(set.intersection(*(set(trial.refused) for trial in trials)))
+        kept = np.ones(len(piece), bool)
+        kept[left_out] = False
+        self._count_refusals(trials, kept)
+        predictions = [each for trial in trials for each in trial.predictions]
+        baselines = self._predict_baselines(piece.codes, kept, plan, train)
+        if left_out:
+            piece = piece[np.flatnonzero(kept)]
+            predictions = [each.select(kept) for each in predictions]
+        if self.warm_up_left:
+            self.warm_up_left -= len(piece)
+        elif len(piece):
+            self._score(piece, predictions, *baselines)
+        return [(position, trials[0].refused[position]) for position in left_out]
+
+    def finish(self) -> None:
+        """Learn the labels that were still on their way when the stream ended."""
+        tickets = self._arrivals.drain() if self._arrivals else []
+        for contender in self.contenders:
+            contender.learn_late(tickets)
+
+    def restart_scores(self) -> Results:
+        """Return the results so far, and score the rows to come on their own."""
+        earlier = self.results
+        self.results = earlier.emptied()
+        return earlier
+
+    def _trial(self, contender: Contender, piece: Batch, plan: Plan | None, train: bool) -> Trial:
+        if self._arrivals:
+            contender.expect_delay(self._arrivals.rows_late)
+        elif train:
+            return contender.test_then_train(piece, self._labels)
+        return contender.test(piece, self._labels, plan)
+
+    def _count_refusals(self, trials: list[Trial], kept: Flags) -> None:
+        by_record = (trial.refused for trial in trials for _ in trial.predictions)
+        for record, refused in zip(self.results.records, by_record, strict=True):
+            if errors := [error for position, error in refused.items() if kept[position]]:
+                record.add_refusals(len(errors), str(errors[0]))
+
+    def _predict_baselines(
+        self, codes: Codes, kept: Flags, plan: Plan | None, train: bool
+    ) -> list[Codes]:
+        """The baselines know exactly the labels that the models know."""
+        known: slice | list[int]
+        if plan:
+            arrived, known = [], []
+            for position, code in enumerate(codes.tolist()):
+                waiting = self._waiting_codes
+                arrived += [waiting.pop(each) for each in plan.due[position] if each in waiting]
+                if kept[position]:
+                    known.append(len(arrived))
+                    waiting[plan.first_ticket + position] = code
+            learned = np.array(arrived, np.int32)
+        elif train:
+            learned, known = codes[kept], slice(-1)
+        else:
+            learned, known = codes[:0], [0] * np.count_nonzero(kept)
+        return [each[known] for each in self._baselines.learn(learned, len(self._labels))]
+
+    def _score(
+        self, piece: Batch, predictions: list[Predictions], majority: Codes, no_change: Codes
+    ) -> None:
+        outcomes = [Outcomes.of(piece.codes, each, majority, no_change) for each in predictions]
+        for record, each in zip(self.results.records, outcomes, strict=True):
+            record.add(each)
+        for observer in self.observers:
+            observer.observe(Step(piece, predictions, outcomes, self.results))

@@ -1,0 +1,57 @@
+"""Change the order or the pace in which batches come."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .batch import Batch
+from .labels import Labels
+
+_TICKS_PER_SECOND = 20
+
+
+def gathered(batches: Iterable[Batch]) -> Batch | None:
+    """All the rows in one batch, in memory; None if there are none."""
+    parts = list(batches)
+    if not parts:
+        return None
+    labels = Labels()
+    codes = np.concatenate([labels.codes(part.labels).take(part.codes) for part in parts])
+    return Batch(
+        parts[0].names,
+        [_joined(column) for column in zip(*(part.columns for part in parts), strict=True)],
+        labels.values,
+        codes,
+        sources=_joined([part.sources for part in parts]),
+        lines=_joined([part.lines for part in parts]),
+        waits=_joined([part.waits for part in parts]),
+    )
+
+
+def shuffled(batch: Batch, seed: int) -> Batch:
+    # Unlike numpy's newer generators, RandomState gives the same order in every release.
+    return batch[np.random.RandomState(seed).permutation(len(batch))].relabelled()
+
+
+def paced(batches: Iterable[Batch], rows_per_second: float) -> Iterator[Batch]:
+    """The same rows, no faster than this. Time lost to a slow source is not made up."""
+    size = max(1, int(rows_per_second / _TICKS_PER_SECOND))
+    due = time.monotonic()
+    for batch in batches:
+        for start in range(0, len(batch), size):
+            piece = batch[start : start + size]
+            time.sleep(max(0, due - time.monotonic()))
+            due = max(due, time.monotonic() - 1 / _TICKS_PER_SECOND) + len(piece) / rows_per_second
+            yield piece
+
+
+def _joined(parts: Any) -> Any:
+    if parts[0] is None:
+        return None
+    if isinstance(parts[0], list):
+        return [value for part in parts for value in part]
+    return np.concatenate(parts)

@@ -1,0 +1,94 @@
+"""The scores of every model in a run, overall and over the latest rows."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from .labels import Codes, Labels
+from .outcomes import Outcomes
+from .scores import Scores
+
+DEFAULT_WINDOW = 1000
+
+
+class Record:
+    """One model's results."""
+
+    def __init__(self, name: str, window: int) -> None:
+        self.name = name
+        self.overall = Scores()
+        self.refused = 0  # Rows that were scored although this model could not learn them.
+        self.first_refusal = ""
+        self._window = window
+        self._recent: deque[Outcomes] = deque()
+        self._recent_rows = 0
+
+    def add(self, outcomes: Outcomes) -> None:
+        self.overall.add(outcomes)
+        self._remember(outcomes)
+
+    def add_refusals(self, rows: int, first_cause: str) -> None:
+        self.refused += rows
+        self.first_refusal = self.first_refusal or first_cause
+
+    def merge(self, later: Record, new_codes: Codes) -> None:
+        self.overall.merge(later.overall, new_codes)
+        self.add_refusals(later.refused, later.first_refusal)
+        for outcomes in later._recent:
+            self._remember(outcomes.recoded(new_codes))
+
+    def recent(self) -> Scores:
+        """The scores over the window."""
+        scores = Scores()
+        if self._recent:
+            scores.add(Outcomes.joined(self._recent).last(self._window))
+        return scores
+
+    def _remember(self, outcomes: Outcomes) -> None:
+        self._recent.append(outcomes.last(self._window))
+        self._recent_rows += len(self._recent[-1])
+        while self._recent_rows - len(self._recent[0]) >= self._window:
+            self._recent_rows -= len(self._recent.popleft())
+
+
+class Results:
+    """One record per model. All models are scored on the same rows."""
+
+    def __init__(self, names: Iterable[str], labels: Labels, window: int) -> None:
+        self.labels = labels
+        self.window = window
+        self.records = [Record(name, window) for name in names]
+
+    @property
+    def rows(self) -> int:
+        return self.records[0].overall.rows
+
+    def emptied(self) -> Results:
+        return Results((record.name for record in self.records), self.labels, self.window)
+
+    def merge(self, later: Results) -> None:
+        """Become the results of these rows followed by those of `later`."""
+        new_codes = self.labels.codes(later.labels.values)
+        for record, later_record in zip(self.records, later.records, strict=True):
+            record.merge(later_record, new_codes)
+
+    def summary(self) -> dict[str, Any]:
+        """Everything, as plain data."""
+        labels = self.labels.values
+        windows = [record.recent() for record in self.records]
+        return {
+            "rows": self.rows,
+            "models": [
+                {
+                    "name": record.name,
+                    **record.overall.summary(len(labels)),
+                    **record.overall.details(labels),
+                    "window": window.summary(len(labels)) | window.details(labels),
+                }
+                for record, window in zip(self.records, windows, strict=True)
+            ],
+            "baselines": self.records[0].overall.baselines(),
+            "window": {"rows": windows[0].rows, "baselines": windows[0].baselines()},
+        }

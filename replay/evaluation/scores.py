@@ -1,0 +1,162 @@
+"""Every score, from sums that merge and whose size does not depend on the number of rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .labels import NO_PREDICTION, Codes
+from .outcomes import Outcomes
+
+SCORE_NAMES = (
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "log_loss",
+    "brier",
+    "roc_auc",
+    "kappa",
+    "kappa_temporal",
+    "kappa_majority",
+    "calibration_error",
+)
+
+_CONFIDENCE_BINS = 10
+# Naive Bayes crowds its probabilities against 0 and 1, so rows are ranked by log odds z. The
+# bins are even in z / (scale + |z|): 0.001 wide at z = 0, and 0.05 wide at z = 50.
+_RANK_BINS = 1 << 14
+_RANK_SCALE = 8.0
+
+
+class Scores:
+    """Running sums over the outcomes of one model."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.confusion: Counter[tuple[int, int]] = Counter()  # (truth, predicted): rows
+        self._sums = np.zeros(4)  # Log loss, squared error, and each baseline's right answers.
+        self._reliability = np.zeros((3, _CONFIDENCE_BINS))  # Wrong, right, summed confidence.
+        self._ranks = np.zeros((2, _RANK_BINS), np.int64)  # Rows by true class and log odds.
+
+    def add(self, outcomes: Outcomes) -> None:
+        self.rows += len(outcomes)
+        self._sums += (
+            outcomes.log_loss.sum(),
+            outcomes.squared_error.sum(),
+            np.count_nonzero(outcomes.majority_right),
+            np.count_nonzero(outcomes.no_change_right),
+        )
+        self._add_confusion(outcomes)
+        self._add_reliability(outcomes)
+        if outcomes.truth.max() < 2:
+            squashed = outcomes.log_odds / (_RANK_SCALE + np.abs(outcomes.log_odds))
+            bins = ((squashed + 1) * (_RANK_BINS / 2)).astype(np.intp)
+            np.add.at(self._ranks.reshape(-1), bins + outcomes.truth * _RANK_BINS, 1)
+
+    def merge(self, other: Scores, new_codes: Codes) -> None:
+        """Add the sums of `other`, whose label with code c has code new_codes[c] here."""
+        codes = [*new_codes.tolist(), NO_PREDICTION]
+        self.rows += other.rows
+        for (truth, predicted), rows in other.confusion.items():
+            self.confusion[codes[truth], codes[predicted]] += rows
+        self._sums += other._sums
+        self._reliability += other._reliability
+        self._ranks += other._ranks[::-1, ::-1] if codes[0] else other._ranks
+
+    def baselines(self) -> dict[str, float | None]:
+        majority, no_change = self._sums[2:]
+        return {"majority": _ratio(majority, self.rows), "no_change": _ratio(no_change, self.rows)}
+
+    def summary(self, classes: int) -> dict[str, float | None]:
+        """The scores in SCORE_NAMES; None for one that is undefined on these rows."""
+        if not self.rows:
+            return dict.fromkeys(SCORE_NAMES)
+        right, actual, predicted = self._totals(classes)
+        occurs, involved = actual > 0, actual + predicted > 0
+        accuracy = float(right.sum() / self.rows)
+        log_loss, squared_error, majority, no_change = self._sums / self.rows
+        _, right_by_bin, confidence_by_bin = self._reliability
+        return {
+            "accuracy": accuracy,
+            "balanced_accuracy": float(np.mean(right[occurs] / actual[occurs])),
+            "macro_f1": float(np.mean(2 * right[involved] / (actual + predicted)[involved])),
+            "log_loss": float(log_loss),
+            # With two classes the convention is one class's error, which is half the sum.
+            "brier": float(squared_error / 2 if classes <= 2 else squared_error),
+            "roc_auc": self._roc_auc() if classes == 2 else None,
+            "kappa": _gain(accuracy, actual @ predicted / self.rows**2),
+            "kappa_temporal": _gain(accuracy, no_change),
+            "kappa_majority": _gain(accuracy, majority),
+            "calibration_error": float(np.abs(right_by_bin - confidence_by_bin).sum() / self.rows),
+        }
+
+    def details(self, labels: Sequence[Hashable]) -> dict[str, Any]:
+        """The scores by class, the confusion matrix and the reliability diagram's points."""
+        right, actual, predicted = self._totals(len(labels))
+        per_class = {
+            labels[code]: {
+                "rows": int(actual[code]),
+                "precision": _ratio(right[code], predicted[code]),
+                "recall": _ratio(right[code], actual[code]),
+                "f1": _ratio(2 * right[code], actual[code] + predicted[code]),
+                "abstained": self.confusion[code, NO_PREDICTION],
+            }
+            for code in np.flatnonzero(actual + predicted).tolist()
+        }
+        confusion: dict[Hashable, dict[Hashable, int]] = {}
+        for (truth, guess), rows in sorted(self.confusion.items()):
+            if guess != NO_PREDICTION:
+                confusion.setdefault(labels[truth], {})[labels[guess]] = rows
+        reliability = [
+            {"rows": int(rows), "confidence": confidence / rows, "accuracy": hits / rows}
+            for misses, hits, confidence in self._reliability.T.tolist()
+            if (rows := misses + hits)
+        ]
+        return {"per_class": per_class, "confusion": confusion, "reliability": reliability}
+
+    def _add_confusion(self, outcomes: Outcomes) -> None:
+        width = int(outcomes.predicted.max()) + 2
+        cells = outcomes.truth.astype(np.intp) * width + (outcomes.predicted + 1)
+        if cells.max() < len(cells):
+            counts = np.bincount(cells)
+            cells = np.flatnonzero(counts)
+            counts = counts[cells]
+        else:
+            cells, counts = np.unique(cells, return_counts=True)
+        for cell, rows in zip(cells.tolist(), counts.tolist(), strict=True):
+            self.confusion[cell // width, cell % width - 1] += rows
+
+    def _add_reliability(self, outcomes: Outcomes) -> None:
+        size = _CONFIDENCE_BINS
+        bins = np.minimum((outcomes.confidence * size).astype(np.intp), size - 1)
+        by_result = np.bincount(bins + outcomes.right * size, minlength=2 * size)
+        self._reliability[:2] += by_result.reshape(2, size)
+        self._reliability[2] += np.bincount(bins, outcomes.confidence, size)
+
+    def _totals(self, classes: int) -> Any:
+        """By class: the rows rightly predicted, those of the class, and those predicted as it."""
+        totals = np.zeros((3, classes))
+        for (truth, predicted), rows in self.confusion.items():
+            totals[1, truth] += rows
+            if predicted != NO_PREDICTION:
+                totals[2, predicted] += rows
+            if predicted == truth:
+                totals[0, truth] += rows
+        return totals
+
+    def _roc_auc(self) -> float | None:
+        negatives, positives = self._ranks.astype(np.float64)
+        outranked = np.cumsum(negatives) - negatives / 2  # A tie counts as half.
+        return _ratio((positives * outranked).sum(), positives.sum() * negatives.sum())
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _gain(accuracy: float, reference: float) -> float | None:
+    """Every kappa: the share of a reference classifier's errors that the model avoids."""
+    return _ratio(accuracy - reference, 1 - reference)

@@ -1,0 +1,102 @@
+"""Times and delays, from the command line and from the cells of a table."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from .rows import as_number
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(rf"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*({'|'.join(_SECONDS)})?")
+
+
+@dataclass(frozen=True)
+class Duration:
+    """With a unit, `amount` is in seconds. Without, it is in rows or the time column's unit."""
+
+    amount: float
+    has_unit: bool
+
+    @classmethod
+    def parse(cls, text: str) -> Duration:
+        match = _DURATION.fullmatch(text.strip())
+        if match:
+            digits, exponent, unit = match.groups()
+            amount = float(digits + (exponent or "")) * _SECONDS.get(unit, 1)
+            if math.isfinite(amount):
+                return cls(amount, unit is not None)
+        raise ValueError(f"{text!r} is not a delay such as 48, 30s, 15m, 2h or 7d")
+
+
+class Timing:
+    """Reads when each row happened and how long its label took."""
+
+    def __init__(
+        self,
+        delay: Duration | None,
+        time_column: str | None,
+        delay_column: str | None,
+        time_format: str | None,
+    ) -> None:
+        self.time_column = time_column
+        self.delay_column = delay_column
+        self.has_dates: bool | None = None  # Or numbers. The first time that reads decides.
+        self._delay = delay
+        self._format = time_format
+
+    def time(self, cell: str) -> float:
+        number = None if self._format else _finite(cell)
+        moment = self._date(cell) if number is None else number
+        if moment is None:
+            expected = "a number or an ISO 8601 time (--time-format reads others)"
+            if self._format:
+                expected = f"a time in the format {self._format!r}"
+            raise ValueError(f"{cell!r} in column {self.time_column!r} is not {expected}")
+        if self.has_dates is None:
+            self.has_dates = number is None
+        if self.has_dates != (number is None):
+            raise ValueError(f"column {self.time_column!r} mixes dates and numbers at {cell!r}")
+        return moment
+
+    def wait(self, cell: str, now: float) -> float:
+        """A cell holds a duration or, beside a column of dates, the time the label arrived."""
+        if self.has_dates and (self._format or _finite(cell) is None):
+            arrival = self._date(cell)
+            if arrival is not None and arrival < now:
+                raise ValueError(
+                    f"{cell!r} in column {self.delay_column!r} is before the row's time"
+                )
+            if arrival is not None:
+                return arrival - now
+        try:
+            duration = Duration.parse(cell)
+        except ValueError as error:
+            raise ValueError(f"in column {self.delay_column!r}, {error}") from None
+        if duration.has_unit and self.time_column is None:
+            raise ValueError(f"the delay {cell!r} is a length of time, which needs --time")
+        return duration.amount
+
+    def check_unit(self) -> None:
+        if self.has_dates and self._delay and self._delay.amount and not self._delay.has_unit:
+            raise ValueError(
+                f"column {self.time_column!r} holds dates, so --delay needs a unit: s, m, h, d or w"
+            )
+
+    def _date(self, cell: str) -> float | None:
+        with contextlib.suppress(ValueError, OverflowError):
+            if self._format:
+                return as_number(datetime.strptime(cell, self._format))
+            return as_number(datetime.fromisoformat(cell))
+        return None
+
+
+def _finite(cell: str) -> float | None:
+    try:
+        number = float(cell)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

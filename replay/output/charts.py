@@ -1,0 +1,106 @@
+"""The report's charts, as SVG images. No text from the user's file is drawn here."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from ..evaluation.curves import Curves
+from .wording import BASELINE_TITLES
+
+# Okabe and Ito's palette, which readers with colour blindness can tell apart.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
+_BASELINE_LINES = [("#333333", "--"), ("#999999", "-")]
+_STYLE: Any = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "figure.constrained_layout.use": True,
+    "legend.frameon": False,
+    "svg.hashsalt": "streamnb",  # The same results give the same bytes.
+    "text.parse_math": False,
+    "text.usetex": False,
+}
+
+
+def learning_curves(
+    curves: Curves, names: Sequence[str], drift: Sequence[Mapping[str, Any]]
+) -> str:
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(10, 3.7))
+        overall, recent = figure.subplots(1, 2, sharey=True)
+        overall.set_title("Accuracy so far")
+        recent.set_title(f"Accuracy over the last {curves.window:,} rows")
+        styles = [*(_model_line(i) for i in range(len(names))), *_BASELINE_LINES]
+        for axes, lines in (overall, curves.overall), (recent, curves.recent):
+            titles = [*names, *BASELINE_TITLES.values()]
+            for i, (line, title, (colour, dash)) in enumerate(
+                zip(lines, titles, styles, strict=True)
+            ):
+                width, order = (1.5, 3) if i < len(names) else (1.0, 2)
+                axes.plot(curves.rows, line, c=colour, ls=dash, lw=width, zorder=order, label=title)
+            axes.set_xlabel("Rows scored")
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.grid(axis="y", color="#eeeeee")
+        # The first rows are always wrong, and would squeeze the rest into the top of the chart.
+        settled = len(curves.rows) // 20
+        lowest = min(curves.overall[:, settled:].min(), curves.recent[:, settled:].min())
+        overall.set_ylim(max(-0.01, lowest - 0.05), 1.01)
+        for rose, marker, title in (True, "^", "error rose"), (False, "v", "error fell"):
+            rows = [p["row"] for p in drift if (p["error_after"] > p["error_before"]) == rose]
+            if rows:
+                recent.scatter(
+                    rows,
+                    [0.025 if rose else 0.065] * len(rows),
+                    s=22,
+                    c="#b2182b" if rose else "#7fb48a",
+                    marker=marker,
+                    transform=recent.get_xaxis_transform(),
+                    label=f"drift: {title}",
+                    zorder=4,
+                )
+        figure.legend(*recent.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+        return _data_url(figure)
+
+
+def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
+    with mpl.rc_context(_STYLE):
+        figure = Figure(figsize=(4.4, 4.1))
+        axes = figure.subplots()
+        axes.plot([0, 1], [0, 1], c="#999999", ls="--", lw=1)
+        for position, model in enumerate(models):
+            rows = sum(point["rows"] for point in model["reliability"])
+            # A bin with a handful of rows is noise, which a line would turn into a trend.
+            points = [
+                point for point in model["reliability"] if point["rows"] >= min(10, rows / 20)
+            ]
+            x, y = ([point[key] for point in points] for key in ("confidence", "accuracy"))
+            colour, dash = _model_line(position)
+            axes.plot(x, y, c=colour, ls=dash, lw=1.2, label=model["name"])
+            sizes = [8 + 250 * point["rows"] / rows for point in points]
+            axes.scatter(x, y, s=sizes, c=colour, alpha=0.75, linewidths=0, clip_on=False)
+        axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Accuracy")
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_major_formatter(PercentFormatter(1))
+        axes.legend(loc="upper left", fontsize=9).set_in_layout(False)
+        return _data_url(figure)
+
+
+def _model_line(position: int) -> tuple[str, str]:
+    lap, colour = divmod(position, len(_COLOURS))
+    return _COLOURS[colour], ["-", "-.", ":"][lap % 3]
+
+
+def _data_url(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

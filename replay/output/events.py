@@ -1,0 +1,38 @@
+"""A table's rows as the events that `streamnb consume` reads."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from .._inputs import rows_of
+from ..evaluation.arrivals import Arrivals
+from ..evaluation.batch import Batch
+
+
+def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
+    """Print one event a line. With `arrivals`, each label is a later event of its own."""
+    waiting: dict[int, Hashable] = {}
+    ticket = 0
+
+    def write(ticket: int, **fields: Any) -> None:
+        sys.stdout.write(json.dumps({"id": ticket + 1, **fields}) + "\n")
+
+    for batch in batches:
+        plan = arrivals.plan(batch) if arrivals else None
+        rows = zip(rows_of(batch.names, batch.columns), batch.codes.tolist(), strict=True)
+        for position, (row, code) in enumerate(rows):
+            x = {name: value for name, value in row.items() if value is not None}
+            if plan:
+                for due in plan.due[position]:
+                    write(due, y=waiting.pop(due))
+                waiting[ticket] = batch.labels[code]
+                write(ticket, x=x)
+            else:
+                write(ticket, x=x, y=batch.labels[code])
+            ticket += 1
+        sys.stdout.flush()
+    for due in arrivals.drain() if arrivals else ():
+        write(due, y=waiting.pop(due))

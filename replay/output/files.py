@@ -1,0 +1,77 @@
+"""Output files that never replace an input, nor an earlier output with half of a new one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+PathLike = str | os.PathLike[str]
+
+
+def check_outputs(outputs: Mapping[str, PathLike | None], inputs: Iterable[PathLike]) -> None:
+    """Refuse, before any work is done, outputs (by flag) that cannot or should not be written."""
+    taken = {_identity(path): "an input" for path in inputs}
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        if os.fspath(path) in ("", "-") or os.path.isdir(path):
+            raise click.UsageError(f"{flag} needs the name of a file, not {os.fspath(path)!r}")
+        if _is_stream(path):
+            if flag == "--save":
+                raise click.UsageError(f"--save needs a regular file, which {path} is not")
+            continue
+        if (identity := _identity(path)) in taken:
+            raise click.UsageError(f"{flag} {path} would overwrite {taken[identity]}")
+        taken[identity] = f"the output of {flag}"
+        folder = os.path.dirname(os.path.realpath(path))
+        if not os.path.isdir(folder):
+            raise click.UsageError(f"{flag} {path}: the folder {folder} does not exist")
+        if not os.access(folder, os.W_OK):
+            raise click.UsageError(f"{flag} {path}: the folder {folder} is not writable")
+
+
+@contextlib.contextmanager
+def text_output(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 file that takes the place of `path` only if the block ends well."""
+    if _is_stream(path):
+        with _open(path, "a") as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
+    try:
+        with _open(partial, "w") as file:
+            if target.exists():
+                partial.chmod(target.stat().st_mode & 0o777)
+            yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _open(path: PathLike, mode: str) -> TextIO:
+    file: TextIO = open(  # type: ignore[assignment]  # noqa: SIM115
+        path, mode, encoding="utf-8", errors="backslashreplace", newline=""
+    )
+    return file
+
+
+def _is_stream(path: PathLike) -> bool:
+    """A pipe or a device, which is written to and never replaced."""
+    return os.fspath(path) in ("/dev/stdout", "/dev/stderr") or (
+        os.path.exists(path) and not os.path.isfile(path)
+    )
+
+
+def _identity(path: PathLike) -> object:
+    try:
+        status = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

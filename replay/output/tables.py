@@ -1,0 +1,76 @@
+"""The CSV files of --predictions and --curve, written as the run goes."""
+
+from __future__ import annotations
+
+import csv
+from typing import TextIO
+
+import numpy as np
+
+from .._escaping import spreadsheet_text
+from ..evaluation.loop import Observer, Step
+from ..evaluation.results import Results
+from ..evaluation.scores import SCORE_NAMES, Scores
+
+
+class PredictionsFile(Observer):
+    """One line for each scored row and model."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._writer = csv.writer(file)
+        self._writer.writerow(
+            ["file", "line", "model", "label", "prediction", "probability", "label_probability"]
+        )
+        self._texts: list[str] = []
+
+    def observe(self, step: Step) -> None:
+        batch, results = step.batch, step.results
+        self._texts += map(spreadsheet_text, results.labels.values[len(self._texts) :])
+        texts = [*self._texts, ""]  # The last is for an abstention.
+        by_model = [
+            zip(
+                [spreadsheet_text(source) for source in batch.sources.tolist()],
+                batch.lines.tolist(),
+                [spreadsheet_text(record.name)] * len(batch),
+                [texts[code] for code in outcomes.truth.tolist()],
+                [texts[code] for code in outcomes.predicted.tolist()],
+                outcomes.confidence.tolist(),
+                predictions.probabilities[np.arange(len(batch)), outcomes.truth].tolist(),
+                strict=True,
+            )
+            for record, predictions, outcomes in zip(
+                results.records, step.predictions, step.outcomes, strict=True
+            )
+        ]
+        self._writer.writerows(line for lines in zip(*by_model, strict=True) for line in lines)
+
+
+class CurveFile(Observer):
+    """One line for each model, every `every` scored rows and at the end."""
+
+    def __init__(self, file: TextIO, every: int) -> None:
+        self._writer = csv.writer(file)
+        self._every = every
+        names = [*SCORE_NAMES, "majority", "no_change"]
+        self._writer.writerow(["rows", "model", *names, *(f"window_{name}" for name in names)])
+
+    def most_rows(self, scored: int) -> int:
+        return self._every - scored % self._every
+
+    def observe(self, step: Step) -> None:
+        if step.results.rows % self._every == 0:
+            self._write(step.results)
+
+    def finish(self, results: Results) -> None:
+        if results.rows % self._every:
+            self._write(results)
+
+    def _write(self, results: Results) -> None:
+        def cells(scores: Scores) -> list[float | None]:
+            return [*scores.summary(len(results.labels)).values(), *scores.baselines().values()]
+
+        for record in results.records:
+            name = spreadsheet_text(record.name)
+            self._writer.writerow(
+                [results.rows, name, *cells(record.overall), *cells(record.recent())]
+            )

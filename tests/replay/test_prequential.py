@@ -1,0 +1,107 @@
+"""The public loop, on rows and classifiers from elsewhere."""
+
+import doctest
+import random
+from datetime import datetime, timedelta
+
+import pytest
+from river import base, datasets, evaluate, linear_model, metrics, preprocessing, stream
+
+from streamnb.replay import prequential
+from streamnb.replay.evaluation import rows as rows_module
+
+
+class Diary(base.Classifier):
+    """Records what it is asked and told. It gives labels, and no probabilities."""
+
+    def __init__(self):
+        self.entries = []
+
+    def learn_one(self, x, y):
+        self.entries.append(("learn", x["row"]))
+
+    def predict_one(self, x):
+        self.entries.append(("predict", x["row"]))
+        return "a"
+
+
+def test_docstring_example():
+    assert doctest.testmod(rows_module) == (0, 4)
+
+
+def test_a_river_pipeline_scores_as_in_rivers_own_loop():
+    model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    expected = evaluate.progressive_val_score(
+        datasets.Phishing(), model.clone(), metrics.Accuracy() + metrics.MacroF1()
+    )
+    [scores] = prequential(datasets.Phishing(), model)["models"]
+    assert [scores["accuracy"], scores["macro_f1"]] == pytest.approx(expected.get())
+
+
+def test_case_25_labels_are_learned_in_the_order_they_arrive():
+    rows = [({"row": i, "t": t, "d": d}, "a") for i, (t, d) in enumerate([(0, 5), (1, 1), (3, 1)])]
+    diary = Diary()
+    prequential(rows, diary, moment=lambda x: x["t"], delay=lambda x, y: x["d"])
+    assert diary.entries == [
+        ("predict", 0),
+        ("predict", 1),
+        ("learn", 1),
+        ("predict", 2),
+        ("learn", 2),
+        ("learn", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        {"moment": None, "delay": 0},
+        {"moment": None, "delay": 1},
+        {"moment": None, "delay": 300},
+        {"moment": None, "delay": lambda x, y: x["wait"]},
+        {"moment": lambda x: x["time"], "delay": timedelta(hours=5)},
+        {"moment": lambda x: x["time"], "delay": lambda x, y: timedelta(minutes=x["wait"])},
+    ],
+)
+def test_late_labels_follow_rivers_schedule(timing):
+    generator = random.Random(0)
+    start = datetime(2024, 1, 1)
+    rows = [
+        ({"row": i, "time": start + timedelta(minutes=7 * i), "wait": generator.random() * 90}, "a")
+        for i in range(700)
+    ]
+    diary = Diary()
+    prequential(rows, diary, **timing)
+    assert diary.entries == [
+        ("predict" if y is None else "learn", i) for i, _, y in stream.simulate_qa(rows, **timing)
+    ]
+
+
+def test_a_source_that_reuses_one_dict_and_lacks_some_labels():
+    def rows():
+        x = {}
+        for x["row"], label in enumerate(["a", None, "b", float("nan")]):  # noqa: B020
+            yield x, label
+
+    diary = Diary()
+    result = prequential(rows(), {"first": diary, "second": Diary()})
+    assert (result["rows"], result["skipped"]) == (2, 2)
+    assert diary.entries == [("predict", 0), ("learn", 0), ("predict", 2), ("learn", 2)]
+    assert [(m["name"], m["accuracy"]) for m in result["models"]] == [
+        ("first", 0.5),
+        ("second", 0.5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"window": 0}, "window"),
+        ({"delay": -1}, "delay cannot be -1"),
+        ({"delay": lambda x, y: float("nan")}, "delay cannot be nan"),
+        ({"delay": timedelta(1)}, "moment"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        prequential([({"row": 0}, "a")], Diary(), **options)
