@@ -8,7 +8,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 # Double-double arithmetic needs every product rounded on its own, so no fused contraction.
-FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
+FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off", "-Wno-unused"]
 
 DIRECTIVES = {
     "language_level": 3,

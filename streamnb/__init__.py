@@ -1,1 +1,22 @@
-"""Naive Bayes for streams."""
+"""Naive Bayes for streams: exact, fast, and safe to leave running."""
+
+from ._models.bernoulli import BernoulliNB
+from ._models.categorical import CategoricalNB
+from ._models.complement import ComplementNB
+from ._models.gaussian import GaussianNB
+from ._models.mixed import MixedNB
+from ._models.multinomial import MultinomialNB
+from ._registry import from_bytes, load
+from ._tokenizer import Tokenizer
+
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GaussianNB",
+    "MixedNB",
+    "MultinomialNB",
+    "Tokenizer",
+    "from_bytes",
+    "load",
+]

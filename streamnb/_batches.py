@@ -1,0 +1,161 @@
+"""Frames, arrays and matrices as the core's rows, and results in the caller's own type."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ._core import batch
+from ._core.rows import Columns, Rows, Sparse, WholeRows
+
+_NUMERIC = "iuf"  # numpy's dtype kinds
+
+
+def to_rows(X: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
+    """`bags` says whether a row is one bag; `is_level` names columns that must not turn float."""
+    sparse = sys.modules.get("scipy.sparse")  # Nobody has a matrix without having imported it.
+    if sparse and sparse.issparse(X):
+        return _from_sparse(X, None if bags else range(X.shape[-1]))
+    if nw.dependencies.is_pandas_dataframe(X) and X.shape[1] and _has_sparse_zeros(X):
+        return _from_sparse(X.sparse.to_coo(), list(X.columns))
+    if isinstance(X, np.ndarray):
+        return _from_array(X, bags, is_level)
+    native = nw.from_native(X, allow_series=True, pass_through=True)
+    if isinstance(native, nw.DataFrame):
+        columns = [
+            _column(series, is_level(name))
+            for name, series in zip(native.columns, native.iter_columns(), strict=True)
+        ]
+        return Columns(native.columns, columns, len(native))
+    if isinstance(native, nw.LazyFrame):
+        raise TypeError("X is a lazy frame: collect it first")
+    rows = _to_list(X, "X")
+    if not bags and rows and all(isinstance(row, list | tuple) for row in rows):
+        if len(set(map(len, rows))) > 1:
+            raise ValueError("the rows of X differ in length")
+        rows = [dict(enumerate(row)) for row in rows]
+    return WholeRows(rows)
+
+
+def _has_sparse_zeros(frame: Any) -> bool:
+    return all(
+        type(dtype).__name__ == "SparseDtype" and dtype.fill_value == 0 and dtype.kind in _NUMERIC
+        for dtype in frame.dtypes
+    ) and bool(frame.columns.is_unique)
+
+
+def _from_sparse(matrix: Any, names: Any) -> Rows:
+    if matrix.ndim != 2 or matrix.dtype.kind not in "b" + _NUMERIC or matrix.shape[1] >= 2**31:
+        raise TypeError(f"X must be a matrix of real numbers, got {matrix!r}")
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    arrays = (
+        np.asarray(rows.data, np.float64),
+        np.asarray(rows.indices, np.int32),
+        np.asarray(rows.indptr, np.int64),
+    )
+    return Sparse(names, arrays, rows.shape[0])
+
+
+def _from_array(array: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
+    masked = type(array).__name__ == "MaskedArray"  # Its `tolist` turns masked cells into None.
+    array = array if masked else np.asarray(array)
+    if array.dtype.names and array.ndim == 1:
+        columns = {name: array[name] for name in array.dtype.names}
+    elif array.dtype.kind in "OUT" and (array.ndim == 1 or (bags and array.ndim == 2)):
+        return WholeRows(array.tolist())
+    elif array.ndim == 2:
+        columns = dict(enumerate(array.T))
+    else:
+        raise ValueError(f"X must have two dimensions, rows by features; got shape {array.shape}")
+    cells = [
+        np.require(column, np.float64, "A")
+        if column.dtype.kind in _NUMERIC and column.ndim == 1 and not (masked or is_level(name))
+        else _to_list(column, "X")
+        for name, column in columns.items()
+    ]
+    return Columns(list(columns), cells, len(array))
+
+
+def _column(series: Any, is_level: bool) -> Any:
+    if (series.dtype.is_float() or series.dtype.is_integer()) and not is_level:
+        return np.require(series.to_numpy(), np.float64, "A")
+    return series.to_list()
+
+
+def _to_list(values: Any, name: str) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must hold one item per row, got {type(values).__name__}")
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        return list(values)  # `tolist` would turn some times into plain integers.
+    for method in ("to_pylist", "tolist", "to_list"):
+        if hasattr(values, method):
+            return list(getattr(values, method)())
+    return list(values)
+
+
+def to_labels(y: Any) -> tuple[list[Any], Any]:
+    """The distinct labels, and each row's place among them."""
+    if len(getattr(y, "shape", ())) > 1:
+        raise ValueError(f"y must have one dimension, got shape {y.shape}")
+    values = _to_list(y, "y")
+    codes = np.empty(len(values), np.int32)
+    return batch.encode(values, codes), codes
+
+
+def to_weights(w: Any, size: int) -> Any:
+    if w is None:
+        return None
+    weights = np.asarray(w)
+    if weights.dtype.kind == "O":
+        weights = np.asarray(weights.tolist())
+    if weights.dtype.kind not in "b" + _NUMERIC or weights.ndim > 1:
+        raise TypeError("the weight w must be a number, or one number per row")
+    weights = np.require(weights, np.float64, "A")
+    return weights if weights.ndim else np.broadcast_to(weights, size)
+
+
+def label_column(X: Any, labels: list[Any], best: Any) -> Any:
+    """`labels[best]` as a series if X is a frame or series, else as an array. -1 gives None."""
+    choices = np.empty(len(labels) + 1, object)
+    for i, label in enumerate(labels):
+        choices[i] = label
+    kinds = set(map(type, labels))
+    if len(kinds) == 1 and issubclass(*kinds, int | float | np.number | np.bool_):  # type: ignore[call-arg]
+        typed = np.array(labels)
+        choices = typed if typed.tolist() == labels else choices
+    frame = _as_frame(X)
+    if frame is None:
+        return choices[best]
+    if frame.implementation.is_pandas_like():
+        return nw.get_native_namespace(frame).Series(choices[best], index=X.index)
+    values = choices[best].tolist()
+    if len(kinds) > 1:  # These columns hold one type only.
+        values = [str(label) for label in values]
+    return nw.new_series("label", values, backend=frame.implementation).to_native()
+
+
+def probability_table(X: Any, labels: list[Any], probabilities: Any) -> Any:
+    frame = _as_frame(X)
+    if frame is None:
+        return probabilities
+    if frame.implementation.is_pandas_like():
+        library = nw.get_native_namespace(frame)
+        columns = library.Index(labels, tupleize_cols=False)
+        return library.DataFrame(probabilities, index=X.index, columns=columns, copy=False)
+    names = [str(label) for label in labels]
+    if len(set(names)) < len(names):
+        names = [repr(label) for label in labels]
+    table = dict(zip(names, np.ascontiguousarray(probabilities.T), strict=True))
+    return nw.from_dict(table, backend=frame.implementation).to_native()
+
+
+def _as_frame(X: Any) -> Any:
+    native = nw.from_native(X, allow_series=True, pass_through=True)
+    return native if isinstance(native, nw.DataFrame | nw.Series) else None

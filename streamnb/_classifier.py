@@ -1,0 +1,179 @@
+"""What every model offers beyond the engine's per-event methods."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+from river import base
+
+from . import _options, _snapshot
+from ._configured import Configured
+from ._core import batch, insight, state
+from ._core.rows import Columns, Rows, WholeRows
+from ._envelope import write_atomically
+from ._explain import Contribution, Evidence, as_table
+from ._tokenizer import Tokenizer
+
+
+class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
+    """The base of every streamnb model."""
+
+    _name: ClassVar[str]  # on the command line and in snapshots
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learn the rows in order, with one weight or one per row. All or nothing.
+
+        `X` is a pandas, polars or Arrow table, a numpy array, a scipy.sparse matrix, or a list of
+        rows. The columns of an array or matrix are named 0, 1, 2 and so on.
+        """
+        from . import _batches  # numpy and narwhals are slow to import
+
+        rows = self._rows(X)
+        batch.learn(self, rows, *_batches.to_labels(y), _batches.to_weights(w, rows.size))
+
+    def predict_many(self, X: Any) -> Any:
+        """Each row's likeliest label: a series for a frame, otherwise an array."""
+        from . import _batches
+
+        labels, _, best = self._predict_rows(self._rows(X), probabilities=False)
+        return _batches.label_column(X, labels, best)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """One column per class, in the order of `classes_`: a frame like `X`, or an array."""
+        from . import _batches
+
+        labels, probabilities, _ = self._predict_rows(self._rows(X))
+        return _batches.probability_table(X, labels, probabilities)
+
+    def merge(self, other: Self) -> None:
+        """Take in `other`, as if its rows had been learned after this model's."""
+        if not isinstance(other, Classifier) or other._name != self._name:
+            raise (ValueError if isinstance(other, Classifier) else TypeError)(
+                f"cannot merge a {type(other).__name__} into a {type(self).__name__}"
+            )
+        for name in self._option_names:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if name not in _FREE_IN_MERGE and _meaning(name, ours) != _meaning(name, theirs):
+                raise ValueError(
+                    f"cannot merge: {name} differs ({ours!r:.99} and {theirs!r:.99})"
+                )
+        state.merge(self, copy.copy(other) if other is self else other)
+
+    def explain_one(self, x: Any) -> list[Contribution]:
+        """Tuples (feature, value, scores) that add up to `joint_log_likelihood`, prior first."""
+        return [Contribution(*part) for part in insight.explain(self, x)]
+
+    def debug_one(self, x: Any) -> str:
+        """`explain_one` as a table of text."""
+        return as_table(self.explain_one(x), self.predict_proba_one(x))
+
+    def strongest_evidence(self, n: int = 10) -> dict[Any, list[Evidence]]:
+        """For each label, the `n` tuples (feature, value, strength) that speak most for it."""
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number from 0, got {n!r}")
+        return {
+            label: sorted(
+                (Evidence(*item) for item in found if item[2] > 0), key=lambda item: -item.strength
+            )[:n]
+            for label, found in insight.evidence(self, n).items()
+        }
+
+    def to_bytes(self) -> bytes:
+        """A snapshot for `streamnb.from_bytes`. It holds data only, so no tokenizer function."""
+        return _snapshot.encode(self, self._name)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a snapshot for `streamnb.load`. The file is replaced atomically."""
+        write_atomically(path, self.to_bytes())
+
+    # For river.
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """A model with the same options: empty, unless `include_attributes` is set."""
+        if not include_attributes:
+            return super().clone(new_params)
+        twin = copy.deepcopy(self)
+        for name, value in (new_params or {}).items():
+            if name not in self._option_names:
+                raise TypeError(f"{type(self).__name__} has no option {name!r}")
+            setattr(twin, name, value)
+        return twin
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(self._tunable.intersection(self._option_names))
+
+    # For streamnb's own applications. A chunk is named columns (arrays of doubles, or lists), or
+    # with no names a single list of whole rows. Its labels are int32 `codes` into `labels`.
+
+    def _describe(self) -> list[dict[str, Any]]:
+        """Each feature's name, kind and vocabulary size."""
+        return insight.describe(self)
+
+    def _kind(self, name: Any) -> str | None:
+        """The kind that a feature has or will get; None if its first value will decide."""
+        return insight.kind_of(self, name)
+
+    def _levels(self, name: Any) -> list[Any]:
+        """The levels or tokens of a feature."""
+        return insight.levels(self, name)
+
+    def _learn_columns(
+        self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
+    ) -> None:
+        batch.learn(self, _chunk(names, columns, len(codes)), labels, codes)
+
+    def _predict_columns(
+        self, names: Sequence[Any] | None, columns: Sequence[Any], n_rows: int
+    ) -> tuple[Any, Any]:
+        """The probabilities and each row's best class, both by the order of `classes_`."""
+        return self._predict_rows(_chunk(names, columns, n_rows))[1:]
+
+    def _prequential_columns(
+        self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
+    ) -> tuple[Any, Any, list[tuple[int, Exception]]]:
+        """Test, then train, row by row. `labels` includes `classes_`, and orders the results."""
+        rows = _chunk(names, columns, len(codes))
+        probabilities, best, refused = batch.prequential(self, rows, labels, codes, _zeros)
+        return probabilities.reshape(rows.size, len(labels)), best, refused
+
+    def _rows(self, X: Any) -> Rows:
+        from . import _batches
+
+        return _batches.to_rows(X, self._reads_bags, lambda name: self._kind(name) == "categorical")
+
+    def _predict_rows(self, rows: Rows, probabilities: bool = True) -> tuple[list[Any], Any, Any]:
+        labels, flat, best = batch.predict(self, rows, _zeros, probabilities)
+        return labels, flat.reshape(rows.size, len(labels) * probabilities), best
+
+
+_FREE_IN_MERGE = _options.LIMITS | {"label_delay"}
+
+
+def _meaning(name: str, value: Any) -> Any:
+    """An option's value, with different spellings of one setting made equal."""
+    if name == "vocabulary":
+        return value and set(value)
+    if name == "kinds":
+        return value or {}
+    return Tokenizer() if name == "tokenizer" and value is None else value
+
+
+def _chunk(names: Sequence[Any] | None, columns: Sequence[Any], size: int) -> Rows:
+    return WholeRows(columns[0]) if names is None else Columns(names, columns, size)
+
+
+def _zeros(count: int, dtype: str) -> Any:
+    import numpy as np
+
+    return np.zeros(count, dtype)

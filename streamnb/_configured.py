@@ -1,0 +1,107 @@
+"""An engine with options: setting it up from them, changing them, and copying the whole."""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+from typing import Any, ClassVar
+
+from . import _options
+from ._core import state
+from ._core.context import Context
+from ._core.engine import Engine
+from ._kinds import LIKELIHOODS
+from ._tokenizer import Tokenizer
+
+FORMAT = 1  # of the state, in snapshots and pickles alike
+
+
+class Configured(Engine):
+    """Each option is an attribute, as river expects."""
+
+    _likelihoods: ClassVar[dict[str, type]] = LIKELIHOODS
+    _default_kind: ClassVar[str | None] = None  # None infers each feature's kind
+    _reads_bags: ClassVar[bool] = False  # whether a whole row is one bag of tokens
+    # These apply only when predicting, so they can change at any time.
+    _tunable: ClassVar[frozenset[str]] = frozenset({"alpha", "priors", "unknown", "var_smoothing"})
+
+    _option_names: tuple[str, ...] = ()
+    _metadata: dict[str, Any]  # the application's notes, which travel with the model
+
+    def _configure(self, **options: Any) -> None:
+        """Become an empty model with these options."""
+        options = {name: _options.check(name, value) for name, value in options.items()}
+        vocabulary, limit = options.get("vocabulary"), options.get("max_vocabulary")
+        if vocabulary and limit and limit < len(vocabulary):
+            raise ValueError(f"vocabulary has more tokens than max_vocabulary={limit}")
+        context = Context(options.get("half_life"), vocabulary)
+        context.threshold = options.get("true_threshold", 0.0)
+        context.max_vocabulary = limit or 0
+        context.max_classes = options["max_classes"]
+        context.max_features = options.get("max_features", 1)
+        context.max_token_length = options.get("max_token_length", _options.MAX_TOKEN_LENGTH)
+        context.tokenizer = self._compile_tokenizer(options.get("tokenizer"))
+        kinds = dict(options.get("kinds") or {})
+        self._start(context, self._likelihoods, kinds, self._default_kind, self._reads_bags)
+        self._apply(options)
+        vars(self).update(options, _option_names=tuple(options), _metadata={})
+
+    def _compile_tokenizer(self, tokenizer: Any) -> object:
+        tokenizer = Tokenizer() if tokenizer is None else tokenizer
+        return tokenizer._scanner() if type(tokenizer) is Tokenizer else tokenizer
+
+    def _apply(self, options: dict[str, Any]) -> None:
+        """Pass the tunable options to the engine."""
+        self._tune(
+            options.get("alpha", 1.0),
+            options.get("var_smoothing", 1e-9),
+            options.get("unknown", "ignore"),
+            copy.copy(options.get("priors", False)),
+        )
+
+    def _option_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._option_names}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._option_names:
+            if name not in self._tunable:
+                raise AttributeError(f"{name} shapes what is learned, so it cannot be changed")
+            value = _options.check(name, value)
+            self._apply({**self._option_values(), name: value})
+        super().__setattr__(name, value)
+
+    def _restore(self, options: Any, statistics: Any) -> None:
+        """Become the model that `state.dump` described. Raises ValueError if it makes no sense."""
+        try:
+            # The class's own constructor decides which options there are.
+            maker = next(kind for kind in type(self).__mro__ if "_name" in vars(kind))
+            maker.__init__(self, **options)  # type: ignore[misc]
+            state.load(self, statistics)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            self._start(Context(), {}, {}, "ignore", False)
+            cause = error if isinstance(error, ValueError) else repr(error)
+            raise ValueError(f"the stored model is invalid: {cause}") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {"_option_names", *self._option_names}
+        return {
+            "format": FORMAT,
+            "options": self._option_values(),
+            "state": state.dump(self),
+            "attributes": {name: value for name, value in vars(self).items() if name not in own},
+        }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if not (
+            isinstance(stored, dict)
+            and stored.keys() == {"format", "options", "state", "attributes"}
+            and isinstance(stored["attributes"], dict)
+        ):
+            raise ValueError("the stored model is invalid: it is not a streamnb model's state")
+        if stored["format"] != FORMAT:
+            raise ValueError(f"the stored model has format {stored['format']!r}: upgrade streamnb")
+        self._restore(stored["options"], stored["state"])
+        vars(self).update(stored["attributes"])

@@ -1,0 +1,203 @@
+"""Loops over many rows. Each row takes the same steps as in the `_one` methods."""
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from .engine cimport Engine
+from .rows cimport Array, Rows
+from .values cimport check_weight
+
+from array import array
+from time import monotonic
+
+cdef Py_ssize_t BREATH = 1023  # a mask: after this many rows, other threads may get a turn
+
+
+cdef class Pacer:
+    """Lets other threads run during a long batch. The model stays locked."""
+
+    cdef double last
+
+    def __cinit__(self):
+        self.last = monotonic()
+
+    cdef int breathe(self, bint interruptible) except -1:
+        if interruptible:
+            PyErr_CheckSignals()
+        if monotonic() - self.last > 0.02:
+            with nogil:
+                pass
+            self.last = monotonic()
+        return 0
+
+
+cdef class Labels:
+    """A batch's labels, as codes into a list, and where the model has each of them."""
+
+    cdef tuple labels
+    cdef Array codes
+    cdef object indexes    # by code: the class index, or -1 if it must be looked up
+    cdef int32_t* index_of
+
+    def __cinit__(self, labels, codes, Py_ssize_t size):
+        self.labels = tuple(labels)
+        self.codes = Array(codes, "il", sizeof(int32_t))
+        if self.codes.size != size:
+            raise ValueError(f"there are {size} rows but {self.codes.size} labels")
+        self.indexes = bytearray(b"\xff" * (sizeof(int32_t) * len(self.labels)))
+        self.index_of = <int32_t*><char*>self.indexes
+
+    cdef inline int32_t code(self, Py_ssize_t i) except -1:
+        cdef int32_t code = (<int32_t*>self.codes.at(i))[0]
+        if not 0 <= code < len(self.labels):
+            raise ValueError("the label is missing")
+        return code
+
+    cdef inline int32_t index(self, Engine engine, int32_t code) except -2:
+        """The class of a code, or -1. Ageing can move classes, so a remembered one is checked."""
+        cdef int32_t c = self.index_of[code]
+        if c < 0 or engine.context.clock.half_life and not (
+                c < engine.context.n_classes and engine.classes.labels[c] is self.labels[code]):
+            c = self.index_of[code] = engine.classes.find(self.labels[code])
+        return c
+
+
+def encode(list values not None, codes):
+    """Return the distinct labels in the order first seen, and fill `codes` with their places."""
+    cdef Array places = Array(codes, "il", sizeof(int32_t))
+    cdef dict seen = {}
+    cdef Py_ssize_t i = 0
+    try:
+        for i, label in enumerate(tuple(values[:places.size])):
+            place = seen.get(label)
+            if place is None:
+                place = seen[label] = len(seen)
+            (<int32_t*>places.at(i))[0] = place
+    except TypeError as error:
+        raise TypeError(f"row {i}: the label is not hashable") from error
+    return list(seen)
+
+
+cdef object _about_row(Py_ssize_t i, object error):
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"row {i}: {error}")
+
+
+def learn(Engine engine not None, Rows rows not None, labels, codes, weights=None):
+    """Check every row, then learn them all."""
+    cdef Labels targets = Labels(labels, codes, rows.size)
+    cdef Array w = None if weights is None else Array(weights, "d", sizeof(double))
+    cdef Pacer pacer = Pacer()
+    cdef Py_ssize_t i
+    cdef int32_t code
+    cdef double weight = 1
+    if w is not None and w.size != rows.size:
+        raise ValueError(f"there are {rows.size} rows but {w.size} weights")
+    with engine.lock:
+        _check(engine, rows, targets, w, pacer)
+        engine.features.begin()
+        rows.restart()
+        for i in range(rows.size):
+            if i & BREATH == BREATH:
+                pacer.breathe(False)
+            if w is not None:
+                weight = (<double*>w.at(i))[0]
+                check_weight(weight)
+            code = targets.code(i)
+            rows.read(engine.features, i, True)
+            engine.learn_held(targets.labels[code], targets.index(engine, code), weight)
+
+
+cdef int _check(Engine engine, Rows rows, Labels targets, Array w, Pacer pacer) except -1:
+    cdef Py_ssize_t i = 0, new = 0
+    cdef int32_t code
+    cdef bytearray checked = bytearray(len(targets.labels))
+    engine.features.begin()
+    rows.restart()
+    try:
+        for i in range(rows.size):
+            if i & BREATH == BREATH:
+                pacer.breathe(True)
+            if w is not None:
+                check_weight((<double*>w.at(i))[0])
+            code = targets.code(i)
+            if not checked[code] and targets.index(engine, code) < 0:
+                engine.classes.check_new(targets.labels[code], new)
+                new += 1
+            checked[code] = True
+            rows.read(engine.features, i, True)
+    except (TypeError, ValueError) as error:
+        raise _about_row(i, error) from error.__cause__
+    return 0
+
+
+def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities):
+    """Return the labels, the probabilities row after row, and each row's best class.
+
+    `allocate(count, type)` makes a contiguous array of zeros.
+    """
+    cdef Py_ssize_t i = 0, n
+    cdef Array chances, best
+    cdef Pacer pacer = Pacer()
+    with engine.lock:
+        n = engine.context.n_classes if probabilities else 0
+        results = allocate(rows.size * n, "d"), allocate(rows.size, "i")
+        chances = Array(results[0], "d", sizeof(double))
+        best = Array(results[1], "il", sizeof(int32_t))
+        engine.features.begin()
+        rows.restart()
+        try:
+            for i in range(rows.size):
+                if i & BREATH == BREATH:
+                    pacer.breathe(True)
+                rows.read(engine.features, i, False)
+                (<int32_t*>best.at(i))[0] = engine.predict_held()
+                if n:
+                    engine.normalise()
+                    memcpy(chances.at(i * n), engine.scores.values, n * sizeof(double))
+        except (TypeError, ValueError) as error:
+            raise _about_row(i, error) from error.__cause__
+        return list(engine.classes.labels), *results
+
+
+def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate):
+    """Predict each row, then learn it. Classes are given by their place in `labels`.
+
+    Return the probabilities row after row, the predictions, and the refused rows with their errors.
+    """
+    cdef Labels targets = Labels(labels, codes, rows.size)
+    cdef Py_ssize_t i, width = len(targets.labels)
+    cdef int32_t c, code, top
+    cdef bint stale = True
+    cdef list refused = []
+    cdef dict code_by_label = {label: code for code, label in enumerate(targets.labels)}
+    results = allocate(rows.size * width, "d"), allocate(rows.size, "i")
+    cdef Array chances = Array(results[0], "d", sizeof(double))
+    cdef Array best = Array(results[1], "il", sizeof(int32_t))
+    cdef Array code_of = None
+    with engine.lock:
+        rows.restart()
+        for i in range(rows.size):
+            (<int32_t*>best.at(i))[0] = -1
+            if stale or code_of.size != engine.context.n_classes:
+                code_of = Array(array("i", [code_by_label[label] for label in
+                                            engine.classes.labels]), "il", sizeof(int32_t))
+            try:
+                code = targets.code(i)
+                c = targets.index(engine, code)
+                if c < 0:
+                    engine.classes.check_new(targets.labels[code], 0)
+                engine.features.begin()
+                rows.read(engine.features, i, True)
+            except (TypeError, ValueError) as error:
+                refused.append((i, error))
+                continue
+            top = engine.predict_new_row()
+            if top >= 0:
+                engine.normalise()
+                (<int32_t*>best.at(i))[0] = (<int32_t*>code_of.at(top))[0]
+                for top in range(code_of.size):
+                    (<double*>chances.at(i * width + (<int32_t*>code_of.at(top))[0]))[0] = (
+                        engine.scores.values[top])
+            engine.learn_held(targets.labels[code], c, 1)
+            stale = c < 0 or engine.context.clock.half_life and targets.index(engine, code) != c
+    return *results, refused

@@ -1,0 +1,20 @@
+cimport cython
+
+cdef extern from "pythread.h":
+    unsigned long PyThread_get_thread_ident()
+
+
+@cython.final
+cdef class Lock:
+    cdef unsigned long owner
+
+    cdef int wait(self) except -1
+
+    cdef inline int acquire(self) except -1:
+        if self.owner:
+            self.wait()
+        self.owner = PyThread_get_thread_ident()
+        return 0
+
+    cdef inline void release(self) noexcept:
+        self.owner = 0

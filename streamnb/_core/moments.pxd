@@ -1,0 +1,105 @@
+# Welford's running mean and variance, with its inverse and Chan's merge.
+# The sums are double-doubles so that unlearning a huge outlier leaves the rest intact.
+from libc.math cimport fabs
+from libc.string cimport memset
+
+from .removal cimport Removal, clearly_above, left_after
+from .wide cimport Wide, minus, over, plus, times, wide
+
+
+cdef struct Moments:
+    Wide weight
+    Wide mean
+    Wide m2       # weighted sum of squared deviations from the mean
+    double noise  # bound on the error that unlearning has left in m2
+
+
+cdef inline void _welford(Moments* m, Wide x, Wide w) noexcept nogil:
+    cdef Wide total = plus(m.weight, w)
+    cdef Wide delta = minus(x, m.mean)
+    cdef Wide step = times(delta, over(w, total))
+    m.m2 = plus(m.m2, times(times(m.weight, delta), step))
+    m.mean = plus(m.mean, step)
+    m.weight = total
+
+
+cdef inline void add_value(Moments* m, double x, double w) noexcept nogil:
+    """`w` must be positive."""
+    _welford(m, wide(x, 0), wide(w, 0))
+
+
+cdef inline void add_moments(Moments* m, const Moments* other) noexcept nogil:
+    """Chan's formula: the other group is one heavy value at its mean, plus its own spread."""
+    if other.weight.high > 0:
+        _welford(m, other.mean, other.weight)
+        m.m2 = plus(m.m2, other.m2)
+        m.noise += other.noise
+
+
+cdef inline bint remove_value(Moments* m, double x, const Removal* removal) noexcept:
+    """Undo `add_value`. Never goes negative; false if `x` cannot have been added."""
+    cdef double w = removal.weight, weight = m.weight.high, m2 = m.m2.high
+    cdef double delta = fabs(x - m.mean.high)
+    cdef bint possible
+    if left_after(removal, weight, w) == 0:
+        possible = not clearly_above(removal, w, weight) and (
+            delta <= 1e-12 * fabs(x) or w * delta * delta <= m2 + m.noise)
+        clear_moments(m)
+        return possible
+    m.noise += (removal.precision * m2 + 1e-28 * w * delta * fabs(m.mean.high)) * (
+        weight / (weight - w))
+    _welford(m, wide(x, 0), wide(-w, 0))
+    possible = m.m2.high >= -m.noise - 1e-6 * m2
+    if m.m2.high <= m.noise:
+        m.m2 = wide(0, 0)
+    return possible
+
+
+cdef inline void scale_moments(Moments* m, double factor) noexcept nogil:
+    """Multiply the weight of every value seen."""
+    m.weight = times(m.weight, wide(factor, 0))
+    m.m2 = times(m.m2, wide(factor, 0))
+    m.noise *= factor
+
+
+cdef inline void clear_moments(Moments* m) noexcept nogil:
+    memset(m, 0, sizeof(Moments))
+
+
+cdef inline double variance(const Moments* m) noexcept nogil:
+    return m.m2.high / m.weight.high
+
+
+cdef inline double deviation(double x, Wide mean) noexcept nogil:
+    return (x - mean.high) - mean.low
+
+
+cdef inline Moments pooled(const Moments* groups, Py_ssize_t count) noexcept nogil:
+    """All groups as one. For reading only: it is cheap because its sums are plain doubles."""
+    cdef Moments result
+    cdef const Moments* group
+    cdef double offset = 0, delta, step, before
+    cdef Py_ssize_t i
+    clear_moments(&result)
+    for i in range(count):
+        group = &groups[i]
+        if group.weight.high > 0:
+            before = result.weight.high
+            if before == 0:
+                result.mean = group.mean
+            result.weight.high += group.weight.high
+            delta = deviation(group.mean.high, result.mean) + group.mean.low - offset
+            step = delta * (group.weight.high / result.weight.high)
+            offset += step
+            result.m2.high += group.m2.high + before * delta * step
+            result.noise += group.noise
+    result.mean.low += offset
+    return result
+
+
+cdef inline bint sound_moments(const Moments* m) noexcept nogil:
+    """Whether stored moments are in the range that learning can reach."""
+    return (0 <= m.weight.high <= 1e90 and fabs(m.weight.low) <= 1e-9 * m.weight.high
+            and fabs(m.mean.high) <= 1e120 and fabs(m.mean.low) <= 1e-9 * fabs(m.mean.high)
+            and 0 <= m.m2.high <= 1e295 and fabs(m.m2.low) <= 1e-9 * m.m2.high
+            and 0 <= m.noise <= 1e305)

@@ -1,0 +1,17 @@
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+class Rows:
+    @property
+    def size(self) -> int: ...
+
+class WholeRows(Rows):
+    def __init__(self, rows: Iterable[Any]) -> None: ...
+
+class Columns(Rows):
+    def __init__(self, names: Sequence[Any], columns: Sequence[Any], size: int) -> None: ...
+
+class Sparse(Rows):
+    def __init__(
+        self, names: Sequence[Any] | None, matrix: tuple[Any, Any, Any], size: int
+    ) -> None: ...

@@ -1,0 +1,18 @@
+from .bag cimport Bag
+
+
+cdef class Scanner:
+    cdef bint lowercase
+    cdef bint punctuation  # whether every other visible character is a word of its own
+    cdef Py_ssize_t min_words, max_words
+    cdef Py_ssize_t min_chars, max_chars
+    # The words of the last text in UTF-8, with one space before, between and after them.
+    cdef char* text
+    cdef Py_ssize_t* starts  # of each word in `text`, and one past the last space
+    cdef Py_ssize_t n_words
+    cdef Py_ssize_t room     # in characters of input
+
+    cdef int scan(self, str text, Bag bag) except -1
+    cdef int split(self, str text) except -1
+    cdef int add_word_ngrams(self, Bag bag, Py_ssize_t n) except -1
+    cdef int add_char_ngrams(self, Bag bag, Py_ssize_t word) except -1

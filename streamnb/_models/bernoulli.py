@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import ClassVar
+
+from .._classifier import Classifier
+from .._core.bernoulli import Bernoulli
+from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors
+from .._tokenizer import TokenizerFunction
+
+
+class BernoulliNB(Classifier):
+    """Naive Bayes over which known tokens are present and which are absent.
+
+    A row is a text, a collection of tokens or `{token: number}`. A token is present if its number
+    is above `true_threshold` and not zero.
+
+    >>> model = BernoulliNB()
+    >>> model.learn_one({"link", "money"}, "spam")
+    >>> model.learn_one({"link"}, "ham")
+    >>> model.predict_one({"link"})
+    'ham'
+    """
+
+    _name = "bernoulli"
+    _likelihoods: ClassVar[dict[str, type]] = {"bernoulli": Bernoulli}
+    _default_kind = "bernoulli"
+    _reads_bags = True
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        true_threshold: float = 0.0,
+        *,
+        priors: Priors = None,
+        vocabulary: Iterable[Hashable] | None = None,
+        tokenizer: TokenizerFunction | None = None,
+        half_life: float | None = None,
+        max_vocabulary: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        max_token_length: int = MAX_TOKEN_LENGTH,
+    ) -> None:
+        self._configure(
+            alpha=alpha,
+            true_threshold=true_threshold,
+            priors=priors,
+            vocabulary=vocabulary,
+            tokenizer=tokenizer,
+            half_life=half_life,
+            max_vocabulary=max_vocabulary,
+            max_classes=max_classes,
+            max_token_length=max_token_length,
+        )

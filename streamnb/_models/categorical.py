@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from .._classifier import Classifier
+from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
+
+
+class CategoricalNB(Classifier):
+    """Naive Bayes over categories. A level is any hashable, and new ones may appear at any time.
+
+    >>> model = CategoricalNB()
+    >>> for colour, y in [("red", "a"), ("red", "a"), ("green", "b")]:
+    ...     model.learn_one({"colour": colour}, y)
+    >>> round(model.predict_proba_one({"colour": "red"})["a"], 4)
+    0.8182
+    """
+
+    _name = "categorical"
+    _default_kind = "categorical"
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        unknown: Unknown = "ignore",
+        priors: Priors = None,
+        half_life: float | None = None,
+        max_vocabulary: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        max_features: int = MAX_FEATURES,
+        max_token_length: int = MAX_TOKEN_LENGTH,
+    ) -> None:
+        self._configure(
+            alpha=alpha,
+            unknown=unknown,
+            priors=priors,
+            half_life=half_life,
+            max_vocabulary=max_vocabulary,
+            max_classes=max_classes,
+            max_features=max_features,
+            max_token_length=max_token_length,
+        )

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from .._classifier import Classifier
+from .._options import MAX_CLASSES, MAX_FEATURES, Priors
+
+
+class GaussianNB(Classifier):
+    """Naive Bayes with a normal distribution per feature and class.
+
+    >>> model = GaussianNB()
+    >>> for x, y in [(0, "a"), (2, "a"), (10, "b"), (12, "b")]:
+    ...     model.learn_one({"x": x}, y)
+    >>> model.predict_one({"x": 30})
+    'b'
+    """
+
+    _name = "gaussian"
+    _default_kind = "gaussian"
+
+    def __init__(
+        self,
+        *,
+        priors: Priors = None,
+        var_smoothing: float = 1e-9,
+        half_life: float | None = None,
+        max_classes: int = MAX_CLASSES,
+        max_features: int = MAX_FEATURES,
+    ) -> None:
+        self._configure(
+            priors=priors,
+            var_smoothing=var_smoothing,
+            half_life=half_life,
+            max_classes=max_classes,
+            max_features=max_features,
+        )

@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+from .._classifier import Classifier
+from .._language import LanguageModel
+from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
+from .._tokenizer import TokenizerFunction
+
+
+class MixedNB(Classifier, LanguageModel):
+    """Naive Bayes over numbers, categories, text, counts and sets in one row.
+
+    A feature's kind is inferred from its first value unless `kinds` names it. Text must be named.
+
+    >>> model = MixedNB(kinds={"body": "text"})
+    >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
+    >>> model.learn_one({"age": 45, "plan": "free", "body": "cannot log in"}, "access")
+    >>> model.predict_one({"body": "a refund"})
+    'billing'
+    """
+
+    _name = "mixed"
+
+    def __init__(
+        self,
+        *,
+        kinds: Mapping[Any, str] | None = None,
+        alpha: float = 1.0,
+        unknown: Unknown = "ignore",
+        priors: Priors = None,
+        var_smoothing: float = 1e-9,
+        vocabulary: Iterable[Hashable] | None = None,
+        tokenizer: TokenizerFunction | None = None,
+        half_life: float | None = None,
+        max_vocabulary: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        max_features: int = MAX_FEATURES,
+        max_token_length: int = MAX_TOKEN_LENGTH,
+    ) -> None:
+        self._configure(
+            kinds=kinds,
+            alpha=alpha,
+            unknown=unknown,
+            priors=priors,
+            var_smoothing=var_smoothing,
+            vocabulary=vocabulary,
+            tokenizer=tokenizer,
+            half_life=half_life,
+            max_vocabulary=max_vocabulary,
+            max_classes=max_classes,
+            max_features=max_features,
+            max_token_length=max_token_length,
+        )

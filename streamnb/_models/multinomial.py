@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import ClassVar
+
+from river import base
+
+from .._classifier import Classifier
+from .._core.multinomial import Multinomial
+from .._language import LanguageModel
+from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors, Unknown
+from .._tokenizer import TokenizerFunction
+
+
+class MultinomialNB(Classifier, LanguageModel):
+    """Naive Bayes over token counts. A row is a text, a list of tokens or `{token: count}`.
+
+    >>> model = MultinomialNB()
+    >>> model.learn_one("win a prize now", "spam")
+    >>> model.learn_one({"lunch": 1, "now": 1}, "ham")
+    >>> model.predict_one(["prize"])
+    'spam'
+    """
+
+    _name = "multinomial"
+    _likelihoods: ClassVar[dict[str, type]] = {"counts": Multinomial}
+    _default_kind = "counts"
+    _reads_bags = True
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        unknown: Unknown = "ignore",
+        priors: Priors = None,
+        vocabulary: Iterable[Hashable] | None = None,
+        tokenizer: TokenizerFunction | None = None,
+        half_life: float | None = None,
+        max_vocabulary: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        max_token_length: int = MAX_TOKEN_LENGTH,
+    ) -> None:
+        self._configure(
+            alpha=alpha,
+            unknown=unknown,
+            priors=priors,
+            vocabulary=vocabulary,
+            tokenizer=tokenizer,
+            half_life=half_life,
+            max_vocabulary=max_vocabulary,
+            max_classes=max_classes,
+            max_token_length=max_token_length,
+        )
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.POSITIVE_INPUT}

@@ -1,0 +1,108 @@
+"""The valid values of every model option. Each check returns the value to keep."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from ._core.context import UNKNOWN_RULES
+from ._kinds import LIKELIHOODS
+
+Priors = Mapping[Any, float] | Literal["uniform"] | None
+Unknown = Literal["ignore", "smooth", "reserve", "grow"]
+
+MAX_CLASSES = 10_000
+MAX_FEATURES = 100_000
+MAX_TOKEN_LENGTH = 4096
+LIMITS = frozenset({"max_classes", "max_features", "max_token_length"})
+
+
+def check(name: str, value: Any) -> Any:
+    """Raise TypeError or ValueError, naming the option and its range, unless `value` is valid."""
+    return _CHECKS[name](name, value)
+
+
+def _number(name: str, value: Any, low: float = 0, high: float = 1e30) -> float:
+    problem = f"{name} must be a number from {low:g} to {high:g}, got {reprlib.repr(value)}"
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise TypeError(problem)
+    number: Any = value
+    if not low <= number <= high:
+        raise ValueError(problem)
+    return int(number) if isinstance(value, Integral) else float(number)
+
+
+def _size(name: str, value: Any) -> int:
+    if not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number from 1, got {reprlib.repr(value)}")
+    return int(_number(name, value, 1, 1e9))
+
+
+def _optional(checker: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
+    return lambda name, value: None if value is None else checker(name, value)
+
+
+def _choice(name: str, value: Any, choices: Iterable[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {reprlib.repr(value)}")
+    return str(value)
+
+
+def _priors(name: str, value: Any) -> Any:
+    if isinstance(value, str) and value == "uniform":
+        return "uniform"
+    if not isinstance(value, Mapping):
+        raise (ValueError if isinstance(value, str) else TypeError)(
+            f"{name} must be None, 'uniform' or a mapping of labels to weights, "
+            f"got {reprlib.repr(value)}"
+        )
+    priors = {label: _number(f"{name}[{label!r}]", share) for label, share in value.items()}
+    if not any(priors.values()):
+        raise ValueError(f"{name} must give some class a weight above 0")
+    return priors
+
+
+def _kinds(name: str, value: Any) -> dict[Hashable, str]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must map features to kinds, got {reprlib.repr(value)}")
+    choices = [*LIKELIHOODS, "ignore"]
+    return {key: _choice(f"{name}[{key!r}]", kind, choices) for key, kind in value.items()}
+
+
+def _vocabulary(name: str, value: Any) -> list[Hashable]:
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be a collection of tokens, got {reprlib.repr(value)}")
+    # A set's order changes from run to run, and seeded sampling must not.
+    tokens = sorted(value, key=repr) if isinstance(value, Set) else list(value)
+    if not tokens:
+        raise ValueError(f"{name} must list at least one token")
+    if not all(isinstance(token, Hashable) for token in tokens):
+        raise TypeError(f"{name} must list hashable tokens")
+    return list(dict.fromkeys(tokens))
+
+
+def _tokenizer(name: str, value: Any) -> Any:
+    if not callable(value) or isinstance(value, type):
+        raise TypeError(f"{name} must be a Tokenizer or a function of text, got {value!r}")
+    return value
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "alpha": _number,
+    "half_life": _optional(partial(_number, low=1e-3, high=1e15)),
+    "kinds": _optional(_kinds),
+    "label_delay": partial(_number, high=1e9),
+    "max_classes": _size,
+    "max_features": _size,
+    "max_token_length": _size,
+    "max_vocabulary": _optional(_size),
+    "priors": _optional(_priors),
+    "tokenizer": _optional(_tokenizer),
+    "true_threshold": partial(_number, low=-1e100, high=1e100),
+    "unknown": partial(_choice, choices=UNKNOWN_RULES),
+    "var_smoothing": _number,
+    "vocabulary": _optional(_vocabulary),
+}

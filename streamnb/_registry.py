@@ -1,0 +1,39 @@
+"""The models by name, and the loading of a snapshot of any of them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from . import _snapshot
+from ._classifier import Classifier
+from ._models.bernoulli import BernoulliNB
+from ._models.categorical import CategoricalNB
+from ._models.complement import ComplementNB
+from ._models.gaussian import GaussianNB
+from ._models.mixed import MixedNB
+from ._models.multinomial import MultinomialNB
+from ._tokenizer import TokenizerFunction
+
+MODELS: dict[str, type[Classifier]] = {
+    model._name: model
+    for model in (MixedNB, GaussianNB, CategoricalNB, BernoulliNB, MultinomialNB, ComplementNB)
+}
+DEFAULT_MODEL = "mixed"
+
+
+def from_bytes(data: bytes, *, tokenizer: TokenizerFunction | None = None) -> Classifier:
+    """Rebuild a model from `to_bytes`. No code in the data is ever run.
+
+    A model that was trained with a tokenizer function needs it again. A damaged or newer
+    snapshot raises ValueError.
+    """
+    return _snapshot.decode(data, MODELS, tokenizer)
+
+
+def load(path: str | os.PathLike[str], *, tokenizer: TokenizerFunction | None = None) -> Classifier:
+    """Read a model written by `save`; see `from_bytes`."""
+    try:
+        return from_bytes(Path(path).read_bytes(), tokenizer=tokenizer)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None

@@ -1,0 +1,62 @@
+"""A model as a snapshot: plain data in a checksummed envelope. See docs/snapshots.md."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from ._configured import FORMAT, Configured
+from ._core import state
+from ._envelope import Envelope
+from ._tokenizer import Tokenizer, TokenizerFunction
+
+Model = TypeVar("Model", bound=Configured)
+
+_ENVELOPE = Envelope("snapshot", b"STREAMNB", FORMAT)
+_FUNCTION = "function"  # stands for a tokeniser that is code, which is never stored
+
+
+def encode(model: Configured, name: str) -> bytes:
+    options = model._option_values()
+    tokenizer = options.get("tokenizer")
+    if tokenizer is not None:
+        options["tokenizer"] = asdict(tokenizer) if type(tokenizer) is Tokenizer else _FUNCTION
+    return _ENVELOPE.seal(
+        {"model": name, "options": options, "state": state.dump(model), "metadata": model._metadata}
+    )
+
+
+def decode(
+    data: bytes, models: Mapping[str, type[Model]], tokenizer: TokenizerFunction | None
+) -> Model:
+    _, content = _ENVELOPE.open(data)
+    match content:
+        case {"model": str(name), "options": dict(options), "state": _, "metadata": dict(notes)}:
+            if name not in models:
+                raise ValueError(f"the snapshot holds an unknown model, {name!r}")
+        case _:
+            raise ValueError("the snapshot is corrupt: it does not describe a model")
+    if options.get("tokenizer") is not None or tokenizer is not None:
+        options["tokenizer"] = _tokenizer(options.get("tokenizer"), tokenizer)
+    model = models[name].__new__(models[name])
+    model._restore(options, content["state"])
+    model._metadata = notes
+    return model
+
+
+def _tokenizer(stored: Any, given: TokenizerFunction | None) -> TokenizerFunction | None:
+    if stored == _FUNCTION:
+        if given is None:
+            raise ValueError(
+                "this model was trained with a tokenizer function, which a snapshot cannot "
+                "store: pass it again, as in load(path, tokenizer=function)"
+            )
+        return given
+    try:
+        own = None if stored is None else Tokenizer(**stored)
+    except TypeError as error:
+        raise ValueError(f"the snapshot is corrupt: {error}") from error
+    if given is not None and given != (own or Tokenizer()):
+        raise ValueError("this model has its own tokenizer, so it takes no other at loading")
+    return own
