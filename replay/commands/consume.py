@@ -274,7 +274,8 @@ def _identity(file: int | str | Path) -> object:
     try:
         status = os.stat(file)
     except OSError:
-        return None if isinstance(file, int) else os.path.realpath(file)
+        unborn = not isinstance(file, int) and not _addresses.is_url(str(file))
+        return os.path.realpath(str(file)) if unborn else None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 

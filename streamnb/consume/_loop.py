@@ -124,7 +124,8 @@ class Loop:
                 if self._unsaved >= schedule.checkpoint_events or now >= self._due:
                     self.checkpoint()
                 if self._status.is_due(now):
-                    log.info("%s", self._status.text(self.handler.stats(), now))
+                    joining = "" if batch or source.ready else "; waiting for the broker"
+                    log.info("%s%s", self._status.text(self.handler.stats(), now), joining)
         self._handle(source.drain())
         self.checkpoint()
         log.info("%s", self._status.text(self.handler.stats(), time.monotonic(), whole_run=True))
@@ -139,14 +140,14 @@ class Loop:
         try:
             self._source.acknowledge()
         except Outage as error:
-            log.warning("the checkpoint is saved, and will be acknowledged later: %s", error)
+            log.warning("acknowledging the last checkpoint is put off: %s", error)
         self._due = time.monotonic() + self._schedule.checkpoint_seconds
 
     def rewind(self) -> None:
         if self._unsaved:
             log.warning(
-                "%s took its events back from this consumer, which was silent for too long; "
-                "the %d since the last checkpoint are forgotten here, to be learned once",
+                "%s may hand its unacknowledged events to another consumer, so the %d since the "
+                "last checkpoint are forgotten here, to be learned once by whoever gets them",
                 self._source.name,
                 self._unsaved,
             )

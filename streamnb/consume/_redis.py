@@ -227,7 +227,7 @@ class BrokerSource(_Stream, Source):
     def _warn_of_trimming(self) -> None:
         pipeline = self._client.pipeline(transaction=False)
         stream, groups = pipeline.xinfo_stream(self._key).xinfo_groups(self._key).execute()
-        group = next((g for g in groups if g["name"] == self._group.encode()), {})
+        group: Any = next((g for g in groups if g["name"] == self._group.encode()), {})
         if group.get("entries-read") is None:  # Before Redis 7, or before the group's first read.
             return
         missed = stream["entries-added"] - stream["length"] - group["entries-read"]

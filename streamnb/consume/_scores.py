@@ -32,7 +32,7 @@ class Scores:
         """Score one prediction, and return its turn."""
         turn = self.count
         self.count = turn + 1
-        self._window[turn % WINDOW] = hit = guess == label
+        self._window[turn % WINDOW] = hit = 1 if guess == label else 0
         self._hits += hit
         self._loss += _loss(probabilities.get(label, 0.0))
         return turn
@@ -40,10 +40,11 @@ class Scores:
     def revise(self, turn: int, probabilities: Probabilities, old: Hashable, new: Hashable) -> None:
         """Score a prediction against its corrected label instead."""
         guess = most_probable(probabilities)
-        self._hits += (guess == new) - (guess == old)
+        hit = int(guess == new)  # numpy's labels compare to numpy's booleans
+        self._hits += hit - int(guess == old)
         self._loss += _loss(probabilities.get(new, 0.0)) - _loss(probabilities.get(old, 0.0))
         if self.count - turn <= WINDOW:
-            self._window[turn % WINDOW] = guess == new
+            self._window[turn % WINDOW] = hit
 
     def summary(self) -> dict[str, Any]:
         count = self.count

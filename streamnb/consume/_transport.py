@@ -91,7 +91,7 @@ class Source(ABC):
         """The cursor, for people."""
 
     def confirm_ownership(self) -> None:  # noqa: B027
-        """Before a checkpoint, rewind the host if what was read has passed to other consumers."""
+        """Before a checkpoint, rewind the host if what was read may pass to other consumers."""
 
     def acknowledge(self) -> None:  # noqa: B027
         """Tell the broker that everything read so far is in a checkpoint."""

@@ -1,0 +1,74 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+from kill_repeatedly import synthetic_events
+
+from streamnb import MixedNB, MultinomialNB
+from streamnb._envelope import Envelope
+from streamnb._registry import MODELS
+from streamnb.consume import Handler, _checkpoint
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize("name", sorted(MODELS.keys() & {"mixed", "adaptive"}))
+def test_a_restored_handler_carries_on_as_if_unbroken(name, tmp_path):
+    options = {"max_waiting": 10, "max_correctable": 50, "min_confidence": 0.6}
+    unbroken, broken = (Handler(MODELS[name](kinds={"body": "text"}), **options) for _ in "12")
+    for number, event in enumerate(synthetic_events(600, random.Random(0))):
+        if number % 97 == 0:
+            broken.checkpoint(tmp_path / "file", position={(0, "p"): number})
+            broken = Handler.restore(tmp_path / "file")
+            assert broken.position == {(0, "p"): number}
+        expected, found = unbroken.handle(event), broken.handle(event)
+        if expected is not None:
+            assert found.pop("probabilities") == pytest.approx(expected.pop("probabilities"))
+        assert found == expected
+    assert broken.stats() == pytest.approx(unbroken.stats())
+    assert min(broken.stats()[count] for count in ("expired", "corrections", "unsure")) > 0
+
+
+def test_options_and_a_tokenizer_can_be_given_on_restoring(tmp_path):
+    handler = Handler(MultinomialNB(tokenizer=str.split))
+    for i in range(5):
+        handler.handle({"id": i, "x": "Two words"})
+    handler.checkpoint(tmp_path)
+    restored = Handler.restore(tmp_path, tokenizer=str.split, max_waiting=2)
+    assert (restored.stats()["waiting"], restored.stats()["expired"]) == (2, 3)
+
+
+def test_a_failed_checkpoint_leaves_the_last_one(tmp_path):
+    handler = Handler(MixedNB())
+    handler.checkpoint(tmp_path, position=1)
+    with pytest.raises(TypeError, match="cannot store"):
+        handler.checkpoint(tmp_path, position=object())
+    assert Handler.restore(tmp_path).position == handler.position == 1
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-40], "truncated"),
+        (lambda data: data[:50] + bytes([data[50] ^ 1]) + data[51:], "corrupt"),
+        (lambda data: MixedNB().to_bytes(), "not a streamnb checkpoint"),
+        (lambda data: Envelope("", data[:8], 2).seal({}), "upgrade streamnb"),
+        (lambda data: Envelope("", data[:8], 1).seal({}), "corrupt"),
+    ],
+)
+def test_a_damaged_checkpoint_is_named(tmp_path, damage, message):
+    path = tmp_path / "saved"
+    Handler(MixedNB()).checkpoint(path)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match=f"saved: .*{message}"):
+        Handler.restore(path)
+
+
+def test_a_state_can_be_described(tmp_path):
+    handler = Handler(MixedNB())
+    handler.handle({"x": {}, "y": "a"})
+    handler.checkpoint(tmp_path, position=b"\xff")
+    described = json.loads(json.dumps(_checkpoint.describe(tmp_path)))
+    assert (described["learned"], described["position"]) == (1, r"b'\xff'")
+    assert _checkpoint.read_model(tmp_path).class_counts == {"a": 1}

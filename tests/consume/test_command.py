@@ -1,0 +1,272 @@
+"""`streamnb consume` on files and pipes."""
+
+import json
+import re
+import resource
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+from brokers import wait_until
+from click.testing import CliRunner
+
+from streamnb import MixedNB
+from streamnb.consume import Handler, _state
+from streamnb.replay.cli import main
+
+OFTEN = ("--checkpoint-seconds", "0.02")
+
+
+def lines(events):
+    return "".join(json.dumps(event) + "\n" for event in events).encode()
+
+
+def append(path, content):
+    with open(path, "ab") as file:
+        file.write(content if isinstance(content, bytes) else lines(content))
+
+
+def streamnb(*arguments):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def events(tmp_path, rows):
+    """A file of ten events."""
+    append(tmp_path / "events.jsonl", rows(0, 10))
+    return tmp_path / "events.jsonl"
+
+
+def test_a_file_resumes_where_it_ended_even_if_moved(consumer, events, rows):
+    assert "10 events" in consumer.run(events)
+    consumer.run(events)
+    append(events, rows(10, 15))
+    assert "at line 10" in consumer.run(events.rename(events.with_name("moved.jsonl")))
+    assert [p["id"] for p in consumer.predictions] == list(range(15))
+
+
+def test_files_as_people_save_them(consumer, new_consumer, events, tmp_path):
+    untidy = tmp_path / "untidy.jsonl"
+    content = events.read_bytes().rstrip().replace(b"\n", b"\r\n \r\n\n")
+    untidy.write_bytes(b"\xef\xbb\xbf" + content)
+    other = new_consumer("other")
+    consumer.run(events)
+    other.run(untidy)
+    assert (other.predictions, other.dead_letters) == (consumer.predictions, [])
+    append(untidy, b"\nnonsense\n")
+    assert "line 29: the event is not JSON" in other.run(untidy)
+
+
+def test_a_half_written_line_waits_for_its_end(consumer, events):
+    append(events, b'{"id": 10, "x": {"n"')
+    assert "left for the next run" in consumer.run(events)
+    append(events, b': 1}, "y": "a"}\n')
+    consumer.run(events)
+    assert (consumer.saved("learned"), consumer.dead_letters) == (11, [])
+
+
+def test_bad_events_are_dead_letters_and_the_rest_goes_on(consumer, events, rows):
+    bad = {
+        b"\x1b[2Jnonsense": "not JSON",
+        b"\xff\xfe": "not UTF-8",
+        b"[" * 5000: "nested too deeply",
+        b'{"x": {"n": "%s"}}' % (b"9" * 300_000): "larger than 10000 bytes",
+        b'{"x": {"n": "many"}, "y": "a"}': "'n'",
+        b'{"id": 99, "y": "a"}': "no row has this id",
+    }
+    append(events, b"\n".join(bad) + b"\n" + lines(rows(10, 12)))
+    assert "\x1b" not in consumer.run(events, "--max-event-bytes", 10_000)
+    append(events, rows(12, 13))
+    consumer.run(events)
+    assert consumer.saved("learned") == 13
+    for number, (letter, reason) in enumerate(
+        zip(consumer.dead_letters, bad.values(), strict=True)
+    ):
+        assert reason in letter["reason"]
+        assert letter["origin"].endswith(f"line {number + 11}")
+    assert consumer.dead_letters[4]["event"] == '{"x": {"n": "many"}, "y": "a"}'
+
+
+def test_checkpoints_come_by_count(consumer, events, monkeypatch):
+    saved, checkpoint = [], Handler.checkpoint
+
+    def noting(handler, *arguments):
+        saved.append(handler.stats()["events"])
+        checkpoint(handler, *arguments)
+
+    monkeypatch.setattr(Handler, "checkpoint", noting)
+    consumer.run(events, "--checkpoint-events", 4)
+    assert saved == [0, 4, 8, 10]
+
+
+def test_following_survives_rotation_and_stops_at_truncation(consumer, events, rows):
+    process = consumer.start(events, "--follow", *OFTEN)
+    wait_until(lambda: consumer.saved() == 10)
+    old = events.rename(events.with_suffix(".1"))
+    events.touch()
+    append(old, rows(10, 12))
+    append(events, rows(12, 20))
+    wait_until(lambda: consumer.saved() == 20)
+    events.write_bytes(lines(rows(100, 130)))
+    assert process.wait() == 1
+    assert "truncated or rewritten" in consumer.log
+    consumer.run(events, code=1)
+    consumer.run(events, "--source-is", "new")
+    assert [p["id"] for p in consumer.predictions] == [*range(20), *range(100, 130)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_pipe_is_answered_at_once_and_a_signal_checkpoints(consumer, rows, number):
+    flags = ["--output", "-", "--checkpoint-seconds", 600, "--status-seconds", 0.01]
+    with consumer.start("-", *flags, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for event in rows(0, 3):
+            process.stdin.write(lines([event]))
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["id"] == event["id"]
+        wait_until(lambda: "3 events" in consumer.log)
+        process.send_signal(number)
+        assert process.wait() == 0
+    assert consumer.saved() == 3
+
+
+def test_a_closed_output_saves_nothing_unanswered(consumer, events):
+    with consumer.start(events, "--output", "-", stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert consumer.saved() == 0
+    assert "Traceback" not in consumer.log
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_and_a_mendable_output(consumer, events, rows):
+    consumer.run(events, "--model", "mixed")
+    before = (consumer.state / "checkpoint").read_bytes()
+    append(events, rows(10, 2000))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 2000,) * 2)
+
+    for flags in ([], ["--output", "-"]):  # The output overflows, and then the checkpoint.
+        process = consumer.start(events, *flags, stdout=subprocess.DEVNULL, preexec_fn=limit)
+        assert process.wait() == 1
+        assert (consumer.state / "checkpoint").read_bytes() == before
+    assert "predictions.jsonl: File too large" in consumer.log
+    assert "checkpoint: File too large" in consumer.log
+    consumer.run(events)
+    assert consumer.saved() == 2000
+    assert {p["id"] for p in consumer.predictions} == set(range(2000))
+
+
+def test_a_state_has_one_consumer_at_a_time(consumer, events):
+    with _state.locked(consumer.state):
+        assert "in use by another consumer" in consumer.run(events, code=1)
+
+
+def test_another_source_is_refused(consumer, events, rows, tmp_path):
+    consumer.run(events)
+    append(tmp_path / "other.jsonl", rows(50, 90))
+    assert "--source-is new" in consumer.run(tmp_path / "other.jsonl", code=1)
+    assert "not stdin" in consumer.run("-", code=1)
+    assert consumer.saved() == 10
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--alpha", 2),
+        ("--half-life", 9),
+        ("--model", "gaussian"),
+        ("--text", "n"),
+        ("--ignore", "n"),
+    ],
+)
+def test_other_model_options_are_refused(consumer, events, flags):
+    first = ("--model", "mixed", "--alpha", 0.5, "--text", "body", "--word-ngrams", "1,2")
+    consumer.run(events, *first)
+    assert str(consumer.state) in consumer.run(events, *flags, code=2)
+    consumer.run(events, *first)
+    consumer.run(events)
+    assert consumer.handler.model.alpha == 0.5
+
+
+def test_a_damaged_state_is_not_replaced(consumer, events):
+    consumer.state.mkdir()
+    (consumer.state / "checkpoint").write_text("my notes")
+    assert "not a streamnb checkpoint" in consumer.run(events, code=1)
+    assert (consumer.state / "checkpoint").read_text() == "my notes"
+
+
+@pytest.mark.parametrize("flag", ["--output", "--dead-letters"])
+def test_inputs_are_never_written_to(consumer, events, flag):
+    before = events.read_bytes()
+    for target in (events, consumer.state / "checkpoint"):
+        assert "reads" in consumer.run(events, flag, target, code=2)
+    assert events.read_bytes() == before
+
+
+def test_column_flags(consumer, tmp_path):
+    x = {"body": "a long message of more than six words", "zip": 10, "age": "3", "row": 1}
+    append(tmp_path / "e", [{"x": x, "y": "a"}])
+    flags = ["--text", "body", "--categorical", "zip", "--numeric", "age", "--ignore", "row,other"]
+    assert "Warning" not in consumer.run(tmp_path / "e", "--model", "mixed", *flags)
+    kinds = {feature["name"]: feature["kind"] for feature in consumer.handler.model._describe()}
+    assert kinds == {"body": "text", "zip": "categorical", "age": "gaussian"}
+
+
+def test_text_taken_as_a_category_is_pointed_out(consumer, tmp_path):
+    append(tmp_path / "e", [{"x": {"body": "a long message of more than six words"}, "y": "a"}])
+    assert "--text" in consumer.run(tmp_path / "e")
+
+
+@pytest.mark.parametrize("model", ["mixed", "categorical", "multinomial"])
+def test_case_32_a_model_from_a_csv_takes_json_numbers(consumer, new_consumer, tmp_path, model):
+    table, saved = tmp_path / "table.csv", tmp_path / "model.snb"
+    table.write_text("row,zip,y\n1,10,0\n2,20,1\n")
+    flags = ["--target", "y", "--categorical", "zip", "--ignore", "row", "--model", model]
+    streamnb("train", table, *flags, "--save", saved)
+    append(tmp_path / "e", [{"x": {"row": 3, "zip": 20}, "y": 1}])
+    for _ in range(2):  # The same command line restarts it.
+        consumer.run(tmp_path / "e", "--load", saved)
+    assert consumer.handler.model.class_counts == {"0": 1, "1": 2}
+    assert consumer.predictions[0]["probabilities"] == pytest.approx({"0": 1 / 3, "1": 2 / 3})
+    MixedNB().save(saved)
+    assert "was not started from" in consumer.run(tmp_path / "e", "--load", saved, code=2)
+
+
+def test_a_label_delay_of_zero_can_be_chosen(new_consumer, tmp_path):
+    late = [event for i in range(300) for event in ({"id": i + 20, "x": {}}, {"id": i, "y": "a"})]
+    append(tmp_path / "e", late)
+    observed, chosen = new_consumer("observed"), new_consumer("chosen")
+    observed.run(tmp_path / "e")
+    chosen.run(tmp_path / "e", "--label-delay", 0)
+    assert observed.handler.model.label_delay == pytest.approx(20, rel=0.25)
+    assert chosen.handler.model.label_delay == 0
+
+
+def test_states_can_be_inspected_and_merged(new_consumer, events, tmp_path):
+    consumers = [new_consumer("one"), new_consumer("two")]
+    for consumer in consumers:
+        consumer.run(events)
+    assert str(events.name) in streamnb("inspect", consumers[0].state, "--json")
+    streamnb("merge", *(consumer.state for consumer in consumers), "--save", tmp_path / "all")
+    assert json.loads(streamnb("inspect", tmp_path / "all", "--json"))["classes"] == {
+        "a": 10,
+        "b": 10,
+    }
+
+
+def test_metrics_are_served_on_loopback(consumer, events):
+    consumer.start(events, "--follow", "--metrics", 0)
+    wait_until(lambda: len(consumer.predictions) == 10)
+    url = re.search(r"http://127\.0\.0\.1:\d+/metrics", consumer.log)[0]
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
+        page = response.read().decode()
+    assert "streamnb_learned_total 10.0" in page
+    assert "streamnb_accuracy " in page
+
+
+def test_a_missing_extra_is_named(consumer, events, monkeypatch):
+    monkeypatch.setitem(sys.modules, "prometheus_client", None)
+    assert '".[prometheus]"' in consumer.run(events, "--metrics", 0, code=1)

@@ -1,0 +1,222 @@
+import json
+import os
+import signal
+
+import pytest
+from brokers import wait_until
+
+from streamnb.consume._redis import BrokerSource
+
+QUICKLY = ("--until-idle", "0")
+OFTEN = ("--checkpoint-seconds", "0.05")
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash(*_):
+    raise Crash
+
+
+def abandon(server, count, seconds=3600):
+    """Leave the stream's first entries pending with a consumer that died long ago."""
+    server.client.xgroup_create("s", "streamnb", "0")
+    ((_, entries),) = server.client.xreadgroup("streamnb", "dead", {"s": ">"}, count)
+    ids = [entry[0] for entry in entries]
+    server.client.xclaim("s", "streamnb", "dead", 0, ids, idle=seconds * 1000)
+    return ids
+
+
+def test_a_stream_is_learned_acknowledged_and_resumed(server, consumer, rows):
+    server.send("s", rows(0, 30))
+    consumer.run(server.address("s"), *QUICKLY)
+    server.send("s", rows(30, 40))
+    consumer.run(server.address("s"), *QUICKLY)
+    assert [p["id"] for p in consumer.predictions] == list(range(40))
+    assert consumer.saved() == 40
+    assert server.pending("s") == 0
+
+
+def test_nothing_is_acknowledged_before_its_checkpoint(server, consumer, rows):
+    server.send("s", rows(0, 30))
+    process = consumer.start(server.address("s"), "--checkpoint-seconds", "600")
+    wait_until(lambda: len(consumer.predictions) == 30)
+    assert (server.pending("s"), consumer.saved()) == (30, 0)
+    process.terminate()
+    assert process.wait() == 0
+    assert (server.pending("s"), consumer.saved()) == (0, 30)
+
+
+def test_a_full_disk_acknowledges_nothing(server, consumer, rows, monkeypatch):
+    server.send("s", rows(0, 10))
+    consumer.run(server.address("s"), *QUICKLY)
+    server.send("s", rows(10, 30))
+
+    def replace_unless_grown(source, target, replace=os.replace):
+        if len(consumer.predictions) > 10:
+            raise OSError(28, "No space left on device")
+        replace(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.replace", replace_unless_grown)
+        assert "No space left" in consumer.run(server.address("s"), *QUICKLY, code=1)
+    assert (server.pending("s"), consumer.saved()) == (20, 10)
+    consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved()) == (0, 30)
+
+
+@pytest.mark.parametrize("step", ["confirm_ownership", "acknowledge"])
+def test_claimed_and_own_entries_count_once_over_a_crash(server, consumer, rows, monkeypatch, step):
+    server.send("s", rows(0, 30))
+    abandon(server, 10)
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(BrokerSource, step, crash)
+        consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved()) == (30, 30 if step == "acknowledge" else 0)
+    consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved(), consumer.saved("learned")) == (0, 30, 30)
+
+
+def test_entries_older_than_the_position_are_claimed_too(server, consumer, rows):
+    server.send("s", rows(0, 30))
+    ids = abandon(server, 10, seconds=0)
+    consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved()) == (10, 20)  # Their owner may be alive.
+    server.client.xclaim("s", "streamnb", "dead", 0, ids, idle=3_600_000)
+    assert "claimed 10 entries" in consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved()) == (0, 30)
+
+
+def test_a_stalled_consumer_gives_up_what_was_claimed_from_it(server, new_consumer, rows):
+    slow, other = new_consumer("slow"), new_consumer("other")
+    address = server.address("s") + "&claim_seconds=1"
+    process = slow.start(address, "--checkpoint-seconds", "0.5")
+    wait_until(lambda: server.client.exists("s"))
+    process.send_signal(signal.SIGSTOP)
+    server.send("s", rows(0, 20))
+    process.send_signal(signal.SIGCONT)
+    wait_until(lambda: slow.output.stat().st_size, pause=0.001)
+    process.send_signal(signal.SIGSTOP)
+    other.run(address, *OFTEN, "--until-idle", "1.5")
+    process.terminate()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == 0
+    assert other.saved() + slow.saved() == 20
+    assert server.pending("s") == 0
+
+
+def test_trimmed_and_shapeless_entries_are_dead_letters(server, consumer, rows):
+    server.send("s", rows(0, 5))
+    ids = abandon(server, 3)
+    server.client.xdel("s", ids[1])
+    server.client.xadd("s", {"body": "{}"})
+    consumer.run(server.address("s"), *QUICKLY)
+    trimmed, shapeless = consumer.dead_letters
+    assert "trimmed" in trimmed["reason"]
+    assert trimmed["origin"].endswith(ids[1].decode())
+    assert ('"data"' in shapeless["reason"], shapeless["event"]) == (True, "body={}")
+    assert (server.pending("s"), consumer.saved("learned")) == (0, 4)
+
+
+def test_an_own_pending_entry_that_was_trimmed(server, consumer, rows, monkeypatch):
+    server.send("s", rows(0, 5))
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(BrokerSource, "confirm_ownership", crash)
+        consumer.run(server.address("s"), *QUICKLY)
+    server.client.xtrim("s", 3, approximate=False)
+    consumer.run(server.address("s"), *QUICKLY)
+    assert ["trimmed" in letter["reason"] for letter in consumer.dead_letters] == [True, True]
+    assert (server.pending("s"), consumer.saved("learned")) == (0, 3)
+
+
+def test_entries_trimmed_before_delivery_are_reported(server, consumer, rows):
+    server.send("s", rows(0, 5))
+    consumer.run(server.address("s"), *QUICKLY)
+    server.send("s", rows(5, 20))
+    server.client.xtrim("s", 4, approximate=False)
+    assert "11 entries were trimmed" in consumer.run(server.address("s"), *QUICKLY)
+
+
+def test_an_outage_that_loses_acknowledgements_repeats_nothing(server, consumer, rows):
+    server.send("s", rows(0, 20))
+    server.client.save()  # The server will come back without the group.
+    process = consumer.start(server.address("s"), *OFTEN)
+    wait_until(lambda: consumer.saved() == 20)
+    server.kill()
+    wait_until(lambda: consumer.log.count("trying again") >= 2)
+    server.start()
+    server.send("s", rows(20, 25))
+    wait_until(lambda: consumer.saved() == 25)
+    server.client.xgroup_setid("s", "streamnb", "0")  # Everything is delivered again.
+    server.send("s", rows(25, 30))
+    wait_until(lambda: consumer.saved() == 30 and server.pending("s") == 0)
+    process.terminate()
+    assert process.wait() == 0
+    assert [p["id"] for p in consumer.predictions] == list(range(30))
+    assert "in 0.1 s" in consumer.log
+    assert "in 0.2 s" in consumer.log
+
+
+def test_predictions_and_dead_letters_can_go_to_streams(server, consumer, rows):
+    server.send("s", [*rows(0, 3), {"id": 9}])
+    outputs = ["--output", server.address("out"), "--dead-letters", server.address("bad")]
+    consumer.run(server.address("s"), *QUICKLY, *outputs)
+    out, bad = (
+        [json.loads(f[b"data"]) for _, f in server.client.xrange(s)] for s in ("out", "bad")
+    )
+    assert [p["id"] for p in out] == [0, 1, 2]
+    assert [letter["event"] for letter in bad] == ['{"id": 9}']
+
+
+def test_an_undelivered_prediction_is_never_checkpointed(server, consumer, rows):
+    server.send("s", rows(0, 3))
+    server.client.set("out", "not a stream")
+    message = consumer.run(server.address("s"), "--output", server.address("out"), code=1)
+    assert "WRONGTYPE" in message
+    assert (server.pending("s"), consumer.saved()) == (3, 0)
+
+
+def test_another_stream_is_refused_unless_explained(server, consumer, rows):
+    server.send("s", rows(0, 5))
+    consumer.run(server.address("s"), *QUICKLY)
+    server.client.rename("s", "t")
+    assert "--source-is moved" in consumer.run(server.address("t"), *QUICKLY, code=1)
+    consumer.run(server.address("t"), *QUICKLY, "--source-is", "moved")
+    assert consumer.saved() == 5
+    server.client.xadd("u", {"data": json.dumps(rows(5, 6)[0])}, id="1-1")
+    consumer.run(server.address("u"), *QUICKLY, "--source-is", "new")
+    assert consumer.saved() == 6
+
+
+def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
+    server = new_redis(password="hunter/2")
+    server.send("s", [*rows(0, 3), {}])
+    plain = server.address("s")
+    said = [
+        consumer.run(plain.replace("//", "//:hunter%2F2@"), *QUICKLY),
+        consumer.run(plain + "&password=hunter/2", *QUICKLY),
+        consumer.run(plain.replace("//", "//:hunter3@"), *QUICKLY, code=1),
+        consumer.run(plain.replace("//", "//:hunter/2@"), *QUICKLY, code=2),
+        consumer.run(plain.replace("//", "//:hunter#2@"), *QUICKLY, code=2),
+        consumer.run(plain.replace("redis://", "redsi://:hunter@"), *QUICKLY, code=2),
+        consumer.run(plain.replace("redis://", "redis:/:hunter@"), *QUICKLY, code=2),
+    ]
+    monkeypatch.setenv("STREAMNB_REDIS_PASSWORD", "hunter/2")
+    said.append(consumer.run(plain, *QUICKLY))
+    assert consumer.saved() == 4
+    assert "hunter" not in "".join(said)
+    assert not any(b"hunter" in file.read_bytes() for file in consumer.state.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda address: [address.replace("stream=", "strem=")], "?stream=NAME"),
+        (lambda address: [address + "&colour=red"], "colour"),
+        (lambda address: [address + "&claim_seconds=1"], "twice --checkpoint-seconds"),
+        (lambda address: [address, "--output", address], "the source itself"),
+    ],
+)
+def test_bad_addresses(server, consumer, change, message):
+    assert message in consumer.run(*change(server.address("s")), *QUICKLY, code=2)
