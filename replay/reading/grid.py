@@ -1,0 +1,80 @@
+"""A block of rows of equal width, as every file format delivers them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb._core import cells
+
+Fault = tuple[int, str]  # the line of a row that could not be read, and the cause
+
+
+@dataclass
+class Grid:
+    """Trimmed cells in one buffer, each row's line number, and the bad rows among them."""
+
+    data: bytes
+    spans: NDArray[np.int32]
+    lines: NDArray[np.int64]
+    faults: list[Fault] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, rows: list[list[str]], width: int, lines: Sequence[int], faults: Sequence[Fault] = ()
+    ) -> Grid:
+        return cls(*cells.gather(rows, width), np.array(lines, np.int64), list(faults))
+
+    @classmethod
+    def joined(cls, grids: Sequence[Grid]) -> Grid:
+        if len(grids) == 1:
+            return grids[0]
+        spans, start = [], 0
+        for grid in grids:
+            spans.append(grid.spans + start)
+            start += len(grid.data)
+        return cls(
+            b"".join(grid.data for grid in grids),
+            np.concatenate(spans),
+            np.concatenate([grid.lines for grid in grids]),
+            [fault for grid in grids for fault in grid.faults],
+        )
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: slice | NDArray[np.bool_]) -> Grid:
+        """Some of the rows, and all of the faults."""
+        return Grid(self.data, self.spans[rows], self.lines[rows], self.faults)
+
+    def without(self, rows: list[int]) -> Grid:
+        if not rows:
+            return self
+        keep = np.ones(len(self), np.bool_)
+        keep[rows] = False
+        return self.take(keep)
+
+    def cell(self, row: int, column: int) -> str:
+        start, end = self.spans[row, column].tolist()
+        return self.data[start:end].decode()
+
+    def row(self, row: int) -> list[str]:
+        return [self.data[start:end].decode() for start, end in self.spans[row].tolist()]
+
+    def sizes(self, column: int) -> NDArray[np.int32]:
+        return self.spans[:, column, 1] - self.spans[:, column, 0]
+
+    def strings(self, column: int) -> list[str]:
+        return cells.strings(self.data, self.spans, column)
+
+    def levels(self, column: int) -> tuple[list[str], NDArray[np.int32]]:
+        return cells.levels(self.data, self.spans, column)
+
+    def numbers(self, column: int, decimal: str) -> tuple[NDArray[np.float64], list[int]]:
+        return cells.numbers(self.data, self.spans, column, ord(decimal))
+
+    def unusual_rows(self, *openers: str) -> list[int]:
+        return cells.unusual_rows(self.data, self.spans, tuple(map(str.encode, openers)))

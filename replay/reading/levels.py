@@ -1,0 +1,77 @@
+"""The cells of a categorical column or of the target, as levels."""
+
+from __future__ import annotations
+
+from .layout import Layout
+from .numerals import is_number
+from .problems import Problems, shown
+from .spellings import Missing, fold, tidy
+
+_REMEMBERED = 5_000  # distinct cells a column, which bounds memory
+_MANY_NUMBERS = 100
+
+
+class Levels(dict[str, str | None]):
+    """Maps a cell to its level, or to None. A cell is examined when it is first looked up."""
+
+    def __init__(self, name: str, layout: Layout, problems: Problems, is_target: bool) -> None:
+        self._name, self._problems, self._is_target = name, problems, is_target
+        self._missing = Missing(layout.missing)
+        self._fold = layout.fold_spelling
+        self._lookalikes = Lookalikes(name, problems)
+        inferred = any(one.name == name and one.reason != "as asked" for one in layout.columns)
+        self._numbers = 0 if inferred else None
+
+    def __missing__(self, cell: str) -> str | None:
+        level: str | None = tidy(cell)
+        if not level or self._missing.as_word(level):
+            warn_of_missing(self._problems, self._name, level or "", self._missing, self._is_target)
+            level = None
+        elif self._fold:
+            level = fold(level)
+        if len(self) < _REMEMBERED:
+            self[cell] = level
+            if level and not self._is_target:
+                self._examine(level)
+        return level
+
+    def _examine(self, level: str) -> None:
+        self._lookalikes.add(level)
+        if self._numbers is not None and level[-1].isdigit() and is_number(level):
+            self._numbers += 1
+            if self._numbers >= max(_MANY_NUMBERS, 0.9 * len(self)):
+                self._numbers = None
+                self._problems.warn(
+                    f"{self._name!r} is read as levels but has come to hold many numbers, such "
+                    f"as {shown(level)}. --numeric {self._name!r} reads it as numbers",
+                    (self._name, "late type"),
+                )
+
+
+class Lookalikes:
+    """Warns of two values of a column that differ only in their spelling."""
+
+    def __init__(self, name: str, problems: Problems) -> None:
+        self._name, self._problems = name, problems
+        self._first: dict[str, str] = {}
+
+    def add(self, value: str) -> None:
+        if (first := self._first.setdefault(fold(value), value)) != value:
+            self._problems.warn(
+                f"{self._name!r} has both {shown(first)} and {shown(value)}, which count as "
+                "different values. --fold-spelling makes them one",
+                (self._name, "lookalikes"),
+            )
+
+
+def warn_of_missing(
+    problems: Problems, name: str, cell: str, missing: Missing, is_target: bool = False
+) -> None:
+    """Announce a usual spelling of "missing" that could be a real value, such as NA."""
+    if missing.given is None and cell.strip() and (is_target or cell != "?"):
+        effect = "no label" if is_target else "missing"
+        problems.warn(
+            f"{shown(cell)} in {name!r} is taken as {effect}. If it is a real value, list the "
+            "true spellings of missing with --missing (--missing '' for blank cells only)",
+            (name, "missing", cell.lower()),
+        )

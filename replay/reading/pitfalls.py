@@ -1,0 +1,78 @@
+"""Watch the labels for what makes a score a lie."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .conversion import Chunk
+from .levels import Lookalikes
+from .options import LOOK_ROWS
+from .problems import Problems
+
+_REMEMBERED = 20_000
+
+
+class LabelRuns:
+    """The distinct labels and the runs of equal ones. Those of consecutive parts merge."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.runs = 0
+        self.labels: dict[str, None] = {}
+        self._first: str | None = None
+        self._last: str | None = None
+
+    @classmethod
+    def of(cls, chunk: Chunk) -> LabelRuns:
+        runs = cls()
+        runs.rows, runs.runs = len(chunk), 1 + int(np.count_nonzero(np.diff(chunk.codes)))
+        runs.labels = dict.fromkeys(chunk.labels)
+        runs._first, runs._last = chunk.labels[0], chunk.labels[chunk.codes[-1]]
+        return runs
+
+    def merge(self, later: LabelRuns) -> list[str]:
+        """Add the rows that follow, and return the labels that are new."""
+        if not later.rows:
+            return []
+        self.rows += later.rows
+        self.runs += later.runs - (self._last == later._first)
+        self._first, self._last = self._first or later._first, later._last
+        new = [label for label in later.labels if label not in self.labels]
+        del new[_REMEMBERED - len(self.labels) :]
+        self.labels.update(dict.fromkeys(new))
+        return new
+
+
+class LabelWatch:
+    def __init__(self, target: str, problems: Problems, *, ordered: bool) -> None:
+        self.seen = LabelRuns()
+        self._target, self._problems, self._ordered = target, problems, ordered
+        self._lookalikes = Lookalikes(target, problems)
+
+    def add(self, runs: LabelRuns) -> None:
+        for label in self.seen.merge(runs):
+            self._lookalikes.add(label)
+        if self.seen.rows >= LOOK_ROWS:
+            self._check_variety()
+
+    def finish(self) -> None:
+        rows, runs, classes = self.seen.rows, self.seen.runs, len(self.seen.labels)
+        self._check_variety()
+        if classes == 1 and rows > 1:
+            self._problems.warn(f"the target {self._target!r} has only one value")
+        sorted_once = runs == classes and rows >= max(10, 3 * classes)
+        nearly = runs <= 3 * classes and rows >= 50 * classes
+        if self._ordered and classes > 1 and (sorted_once or nearly):
+            self._problems.warn(
+                f"the rows are sorted by class ({classes} classes in {runs} runs), so a score in "
+                "this order says little. If the file is not a stream, use --shuffle SEED"
+            )
+
+    def _check_variety(self) -> None:
+        rows, classes = self.seen.rows, len(self.seen.labels)
+        if rows >= 10 and classes > rows / 2:
+            self._problems.warn(
+                f"the target {self._target!r} has {classes:,} different values in {rows:,} rows. "
+                "It looks like an id or a quantity, not a class: check --target",
+                "target variety",
+            )

@@ -1,0 +1,219 @@
+"""Settle a table's layout from its first file, and fit each file to that layout."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .grid import Grid
+from .inference import infer_column
+from .layout import EMPTY, Column, Layout
+from .number_formats import NumberFormat, number_format
+from .options import Options
+from .problems import Problems, ReadError, listed, shown
+from .sheets import Sheet, generated_name
+from .spellings import Missing, find_column, match_column
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of the layout as one file holds it. `position` is None if the file lacks it."""
+
+    column: Column
+    position: int | None
+    decimal: str = "."
+    settled: bool = True  # False while the decimal mark is only a guess
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is needed to turn one file's grids into chunks."""
+
+    source: str
+    layout: Layout
+    target: int | None
+    fields: tuple[Field, ...]
+    empty: dict[str, int]  # the position of each column that was left out as empty
+    extra: dict[str, int]
+
+
+class Planner:
+    """Reads the evidence in a sheet's first rows, or in a later `look` at it."""
+
+    def __init__(
+        self, sheet: Sheet, options: Options, problems: Problems, look: Grid | None = None
+    ) -> None:
+        self._sheet, self._options, self._problems = sheet, options, problems
+        self._look = sheet.look if look is None else look
+        self._source = sheet.source.name
+        self._missing = Missing(options.missing)
+        self._formats: dict[int, NumberFormat] = {}
+
+    def new_layout(self, aside: Sequence[str]) -> Layout:
+        options, names = self._options, self._sheet.names
+        target = None if options.target is None else self._find(options.target)
+        chosen = self._chosen(target)
+        set_aside = set(map(self._find, aside))
+        columns = []
+        for position, name in enumerate(names):
+            if position in chosen:
+                columns.append(self._as_chosen(position, chosen[position]))
+            elif position in set_aside and position != target:
+                columns.append(Column(name, "ignored", "used for timing"))
+            elif position != target:
+                columns.append(self._infer(name, position))
+        name = None if target is None else names[target]
+        return Layout(name, tuple(columns), tuple(names), options.missing, options.fold_spelling)
+
+    def adapted(self, saved: Layout) -> Layout:
+        """A saved layout with what the flags may still change: the target, and --ignore."""
+        options, names = self._options, self._sheet.names
+        target = saved.target if options.target is None else names[self._find(options.target)]
+        columns = {column.name: column for column in saved.columns}
+        if target in columns and columns.pop(target).kind != "ignored":
+            raise ReadError(f"{target!r} is a feature of the saved model, so cannot be its target")
+        for position, kind in self._chosen(None).items():
+            name = names[position]
+            was = columns[name].kind if name in columns else "ignored"
+            if kind == "ignored" and name in columns:
+                columns[name] = self._as_chosen(position, kind)
+            elif was == "ignored" and kind != was and name != target:
+                columns[name] = self._as_chosen(position, kind)
+            elif kind != was:
+                raise ReadError(f"the saved model reads {name!r} as {was}, not as {kind}")
+        return Layout(
+            target, tuple(columns.values()), saved.header, options.missing, options.fold_spelling
+        )
+
+    def completed(self, layout: Layout) -> Layout:
+        """The layout with a kind for each empty column that this look has values for."""
+        names = self._sheet.names
+        columns = [
+            self._infer(column.name, names.index(column.name))
+            if column.reason == EMPTY and column.name in names
+            else column
+            for column in layout.columns
+        ]
+        return replace(layout, columns=tuple(columns))
+
+    def align(self, layout: Layout) -> None:
+        """Give the sheet's columns the names that the layout has for them."""
+        sheet, known = self._sheet, list(layout.header)
+        matches = {match_column(name, sheet.names): name for name in known}
+        matches.pop(None, None)
+        had_header = known != [generated_name(position) for position in range(len(known))]
+        if sheet.has_header and (matches or had_header):
+            sheet.names = [matches.get(at, name) for at, name in enumerate(sheet.names)]
+            return
+        if len(sheet.names) == len(known) - 1 and layout.target in known:
+            known.remove(layout.target)
+        if len(sheet.names) != len(known):
+            raise ReadError(
+                f"{self._source} has {len(sheet.names)} columns, and no names to match them by "
+                f"with the {len(known)} expected: {listed(known)}"
+            )
+        if sheet.has_header or had_header:
+            self._problems.warn(f"{self._source}: the columns are matched by their order")
+        sheet.names = known
+
+    def plan(self, layout: Layout, extra: dict[str, str], *, labelled: bool) -> Plan:
+        positions = {name: position for position, name in enumerate(self._sheet.names)}
+        target = self._find(layout.target) if labelled and layout.target is not None else None
+        absent = [column.name for column in layout.features if column.name not in positions]
+        if absent and len(absent) == len(layout.features):
+            raise ReadError(
+                f"{self._source} has none of the columns expected: {listed(absent)}. "
+                f"Its columns are: {listed(positions)}"
+            )
+        if absent:
+            self._problems.warn(f"{self._source} lacks {listed(absent)}: taken as missing")
+        known = {layout.target, *layout.kinds, *extra.values()}
+        if new := [n for n, at in positions.items() if n not in known and self._is_filled(at)]:
+            self._problems.warn(f"{self._source} also has {listed(new)}: left out")
+        marks = {
+            self._format(positions[column.name]).decimal
+            for column in layout.features
+            if column.kind == "numeric" and column.name in positions
+        } - {None}
+        usual = marks.pop() if len(marks) == 1 else None
+        fields = [self._field(one, positions.get(one.name), usual) for one in layout.features]
+        empty = {
+            column.name: positions[column.name]
+            for column in layout.columns
+            if column.reason == EMPTY and column.name in positions
+        }
+        wanted = {key: self._find(name) for key, name in extra.items()}
+        return Plan(self._source, layout, target, tuple(fields), empty, wanted)
+
+    def _field(self, column: Column, position: int | None, usual: str | None) -> Field:
+        if column.kind != "numeric" or position is None:
+            return Field(column, position)
+        found = self._format(position)
+        column = replace(column, unit=column.unit or found.unit)
+        if len(found.signs - {""}) > 1 or {"", "%"} <= found.signs:
+            self._problems.warn(
+                f"{self._source}: {column.name!r} mixes numbers marked "
+                f"{listed(sorted(found.signs))}. 12% is read as 0.12; currencies are not converted"
+            )
+        if certain := self._options.decimal or found.decimal:
+            return Field(column, position, certain)
+        semicolons = self._sheet.delimiter == ";"
+        example = found.ambiguous or ""
+        guess = usual or column.decimal or ("," if semicolons and "," in example else ".")
+        if example and ("," in example or guess == "," or (semicolons and not usual)):
+            warn_of_guess(self._problems, self._source, column.name, example, guess)
+        return Field(column, position, guess, settled=False)
+
+    def _chosen(self, target: int | None) -> dict[int, str]:
+        """The kind that the flags give each position. A flag may hold a list: a,b,c."""
+        options, chosen = self._options, dict[int, str]()
+        flags = (options.numeric, options.categorical, options.text, options.ignore)
+        for kind, values in zip(("numeric", "categorical", "text", "ignored"), flags, strict=True):
+            for value in values:
+                whole = match_column(value, self._sheet.names) is not None
+                for position in map(self._find, [value] if whole else value.split(",")):
+                    name = self._sheet.names[position]
+                    if position == target:
+                        raise ReadError(f"{name!r} is the target, so it cannot also be {kind}")
+                    if chosen.setdefault(position, kind) != kind:
+                        raise ReadError(f"{name!r} cannot be both {chosen[position]} and {kind}")
+        return chosen
+
+    def _as_chosen(self, position: int, kind: str) -> Column:
+        column = Column(self._sheet.names[position], kind, "as asked")
+        if kind != "numeric":
+            return column
+        found = self._format(position)
+        return replace(column, decimal=found.decimal, unit=found.unit)
+
+    def _infer(self, name: str, position: int) -> Column:
+        return infer_column(
+            name,
+            self._look,
+            position,
+            self._format(position),
+            self._missing,
+            self._problems.warn,
+            unnamed=position in self._sheet.unnamed,
+        )
+
+    def _format(self, position: int) -> NumberFormat:
+        if position not in self._formats:
+            found = number_format(self._look, position, self._missing, self._options.decimal)
+            self._formats[position] = found
+        return self._formats[position]
+
+    def _is_filled(self, position: int) -> bool:
+        return bool(self._look.sizes(position).any())
+
+    def _find(self, wanted: str) -> int:
+        return find_column(wanted.strip(), self._sheet.names, self._source)
+
+
+def warn_of_guess(problems: Problems, source: str, name: str, cell: str, decimal: str) -> None:
+    problems.warn(
+        f"{source}: nothing in the first rows of {name!r} shows its decimal mark, so "
+        f"{shown(cell)} is read with {decimal!r} as that mark. --decimal point or "
+        "--decimal comma settles it",
+        (source, name, "decimal"),
+    )

@@ -1,0 +1,180 @@
+"""Several files in a row, read as one table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+from .conversion import Chunk, Converter
+from .grid import Grid
+from .layout import Layout
+from .options import Options
+from .pitfalls import LabelRuns, LabelWatch
+from .planning import Plan, Planner
+from .problems import Problems, ReadError
+from .sheets import Sheet
+from .source import Source, size_of, source_name
+from .spellings import find_column
+
+
+@contextmanager
+def open_table(
+    paths: Sequence[str | os.PathLike[str]],
+    options: Options,
+    layout: Layout | None = None,
+    *,
+    labelled: bool = True,
+    extra: Sequence[str] = (),
+    aside: Sequence[str] = (),
+    ordered: bool = True,
+    on_warning: Callable[[str], None] | None = None,
+) -> Iterator[Table]:
+    """Open files ("-" is standard input) and take a first look, to settle the layout.
+
+    `layout` is that of a saved model. Unless `labelled`, no target is needed and no row is left
+    out for its label. The cells of the columns in `extra` and `aside` come with each chunk, and
+    those in `aside` are not features unless a flag gives them a kind. Unless `ordered`, the rows
+    will be shuffled, so their order draws no warning.
+    """
+    problems = Problems(options.strict, on_warning)
+    with closing(Table(list(map(os.fspath, paths)), options, problems)) as table:
+        table._begin(layout, labelled, extra, aside, ordered)
+        yield table
+
+
+class Table:
+    """Opened files. The counts and the warnings grow as `chunks` is consumed."""
+
+    layout: Layout
+    header: list[str]
+
+    def __init__(self, paths: list[str], options: Options, problems: Problems) -> None:
+        if not paths or paths.count("-") > 1:
+            raise ReadError("name at least one file, and standard input at most once")
+        self.paths, self.options, self.problems = paths, options, problems
+        sizes = list(map(size_of, paths))  # This also finds a missing file before work begins.
+        self.total_bytes = None if None in sizes else sum(filter(None, sizes))
+        self.watch: LabelWatch | None = None
+        self._sources: list[Source] = []
+
+    @property
+    def bytes_read(self) -> int:
+        return sum(source.bytes_read for source in self._sources)
+
+    @property
+    def skipped(self) -> int:
+        return self.problems.skipped
+
+    @property
+    def unlabelled(self) -> int:
+        return self.problems.unlabelled
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.problems.warnings
+
+    def warn(self, message: str) -> None:
+        self.problems.warn(message)
+
+    def refuse(self, chunk: Chunk, position: int, error: Exception | str) -> None:
+        """Count a row that the model refused as a bad row."""
+        self.problems.skip(chunk.source, int(chunk.lines[position]), str(error))
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Every usable row, once. A pipe's rows come as they arrive."""
+        for sheet, plan in self.sheets():
+            converter = Converter(plan, self.problems)
+            grids = self._deciding_late(sheet, converter) if sheet.cut_short else sheet.grids()
+            for chunk in converter.chunks(grids):
+                if self.watch:
+                    self.watch.add(LabelRuns.of(chunk))
+                yield chunk
+        self.finish()
+
+    def sheets(self) -> Iterator[tuple[Sheet, Plan]]:
+        """Each file in turn, opened and fitted to the layout."""
+        yield self._first
+        options = self.options
+        if self._first[0].delimiter and not self._first[0].has_header:
+            options = replace(options, header=False)
+        for path in self.paths[1:]:
+            sheet = self._open(path, options, self.layout)
+            planner = Planner(sheet, options, self.problems)
+            planner.align(self.layout)
+            yield sheet, self._plan(planner)
+
+    def finish(self) -> None:
+        """Give the verdicts that need every row."""
+        if not self.watch:
+            return
+        if not self.watch.seen.rows:
+            counts = {"bad": self.skipped, "without a label": self.unlabelled}
+            why = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+            names = ", ".join(map(source_name, self.paths))
+            raise ReadError(f"{names} has no usable rows: {why or 'there is only a header'}")
+        self.watch.finish()
+
+    def close(self) -> None:
+        for source in self._sources:
+            source.close()
+
+    def _begin(
+        self,
+        saved: Layout | None,
+        labelled: bool,
+        extra: Sequence[str],
+        aside: Sequence[str],
+        ordered: bool,
+    ) -> None:
+        options = self.options
+        if saved:
+            self.options = options = replace(
+                options,
+                missing=saved.missing if options.missing is None else options.missing,
+                fold_spelling=options.fold_spelling or saved.fold_spelling,
+            )
+        if labelled and options.target is None and not (saved and saved.target):
+            raise ReadError("name the column that holds the labels with --target")
+        self._labelled = labelled
+        sheet = self._open(self.paths[0], options, saved)
+        planner = Planner(sheet, options, self.problems)
+        if saved:
+            planner.align(saved)
+        self.layout = planner.adapted(saved) if saved else planner.new_layout(aside)
+        self.header = sheet.names
+        if len(sheet.look) and not self.layout.features and not sheet.cut_short:
+            reasons = "; ".join(f"{one.name!r}: {one.reason}" for one in self.layout.columns[:10])
+            raise ReadError(
+                f"{sheet.source.name} has no column to learn from "
+                f"({reasons or 'is --delimiter needed?'})"
+            )
+        self._extra = {
+            wanted: sheet.names[find_column(wanted, sheet.names, sheet.source.name)]
+            for wanted in (*extra, *aside)
+        }
+        self._first = sheet, self._plan(planner)
+        if labelled:
+            self.watch = LabelWatch(str(self.layout.target), self.problems, ordered=ordered)
+
+    def _open(self, path: str, options: Options, layout: Layout | None) -> Sheet:
+        expected = [column.name for column in layout.features] if layout else []
+        if self._labelled and (target := options.target or (layout and layout.target)):
+            expected.append(target)
+        self._sources.append(Source(path))
+        return Sheet(self._sources[-1], options, expected, self.problems)
+
+    def _plan(self, planner: Planner) -> Plan:
+        return planner.plan(self.layout, self._extra, labelled=self._labelled)
+
+    def _deciding_late(self, sheet: Sheet, converter: Converter) -> Iterator[Grid]:
+        """A slow pipe's grids. Its look was short, so an empty column gets a kind when it fills."""
+        for grid in sheet.grids():
+            if converter.newly_filled(grid):
+                planner = Planner(
+                    sheet, self.options, self.problems, Grid.joined([sheet.look, grid])
+                )
+                self.layout = planner.completed(self.layout)
+                converter.plan = self._plan(planner)
+            yield grid
