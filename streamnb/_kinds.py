@@ -2,6 +2,7 @@
 
 from ._core.bernoulli import Bernoulli
 from ._core.gaussian import Gaussian
+from ._core.kernel import Kernel
 from ._core.multinomial import Categorical, Counts, Text
 
 LIKELIHOODS: dict[str, type] = {
@@ -10,4 +11,5 @@ LIKELIHOODS: dict[str, type] = {
     "counts": Counts,
     "text": Text,
     "bernoulli": Bernoulli,
+    "kernel": Kernel,
 }
