@@ -52,13 +52,11 @@ def _from_sparse(matrix: Any, names: Any) -> Rows:
     if matrix.ndim != 2 or matrix.dtype.kind not in "b" + _NUMERIC or matrix.shape[1] >= 2**31:
         raise TypeError(f"X must be a matrix of real numbers, got {matrix!r}")
     rows = matrix.tocsr()
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
     arrays = (
         np.asarray(rows.data, np.float64),
         np.asarray(rows.indices, np.int32),
         np.asarray(rows.indptr, np.int64),
+        rows.shape[1],
     )
     return Sparse(names, arrays, rows.shape[0])
 

@@ -1,16 +1,22 @@
 """Loops over many rows. Each row takes the same steps as in the `_one` methods."""
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 from .engine cimport Engine
+from .likelihood cimport Scores
+from .memory cimport resized
+from .posterior cimport decide, to_probabilities
 from .rows cimport Array, Rows
+from .shortcuts cimport Shortcut, find_shortcut
 from .values cimport check_weight
 
 from array import array
 from time import monotonic
 
 cdef Py_ssize_t BREATH = 1023  # a mask: after this many rows, other threads may get a turn
+cdef Py_ssize_t BLOCK = 2048   # scores computed at a time, to stay in the cache
 
 
 cdef class Pacer:
@@ -89,45 +95,80 @@ def learn(Engine engine not None, Rows rows not None, labels, codes, weights=Non
     cdef Pacer pacer = Pacer()
     cdef Py_ssize_t i
     cdef int32_t code
-    cdef double weight = 1
+    cdef Shortcut shortcut
     if w is not None and w.size != rows.size:
         raise ValueError(f"there are {rows.size} rows but {w.size} weights")
     with engine.lock:
-        _check(engine, rows, targets, w, pacer)
+        engine.features.begin()
+        if _check_targets(engine, targets, w):
+            shortcut = find_shortcut(
+                engine.features, rows, engine.context.n_classes + len(targets.labels), True)
+            if shortcut is not None:
+                return _learn_at_once(engine, shortcut, targets, w)
+        _check_rows(engine, rows, pacer)
         engine.features.begin()
         rows.restart()
         for i in range(rows.size):
             if i & BREATH == BREATH:
                 pacer.breathe(False)
-            if w is not None:
-                weight = (<double*>w.at(i))[0]
-                check_weight(weight)
             code = targets.code(i)
             rows.read(engine.features, i, True)
-            engine.learn_held(targets.labels[code], targets.index(engine, code), weight)
+            engine.learn_held(targets.labels[code], targets.index(engine, code), _weight(w, i))
 
 
-cdef int _check(Engine engine, Rows rows, Labels targets, Array w, Pacer pacer) except -1:
-    cdef Py_ssize_t i = 0, new = 0
+cdef inline double _weight(Array w, Py_ssize_t i) except -1:
+    if w is None:
+        return 1
+    check_weight((<double*>w.at(i))[0])
+    return (<double*>w.at(i))[0]
+
+
+cdef bint _check_targets(Engine engine, Labels targets, Array w) except -1:
+    """Refuse a bad label or weight. True if no weight is zero."""
+    cdef Py_ssize_t i = 0, new = 0, zeros = 0
     cdef int32_t code
-    cdef bytearray checked = bytearray(len(targets.labels))
-    engine.features.begin()
-    rows.restart()
+    cdef bytearray flags = bytearray(len(targets.labels))
+    cdef char* checked = flags
     try:
-        for i in range(rows.size):
-            if i & BREATH == BREATH:
-                pacer.breathe(True)
-            if w is not None:
-                check_weight((<double*>w.at(i))[0])
+        for i in range(targets.codes.size):
+            zeros += _weight(w, i) == 0
             code = targets.code(i)
             if not checked[code] and targets.index(engine, code) < 0:
                 engine.classes.check_new(targets.labels[code], new)
                 new += 1
             checked[code] = True
+    except (TypeError, ValueError) as error:
+        raise _about_row(i, error) from error.__cause__
+    return zeros == 0
+
+
+cdef int _check_rows(Engine engine, Rows rows, Pacer pacer) except -1:
+    cdef Py_ssize_t i = 0
+    rows.restart()
+    try:
+        for i in range(rows.size):
+            if i & BREATH == BREATH:
+                pacer.breathe(True)
             rows.read(engine.features, i, True)
     except (TypeError, ValueError) as error:
         raise _about_row(i, error) from error.__cause__
     return 0
+
+
+cdef object _learn_at_once(Engine engine, Shortcut shortcut, Labels targets, Array w):
+    cdef Py_ssize_t i
+    cdef int32_t code
+    cdef int32_t* classes = <int32_t*>resized(NULL, targets.codes.size, sizeof(int32_t))
+    try:
+        for i in range(targets.codes.size):
+            code = targets.code(i)
+            classes[i] = targets.index(engine, code)
+            if classes[i] < 0:
+                classes[i] = engine.classes.add(targets.labels[code])
+            engine.classes.weights[classes[i]] += _weight(w, i)
+        shortcut.learn(classes, w)
+    finally:
+        PyMem_Free(classes)
 
 
 def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities):
@@ -135,28 +176,55 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
 
     `allocate(count, type)` makes a contiguous array of zeros.
     """
-    cdef Py_ssize_t i = 0, n
+    cdef Py_ssize_t i, start, stop, n, block_rows
     cdef Array chances, best
+    cdef Scores block
+    cdef Shortcut shortcut
+    cdef double* scores
     cdef Pacer pacer = Pacer()
     with engine.lock:
-        n = engine.context.n_classes if probabilities else 0
-        results = allocate(rows.size * n, "d"), allocate(rows.size, "i")
+        n = engine.context.n_classes
+        results = allocate(rows.size * n * probabilities, "d"), allocate(rows.size, "i")
         chances = Array(results[0], "d", sizeof(double))
         best = Array(results[1], "il", sizeof(int32_t))
         engine.features.begin()
         rows.restart()
-        try:
-            for i in range(rows.size):
-                if i & BREATH == BREATH:
-                    pacer.breathe(True)
-                rows.read(engine.features, i, False)
-                (<int32_t*>best.at(i))[0] = engine.predict_held()
-                if n:
-                    engine.normalise()
-                    memcpy(chances.at(i * n), engine.scores.values, n * sizeof(double))
-        except (TypeError, ValueError) as error:
-            raise _about_row(i, error) from error.__cause__
+        shortcut = find_shortcut(engine.features, rows, n, False) if n else None
+        block_rows = min(rows.size, BLOCK // (n + 1)) + 1
+        block = Scores(block_rows * n)
+        start = 0
+        while start < rows.size:
+            stop = min(start + block_rows, rows.size)
+            if shortcut is None:
+                _score_rows(engine, rows, start, stop, block.values)
+            else:
+                engine.classes.log_priors(block.values)
+                for i in range(n, (stop - start) * n):
+                    block.values[i] = block.values[i - n]
+                shortcut.score(start, stop, block.values)
+            for i in range(start, stop):
+                scores = block.values + (i - start) * n
+                (<int32_t*>best.at(i))[0] = decide(engine.classes, scores) if n else -1
+                if probabilities and n:
+                    to_probabilities(scores, n)
+            if probabilities and n:
+                memcpy(chances.at(start * n), block.values, (stop - start) * n * sizeof(double))
+            pacer.breathe(True)
+            start = stop
         return list(engine.classes.labels), *results
+
+
+cdef int _score_rows(Engine engine, Rows rows, Py_ssize_t start, Py_ssize_t stop,
+                     double* scores) except -1:
+    cdef Py_ssize_t i = start, n = engine.context.n_classes
+    try:
+        for i in range(start, stop):
+            rows.read(engine.features, i, False)
+            if n:
+                engine.score_row(scores + (i - start) * n)
+    except (TypeError, ValueError) as error:
+        raise _about_row(i, error) from error.__cause__
+    return 0
 
 
 def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate):

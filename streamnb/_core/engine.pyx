@@ -1,9 +1,10 @@
 """The one engine under every model: a prior plus one likelihood per feature."""
-from libc.math cimport INFINITY, exp
+from libc.math cimport INFINITY
 
 from .clock cimport advance, faded_below, fades_this_epoch_below, new_epoch, scale_at
 from .features cimport about_feature
 from .likelihood cimport Likelihood
+from .posterior cimport decide, to_probabilities
 from .removal cimport clearly_above, left_after
 from .values cimport shown, to_number, to_weight
 
@@ -130,13 +131,8 @@ cdef class Engine:
             return -1
         if self.scores.size < n:
             self.scores = Scores(2 * n)
-        cdef double* scores = self.scores.values
-        self.score_row(scores)
-        cdef int32_t best = _first_best(scores, n)
-        if scores[best] == -INFINITY:  # The evidence rules out every class.
-            self.classes.log_priors(scores)
-            best = _first_best(scores, n)
-        return best
+        self.score_row(self.scores.values)
+        return decide(self.classes, self.scores.values)
 
     cdef int32_t predict_new_row(self) except -2:
         """`predict_held` for a row that was read to be learned: its new features sit out."""
@@ -157,16 +153,8 @@ cdef class Engine:
 
     cdef int normalise(self) except -1:
         """Turn the scores of `predict_held` into probabilities."""
-        cdef Py_ssize_t c, n = self.context.n_classes
-        if n == 0:
-            return 0
-        cdef double* scores = self.scores.values
-        cdef double total = 0, top = scores[_first_best(scores, n)]
-        for c in range(n):
-            scores[c] = 1 if scores[c] == top else exp(scores[c] - top)
-            total += scores[c]
-        for c in range(n):
-            scores[c] /= total
+        if self.context.n_classes:
+            to_probabilities(self.scores.values, self.context.n_classes)
         return 0
 
     cdef int learn_held(self, object label, int32_t c, double w) except -1:
@@ -310,14 +298,6 @@ cdef class Engine:
     cdef int load_extra(self, object state) except -1:
         """Called after the classes and features are loaded."""
         return 0
-
-
-cdef inline int32_t _first_best(const double* scores, Py_ssize_t n) noexcept:
-    cdef int32_t c, best = 0
-    for c in range(1, n):
-        if scores[c] > scores[best]:
-            best = c
-    return best
 
 
 cdef Removal _removal(Context context, double w, object age) except *:

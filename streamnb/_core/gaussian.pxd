@@ -1,5 +1,5 @@
 from .likelihood cimport NumberLikelihood
-from .moments cimport Moments
+from .moments cimport Moments, deviation
 from .wide cimport Wide
 
 
@@ -7,6 +7,11 @@ cdef struct Bell:
     Wide mean
     double half_precision  # 1 / (2 variance)
     double log_peak        # the log-density at the mean
+
+
+cdef inline double log_density(const Bell* bell, double x) noexcept:
+    cdef double distance = deviation(x, bell.mean)
+    return bell.log_peak - distance * distance * bell.half_precision
 
 
 cdef class Gaussian(NumberLikelihood):
@@ -20,3 +25,4 @@ cdef class Gaussian(NumberLikelihood):
 
     cdef int cover(self, Py_ssize_t n_classes) except -1
     cdef int fit(self) except -1
+    cdef bint has_bells(self) except -1

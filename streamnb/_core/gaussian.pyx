@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 
 from .likelihood cimport Likelihood
 from .memory cimport close_gap, extended, resized
-from .moments cimport (add_moments, add_value, clear_moments, deviation, pooled, remove_value,
+from .moments cimport (add_moments, add_value, clear_moments, pooled, remove_value,
                        scale_moments, sound_moments, variance)
 from .removal cimport Removal
 from .values cimport array_bytes, require, stored_array, stored_length
@@ -16,11 +16,6 @@ cdef inline Bell _bell(const Moments* moments, double overall, double smoothing)
     cdef double spread = variance(moments) + smoothing * overall
     spread = min(max(spread or DBL_EPSILON * overall, DBL_MIN), 1e300)
     return Bell(moments.mean, 0.5 / spread, -0.5 * log(2 * M_PI * spread))
-
-
-cdef inline double _log_density(const Bell* bell, double x) noexcept:
-    cdef double distance = deviation(x, bell.mean)
-    return bell.log_peak - distance * distance * bell.half_precision
 
 
 cdef class Gaussian(NumberLikelihood):
@@ -55,14 +50,18 @@ cdef class Gaussian(NumberLikelihood):
                     variance(&overall), self.fitted_smoothing)
         return 0
 
-    cdef int score(self, double* scores) except -1:
-        cdef Py_ssize_t c
+    cdef bint has_bells(self) except -1:
+        """Bring the bells up to date. There are none while the feature has been constant."""
         if (self.n_bells != self.context.n_classes
                 or self.fitted_smoothing != self.context.var_smoothing):
             self.fit()
-        if not self.constant:
+        return not self.constant
+
+    cdef int score(self, double* scores) except -1:
+        cdef Py_ssize_t c
+        if Gaussian.has_bells(self):
             for c in range(self.n_bells):
-                scores[c] += _log_density(&self.bells[c], self.x)
+                scores[c] += log_density(&self.bells[c], self.x)
         return 0
 
     cdef int learn(self, int32_t c, double w) except -1:
@@ -93,8 +92,7 @@ cdef class Gaussian(NumberLikelihood):
         cdef Moments own, rest
         cdef Bell others
         cdef list found = []
-        self.fit()
-        if self.constant:
+        if not self.has_bells():
             return found
         own = pooled(self.moments, n_classes)
         cdef double overall = variance(&own)
@@ -106,7 +104,7 @@ cdef class Gaussian(NumberLikelihood):
             if own.weight.high and rest.weight.high:
                 others = _bell(&rest, overall, self.fitted_smoothing)
                 found.append((c, own.mean.high,
-                              self.bells[c].log_peak - _log_density(&others, own.mean.high)))
+                              self.bells[c].log_peak - log_density(&others, own.mean.high)))
         return found
 
     cdef int rescale(self, double factor, double faded) except -1:

@@ -14,3 +14,7 @@ cdef void complement_scores(CountTable table, const Token* tokens, Py_ssize_t n,
 
 cdef class Multinomial(TokenLikelihood):
     pass
+
+
+cdef class Complement(TokenLikelihood):
+    pass

@@ -13,5 +13,5 @@ class Columns(Rows):
 
 class Sparse(Rows):
     def __init__(
-        self, names: Sequence[Any] | None, matrix: tuple[Any, Any, Any], size: int
+        self, names: Sequence[Any] | None, matrix: tuple[Any, Any, Any, int], size: int
     ) -> None: ...

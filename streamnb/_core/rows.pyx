@@ -1,12 +1,9 @@
 """The shapes a batch comes in. Each reads its i-th row into a model's features."""
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from .features cimport about_feature
-from .likelihood cimport Likelihood, Scores
-from .tokens cimport TokenLikelihood
 from .values cimport is_missing, to_count
 
 
@@ -50,12 +47,7 @@ cdef class WholeRows(Rows):
 
 @cython.final
 cdef class Column:
-    cdef object name
-    cdef Array numbers  # NaN is missing
-    cdef tuple values   # when there are no `numbers`
-    cdef Likelihood feature
-
-    cdef inline int read_number(self, Features features, double x, bint learning) except -1:
+    cdef int read_number(self, Features features, double x, bint learning) except -1:
         if x != x:
             return 0
         if self.feature is None:
@@ -65,7 +57,7 @@ cdef class Column:
         self.feature.read_number(x)
         return features.hold(self.feature) if learning or self.feature.known else 0
 
-    cdef inline int read_value(self, Features features, object value, bint learning) except -1:
+    cdef int read_value(self, Features features, object value, bint learning) except -1:
         if is_missing(value):
             return 0
         if self.feature is None or not (learning or self.feature.known):
@@ -77,9 +69,6 @@ cdef class Column:
 
 
 cdef class Table(Rows):
-    cdef list columns
-    cdef size_t generation
-
     def __cinit__(self, names, _, Py_ssize_t size):
         cdef Column column
         self.size = size
@@ -141,42 +130,36 @@ cdef class Columns(Table):
 
 @cython.final
 cdef class Sparse(Table):
-    """A CSR matrix without repeated entries. Its columns are named, or else go by position."""
-
-    cdef Array data, indices, starts
-    cdef Scores dense
+    """A CSR matrix. Its columns are named, or else go by position."""
 
     def __cinit__(self, names, matrix, size):
-        data, indices, starts = matrix
+        data, indices, starts, self.width = matrix
         self.data = Array(data, "d", sizeof(double))
         self.indices = Array(indices, "il", sizeof(int32_t))
         self.starts = Array(starts, "lq", sizeof(int64_t))
         self.dense = Scores(len(self.columns))
-        if self.starts.size != size + 1 or self.indices.size != self.data.size:
+        if self.starts.size != size + 1 or self.indices.size != self.data.size or (
+                names is not None and len(names) != self.width):
             raise ValueError("the sparse matrix is malformed")
 
     cdef int read(self, Features features, Py_ssize_t i, bint learning) except -1:
-        cdef int64_t at, start = (<int64_t*>self.starts.at(i))[0]
-        cdef int64_t stop = (<int64_t*>self.starts.at(i + 1))[0]
+        cdef int64_t at, start, stop
         cdef Py_ssize_t j = 0, width = self.dense.size
         cdef double x
         cdef TokenLikelihood bag = self.begin_row(features)
-        if not 0 <= start <= stop <= self.data.size:
-            raise ValueError("the sparse matrix is malformed")
+        self.span(i, &start, &stop)
         if bag is None:  # A number that is not stored is 0, not missing.
             memset(self.dense.values, 0, width * sizeof(double))
         try:
             for at in range(start, stop):
-                j = (<int32_t*>self.indices.at(at))[0]
+                j = self.column_at(at)
                 x = (<double*>self.data.at(at))[0]
                 if bag is not None and width == 0:
                     bag.add_position(j, x)
-                elif not 0 <= j < width:
-                    raise ValueError("the sparse matrix has no such column")
                 elif bag is not None:
                     bag.add((<Column>self.columns[j]).name, x)
-                else:
-                    self.dense.values[j] = x
+                elif width:
+                    self.dense.values[j] += x
             if bag is None:
                 for j in range(width):
                     (<Column>self.columns[j]).read_number(features, self.dense.values[j], learning)
@@ -187,6 +170,5 @@ cdef class Sparse(Table):
 
 
 cdef int _hold_bag(Features features, TokenLikelihood bag) except -1:
-    bag.bag.distinct = True
     bag.finish()
     return features.hold(bag)

@@ -1,6 +1,6 @@
 """What all likelihoods over tokens share: reading a value into a bag, and a table of counts."""
 from cpython.float cimport PyFloat_CheckExact
-from cpython.long cimport PyLong_CheckExact
+from cpython.long cimport PyLong_AsDouble, PyLong_CheckExact
 from libc.math cimport log
 from libc.stdint cimport int32_t
 
@@ -200,10 +200,10 @@ cdef int _read_counts(TokenLikelihood reader, dict counts) except -1:
     token = None
     try:
         for token, count in counts.items():
-            if PyLong_CheckExact(count) or PyFloat_CheckExact(count):
-                reader.add(token, count)
+            if PyLong_CheckExact(count):
+                reader.add(token, PyLong_AsDouble(count))
             else:
-                reader.add(token, to_count(count))
+                reader.add(token, count if PyFloat_CheckExact(count) else to_count(count))
     except (TypeError, ValueError, OverflowError) as error:
         raise (TypeError if isinstance(error, TypeError) else ValueError)(
             f"token {shown(token)}: {error}") from error

@@ -2,6 +2,10 @@ from cpython.float cimport PyFloat_CheckExact
 from cpython.long cimport PyLong_CheckExact
 from cpython.unicode cimport PyUnicode_CheckExact
 
+cdef extern from *:
+    const double MAX_NUMBER "1e100"  # keeps weighted squares finite
+    const double MAX_WEIGHT "1e30"   # of a row or a count; with ageing their products stay finite
+
 cdef bint is_missing_scalar(object value) except -1
 cdef bint is_number(object value) except -1
 cdef bint is_boolean(object value) except -1
@@ -32,5 +36,4 @@ cdef inline bint is_missing(object value) except -1:
 
 
 cdef inline int check_number(double x) except -1:
-    # The limit keeps weighted squares finite.
-    return 0 if -1e100 <= x <= 1e100 else refuse_number(x)
+    return 0 if -MAX_NUMBER <= x <= MAX_NUMBER else refuse_number(x)

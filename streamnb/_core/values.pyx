@@ -9,8 +9,6 @@ import reprlib
 from collections.abc import Mapping, Set
 from numbers import Number, Real
 
-cdef double MAX_WEIGHT = 1e30  # of a row or a count; with ageing their products stay finite
-
 cdef object _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
 
@@ -58,7 +56,7 @@ cdef double to_number(object value) except? -1:
 cdef int refuse_number(double x) except -1:
     if isinf(x):
         raise ValueError(f"the value is infinite ({x})")
-    raise ValueError(f"{x} is beyond the limit of 1e100")
+    raise ValueError(f"{x} is beyond the limit of {MAX_NUMBER}")
 
 
 cdef int check_count(double count) except -1:

@@ -1,0 +1,32 @@
+# From one row's scores to its best class and its probabilities. There is at least one class.
+from libc.math cimport INFINITY, exp
+from libc.stdint cimport int32_t
+
+from .classes cimport Classes
+
+
+cdef inline int32_t first_best(const double* scores, Py_ssize_t n) noexcept:
+    cdef int32_t c, best = 0
+    for c in range(1, n):
+        if scores[c] > scores[best]:
+            best = c
+    return best
+
+
+cdef inline int32_t decide(Classes classes, double* scores) noexcept:
+    """Return the best class. If the evidence rules out every class, the scores become the prior."""
+    cdef int32_t best = first_best(scores, classes.context.n_classes)
+    if scores[best] == -INFINITY:
+        classes.log_priors(scores)
+        best = first_best(scores, classes.context.n_classes)
+    return best
+
+
+cdef inline void to_probabilities(double* scores, Py_ssize_t n) noexcept:
+    cdef Py_ssize_t c
+    cdef double total = 0, top = scores[first_best(scores, n)]
+    for c in range(n):
+        scores[c] = 1 if scores[c] == top else exp(scores[c] - top)  # `top` may be infinite
+        total += scores[c]
+    for c in range(n):
+        scores[c] /= total

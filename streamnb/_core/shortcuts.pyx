@@ -1,0 +1,295 @@
+"""Faster orders of work for large numeric batches. The formulas are the likelihoods' own.
+
+A shortcut is offered only for a batch in which every value is valid. Any other batch goes row by
+row, which also words the refusal.
+"""
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.math cimport fabs
+from libc.stdint cimport int64_t
+
+from .context cimport GROW
+from .gaussian cimport Bell, Gaussian, log_density
+from .likelihood cimport Likelihood, Scores
+from .memory cimport extended
+from .moments cimport Moments, add_value
+from .multinomial cimport Complement, Multinomial
+from .rows cimport Column, Columns, Sparse
+from .tokens cimport TokenLikelihood
+from .values cimport MAX_NUMBER, MAX_WEIGHT
+from .wide cimport wide
+
+cdef enum:
+    FEWEST_ROWS = 64
+    LANES = 8  # features updated side by side, so that the compiler can use SIMD
+
+
+cdef Shortcut find_shortcut(Features features, Rows rows, Py_ssize_t n_classes, bint learning):
+    """`n_classes` is the most that the model can have after the batch."""
+    if rows.size < FEWEST_ROWS or learning and (
+            features.context.clock.half_life or features.context.max_vocabulary):
+        return None  # Ageing and eviction depend on the order of the rows.
+    if isinstance(rows, Columns) and features.whole is None:
+        return _by_columns(features, rows)
+    if isinstance(rows, Sparse) and type(features.whole) in (Multinomial, Complement):
+        if learning or features.context.unknown != GROW:
+            return _by_tokens(features, rows, n_classes)
+    return None
+
+
+cdef class Shortcut:
+    cdef int learn(self, const int32_t* classes, Array weights) except -1:
+        raise NotImplementedError
+
+    cdef int score(self, Py_ssize_t start, Py_ssize_t stop, double* scores) except -1:
+        raise NotImplementedError
+
+
+cdef struct Numbers:
+    const char* data
+    Py_ssize_t stride
+
+
+cdef inline Numbers _numbers(Array array):
+    return Numbers(<const char*>array.view.buf, array.view.strides[0])
+
+
+cdef inline double _at(Numbers numbers, Py_ssize_t i) noexcept nogil:
+    return (<const double*>(numbers.data + i * numbers.stride))[0]
+
+
+# Gaussian features, a column at a time.
+
+cdef Shortcut _by_columns(Features features, Columns rows):
+    cdef ByColumns shortcut = ByColumns()
+    cdef Column column
+    cdef Numbers numbers
+    cdef Py_ssize_t i, start, too_large = 0
+    shortcut.features, shortcut.size, shortcut.columns = features, rows.size, []
+    for column in rows.columns:
+        known = features.by_name.get(column.name)
+        kind = (<Likelihood>known).kind if known else features.kinds.get(
+            column.name, features.default) or "gaussian"
+        if kind == "ignore":
+            continue
+        if column.numbers is None or features.makers[kind] is not Gaussian:
+            return None
+        shortcut.columns.append(column)
+    if len(features.known) + len(shortcut.columns) > features.context.max_features:
+        return None
+    for start in range(0, rows.size, 1024):  # in blocks, as an array's columns interleave
+        for column in shortcut.columns:
+            numbers = _numbers(column.numbers)
+            for i in range(start, min(start + 1024, rows.size)):
+                too_large += fabs(_at(numbers, i)) > MAX_NUMBER
+    return None if too_large else shortcut
+
+
+cdef struct Lanes:
+    # The high and low parts of the weight, mean and M2 of one class, for LANES features.
+    double parts[6][LANES]
+
+
+cdef inline void _get_lane(const Lanes* lanes, int lane, Moments* m) noexcept nogil:
+    m.weight = wide(lanes.parts[0][lane], lanes.parts[1][lane])
+    m.mean = wide(lanes.parts[2][lane], lanes.parts[3][lane])
+    m.m2 = wide(lanes.parts[4][lane], lanes.parts[5][lane])
+
+
+cdef inline void _put_lane(Lanes* lanes, int lane, const Moments* m) noexcept nogil:
+    lanes.parts[0][lane], lanes.parts[1][lane] = m.weight.high, m.weight.low
+    lanes.parts[2][lane], lanes.parts[3][lane] = m.mean.high, m.mean.low
+    lanes.parts[4][lane], lanes.parts[5][lane] = m.m2.high, m.m2.low
+
+
+cdef void _learn_lanes(Lanes* by_class, const Numbers* columns, int width, const int32_t* classes,
+                       Numbers weights, Py_ssize_t size) noexcept nogil:
+    cdef double[LANES] x
+    cdef Moments m
+    cdef Lanes* lanes
+    cdef double w
+    cdef Py_ssize_t i
+    cdef int lane, present
+    for lane in range(LANES):
+        x[lane] = 0
+    for i in range(size):
+        lanes, w, present = &by_class[classes[i]], _at(weights, i), 0
+        for lane in range(width):
+            x[lane] = _at(columns[lane], i)
+            present += x[lane] == x[lane]
+        if present == width and width > LANES // 2:
+            for lane in range(LANES):  # No branch and a fixed length: this loop is vectorised.
+                _get_lane(lanes, lane, &m)
+                add_value(&m, x[lane], w)
+                _put_lane(lanes, lane, &m)
+            continue
+        for lane in range(width):
+            if x[lane] == x[lane]:
+                _get_lane(lanes, lane, &m)
+                add_value(&m, x[lane], w)
+                _put_lane(lanes, lane, &m)
+
+
+@cython.final
+cdef class ByColumns(Shortcut):
+    cdef list columns
+    cdef Py_ssize_t size
+
+    cdef int learn(self, const int32_t* classes, Array weights) except -1:
+        cdef Column column
+        cdef Py_ssize_t i, start
+        cdef list firsts = []
+        for start, column in enumerate(self.columns):
+            for i in range(self.size):
+                if _at(_numbers(column.numbers), i) == _at(_numbers(column.numbers), i):
+                    firsts.append((i, start))
+                    break
+        # New features join in the order in which the rows would have shown them.
+        cdef list columns = [self.columns[first[1]] for first in sorted(firsts)]
+        self.features.row_size = 0
+        for column in columns:
+            column.feature = self.features.find(column.name, 0.0, True)
+            self.features.hold(column.feature)
+        self.features.accept_row()
+        for start in range(0, len(columns), LANES):
+            self.learn_group(columns[start:start + LANES], classes, weights)
+        return 0
+
+    cdef int learn_group(self, list group, const int32_t* classes, Array weights) except -1:
+        cdef Py_ssize_t c, size = self.size, n_classes = self.features.context.n_classes
+        cdef int lane, width = len(group)
+        cdef Numbers[LANES] columns
+        cdef double one = 1
+        cdef Numbers w = Numbers(<char*>&one, 0) if weights is None else _numbers(weights)
+        cdef Gaussian feature
+        for lane in range(width):
+            (<Gaussian?>(<Column>group[lane]).feature).cover(n_classes)
+            columns[lane] = _numbers((<Column>group[lane]).numbers)
+        cdef Lanes* by_class = <Lanes*>extended(NULL, 0, n_classes, sizeof(Lanes))
+        for lane in range(width):
+            feature = <Gaussian>(<Column>group[lane]).feature
+            for c in range(n_classes):
+                _put_lane(&by_class[c], lane, &feature.moments[c])
+        with nogil:
+            _learn_lanes(by_class, columns, width, classes, w, size)
+        for lane in range(width):
+            feature = <Gaussian>(<Column>group[lane]).feature
+            for c in range(n_classes):
+                _get_lane(&by_class[c], lane, &feature.moments[c])
+        PyMem_Free(by_class)
+        return 0
+
+    cdef int score(self, Py_ssize_t start, Py_ssize_t stop, double* scores) except -1:
+        cdef Py_ssize_t i, c, n_classes = self.features.context.n_classes
+        cdef Column column
+        cdef Gaussian feature
+        cdef Numbers numbers
+        cdef Bell bell
+        cdef double x
+        for column in self.columns:
+            feature = self.features.by_name.get(column.name)
+            if feature is None or not feature.has_bells():
+                continue
+            numbers = _numbers(column.numbers)
+            for c in range(n_classes):
+                bell = feature.bells[c]
+                for i in range(stop - start):
+                    x = _at(numbers, start + i)
+                    if x == x:
+                        scores[i * n_classes + c] += log_density(&bell, x)
+        return 0
+
+
+# A sparse matrix of counts. Both what a multinomial learns and what it scores are sums over the
+# counts, so each column's token is looked up once rather than once per count.
+
+cdef Shortcut _by_tokens(Features features, Sparse rows, Py_ssize_t n_classes):
+    if rows.width * n_classes > 2 * rows.data.size:  # A table of all pairs would outweigh the data.
+        return None
+    cdef ByTokens shortcut = ByTokens()
+    cdef Numbers counts = _numbers(rows.data)
+    cdef Py_ssize_t i
+    cdef int64_t at, start, stop
+    for i in range(rows.size):
+        rows.span(i, &start, &stop)
+    for at in range(rows.data.size):
+        rows.column_at(at)
+        if not 0 <= _at(counts, at) <= MAX_WEIGHT:
+            return None
+    shortcut.features, shortcut.rows, shortcut.bag = features, rows, features.whole
+    shortcut.seen = bytearray(rows.width)
+    shortcut.table = Scores(rows.width * n_classes)
+    shortcut.n_classes = n_classes
+    try:
+        for i in range(len(rows.columns)):
+            shortcut.hold(i, 1)
+    except (TypeError, ValueError):
+        return None
+    return shortcut
+
+
+@cython.final
+cdef class ByTokens(Shortcut):
+    cdef Sparse rows
+    cdef TokenLikelihood bag
+    cdef bytearray seen  # by column
+    cdef Scores table    # by column and class: summed counts, or the score of a count of 1
+    cdef Py_ssize_t n_classes
+
+    cdef int hold(self, Py_ssize_t column, double count) except -1:
+        self.bag.begin()
+        if self.rows.columns:
+            self.bag.add((<Column>self.rows.columns[column]).name, 1)
+        else:
+            self.bag.add_position(column, 1)
+        self.bag.finish()
+        if self.bag.bag.size:
+            self.bag.bag.tokens[0].count = count
+        return 0
+
+    cdef int learn(self, const int32_t* classes, Array weights) except -1:
+        cdef Py_ssize_t i, c, column, n_classes = self.n_classes
+        cdef int64_t at, start, stop
+        cdef Numbers counts = _numbers(self.rows.data)
+        cdef char* seen = self.seen
+        cdef double* sums = self.table.values
+        cdef double w = 1
+        cdef list order = []
+        for i in range(self.rows.size):
+            if weights is not None:
+                w = (<double*>weights.at(i))[0]
+            self.rows.span(i, &start, &stop)
+            for at in range(start, stop):
+                column = self.rows.column_at(at)
+                sums[column * n_classes + classes[i]] += w * _at(counts, at)
+                if not seen[column] and _at(counts, at):
+                    seen[column] = True
+                    order.append(column)
+        for column in order:
+            for c in range(n_classes):
+                if sums[column * n_classes + c]:
+                    self.hold(column, sums[column * n_classes + c])
+                    self.bag.learn(c, 1)
+        return 0
+
+    cdef int score(self, Py_ssize_t first, Py_ssize_t last, double* scores) except -1:
+        cdef Py_ssize_t i, c, column, n_classes = self.n_classes
+        cdef int64_t at, start, stop
+        cdef Numbers counts = _numbers(self.rows.data)
+        cdef char* seen = self.seen
+        cdef double* unit
+        cdef double count
+        for i in range(first, last):
+            self.rows.span(i, &start, &stop)
+            for at in range(start, stop):
+                column, count = self.rows.column_at(at), _at(counts, at)
+                unit = self.table.values + column * n_classes
+                if not seen[column]:
+                    seen[column] = True
+                    self.hold(column, 1)
+                    self.bag.score(unit)
+                if count:
+                    for c in range(n_classes):
+                        scores[c] += count * unit[c]
+            scores += n_classes
+        return 0
