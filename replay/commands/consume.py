@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import logging
 import os
@@ -205,6 +206,9 @@ def command(
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
             note(f"metrics are at http://{metrics[0]}:{port}/metrics")
         stack.enter_context(_stopping_on_signals(loop))
+        # Each batch makes thousands of objects and no cycles, which collections would only walk.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(50_000)
         loop.attach(source_is)
         loop.run()
 

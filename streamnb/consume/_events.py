@@ -1,18 +1,24 @@
-"""Events as JSON: decoding one, and the text by which its values are matched."""
+"""Events as JSON: decoding, encoding, and the text by which values are matched."""
 
 from __future__ import annotations
 
 import json
 import math
 import numbers
+import re
 import reprlib
 from typing import Any
 
 import msgspec
 
+Key = int | str
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _MAX_TEXT_LENGTH = 1000  # of an id or a label, which the handler keeps for a long time
 
 _decode = msgspec.json.Decoder().decode
+_encoder = msgspec.json.Encoder()
+encode, encode_lines = _encoder.encode, _encoder.encode_lines
 
 
 def decode(payload: bytes | str) -> Any:
@@ -47,9 +53,26 @@ def text_of(value: object) -> str | None:
     return None
 
 
-def key_text(value: object, field: str) -> str | None:
+def label_text(label: object) -> str:
+    """Any label of a model, as events name it."""
+    text = text_of(label)
+    return (str(label) if text is None else text).encode(errors="backslashreplace").decode()
+
+
+def integer_or_text(text: str) -> Key:
+    """The integer that has exactly this text, if there is one."""
+    return int(text) if _INTEGER.fullmatch(text) else text
+
+
+def key_of(identity: object) -> Key | None:
+    """One key for the ids 7 and "7". Integers are the cheaper to look up."""
+    text = None if identity is None else checked_text(identity, "id")
+    return None if text is None else integer_or_text(text)
+
+
+def checked_text(value: object, field: str) -> str | None:
     """The text of an event's id or label, or None if it is blank or NaN."""
-    text = text_of(value)
+    text = value if type(value) is str else text_of(value)
     if text is None:
         if isinstance(value, float) and math.isnan(value):
             return None
@@ -63,6 +86,3 @@ def key_text(value: object, field: str) -> str | None:
     except UnicodeEncodeError:
         raise ValueError(f'"{field}" holds half of a surrogate pair') from None
     return text if text.strip() else None
-
-
-encode = msgspec.json.Encoder(enc_hook=lambda value: value.item()).encode

@@ -11,8 +11,8 @@ from typing import Any, Self
 from .._classifier import Classifier
 from . import _checkpoint, _delay
 from ._checkpoint import StrPath
-from ._events import decode, key_text
-from ._matching import BagRows, FeatureRows, Spellings
+from ._events import Key, checked_text, decode, key_of
+from ._matching import Spellings, preparer
 from ._recent import Recent, Record, new_packer, unpack
 from ._scores import Probabilities, Scores, most_probable
 
@@ -28,7 +28,7 @@ _COUNTERS = (
     "rows_before",
     "delay_sum",
 )
-_SMALL = 2**63
+_SMALL_ID = 10**18
 
 
 class Handler:
@@ -89,7 +89,7 @@ class Handler:
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._rows_before = round(sum(model.class_counts.values()))
 
-        self._prepare = (BagRows(model) if model._reads_bags else FeatureRows(model)).prepare
+        self._prepare = preparer(model)
         self._pack = new_packer()
         self._note_classes(tuple(model.classes_))
         self._lock = threading.Lock()
@@ -117,12 +117,10 @@ class Handler:
                     raise TypeError(f"an event must be an object, not {type(fields).__name__}")
                 identity, x, y = fields.get("id"), fields.get("x"), fields.get("y")
                 # The commonest ids and labels are known to be valid without a closer look.
-                if type(identity) is int and -_SMALL < identity < _SMALL:
-                    key: str | None = str(identity)
-                else:
-                    key = None if identity is None else key_text(identity, "id")
+                small = type(identity) is int and 0 <= identity < _SMALL_ID
+                key = identity if small else key_of(identity)
                 if y is not None and not (type(y) is str and y in self._labels):
-                    y = key_text(y, "y")
+                    y = checked_text(y, "y")
 
                 if x is not None:
                     return self._on_row(identity, key, self._prepare(x), y)
@@ -190,7 +188,7 @@ class Handler:
             self._events += 1
             self._refused += 1
 
-    def _on_row(self, identity: Any, key: str | None, row: Any, y: str | None) -> dict[str, Any]:
+    def _on_row(self, identity: Any, key: Key | None, row: Any, y: str | None) -> dict[str, Any]:
         probabilities: Probabilities = self._model.predict_proba_one(row)
         guess = most_probable(probabilities)
         if (classes := tuple(probabilities)) != self._classes:
@@ -206,7 +204,7 @@ class Handler:
                 self._learn(row, probabilities, guess, y)
         else:
             packed = self._pack([row, list(probabilities.values())])
-            earlier = self._waiting.records.get(key) or self._learned.records.get(key)
+            earlier = self._learned.records.get(key) or self._waiting.records.get(key)
             if earlier is not None and self._is_same_row(earlier, row):
                 if y is None:
                     self._duplicates += 1
@@ -229,7 +227,7 @@ class Handler:
             answer["prediction"], answer["unsure"] = None, True
         return answer
 
-    def _on_label(self, key: str, y: str) -> None:
+    def _on_label(self, key: Key, y: str) -> None:
         if record := self._waiting.records.get(key):
             packed, classes, _, predicted_at, _ = record
             row, probabilities = self._open(record)
@@ -243,7 +241,7 @@ class Handler:
             self._unmatched += not self._early.discard(key)
             self._early.add(key, (y.encode(), (), "", 0, 0))
 
-    def _apply_early_label(self, key: str) -> None:
+    def _apply_early_label(self, key: Key) -> None:
         label = self._early.records[key][0].decode()
         self._early.discard(key)
         # A label that the model refuses stays unmatched: its row has done nothing wrong.
@@ -265,7 +263,7 @@ class Handler:
             self._delay_sum = 0
         return turn
 
-    def _correct(self, key: str, record: Record, y: str) -> None:
+    def _correct(self, key: Key, record: Record, y: str) -> None:
         packed, classes, earlier_y, learned_at, turn = record
         old, new = self._labels[earlier_y], self._labels[y]
         if new == old:

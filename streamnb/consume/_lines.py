@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from ._events import decode, encode
+from ._events import decode, encode_lines
 from ._transport import Payload, Sink, Source, SourceChanged
 
 _CHUNK = 2**16
@@ -217,7 +217,7 @@ class LineSink(Sink):
             self._mend_last_line(path)
 
     def send(self, records: list[dict[str, Any]]) -> None:
-        data = b"\n".join(map(encode, records)) + b"\n"
+        data = encode_lines(records)
         self._unsynced = self._regular
         start = 0
         while start < len(data):

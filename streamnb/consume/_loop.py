@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from . import _checkpoint
+from ._events import label_text
 from ._handler import Handler
 from ._status import StatusLine
 from ._transport import Outage, Payload, Sink, Source, SourceChanged, Unreadable
@@ -70,6 +71,11 @@ class Loop:
         self._schedule = schedule
         self._max_event_bytes = max_event_bytes
         self._status = StatusLine(schedule.status_seconds, handler.stats())
+        # Only a model from Python can have such labels: those that events add are plain.
+        self._has_odd_labels = not all(
+            type(label) is int or (type(label) is str and label == label_text(label))
+            for label in handler._labels.values()
+        )
         self._stopping = False
         self._unsaved = 0
         self._rejected = 0
@@ -211,6 +217,8 @@ class Loop:
                 rejects.append(self._dead_letter(index, _UNMATCHED, payload))
             unmatched = handler._unmatched
         self._unsaved += len(batch)
+        if self._has_odd_labels:
+            predictions = [_with_text_labels(prediction) for prediction in predictions]
         if predictions:
             self._deliver(lambda: self._output.send(predictions))
         if rejects:
@@ -253,6 +261,14 @@ class Loop:
         end = time.monotonic() + seconds
         while not self._stopping and (left := end - time.monotonic()) > 0:
             time.sleep(min(left, _WAIT_SECONDS))
+
+
+def _with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
+    label = prediction["prediction"]
+    return prediction | {
+        "prediction": label if isinstance(label, int | float | None) else label_text(label),
+        "probabilities": {label_text(key): p for key, p in prediction["probabilities"].items()},
+    }
 
 
 def _unreadable(payload: Payload, limit: int) -> Unreadable:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from numbers import Integral
 from typing import Any
 
-from ._events import text_of
+from ._events import integer_or_text, label_text, text_of
 
 COLUMNS = "event_columns"  # in a model's metadata: {name: "numeric" | "categorical" | ...}
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _OTHER_SPELLING = re.compile(r"(-?[0-9]+)\.0+|(True|TRUE|False|FALSE)")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _WORDS_IN_A_SENTENCE = 6
@@ -38,20 +38,18 @@ class Spellings(dict[str, Hashable]):
 
     def __init__(self, known: Iterable[Hashable]) -> None:
         values = list(known)
-        self._integers = bool(values)
+        self._integers = bool(values) and all(
+            isinstance(value, Integral) and not isinstance(value, bool) for value in values
+        )
         for value in values:
-            text = text_of(value)
-            if text is not None:
-                self.setdefault(text, value)
-            if text is None or isinstance(value, str | float) or not _INTEGER.fullmatch(text):
-                self._integers = False
+            self.setdefault(value if type(value) is str else label_text(value), value)
         for value in values:
             if match := _OTHER_SPELLING.fullmatch(str(value)):
                 self.setdefault(match[0], value)
                 self.setdefault(match[1] or match[2].lower(), value)
 
     def __missing__(self, text: str) -> Hashable:
-        return int(text) if self._integers and _INTEGER.fullmatch(text) else text
+        return integer_or_text(text) if self._integers else text
 
     @property
     def changes_any(self) -> bool:
@@ -60,16 +58,27 @@ class Spellings(dict[str, Hashable]):
 
 def declared_columns(model: Any) -> dict[Hashable, str]:
     """What the user said of each column, in training from a file or in starting a consumer."""
-    return {
-        **model._metadata.get("layout", {}).get("kinds", {}),
-        **model._metadata.get(COLUMNS, {}),
-    }
+    columns = model._metadata.get("layout", {}).get("columns", ())
+    # A column that was merely empty in the file may have values in events.
+    from_file = {c["name"]: c["kind"] for c in columns if c.get("reason") != "empty"}
+    return {**from_file, **model._metadata.get(COLUMNS, {})}
 
 
 def role_of(model: Any, name: str) -> str | None:
     """How events' values of a feature are read, if that is settled."""
     kind = None if model._reads_bags else model._kind(name)
     return _role(kind, declared_columns(model).get(name))
+
+
+def preparer(model: Any) -> Callable[[Any], Any]:
+    """The function from an event's "x" to the row that the model takes."""
+    prepare = (BagRows(model) if model._reads_bags else FeatureRows(model)).prepare
+    # Replay reads {"user": {"age": 3}} as the column "user.age". Other objects are counts.
+    names = [name for name in declared_columns(model) if isinstance(name, str)]
+    parents = {name[:end] for name in names for end, mark in enumerate(name) if mark == "."}
+    if not parents:
+        return prepare
+    return lambda x: prepare(dict(_flattened(x, parents)) if isinstance(x, Mapping) else x)
 
 
 class FeatureRows:
@@ -126,7 +135,7 @@ class FeatureRows:
         if role is None and isinstance(value, str):
             self._warn_of_sentences(name, value)
         if role in ("categorical", "text") or (role is None and isinstance(value, bool)):
-            text = text_of(value)
+            text = _cell_text(value)
             if text is not None:
                 return self._levels[name][text] if name in self._levels else text
         return value
@@ -147,11 +156,17 @@ class BagRows:
     def __init__(self, model: Any) -> None:
         self._declared = declared_columns(model)
         self._texts = [name for name, role in self._declared.items() if role == "text"]
+        self._warned = False
 
     def prepare(self, x: Any) -> Any:
         if type(x) is not dict and not isinstance(x, Mapping):
             return x
+        if len(self._texts) == 1 and type(text := x.get(self._texts[0])) is str:
+            return text
         if self._texts:
+            if not self._warned and x and x.keys().isdisjoint(self._texts):
+                self._warned = True
+                log.warning("a row has none of the text features %s", self._texts)
             return "\n".join([_text(name, x.get(name)) for name in self._texts])
         counts, texts = {}, []
         for name, value in x.items():
@@ -173,6 +188,14 @@ class BagRows:
         return "\n".join(texts) if texts else counts
 
 
+def _flattened(x: Mapping[Any, Any], parents: set[str]) -> Iterator[tuple[Any, Any]]:
+    for name, value in x.items():
+        if name in parents and isinstance(value, Mapping):
+            yield from _flattened({f"{name}.{key}": item for key, item in value.items()}, parents)
+        else:
+            yield name, value
+
+
 def _role(kind: str | None, declared: str | None) -> str | None:
     return declared if kind is None or declared == "ignored" else _ROLES.get(kind, kind)
 
@@ -187,10 +210,18 @@ def _number(name: Hashable, value: Any) -> Any:
     return None
 
 
+def _cell_text(value: Any) -> str | None:
+    """A scalar's text, or the items of a list as words, as replay reads them from a file."""
+    if type(value) is not list:
+        return text_of(value)
+    words = [word for word in map(text_of, value) if word is not None]
+    return " ".join(words) if len(words) == len(value) else None
+
+
 def _text(name: Hashable, value: Any) -> str:
     if type(value) is str:
         return value
-    text = text_of(value)
+    text = _cell_text(value)
     if text is None and value is not None and value == value:
         raise TypeError(f"feature {name!r} must be a string, not {type(value).__name__}")
     return text or ""

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Hashable, Mapping
+from itertools import chain
 from typing import Any
 
 import msgpack
+
+from ._events import Key
 
 MAX_BYTES = 256 * 2**20
 
@@ -21,20 +24,20 @@ class Recent:
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self.records: OrderedDict[str, Record] = OrderedDict()
+        self.records: OrderedDict[Key, Record] = OrderedDict()
         self.evicted = 0
         self._bytes = 0
 
-    def add(self, key: str, record: Record) -> None:
+    def add(self, key: Key, record: Record) -> None:
         """Keep a record under a key that is not in use."""
         records = self.records
         records[key] = record
         self._bytes += len(record[0])
         while len(records) > self.capacity or self._bytes > MAX_BYTES:
-            self._bytes -= len(records.popitem(last=False)[1][0])
+            self._bytes -= len(records.popitem(False)[1][0])
             self.evicted += 1
 
-    def discard(self, key: str) -> bool:
+    def discard(self, key: Key) -> bool:
         record = self.records.pop(key, None)
         if record is not None:
             self._bytes -= len(record[0])
@@ -42,13 +45,14 @@ class Recent:
 
     def state(self) -> dict[str, Any]:
         # In columns, which are copied and encoded without a Python call per record.
-        records = list(self.records.values())
-        packed, classes, labels, ticks, turns = ([r[i] for r in records] for i in range(5))
+        # Records are never reordered, so the underlying dict, quicker to walk, has their order.
+        fields = list(chain.from_iterable(dict.values(self.records)))
+        packed, classes, labels, ticks, turns = (fields[i::5] for i in range(5))
         distinct = dict(zip(map(id, classes), classes, strict=True))
         numbers = {identity: number for number, identity in enumerate(distinct)}
         return {
             "evicted": self.evicted,
-            "ids": list(self.records),
+            "ids": list(dict.keys(self.records)),
             "packed": packed,
             "class_lists": list(distinct.values()),
             "classes": list(map(numbers.__getitem__, map(id, classes))),

@@ -142,16 +142,16 @@ def test_a_closed_output_saves_nothing_unanswered(consumer, events):
 
 def test_a_full_disk_leaves_the_last_checkpoint_and_a_mendable_output(consumer, events, rows):
     consumer.run(events, "--model", "mixed")
-    before = (consumer.state / "checkpoint").read_bytes()
+    size = (consumer.state / "checkpoint").stat().st_size
     append(events, rows(10, 2000))
 
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 2000,) * 2)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size + 2000,) * 2)
 
     for flags in ([], ["--output", "-"]):  # The output overflows, and then the checkpoint.
         process = consumer.start(events, *flags, stdout=subprocess.DEVNULL, preexec_fn=limit)
         assert process.wait() == 1
-        assert (consumer.state / "checkpoint").read_bytes() == before
+        assert consumer.saved() == 10
     assert "predictions.jsonl: File too large" in consumer.log
     assert "checkpoint: File too large" in consumer.log
     consumer.run(events)
@@ -215,6 +215,18 @@ def test_column_flags(consumer, tmp_path):
     assert kinds == {"body": "text", "zip": "categorical", "age": "gaussian"}
 
 
+@pytest.mark.parametrize("model", ["mixed", "multinomial"])
+def test_a_dotted_name_reaches_into_an_object(consumer, tmp_path, model):
+    words = {"a": "red wine", "b": ["green", "tea"], None: "tea"}
+    append(tmp_path / "e", [{"x": {"mail": {"body": w}}, "y": y} for y, w in words.items()])
+    consumer.run(tmp_path / "e", "--model", model, "--text", "mail.body")
+    assert consumer.predictions[-1]["probabilities"]["b"] == pytest.approx(2 / 3)
+
+
+def test_a_misspelt_text_feature_is_pointed_out(consumer, events):
+    assert "none of the text" in consumer.run(events, "--model", "multinomial", "--text", "m")
+
+
 def test_text_taken_as_a_category_is_pointed_out(consumer, tmp_path):
     append(tmp_path / "e", [{"x": {"body": "a long message of more than six words"}, "y": "a"}])
     assert "--text" in consumer.run(tmp_path / "e")
@@ -233,6 +245,19 @@ def test_case_32_a_model_from_a_csv_takes_json_numbers(consumer, new_consumer, t
     assert consumer.predictions[0]["probabilities"] == pytest.approx({"0": 1 / 3, "1": 2 / 3})
     MixedNB().save(saved)
     assert "was not started from" in consumer.run(tmp_path / "e", "--load", saved, code=2)
+
+
+@pytest.mark.parametrize(
+    ("label", "written", "text"), [(1, 1, "1"), (True, True, "true"), ((1, 2), "(1, 2)", "(1, 2)")]
+)
+def test_a_model_from_python_keeps_its_labels(consumer, tmp_path, label, written, text):
+    model = MixedNB()
+    model.learn_one({}, label)
+    model.save(tmp_path / "model.snb")
+    append(tmp_path / "e", [{"x": {}, "y": text}])
+    consumer.run(tmp_path / "e", "--load", tmp_path / "model.snb")
+    assert consumer.predictions == [{"id": None, "prediction": written, "probabilities": {text: 1}}]
+    assert consumer.handler.model.class_counts == {label: 2}
 
 
 def test_a_label_delay_of_zero_can_be_chosen(new_consumer, tmp_path):
