@@ -27,9 +27,12 @@ class Dialect:
     def reader(self, lines: Iterable[str], *, strict: bool = True) -> Iterator[list[str]]:
         if csv.field_size_limit() < MAX_LINE:
             csv.field_size_limit(MAX_LINE)  # Our own limit on cells has the better message.
-        quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         return csv.reader(
-            lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+            lines,
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
         )
 
 
@@ -178,6 +181,8 @@ class Splitter:
 def _could_be_rows(lines: list[list[str]], least: int) -> bool:
     """Whether each line has a row's cells, and a like word at one end, as labels would be."""
     if least < 2 or any(len(cells) < least or cells[0] == '"' for cells in lines):
+        return False
+    if any(len({cells[end][:1].isdigit() for cells in lines}) > 1 for end in (0, -1) if least > 2):
         return False
     ends = ({len(cells[end].split()) for cells in lines} for end in (0, -1))
     return all(len(cells) == least > 2 for cells in lines) or any(

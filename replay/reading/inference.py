@@ -19,7 +19,8 @@ _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|[a-z]{3,4}|[-+]\d\d(:?\d\d)
 _DATE = (
     rf"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(\d{{4}}[-/.] ?\d\d?[-/.] ?\d\d?\.?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}|(19|20)\d\d-[01]\d"
-    rf"|\d\d?(st|nd|rd|th|\.)?[- ]{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} +\d\d?(st|nd|rd|th)?(,? \d{{4}})?"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- ]{_MONTH}[-, ]+\d{{2,4}}"
+    rf"|{_MONTH} +\d\d?(st|nd|rd|th)?(,? \d{{4}})?"
     rf"|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일])([t, ]+{_TIME})?|{_TIME})"
 )
 _ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
@@ -59,10 +60,11 @@ def infer_column(
         return Column(name, "ignored", "dates or times")
     distinct = len(set(cells))
     mostly_numbers = numbers.numbers > numbers.others.total()
-    if mostly_numbers and numbers.distinct > 10:
+    if mostly_numbers and numbers.others and numbers.distinct > 10:
+        example = shown(numbers.others.most_common(1)[0][0])
         warn(
-            f"{name!r} is mostly numbers but also holds {shown(numbers.others.most_common(1)[0][0])}"
-            f", so it is not read as numbers. --numeric {name!r} skips such rows, and --missing "
+            f"{name!r} is mostly numbers but also holds {example}, so it is not read as numbers. "
+            f"--numeric {name!r} skips such rows, and --missing "
             "names a spelling of a missing value"
         )
     words = _words_per_cell(cells)

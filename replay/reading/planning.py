@@ -62,8 +62,8 @@ class Planner:
                 columns.append(Column(name, "ignored", "used for timing"))
             elif position != target:
                 columns.append(self._infer(name, position))
-        name = None if target is None else names[target]
-        return Layout(name, tuple(columns), tuple(names), options.missing, options.fold_spelling)
+        label = None if target is None else names[target]
+        return Layout(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
 
     def adapted(self, saved: Layout) -> Layout:
         """A saved layout with what the flags may still change: the target, and --ignore."""
@@ -75,9 +75,7 @@ class Planner:
         for position, kind in self._chosen(None).items():
             name = names[position]
             was = columns[name].kind if name in columns else "ignored"
-            if kind == "ignored" and name in columns:
-                columns[name] = self._as_chosen(position, kind)
-            elif was == "ignored" and kind != was and name != target:
+            if "ignored" in (kind, was) and name != target:
                 columns[name] = self._as_chosen(position, kind)
             elif kind != was:
                 raise ReadError(f"the saved model reads {name!r} as {was}, not as {kind}")

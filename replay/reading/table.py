@@ -39,7 +39,7 @@ def open_table(
     will be shuffled, so their order draws no warning.
     """
     problems = Problems(options.strict, on_warning)
-    with closing(Table(list(map(os.fspath, paths)), options, problems)) as table:
+    with closing(Table([os.fspath(path) for path in paths], options, problems)) as table:
         table._begin(layout, labelled, extra, aside, ordered)
         yield table
 
@@ -57,11 +57,12 @@ class Table:
         sizes = list(map(size_of, paths))  # This also finds a missing file before work begins.
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
         self.watch: LabelWatch | None = None
+        self.bytes_read_elsewhere = 0  # by workers
         self._sources: list[Source] = []
 
     @property
     def bytes_read(self) -> int:
-        return sum(source.bytes_read for source in self._sources)
+        return self.bytes_read_elsewhere or sum(source.bytes_read for source in self._sources)
 
     @property
     def skipped(self) -> int:

@@ -13,7 +13,8 @@ from .problems import Problems, shown
 from .spellings import name_key
 
 _TOTAL = re.compile(
-    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean|итого|합계|총계|[合总總][计計])"
+    r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean"
+    r"|итого|합계|총계|[合总總][计計])"
     r"( general| général)? ?:?",
     re.IGNORECASE,
 )

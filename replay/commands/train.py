@@ -1,0 +1,54 @@
+"""`streamnb train`: learn files without scoring them, in this process or on a cluster."""
+
+from __future__ import annotations
+
+import click
+
+from .._escaping import printable
+from .._messages import warn
+from ..output.files import check_outputs
+from ..output.terminal import show_columns
+from ..output.wording import counted
+from ..parallel.training import train_on_table
+from ..reading import Options, open_table
+from ._models import ModelChoice, model_options
+from ._reading import reading_options
+
+
+@click.command("train")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@reading_options()
+@model_options()
+@click.option("--save", metavar="OUT", required=True, help="Where to write the model.")
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Use N local processes.")
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Use a Dask cluster whose workers see the same files."
+)
+def command(
+    files: tuple[str, ...],
+    reading: Options,
+    models: ModelChoice,
+    save: str,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Learn the rows of the files, and save the model. FILE may be - for standard input."""
+    if reading.target is None:
+        raise click.UsageError("name the column that holds the labels with --target")
+    if workers and scheduler:
+        raise click.UsageError("give --workers or --scheduler, not both")
+    check_outputs({"--save": save}, files)
+    with open_table(files, reading, ordered=False, on_warning=warn) as table:
+        kinds = table.layout.kinds
+        models.check_columns(kinds)
+        show_columns(kinds, str(table.layout.target))
+        learned = train_on_table(table, models.build(kinds), workers=workers, scheduler=scheduler)
+    learned.models[0].save(save)
+    classes = len(learned.label_counts)
+    parts = [f"{counted(learned.label_counts.total(), 'row')} learned"]
+    parts.append(f"{classes:,} class{'es' * (classes != 1)}")
+    if table.skipped:
+        parts.append(f"{counted(table.skipped, 'bad row')} skipped")
+    if table.unlabelled:
+        parts.append(f"{table.unlabelled:,} without a label")
+    click.echo("\n" + printable(f"{', '.join(parts)}. Saved as {save}"))

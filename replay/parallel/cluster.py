@@ -1,0 +1,75 @@
+"""A Dask client, and ordered reductions over its futures."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+@contextmanager
+def connected(workers: int | None, scheduler: Any) -> Iterator[Any]:
+    """A client of `scheduler` (an address, a cluster or a client), or of new local processes."""
+    if workers is not None and scheduler is not None:
+        raise ValueError("give a number of workers or a scheduler, not both")
+    if workers is not None and workers < 1:
+        raise ValueError(f"workers must be at least 1, got {workers!r}")
+    try:
+        import distributed
+    except ImportError as error:
+        raise ImportError('several workers need the dask extra: pip install ".[dask]"') from error
+    with ExitStack() as stack:
+        if scheduler is None:
+            # Loopback only: by default the dashboard would listen on every interface.
+            cluster = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                silence_logs=logging.CRITICAL,
+                host="127.0.0.1",
+                protocol="tcp://",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            )
+            scheduler = stack.enter_context(cluster)
+        if not isinstance(scheduler, distributed.Client):
+            client = distributed.Client(scheduler, timeout=15, set_as_default=False)
+            stack.callback(client.close)
+            scheduler = client
+        try:
+            yield scheduler
+        except distributed.KilledWorker as error:
+            raise ChildProcessError(
+                "workers died each time they tried one part of the job: do they have enough "
+                "memory, and the same streamnb?"
+            ) from error
+
+
+def submit(client: Any, function: Callable[..., Any], *futures: Any, **data: Any) -> Any:
+    """Run `function(*results, **data)`. Dask repeats it if its result is lost with a worker.
+
+    So it must not change its arguments, and nothing is scattered, which Dask could not restore.
+    """
+    return client.submit(partial(function, **data), *futures, pure=False)
+
+
+def reduced(items: Sequence[Item], combine: Callable[[Item, Item], Item]) -> Item:
+    """Combine neighbours in a balanced tree, always the earlier with the later."""
+    if len(items) == 1:
+        return items[0]
+    middle = len(items) // 2
+    return combine(reduced(items[:middle], combine), reduced(items[middle:], combine))
+
+
+def prefixes(items: Sequence[Item], combine: Callable[[Item, Item], Item]) -> list[Item]:
+    """Each item combined with all before it, in under 2n steps of depth 2 log n (Brent-Kung)."""
+    if len(items) == 1:
+        return list(items)
+    pairs = prefixes(list(map(combine, items[::2], items[1::2])), combine)
+    return [items[0]] + [
+        pairs[at // 2] if at % 2 else combine(pairs[at // 2 - 1], items[at])
+        for at in range(1, len(items))
+    ]

@@ -1,0 +1,165 @@
+"""Cut a table's files into parts that workers read for themselves.
+
+A quoted cell may hold line ends, so no byte shows by itself where a record begins. Cuts are
+guessed at line ends, and workers check them: each runs the real splitter over its part, and a cut
+that fell inside a record moves back to that record's first line.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from ..reading import Chunk, ReadError, Table
+from ..reading.conversion import Converter
+from ..reading.options import MAX_CELL, MAX_LINE
+from ..reading.parquet import parquet_grids, row_group_sizes
+from ..reading.planning import Plan
+from ..reading.problems import Problems
+from ..reading.sheets import TextFormat
+from ..reading.source import Source
+from .cluster import submit
+
+_PARTS_PER_WORKER = 2
+_SMALLEST, _LARGEST = 1 << 12, 1 << 27  # bytes
+# In these a line-feed byte is not always a line end, or decoding cannot start after one.
+_UNCUTTABLE = ("utf-16", "utf-32", "utf-7", "iso2022", "hz")
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The bytes from `start` to `end` of a text file, or those row groups of a Parquet file."""
+
+    path: str
+    plan: Plan
+    format: TextFormat | None
+    encoding: str | None
+    size: int  # bytes, for progress
+    start: int = 0
+    end: int | None = None
+    line: int = 1
+    is_last: bool = True
+
+    def chunks(self, problems: Problems) -> Iterator[Chunk]:
+        if self.format is None:
+            grids = parquet_grids(Source(self.path), range(self.start, self.end or 0), self.line)
+        else:
+            grids = self.format.grids(self.text(), self.line, problems, to_the_end=self.is_last)
+        return Converter(self.plan, problems).chunks(grids)
+
+    def text(self) -> Iterator[str]:
+        source = Source(self.path, self.start, self.end)
+        source.name = self.plan.source
+        return source.text(self.encoding, self.line)
+
+
+def check_files(table: Table) -> None:
+    if table.total_bytes is None:
+        raise ReadError("workers read the files themselves, so a pipe cannot be shared among them")
+
+
+def partitions(table: Table, client: Any) -> list[Partition]:
+    """The parts of all the files, in order."""
+    workers = max(1, sum(client.nthreads().values()))
+    size = min(_LARGEST, max(_SMALLEST, (table.total_bytes or 0) // (_PARTS_PER_WORKER * workers)))
+    files: list[tuple[list[Partition], list[Any] | None]] = []
+    for sheet, plan in table.sheets():
+        source, path = sheet.source, os.path.abspath(sheet.source.path)
+        # A byte-order mark overrules --encoding, and only the first part would see it.
+        encoding = "utf-8" if source.encoding == "utf-8" else table.options.encoding
+        whole = Partition(path, plan, sheet.format, encoding, os.path.getsize(path))
+        if sheet.format is None:
+            files.append((_row_groups(whole, size), None))
+        elif source.compressed or source.encoding.startswith(_UNCUTTABLE):
+            if whole.size > max(MAX_CELL, 2 * size):
+                form = "gzip" if source.compressed else source.encoding
+                table.warn(f"{source.name} is {form}, which cannot be cut: one worker reads it all")
+            files.append(([whole], None))
+        else:
+            guesses = _at_line_ends(whole, size)
+            files.append((guesses, [submit(client, _survey, part=part) for part in guesses[:-1]]))
+    return [
+        part
+        for parts, surveys in files
+        for part in (parts if surveys is None else _at_record_ends(parts, surveys, client))
+    ]
+
+
+def _row_groups(whole: Partition, size: int) -> list[Partition]:
+    rows = row_group_sizes(whole.path)
+    step = max(1, len(rows) * size // whole.size)
+    return [
+        replace(
+            whole,
+            start=start,
+            end=min(start + step, len(rows)),
+            line=1 + sum(rows[:start]),
+            size=whole.size * sum(rows[start : start + step]) // max(1, sum(rows)),
+        )
+        for start in range(0, max(1, len(rows)), step)
+    ]
+
+
+def _at_line_ends(whole: Partition, size: int) -> list[Partition]:
+    """Parts of about `size` bytes. Their line numbers only say that they lie below the head."""
+    head = whole.format.head.lines if whole.format and whole.format.head else 0
+    count, cuts = max(1, round(whole.size / size)), [0]
+    with open(whole.path, "rb") as file:
+        for _ in range(head):
+            file.readline(MAX_LINE)
+        for part in range(1, count):
+            file.seek(max(file.tell(), whole.size * part // count))
+            if not file.readline(MAX_LINE).endswith(b"\n") or file.tell() >= whole.size:
+                break
+            cuts.append(file.tell())
+    return [
+        replace(
+            whole,
+            start=start,
+            end=end,
+            size=end - start,
+            line=head + 1 if start else 1,
+            is_last=end == whole.size,
+        )
+        for start, end in pairwise([*cuts, whole.size])
+    ]
+
+
+def _at_record_ends(
+    guesses: list[Partition], surveys: list[Any], client: Any
+) -> Iterator[Partition]:
+    start, line = 0, 1
+    for guess, survey in zip(guesses, surveys, strict=False):
+        part = replace(guess, start=start, line=line)
+        if start != guess.start:
+            survey = submit(client, _survey, part=part)
+        if (found := survey.result()) is None:
+            break  # Reading the rest as one part meets the fault again, knowing its line.
+        lines, end = found
+        yield replace(part, end=end)
+        start, line = end, line + lines
+    yield replace(guesses[-1], start=start, line=line)
+
+
+def _survey(part: Partition) -> tuple[int, int] | None:
+    """The lines in a part's whole records, and the byte at which they end. None for a fault."""
+    assert part.format is not None and part.end is not None
+    splitter = part.format.splitter(Problems(strict=False)) if part.format.head else None
+    blocks, line = part.format.below_head(part.text(), part.line)
+    try:
+        for text in blocks:
+            line += text.count("\n")
+            if splitter and (splitter.held or '"' in text):
+                splitter.feed(text)
+    except ReadError:
+        return None
+    if not (splitter and splitter.held):
+        return line - part.line, part.end
+    held = len(splitter.held)
+    with open(part.path, "rb") as file:
+        file.seek(max(part.start, part.end - 5 * MAX_CELL))  # No longer record is ever held.
+        tail = file.read(part.end - file.tell()).splitlines(keepends=True)
+    return line - part.line - held, part.end - sum(map(len, tail[-held:]))
