@@ -58,9 +58,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         for name in self._option_names:
             ours, theirs = getattr(self, name), getattr(other, name)
             if name not in _FREE_IN_MERGE and _meaning(name, ours) != _meaning(name, theirs):
-                raise ValueError(
-                    f"cannot merge: {name} differs ({ours!r:.99} and {theirs!r:.99})"
-                )
+                raise ValueError(f"cannot merge: {name} differs ({ours!r:.99} and {theirs!r:.99})")
         state.merge(self, copy.copy(other) if other is self else other)
 
     def explain_one(self, x: Any) -> list[Contribution]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ._core.context import UNKNOWN_RULES
 from ._kinds import LIKELIHOODS
+from ._tokenizer import Tokenizer
 
 Priors = Mapping[Any, float] | Literal["uniform"] | None
 Unknown = Literal["ignore", "smooth", "reserve", "grow"]
@@ -85,7 +86,7 @@ def _vocabulary(name: str, value: Any) -> list[Hashable]:
 
 
 def _tokenizer(name: str, value: Any) -> Any:
-    if not callable(value) or isinstance(value, type):
+    if not callable(value) or value is Tokenizer:
         raise TypeError(f"{name} must be a Tokenizer or a function of text, got {value!r}")
     return value
 

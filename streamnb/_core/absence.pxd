@@ -103,6 +103,7 @@ cdef inline double log_absence(const Absence* absence, double rows, double alpha
                                double* certain) noexcept:
     """With D = rows + alpha. Tokens whose term is log(0) are counted in `certain` instead."""
     cdef double without, total = 0, ratio = absence.limit / (rows + alpha)
+    cdef double log_all = log(rows + alpha)
     cdef Py_ssize_t i, k
     for k in range(POWERS, 0, -1):
         total = (total - absence.powers[k - 1] / k) * ratio
@@ -110,7 +111,7 @@ cdef inline double log_absence(const Absence* absence, double rows, double alpha
     for i in range(absence.n_bins):
         without = rows_without(rows, absence.bins[i].count) + alpha
         if without:
-            total += absence.bins[i].tokens * log(without / (rows + alpha))
+            total += absence.bins[i].tokens * (log(without) - log_all)
         else:
             certain[0] += absence.bins[i].tokens
     return total

@@ -119,7 +119,7 @@ cdef class Bernoulli(TokenLikelihood):
                 matched[c] += 1
                 without = rows_without(self.presence.classes[c].rows, items[j].count) + alpha
                 if without:
-                    scores[c] += log((items[j].count + alpha) / without)
+                    scores[c] += log(items[j].count + alpha) - log(without)
                 else:
                     certain_present[c] += 1
         for c in range(n_classes):
@@ -187,7 +187,7 @@ cdef class Bernoulli(TokenLikelihood):
         if clearly_above(removal, removal.weight, self.mass(c)):
             raise ValueError("it was not learned that often in this class")
         self.table.check_unlearn(self.bag, c, removal)
-        if not self.table.has_evicted and self.mass(c):
+        if not self.table.limit and self.mass(c):
             self.check_absences(c, removal)
         return 0
 

@@ -23,7 +23,6 @@ cdef class CountTable:
     cdef Py_ssize_t limit    # max_vocabulary, or 0
     cdef int64_t* ranks      # by token id; NULL without a limit
     cdef Ranking ranking
-    cdef bint has_evicted
     cdef Bag fading          # tokens that fade in this epoch unless seen again; lightest last
 
     cdef int cover(self, Py_ssize_t n_classes) except -1

@@ -93,7 +93,7 @@ cdef class CountTable:
         cdef Py_ssize_t i
         cdef Token* token
         cdef double stored
-        if self.has_evicted:  # A count may be short because its token was away.
+        if self.limit:  # A count may be short because its token was away.
             return 0
         bag.fold()
         self.look_up(bag)
@@ -142,7 +142,6 @@ cdef class CountTable:
                 c = classes[items[i].c]
                 self.cover(c + 1)
                 posting_for(&self.postings[id], c).count += factor * items[i].count
-        self.has_evicted |= other.has_evicted
         if self.limit and self.vocabulary.size > self.limit:
             self.evict(self.limit)
         return self.rescale(1, 0)
@@ -253,7 +252,6 @@ cdef class CountTable:
                 "ranks": array_bytes(self.ranks, size, sizeof(int64_t)),
                 "admitted": self.ranking.admitted,
                 "floor": self.ranking.floor,
-                "has_evicted": self.has_evicted,
             } if self.limit else None,
         }
 
@@ -322,7 +320,6 @@ cdef class CountTable:
         for id in reversed(range(self.vocabulary.size)):
             if self.ranks[id] == 0:
                 self.discard(id)
-        self.has_evicted = True
         return self.recount()
 
     cdef int resize(self, Py_ssize_t capacity) except -1:
@@ -375,7 +372,6 @@ cdef int _load_counts(CountTable table, dict state, Py_ssize_t n_classes) except
 cdef int _load_ranks(CountTable table, object state) except -1:
     cdef Py_ssize_t id, size = table.vocabulary.size
     table.ranking = Ranking(state["admitted"], state["floor"])
-    table.has_evicted = state["has_evicted"]
     require(0 <= table.ranking.admitted < rank_limit() // 2
             and 0 <= table.ranking.floor <= rank_limit(), "the eviction state is out of range")
     cdef int64_t* ranks = <int64_t*>stored_array(state["ranks"], size, sizeof(int64_t))

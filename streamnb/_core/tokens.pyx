@@ -135,7 +135,7 @@ cdef class TokenLikelihood(Likelihood):
         return self.table.sums[c].total if c < self.table.n_classes else 0
 
     cdef bint is_exact(self) noexcept:
-        return not self.table.has_evicted
+        return not self.table.limit
 
     cdef object size(self):
         return self.context.fixed.size if self.is_fixed() else self.table.vocabulary.size

@@ -12,7 +12,7 @@ from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Unknown
 from .._tokenizer import TokenizerFunction
 
 
-class ComplementNB(Classifier, LanguageModel):
+class ComplementNB(Classifier, LanguageModel):  # type: ignore[misc]
     """Naive Bayes that scores a class by how badly all the others fit. It uses no prior.
 
     A row is a text, a list of tokens or `{token: count}`. It suits unbalanced classes.

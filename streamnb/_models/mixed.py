@@ -9,7 +9,7 @@ from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unkn
 from .._tokenizer import TokenizerFunction
 
 
-class MixedNB(Classifier, LanguageModel):
+class MixedNB(Classifier, LanguageModel):  # type: ignore[misc]
     """Naive Bayes over numbers, categories, text, counts and sets in one row.
 
     A feature's kind is inferred from its first value unless `kinds` names it. Text must be named.

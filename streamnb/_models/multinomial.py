@@ -12,7 +12,7 @@ from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors, Unknown
 from .._tokenizer import TokenizerFunction
 
 
-class MultinomialNB(Classifier, LanguageModel):
+class MultinomialNB(Classifier, LanguageModel):  # type: ignore[misc]
     """Naive Bayes over token counts. A row is a text, a list of tokens or `{token: count}`.
 
     >>> model = MultinomialNB()
