@@ -27,6 +27,9 @@ class Learned:
     def followed_by(self, later: Learned) -> Learned:
         merged = copy.deepcopy(self)
         for model, other in zip(merged.models, later.models, strict=True):
+            if hasattr(other, "tokenizer"):
+                # Both have the same one, but a function that came by pickle equals no other.
+                vars(model)["tokenizer"] = other.tokenizer
             model.merge(other)
         merged.label_counts.update(later.label_counts)
         merged.last_label = later.last_label or self.last_label

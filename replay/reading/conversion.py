@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .grid import Grid
+from .layout import Column
 from .levels import Levels, warn_of_missing
 from .numerals import is_ambiguous, read_number
 from .planning import Field, Plan, warn_of_guess
@@ -106,17 +107,17 @@ class Converter:
         if self.plan.target is None:
             return [], np.empty(0, np.int32)
         cells, codes = grid.levels(self.plan.target)
-        words = self._levels_of(str(self.plan.layout.target), is_target=True)
+        words = self._levels_of(Column(str(self.plan.layout.target), "categorical"))
         positions: dict[str | None, int] = {}
         merged = [positions.setdefault(words[cell], len(positions)) for cell in cells]
         if len(positions) < len(cells):
             codes = np.array(merged, np.int32)[codes]
         return list(positions), codes
 
-    def _levels_of(self, name: str, *, is_target: bool = False) -> Levels:
-        if name not in self._levels:
-            self._levels[name] = Levels(name, self.plan.layout, self._problems, is_target)
-        return self._levels[name]
+    def _levels_of(self, column: Column) -> Levels:
+        if column.name not in self._levels:
+            self._levels[column.name] = Levels(column, self.plan.layout, self._problems)
+        return self._levels[column.name]
 
     def _words(self, grid: Grid, field: Field) -> Any:
         column, position = field.column, field.position
@@ -124,7 +125,7 @@ class Converter:
             return np.full(len(grid), np.nan) if column.kind == "numeric" else [None] * len(grid)
         if column.kind == "categorical":
             cells, codes = grid.levels(position)
-            levels = list(map(self._levels_of(column.name).__getitem__, cells))
+            levels = list(map(self._levels_of(column).__getitem__, cells))
             return np.array(levels, object)[codes].tolist()
         texts: list[Any] = grid.strings(position)
         for row in np.flatnonzero(grid.sizes(position) <= self._missing.longest).tolist():

@@ -167,8 +167,17 @@ def _first_full_record(records: list[_Record]) -> int:
     for position, record in enumerate(records[:_MOST_TITLES]):
         wide = len(record.cells) >= min(width, extent) and not record.cells[0].startswith("# ")
         if record.filled * 2 > filled and (wide or record.filled == width):
-            return position
+            return position + _is_above_header(record, records[position + 1 : position + 3])
     return 0
+
+
+def _is_above_header(record: _Record, below: list[_Record]) -> bool:
+    """Whether a record names groups of columns: it has gaps, then come names, then numbers."""
+    if len(below) < 2 or "" not in record.cells[1:] or below[0].filled <= record.filled:
+        return False
+    names, data = below[0].cells[:200], below[1].cells[:200]
+    above = record.cells[:200] + names
+    return any(map(is_number, data)) and not any(map(is_number, above))
 
 
 def _looks_like_header(name: str, first: _Record, body: list[_Record], problems: Problems) -> bool:

@@ -15,13 +15,13 @@ _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).d
 
 
 def is_json(lines: list[str]) -> bool:
-    first = next((line.strip() for line in lines if line.strip()), "")
+    first = next(filter(_has_content, lines), "").strip()
     return first in ("{", "[") or first.replace(" ", "").startswith(('{"', "{}", "[{"))
 
 
 def json_names(name: str, lines: list[str]) -> list[str]:
     """The keys in these lines, in the order first seen."""
-    first = next(line.strip() for line in lines if line.strip())
+    first = next(filter(_has_content, lines)).strip()
     if first == "{" or first.startswith("["):
         raise ReadError(
             f"{name} is one JSON document, not JSON Lines: put one object on each line, "
@@ -48,7 +48,7 @@ def json_grids(
         numbers: list[int] = []
         faults: list[Fault] = []
         for source in text.split("\n")[:-1]:
-            row = _row(source) if source.strip() else None
+            row = _row(source) if _has_content(source) else None
             if isinstance(row, str):
                 faults.append((line, row))
             elif row is not None:
@@ -65,6 +65,11 @@ def json_grids(
                 yield Grid.of(rows, len(names), numbers, faults)
                 rows, numbers, faults = [], [], []
         yield Grid.of(rows, len(names), numbers, faults)
+
+
+def _has_content(line: str) -> bool:
+    line = line.strip()
+    return bool(line) and not line.startswith(("```", "#", "//"))
 
 
 def _warn_of_keys(name: str, line: int, keys: list[str], problems: Problems) -> None:

@@ -9,6 +9,7 @@ from .problems import ReadError
 
 KINDS = ("numeric", "categorical", "text", "ignored")
 EMPTY = "empty"  # The reason of a column that is ignored only for want of values.
+AS_ASKED = "as asked"  # The reason of a column whose kind was given by a flag.
 _VERSION = 1
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .layout import Layout
+from .layout import AS_ASKED, Column, Layout
 from .numerals import is_number
 from .problems import Problems, shown
 from .spellings import Missing, fold, tidy
@@ -14,13 +14,13 @@ _MANY_NUMBERS = 100
 class Levels(dict[str, str | None]):
     """Maps a cell to its level, or to None. A cell is examined when it is first looked up."""
 
-    def __init__(self, name: str, layout: Layout, problems: Problems, is_target: bool) -> None:
-        self._name, self._problems, self._is_target = name, problems, is_target
+    def __init__(self, column: Column, layout: Layout, problems: Problems) -> None:
+        self._name, self._problems = column.name, problems
+        self._is_target = column.name == layout.target
         self._missing = Missing(layout.missing)
         self._fold = layout.fold_spelling
-        self._lookalikes = Lookalikes(name, problems)
-        inferred = any(one.name == name and one.reason != "as asked" for one in layout.columns)
-        self._numbers = 0 if inferred else None
+        self._lookalikes = Lookalikes(column.name, problems)
+        self._numbers = None if column.reason == AS_ASKED else 0
 
     def __missing__(self, cell: str) -> str | None:
         level: str | None = tidy(cell)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from .grid import Grid
 from .inference import infer_column
-from .layout import EMPTY, Column, Layout
+from .layout import AS_ASKED, EMPTY, Column, Layout
 from .number_formats import NumberFormat, number_format
 from .options import Options
 from .problems import Problems, ReadError, listed, shown
 from .sheets import Sheet, generated_name
-from .spellings import Missing, find_column, match_column
+from .spellings import Missing, columns_in, find_column, name_key
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,13 @@ class Planner:
     def align(self, layout: Layout) -> None:
         """Give the sheet's columns the names that the layout has for them."""
         sheet, known = self._sheet, list(layout.header)
-        matches = {match_column(name, sheet.names): name for name in known}
-        matches.pop(None, None)
+        present, exact = set(sheet.names), set(known)
+        absent = {name_key(name): name for name in known if name not in present}
+        matches = {
+            at: name if name in exact else absent.pop(name_key(name))
+            for at, name in enumerate(sheet.names)
+            if name in exact or name_key(name) in absent
+        }
         had_header = known != [generated_name(position) for position in range(len(known))]
         if sheet.has_header and (matches or had_header):
             sheet.names = [matches.get(at, name) for at, name in enumerate(sheet.names)]
@@ -163,13 +168,12 @@ class Planner:
         return Field(column, position, guess, settled=False)
 
     def _chosen(self, target: int | None) -> dict[int, str]:
-        """The kind that the flags give each position. A flag may hold a list: a,b,c."""
+        """The kind that the flags give each position."""
         options, chosen = self._options, dict[int, str]()
         flags = (options.numeric, options.categorical, options.text, options.ignore)
         for kind, values in zip(("numeric", "categorical", "text", "ignored"), flags, strict=True):
             for value in values:
-                whole = match_column(value, self._sheet.names) is not None
-                for position in map(self._find, [value] if whole else value.split(",")):
+                for position in map(self._find, columns_in(value, self._sheet.names)):
                     name = self._sheet.names[position]
                     if position == target:
                         raise ReadError(f"{name!r} is the target, so it cannot also be {kind}")
@@ -178,7 +182,7 @@ class Planner:
         return chosen
 
     def _as_chosen(self, position: int, kind: str) -> Column:
-        column = Column(self._sheet.names[position], kind, "as asked")
+        column = Column(self._sheet.names[position], kind, AS_ASKED)
         if kind != "numeric":
             return column
         found = self._format(position)

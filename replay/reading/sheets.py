@@ -14,7 +14,7 @@ from .options import LOOK_ROWS, LOOK_SIZE, Options
 from .parquet import is_parquet, parquet_grids, parquet_names
 from .problems import Problems, ReadError
 from .source import Source
-from .spellings import match_column, tidy
+from .spellings import columns_in, match_column, tidy
 from .tidying import without_furniture, without_totals
 
 _LOOK_CELLS = 400_000
@@ -128,7 +128,8 @@ def _format(
     if options.delimiter is None and is_json(lines):
         keys = json_names(name, lines)
         # A key that is asked for may be rare, and so absent from the look.
-        asked = [*expected, *options.numeric, *options.categorical, *options.text]
+        flags = (*options.numeric, *options.categorical, *options.text)
+        asked = [*expected, *(key for flag in flags for key in columns_in(flag, keys))]
         for key in asked:
             if key != options.target and not key.isdecimal() and match_column(key, keys) is None:
                 problems.warn(f"{name} has no key {key!r} in its first rows")

@@ -54,6 +54,13 @@ def match_column(wanted: str, names: Sequence[str]) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def columns_in(flag: str, names: Sequence[str]) -> list[str]:
+    """A flag's value is a list such as a,b,c, unless one column has that very name."""
+    if match_column(flag, names) is not None:
+        return [flag]
+    return [wanted.strip() for wanted in flag.split(",")]
+
+
 def find_column(wanted: str, names: Sequence[str], source: str) -> int:
     """The position of a column given by name or by 1-based number."""
     if (position := match_column(wanted, names)) is not None:
