@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-Columns = tuple[list[str] | None, list[Any]]
+Columns = tuple[list[Any] | None, list[Any]]
 
 
 class Inputs:
@@ -21,7 +21,8 @@ class Inputs:
         self._present = _as_they_are
         self.used = list(self._kinds)
         self.notes: list[str] = []
-        name = model_name(model)
+        name = model._name
+        self._names, self._levels = _own_spellings(model)
         if name == "gaussian":
             self._keep(name, ("numeric",), "--numeric")
         elif name == "categorical":
@@ -44,7 +45,13 @@ class Inputs:
         """Turn a chunk's columns into the `names` and `columns` that the model takes."""
         by_name = dict(zip(names, columns, strict=True))
         used = [name for name in self.used if name in by_name]
-        return self._present(used, [by_name[name] for name in used])
+        own_names, own_columns = self._present(used, [by_name[name] for name in used])
+        if own_names is None:
+            return None, own_columns
+        return [self._names.get(name, name) for name in own_names], [
+            _respelled(column, self._levels[name]) if name in self._levels else column
+            for name, column in zip(own_names, own_columns, strict=True)
+        ]
 
     def _of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self._kinds.items() if kind in kinds]
@@ -63,11 +70,34 @@ class Inputs:
             )
 
 
-def model_name(model: Any) -> str:
-    """The name that --model gives to this model's class."""
-    from streamnb._registry import MODELS
+def spellings(known: Sequence[Hashable]) -> Mapping[str, Hashable] | None:
+    """A model's own value for each text; None if its values are all text already.
 
-    return next(name for name, cls in MODELS.items() if type(model) is cls)
+    A model trained from Python may know 1 or True, where a file can only say "1" or "true".
+    """
+    if all(isinstance(value, str) for value in known):
+        return None
+    from streamnb.consume._matching import Spellings
+
+    return Spellings(known)
+
+
+def _own_spellings(model: Any) -> tuple[dict[str, Hashable], dict[str, Mapping[str, Hashable]]]:
+    """The model's name for each column, and its levels in each, where those are not text."""
+    features = model._describe()
+    names = [feature["name"] for feature in features]
+    if model._reads_bags:
+        names = [token for name in names for token in model._levels(name)]
+    levels = {
+        str(feature["name"]): own
+        for feature in features
+        if feature["kind"] == "categorical" and (own := spellings(model._levels(feature["name"])))
+    }
+    return {str(name): name for name in names if not isinstance(name, str)}, levels
+
+
+def _respelled(column: Any, levels: Mapping[str, Hashable]) -> list[Any]:
+    return [None if text is None else levels[text] for text in values_of(column)]
 
 
 def values_of(column: Any) -> list[Any]:
@@ -99,11 +129,6 @@ def rows_of(names: list[str] | None, columns: list[Any]) -> list[Any]:
     return [dict(zip(names, values, strict=True)) for values in rows]
 
 
-def label_text(label: object) -> str:
-    """A label as a file would spell it, which is how files and saved models are matched."""
-    return str(label).lower() if isinstance(label, bool) else str(label)
-
-
 def number_text(value: float) -> str:
     """A number as a file would spell it: 3 and not 3.0."""
     return repr(value).removesuffix(".0")
@@ -132,3 +157,13 @@ def _as_one_text(names: list[str], columns: list[Any]) -> Columns:
 def _listed(names: list[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
+
+
+def model_name(model: Any) -> str:
+    """The name that --model gives to this model's class."""
+    return str(model._name)
+
+
+def label_text(label: object) -> str:
+    """A label as a file would spell it."""
+    return str(label).lower() if isinstance(label, bool) else str(label)

@@ -42,9 +42,10 @@ class _Commands(click.Group):
             ctx.exit(0)
         except KeyboardInterrupt:
             ctx.exit(_interrupts.EXIT_CODE)
-        except click.ClickException as error:
-            error.message = _printable_lines(error.message)
+        except click.exceptions.NoArgsIsHelpError:
             raise
+        except click.UsageError as error:
+            raise click.UsageError(_printable_lines(error.format_message()), error.ctx) from error
         except OSError as error:
             place = "" if error.filename is None else f"{error.filename}: "
             raise click.ClickException(printable(f"{place}{error.strerror or error}")) from error

@@ -19,8 +19,6 @@ from typing import Any, TextIO
 
 import click
 
-from .._inputs import model_name
-
 __all__ = ["ModelChoice", "model_options"]
 
 _NAMES = ("adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement")
@@ -92,9 +90,17 @@ class ModelChoice:
                     f"add --{_READ_AS[kind]} {column!r}"
                 )
 
+    def apply_to_loaded(self, model: Any) -> None:
+        """Set the options that apply only when predicting, and refuse to change any other."""
+        tunable = {name: value for name, value in self.options.items() if name in model._tunable}
+        self.check(model._name)
+        for name, value in tunable.items():
+            setattr(model, name, value)
+        self.check_loaded(model)
+
     def check_loaded(self, model: Any) -> None:
         """Refuse a flag that contradicts a saved model, whose options are fixed."""
-        name = model_name(model)
+        name = model._name
         if self.given not in ((), (name,)):
             raise click.UsageError(
                 f"the saved model is {name}, so --model {', '.join(self.given)} cannot apply"

@@ -23,16 +23,19 @@ class Arrivals:
     This is river's rule, so a delay of one row is the same as none.
     """
 
-    def __init__(self, wait: float = 0.0) -> None:
+    def __init__(self, wait: float = 0.0, *, in_rows: bool = False) -> None:
         self._wait = wait
+        self._known_rows = round(wait) if in_rows and wait > 1 else 0
         self._waiting: list[tuple[float, int]] = []  # A heap of (arrival time, ticket).
         self._tickets = 0
         self._backlog = 0
 
     @property
     def rows_late(self) -> int:
-        """The mean delay so far, in rows; 0 if no label has missed the next row."""
-        return round(self._backlog / self._tickets) + 1 if self._backlog else 0
+        """The delay in rows, known or else observed; 0 if no label misses the next row."""
+        if self._known_rows or not self._backlog:
+            return self._known_rows
+        return round(self._backlog / self._tickets) + 1
 
     def plan(self, batch: Batch) -> Plan:
         first, waiting = self._tickets, self._waiting

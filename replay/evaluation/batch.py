@@ -44,6 +44,9 @@ class Batch:
             waits=pick(self.waits),
         )
 
+    def place(self, position: int) -> str:
+        return f"{self.sources[position]}, line {self.lines[position]}"
+
     def relabelled(self) -> Batch:
         """The same rows, with only the labels that occur, in the order first seen."""
         present, firsts = np.unique(self.codes, return_index=True)

@@ -44,6 +44,9 @@ class Contender:
         """The labels that the model has learned before the run."""
         return ()
 
+    def use_columns(self, kinds: Mapping[str, str]) -> None:
+        """Take note of the kind of each column in the batches to come."""
+
     def expect_delay(self, rows: int) -> None:
         if self._sets_label_delay and self.model.label_delay != rows:
             self.model.label_delay = rows

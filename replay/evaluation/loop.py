@@ -103,7 +103,7 @@ class Loop:
         left_out = sorted(set.intersection(*(set(trial.refused) for trial in trials)))
         kept = np.ones(len(piece), bool)
         kept[left_out] = False
-        self._count_refusals(trials, kept)
+        self._count_refusals(piece, trials, kept)
         predictions = [each for trial in trials for each in trial.predictions]
         baselines = self._predict_baselines(piece.codes, kept, plan, train)
         if left_out:
@@ -121,11 +121,15 @@ class Loop:
         for contender in self.contenders:
             contender.learn_late(tickets)
 
-    def restart_scores(self) -> Results:
-        """Return the results so far, and score the rows to come on their own."""
-        earlier = self.results
-        self.results = earlier.emptied()
-        return earlier
+    def refusal_warnings(self) -> Iterator[str]:
+        """What each model refused of the rows that were scored."""
+        yield from self.results.refusal_warnings()
+        for each in self.contenders:
+            if each.unlearned:
+                yield (
+                    f"{each.names[0]} could not learn {each.unlearned:,} of the late labels: "
+                    f"{each.first_unlearned}"
+                )
 
     def _trial(self, contender: Contender, piece: Batch, plan: Plan | None, train: bool) -> Trial:
         if self._arrivals:
@@ -134,11 +138,11 @@ class Loop:
             return contender.test_then_train(piece, self._labels)
         return contender.test(piece, self._labels, plan)
 
-    def _count_refusals(self, trials: list[Trial], kept: Flags) -> None:
+    def _count_refusals(self, piece: Batch, trials: list[Trial], kept: Flags) -> None:
         by_record = (trial.refused for trial in trials for _ in trial.predictions)
         for record, refused in zip(self.results.records, by_record, strict=True):
-            if errors := [error for position, error in refused.items() if kept[position]]:
-                record.add_refusals(len(errors), str(errors[0]))
+            if scored := [position for position in refused if kept[position]]:
+                record.add_refusals(len(scored), f"{piece.place(scored[0])}: {refused[scored[0]]}")
 
     def _predict_baselines(
         self, codes: Codes, kept: Flags, plan: Plan | None, train: bool

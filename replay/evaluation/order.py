@@ -21,9 +21,16 @@ def gathered(batches: Iterable[Batch]) -> Batch | None:
         return None
     labels = Labels()
     codes = np.concatenate([labels.codes(part.labels).take(part.codes) for part in parts])
+    last = parts[-1]  # On a slow pipe, a column that starts out empty joins later batches.
+    tables = [(dict(zip(part.names or (), part.columns, strict=True)), len(part)) for part in parts]
     return Batch(
-        parts[0].names,
-        [_joined(column) for column in zip(*(part.columns for part in parts), strict=True)],
+        last.names,
+        [
+            _joined(
+                [table[name] if name in table else _blank(like, rows) for table, rows in tables]
+            )
+            for name, like in tables[-1][0].items()
+        ],
         labels.values,
         codes,
         sources=_joined([part.sources for part in parts]),
@@ -55,3 +62,7 @@ def _joined(parts: Any) -> Any:
     if isinstance(parts[0], list):
         return [value for part in parts for value in part]
     return np.concatenate(parts)
+
+
+def _blank(like: Any, rows: int) -> Any:
+    return [None] * rows if isinstance(like, list) else np.full(rows, np.nan)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .labels import Codes, Labels
@@ -58,15 +58,11 @@ class Results:
 
     def __init__(self, names: Iterable[str], labels: Labels, window: int) -> None:
         self.labels = labels
-        self.window = window
         self.records = [Record(name, window) for name in names]
 
     @property
     def rows(self) -> int:
         return self.records[0].overall.rows
-
-    def emptied(self) -> Results:
-        return Results((record.name for record in self.records), self.labels, self.window)
 
     def merge(self, later: Results) -> None:
         """Become the results of these rows followed by those of `later`."""
@@ -74,9 +70,17 @@ class Results:
         for record, later_record in zip(self.records, later.records, strict=True):
             record.merge(later_record, new_codes)
 
-    def summary(self) -> dict[str, Any]:
-        """Everything, as plain data."""
-        labels = self.labels.values
+    def refusal_warnings(self) -> Iterator[str]:
+        for record in self.records:
+            if record.refused:
+                yield (
+                    f"{record.name} refused {record.refused:,} of the rows, which count as wrong; "
+                    f"the first is {record.first_refusal}"
+                )
+
+    def summary(self, *, as_text: bool = False) -> dict[str, Any]:
+        """Everything, as plain data. With `as_text`, each label is a string."""
+        labels = [str(label) if as_text else label for label in self.labels.values]
         windows = [record.recent() for record in self.records]
         return {
             "rows": self.rows,

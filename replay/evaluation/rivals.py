@@ -58,6 +58,9 @@ class Rival(Contender):
         # A two-class model learns False and True, which stand for the labels in the order seen.
         self._pair: list[Hashable] | None = None if model._multiclass else []
 
+    def use_columns(self, kinds: Mapping[str, str]) -> None:
+        self._kinds = kinds
+
     def _test(
         self, batch: Batch, labels: Labels, *, train: bool = False, plan: Plan | None = None
     ) -> Trial:
@@ -71,7 +74,7 @@ class Rival(Contender):
     def _rows(self, batch: Batch) -> list[Any]:
         columns = dict(zip(batch.names or (), batch.columns, strict=True))
         texts = {name: columns.pop(name) for name in list(columns) if self._kinds[name] == "text"}
-        _, [rows] = as_counts(list(columns), list(columns.values()))
+        rows = as_counts(list(columns), list(columns.values()))[1][0] or [{} for _ in batch.codes]
         for name, column in texts.items():
             prefix = functools.partial("{}:{}".format, name)
             for row, text in zip(rows, values_of(column), strict=True):

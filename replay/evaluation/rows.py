@@ -62,6 +62,7 @@ def prequential(
         raise ValueError("there is no model to evaluate")
     if len(set(map(id, models.values()))) < len(models):
         raise ValueError("the same model is given twice, so it would learn each row twice")
+    known_rows = delay if moment is None and isinstance(delay, int) else 0
     loop = Loop(
         [
             Contender(name, each, sets_label_delay=getattr(each, "label_delay", None) == 0)
@@ -69,7 +70,7 @@ def prequential(
         ],
         window=window,
         warm_up=warm_up,
-        arrivals=Arrivals() if delay else None,
+        arrivals=Arrivals(known_rows, in_rows=True) if delay else None,
     )
     skipped = 0
 

@@ -66,6 +66,10 @@ class Scores:
         self._reliability += other._reliability
         self._ranks += other._ranks[::-1, ::-1] if codes[0] else other._ranks
 
+    @property
+    def right(self) -> int:
+        return int(self._reliability[1].sum())
+
     def baselines(self) -> dict[str, float | None]:
         majority, no_change = self._sums[2:]
         return {"majority": _ratio(majority, self.rows), "no_change": _ratio(no_change, self.rows)}
@@ -111,9 +115,9 @@ class Scores:
             if guess != NO_PREDICTION:
                 confusion.setdefault(labels[truth], {})[labels[guess]] = rows
         reliability = [
-            {"rows": int(rows), "confidence": confidence / rows, "accuracy": hits / rows}
+            {"rows": int(total), "confidence": confidence / total, "accuracy": hits / total}
             for misses, hits, confidence in self._reliability.T.tolist()
-            if (rows := misses + hits)
+            if (total := misses + hits)
         ]
         return {"per_class": per_class, "confusion": confusion, "reliability": reliability}
 

@@ -20,6 +20,7 @@ class Duration:
 
     amount: float
     has_unit: bool
+    text: str
 
     @classmethod
     def parse(cls, text: str) -> Duration:
@@ -28,7 +29,7 @@ class Duration:
             digits, exponent, unit = match.groups()
             amount = float(digits + (exponent or "")) * _SECONDS.get(unit, 1)
             if math.isfinite(amount):
-                return cls(amount, unit is not None)
+                return cls(amount, unit is not None, match[0])
         raise ValueError(f"{text!r} is not a delay such as 48, 30s, 15m, 2h or 7d")
 
 

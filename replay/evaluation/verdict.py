@@ -15,7 +15,9 @@ def baseline_warnings(summary: dict[str, Any]) -> Iterator[str]:
     """One warning for each model whose accuracy is no better than the better baseline's."""
     if not summary["rows"]:
         return
-    name, accuracy = max(summary["baselines"].items(), key=lambda item: item[1])
+    # No label arrives while held-out rows are scored, so there is no last one to repeat.
+    name = max(["majority"] if "training" in summary else _BASELINES, key=summary["baselines"].get)
+    accuracy = summary["baselines"][name]
     for model in summary["models"]:
         if model["accuracy"] <= accuracy:
             yield (

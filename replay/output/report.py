@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any
@@ -20,6 +21,7 @@ _MOST_CLASSES_WITH_COUNTS = 15
 def render_report(
     summary: Mapping[str, Any],
     files: Sequence[str],
+    setting: str,
     curves: Curves,
     evidence: tuple[str, Mapping[Any, Sequence[Any]]],
 ) -> str:
@@ -39,7 +41,8 @@ def render_report(
     names = [model["name"] for model in models]
     return environment.from_string(template).render(
         summary=summary,
-        files=files,
+        files=["standard input" if path == "-" else os.path.basename(path) for path in files],
+        setting=setting,
         best=best,
         labels=labels,
         shows_counts=len(labels) <= _MOST_CLASSES_WITH_COUNTS,

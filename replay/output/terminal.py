@@ -14,6 +14,7 @@ from rich.text import Text
 
 from .._escaping import printable
 from ..evaluation.verdict import best_model
+from ..reading import Layout
 from .wording import (
     SCORE_TITLES,
     columns_by_kind,
@@ -29,9 +30,12 @@ _MOST_NAMES = 40
 _LONGEST_CELL = 60
 
 
-def show_columns(kinds: Mapping[str, str], target: str) -> None:
-    click.echo(printable(f"Target: {target}"))
-    for kind, names in columns_by_kind(kinds).items():
+def show_columns(layout: Layout) -> None:
+    click.echo(printable(f"Target: {layout.target}"))
+    reasons = {column.name: column.reason for column in layout.columns}
+    for kind, names in columns_by_kind(layout.kinds).items():
+        if kind == "ignored":
+            names = [f"{name} ({reasons[name]})" if reasons[name] else name for name in names]
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         click.echo(printable(f"{kind.capitalize()}: {', '.join(names[:_MOST_NAMES])}{more}"))
 
@@ -43,7 +47,7 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     show_table(headline_table(summary))
     best = best_model(summary["models"])
     if len(summary["models"]) > 1:
-        click.echo(printable(f"\nMost accurate: {best['name']}"))
+        click.echo(f"\nMost accurate: {printable(best['name'])}")
     _show_scores(summary)
     _show_classes(best)
     for model in summary["models"]:
@@ -109,7 +113,7 @@ def _show_classes(model: Mapping[str, Any]) -> None:
 
 def _show_drift(model: Mapping[str, Any]) -> None:
     points = model["drift"]
-    click.echo(printable(f"\n{counted(len(points), 'drift point')} for {model['name']}"))
+    click.echo(f"\n{counted(len(points), 'drift point')} for {printable(model['name'])}")
     if len(points) > _MOST_CLASSES:
         click.echo(f"These are the last {_MOST_CLASSES}; --json has them all.")
     if points:

@@ -42,6 +42,8 @@ def rows_line(summary: Mapping[str, Any]) -> str:
     if summary["warm_up"]:
         parts.append(f"{summary['warm_up']:,} learned as warm-up")
     parts.append(f"{summary['skipped']:,} skipped")
+    if summary["unlabelled"]:
+        parts[-1] += f" ({summary['unlabelled']:,} without a label)"
     return ", ".join(parts) + (" (interrupted)" if summary["interrupted"] else "")
 
 

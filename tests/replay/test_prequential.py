@@ -80,7 +80,7 @@ def test_late_labels_follow_rivers_schedule(timing):
 def test_a_source_that_reuses_one_dict_and_lacks_some_labels():
     def rows():
         x = {}
-        for x["row"], label in enumerate(["a", None, "b", float("nan")]):  # noqa: B020
+        for x["row"], label in enumerate(["a", None, "b", float("nan")]):
             yield x, label
 
     diary = Diary()

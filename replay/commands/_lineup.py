@@ -1,0 +1,72 @@
+"""Which models take part in a replay, and which of them is saved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from ..evaluation.contender import Contender
+from ..evaluation.own_models import OwnModel, alpha_name
+from ..evaluation.verdict import best_model
+from ._models import ModelChoice
+
+
+def own_models(choice: ModelChoice, kinds: Mapping[str, str], loaded: Any) -> list[OwnModel]:
+    """The models chosen or else the `loaded` one, each under every alpha given."""
+    choice.check_columns(kinds)
+    alphas = choice.alphas if len(choice.alphas) > 1 else ()
+    sets_delay = "label_delay" not in choice.options
+
+    def fresh(name: str, **changes: Any) -> Any:
+        if loaded is not None:
+            return loaded.clone(changes, include_attributes=True) if changes else loaded
+        return replace(choice, options=choice.options | changes).build(kinds, name)
+
+    entries = []
+    for name in choice.names if loaded is None else [loaded._name]:
+        model = fresh(name)
+        if hasattr(model, "label_delay"):
+            # Its weights are learned from its own predictions, so no two alphas can share them.
+            copies = {alpha_name(name, alpha): fresh(name, alpha=alpha) for alpha in alphas}
+            entries += [
+                OwnModel(title, each, kinds, sets_label_delay=sets_delay)
+                for title, each in (copies or {name: model}).items()
+            ]
+        else:
+            entries.append(OwnModel(name, model, kinds, alphas=alphas * hasattr(model, "alpha")))
+    return entries
+
+
+def rival_models(paths: Sequence[str]) -> dict[str, Any]:
+    """Each rival by a short name, such as ARFClassifier(seed=42)."""
+    if not paths:
+        return {}
+    from ..evaluation.rivals import import_classifier
+
+    short = {path: path[path.partition("(")[0].rfind(".") + 1 :] for path in paths}
+    distinct = len(set(short.values())) == len(short)
+    try:
+        return {short[path] if distinct else path: import_classifier(path) for path in short}
+    except ValueError as error:
+        raise click.UsageError(f"--rival: {error}") from error
+
+
+def rival_contenders(rivals: Mapping[str, Any], kinds: Mapping[str, str]) -> list[Contender]:
+    if not rivals:
+        return []
+    from ..evaluation.rivals import Rival
+
+    return [Rival(name, model, kinds) for name, model in rivals.items()]
+
+
+def winner(entries: Sequence[OwnModel], summary: Mapping[str, Any]) -> tuple[str, Any]:
+    """The name and model of the most accurate entry, set to the alpha that it won with."""
+    owners = {name: entry for entry in entries for name in entry.names}
+    name = best_model([model for model in summary["models"] if model["name"] in owners])["name"]
+    entry = owners[name]
+    if entry.alphas:
+        entry.model.alpha = entry.alphas[entry.names.index(name)]
+    return name, entry.model

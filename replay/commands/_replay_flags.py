@@ -1,0 +1,168 @@
+"""The flags of `streamnb replay`, and which of them go together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from ..evaluation.arrivals import Arrivals
+from ..evaluation.results import DEFAULT_WINDOW
+from ..evaluation.timing import Duration, Timing
+from ._models import Number
+
+_LATE = ("delay", "delay_column")
+_ROW_BY_ROW = ("rival", "holdout", "drift", "predictions", "curve", "report")
+_CLUSTER = ("workers", "scheduler")
+_SCORING = (*_ROW_BY_ROW, *_CLUSTER, "load", "save", "window", "warm_up", "json")
+_CONFLICTS = [
+    (["delay"], ["delay_column"], "each says how late labels are"),
+    (["workers"], ["scheduler"], "each chooses a cluster"),
+    (["shuffle"], ["time"], "shuffled rows have no time order"),
+    (["holdout"], [*_LATE, "warm_up"], "the held-out rows are scored by a finished model"),
+    (["events"], _SCORING, "events are printed without running a model"),
+    (_CLUSTER, [*_ROW_BY_ROW, *_LATE, "shuffle", "rate"], "that needs one pass in one process"),
+]
+_NEEDS = {"time": _LATE, "time_format": ("time",), "every": ("curve",)}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each flag's value, which is None, False or empty if it was not given."""
+
+    rival: tuple[str, ...]
+    load: str | None
+    save: str | None
+    window: int | None
+    warm_up: int | None
+    delay: Duration | None
+    delay_column: str | None
+    time: str | None
+    time_format: str | None
+    shuffle: int | None
+    holdout: float | None
+    drift: bool
+    json: bool
+    predictions: str | None
+    curve: str | None
+    every: int | None
+    report: str | None
+    rate: float | None
+    events: bool
+    workers: int | None
+    scheduler: str | None
+
+    def __post_init__(self) -> None:
+        for these, those, reason in _CONFLICTS:
+            if (one := self._first_given(*these)) and (other := self._first_given(*those)):
+                raise click.UsageError(f"{one} cannot be used with {other}: {reason}")
+        for name, needed in _NEEDS.items():
+            if self._first_given(name) and not self._first_given(*needed):
+                raise click.UsageError(f"{_flag(name)} needs {' or '.join(map(_flag, needed))}")
+        if self.delay and not self.time and (self.delay.has_unit or self.delay.amount % 1):
+            raise click.UsageError(
+                "--delay is a whole number of rows, unless --time names a column"
+            )
+
+    @property
+    def window_rows(self) -> int:
+        return self.window or DEFAULT_WINDOW
+
+    @property
+    def timing_columns(self) -> list[str]:
+        return [name for name in (self.time, self.delay_column) if name]
+
+    def timing(self) -> Timing | None:
+        if not self.timing_columns:
+            return None
+        return Timing(self.delay, self.time, self.delay_column, self.time_format)
+
+    def arrivals(self) -> Arrivals | None:
+        if self.delay and self.delay.amount:
+            return Arrivals(self.delay.amount, in_rows=not self.time)
+        return Arrivals() if self.delay_column else None
+
+    def described(self) -> str:
+        """The settings that a reader of the scores must know of, in sentences."""
+        sentences = []
+        if self.shuffle is not None:
+            sentences.append(f"The rows were shuffled with seed {self.shuffle}.")
+        if self.delay:
+            amount = f"{self.delay.text} by {self.time}" if self.time else f"{self.delay.text} rows"
+            sentences.append(f"Labels were delayed {amount}.")
+        if self.delay_column:
+            sentences.append(f"Labels were delayed as {self.delay_column} says.")
+        if self.load:
+            sentences.append("The model was trained before this run.")
+        return " ".join(sentences)
+
+    def _first_given(self, *names: str) -> str | None:
+        for name in names:
+            value = getattr(self, name)
+            if value is not None and value is not False and value != ():
+                return _flag(name)
+        return None
+
+
+def replay_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags, which the command receives by the names of the fields of `Settings`."""
+    for name, settings in reversed(_FLAGS.items()):
+        function = click.option(_flag(name), **settings)(function)
+    return function
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _duration(ctx: click.Context, param: click.Parameter, text: str | None) -> Duration | None:
+    try:
+        return None if text is None else Duration.parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def _value(metavar: str, help: str, **settings: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, **settings}
+
+
+def _switch(help: str) -> dict[str, Any]:
+    return {"is_flag": True, "help": help}
+
+
+_COUNT = click.IntRange(min=1)
+_FLAGS = {
+    "rival": _value("PATH", "Also score this river classifier. Repeatable.", multiple=True),
+    "load": _value("MODEL", "Continue from a saved model or a consumer's state."),
+    "save": _value("MODEL", "Save the model at the end, or on Ctrl-C."),
+    "window": _value(
+        "ROWS", f"Also score the latest rows; {DEFAULT_WINDOW} by default.", type=_COUNT
+    ),
+    "warm_up": _value("ROWS", "Learn the first rows unscored.", type=click.IntRange(min=0)),
+    "delay": _value(
+        "N", "Labels arrive this many rows late or, with --time, after 2h, say.", callback=_duration
+    ),
+    "delay_column": _value("COL", "Take each row's delay from this column."),
+    "time": _value("COL", "Measure delays by this column of numbers or ISO 8601 times."),
+    "time_format": _value("FORMAT", "Read --time with this strptime pattern."),
+    "shuffle": _value(
+        "SEED", "Replay in a random order, from memory.", type=click.IntRange(0, 2**32 - 1)
+    ),
+    "holdout": _value(
+        "FRACTION",
+        "Train first, then test on this share of the rows.",
+        type=Number(0, 1, min_open=True, max_open=True),
+    ),
+    "drift": _switch("List the rows at which the error rate changes."),
+    "json": _switch("Print the results as one JSON object."),
+    "predictions": _value("OUT.csv", "Write each scored row's prediction."),
+    "curve": _value("OUT.csv", "Write the scores as they develop."),
+    "every": _value("ROWS", "Rows between lines of --curve; the window by default.", type=_COUNT),
+    "report": _value("OUT.html", "Write a report with charts, as one offline file."),
+    "rate": _value("ROWS", "Replay at most this many rows a second.", type=Number(1e-6)),
+    "events": _switch("Print the rows as events for `streamnb consume`, and score nothing."),
+    "workers": _value("N", "Replay exactly, on this many local Dask workers.", type=_COUNT),
+    "scheduler": _value("ADDRESS", "Replay exactly, on this Dask cluster."),
+}

@@ -1,0 +1,97 @@
+"""`streamnb inspect`: what a saved model or a consumer has learned."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import click
+
+from streamnb.consume._checkpoint import describe, is_checkpoint
+from streamnb.consume._events import label_text
+
+from .._escaping import printable
+from ..output.terminal import show_table
+from ..output.wording import evidence_text, percent
+from ._saved import open_model
+
+
+@click.command("inspect")
+@click.argument("path", metavar="MODEL_OR_STATE_DIR")
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    default=10,
+    metavar="N",
+    help="Items of evidence per class; 10 by default.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(path: str, top: int, as_json: bool) -> None:
+    """Show a model's classes, features and strongest evidence."""
+    model = open_model(path)
+    evidence = model.strongest_evidence(top) if top else {}
+    facts = {
+        "model": model._name,
+        "options": model._option_values(),
+        "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
+        "features": model._describe(),
+        "evidence": {
+            label_text(label): [item._asdict() for item in items]
+            for label, items in evidence.items()
+        },
+    }
+    if len(facts["classes"]) < len(model.classes_):
+        raise ValueError(f"{path}: two classes have the same text, such as 1 and '1'")
+    if is_checkpoint(path):
+        facts["consumer"] = describe(path)
+    if as_json:
+        click.echo(json.dumps(_plain(facts)))
+    else:
+        _show(facts)
+
+
+def _plain(value: Any) -> Any:
+    """Any model's names and options as JSON can hold them."""
+    if isinstance(value, dict):
+        return {label_text(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else repr(value)
+
+
+def _show(facts: dict[str, Any]) -> None:
+    click.echo(f"Model: {facts['model']}")
+    options = [[name, str(value)] for name, value in facts["options"].items() if value is not None]
+    show_table([["Option", "Value"], *options], text_columns=2)
+    total = sum(facts["classes"].values())
+    classes = [
+        [label, _figure(weight), percent(weight / total if total else None)]
+        for label, weight in facts["classes"].items()
+    ]
+    show_table([["Class", "Weight", "Share"], *classes])
+    features = [
+        [
+            "(whole row)" if each["name"] is None else str(each["name"]),
+            each["kind"],
+            _figure(each["size"]),
+        ]
+        for each in facts["features"]
+    ]
+    show_table([["Feature", "Kind", "Vocabulary"], *features], text_columns=2)
+    for label, items in facts["evidence"].items():
+        lines = [
+            [evidence_text(item["feature"], item["value"]), f"{item['strength']:.2f}"]
+            for item in items
+        ]
+        if lines:
+            show_table([[f"Evidence for {label}", "Log ratio"], *lines])
+    if "consumer" in facts:
+        click.echo("\nConsumer")
+        for name, value in facts["consumer"].items():
+            click.echo(printable(f"  {name.replace('_', ' ')}: {_figure(value)}"))
+
+
+def _figure(value: object) -> str:
+    if isinstance(value, int | float):
+        return f"{value:,.4f}".rstrip("0").rstrip(".")
+    return "-" if value is None else str(value)
