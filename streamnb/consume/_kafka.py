@@ -270,14 +270,11 @@ class BrokerSink(_Topic, Sink):
 
     def send(self, records: list[dict[str, Any]]) -> None:
         for record in records:
-            key = None if record.get("id") is None else str(record["id"])
             try:
-                self._client.produce(self._topic, encode(record), key, on_delivery=self._delivered)
+                self._produce(record)
             except BufferError:
                 self.sync()
-                self._client.produce(self._topic, encode(record), key, on_delivery=self._delivered)
-            except KafkaException as error:
-                raise ValueError(f"{self.name}: {error.args[0].str()}") from None
+                self._produce(record)
         self._client.poll(0)
 
     def sync(self) -> None:
@@ -294,6 +291,17 @@ class BrokerSink(_Topic, Sink):
         self._client.purge()
         self._client.flush(0)
         del self._client  # Its callbacks refer to this sink, so its threads would live on.
+
+    def _produce(self, record: dict[str, Any]) -> None:
+        key = None if record.get("id") is None else str(record["id"])
+        try:
+            self._client.produce(self._topic, encode(record), key, on_delivery=self._delivered)
+        except KafkaException as error:
+            event = record.get("event", "")
+            if error.args[0].code() != KafkaError.MSG_SIZE_TOO_LARGE or not event:
+                raise ValueError(f"{self.name}: {error.args[0].str()}") from None
+            # A dead letter that can never be sent would stop the consumer for good.
+            self._produce(record | {"event": event[: len(event) // 2]})
 
     def _delivered(self, error: KafkaError | None, message: Any) -> None:
         self._undelivered = self._undelivered or error

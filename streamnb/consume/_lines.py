@@ -113,6 +113,8 @@ class PipeSource(_LineSource):
 class FileSource(_LineSource):
     """A file, known by its content and not by its path, so it may be moved or appended to."""
 
+    checks_cursor = True
+
     def __init__(self, descriptor: int, name: str, max_event_bytes: int, follow: bool) -> None:
         super().__init__(descriptor, name, max_event_bytes)
         self._follow = follow

@@ -90,27 +90,25 @@ class Loop:
 
     def attach(self, source_is: Literal["new", "moved"] | None = None) -> None:
         """Find the saved position in the source, or refuse a source that it is not meant for."""
-        saved = self.handler.position
-        resumes = _checkpoint.is_bookmark(saved) and source_is != "new"
-        if resumes and not self._source.continues(saved["source"]):
-            if (
-                not (same_kind := _kind(saved["source"]) == _kind(self._source.name))
-                or not source_is
-            ):
-                hint = " (if that is the same data at a new address, use --source-is moved)"
-                raise SourceChanged(
-                    f"{self._folder} has been reading {saved['source']}, not {self._source.name}"
-                    + (hint if same_kind else "")
-                )
-        elif saved is not None and not resumes and source_is != "new":
-            raise SourceChanged(f"{self._folder} holds a position saved by another program")
-        self._consumer = saved["consumer"] if resumes else f"streamnb-{os.urandom(6).hex()}"
-        self._source.start(self._consumer, self)
-        self._source.seek(saved["cursor"] if resumes else None)
+        source, saved = self._source, self.handler.position
+        if saved is not None and (reason := self._mismatch(saved, source_is == "moved")):
+            if source_is != "new" and self.handler.stats()["events"]:
+                raise SourceChanged(reason)
+            saved = None
+        elif source_is == "new" and not source.checks_cursor:
+            saved = None
+        self._consumer = saved["consumer"] if saved else f"streamnb-{os.urandom(6).hex()}"
+        source.start(self._consumer, self)
+        try:
+            source.seek(saved and saved["cursor"])
+        except SourceChanged:
+            if source_is != "new":
+                raise
+            source.seek(saved := None)
         # The broker will hold entries under this consumer's name, so the name is saved first.
         self._save()
-        if resumes:
-            log.info("resuming %s at %s", self._source.name, self._source.place())
+        if saved:
+            log.info("resuming %s at %s", source.name, source.place())
 
     def run(self) -> None:
         source, schedule = self._source, self._schedule
@@ -184,6 +182,16 @@ class Loop:
                     self._heard_at = time.monotonic()  # An outage is not a quiet source.
                 return result
 
+    def _mismatch(self, saved: Any, moved: bool) -> str | None:
+        if not _checkpoint.is_bookmark(saved):
+            return f"{self._folder} holds a position saved by another program"
+        old, new = saved["source"], self._source.name
+        movable = _kind(old) == _kind(new)
+        if self._source.continues(old) or (moved and movable):
+            return None
+        hint = " (if that is the same data at a new address, use --source-is moved)"
+        return f"{self._folder} has been reading {old}, not {new}{hint if movable else ''}"
+
     def _read(self) -> Sequence[Payload]:
         schedule = self._schedule
         limit = min(_BATCH, schedule.checkpoint_events - self._unsaved)
@@ -243,6 +251,9 @@ class Loop:
     def _deliver(self, action: Callable[[], None]) -> None:
         try:
             self.persist(action)
+        except BrokenPipeError:
+            log.warning("the output was closed; the state stays at its last checkpoint")
+            raise
         except _Stopped as error:
             raise ValueError(
                 f"stopped without a checkpoint, since the output is undelivered: {error}"
@@ -279,5 +290,4 @@ def _unreadable(payload: Payload, limit: int) -> Unreadable:
 
 
 def _kind(source_name: str) -> str:
-    scheme, separator, _ = source_name.partition("://")
-    return scheme.replace("rediss", "redis") if separator else str(source_name == "stdin")
+    return source_name.partition("://")[0].replace("rediss", "redis")

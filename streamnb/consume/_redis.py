@@ -40,6 +40,8 @@ class _Stream:
         database = options.pop("db", url.path or "0")
         if not self._key or not database.isdecimal() or "," in url.hosts:
             raise BadAddress("a Redis address is redis://HOST:PORT/DB?stream=NAME")
+        if fixed := options.keys() & {"protocol", "decode_responses", "legacy_responses"}:
+            raise BadAddress(f"{min(fixed)} cannot be set: it changes the form of Redis's replies")
         base = f"{url.scheme}://{url.hosts}/{int(database)}"
         self.name = f"{base}?stream={quote(self._key, safe=':/')}"
         try:

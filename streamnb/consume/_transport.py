@@ -54,6 +54,7 @@ class Source(ABC):
 
     name: str  # safe to show and to store: it holds no password
     channel = ""  # the name of a sink that would write into this source
+    checks_cursor = False  # `seek` raises SourceChanged for a cursor from other data
     finished = False  # nothing more will ever come
     ready = True  # an empty read means that the source is quiet
 

@@ -115,7 +115,8 @@ def test_following_survives_rotation_and_stops_at_truncation(consumer, events, r
     assert process.wait() == 1
     assert "truncated or rewritten" in consumer.log
     consumer.run(events, code=1)
-    consumer.run(events, "--source-is", "new")
+    for _ in range(2):  # Leaving the flag on must not learn the file twice.
+        consumer.run(events, "--source-is", "new")
     assert [p["id"] for p in consumer.predictions] == [*range(20), *range(100, 130)]
 
 

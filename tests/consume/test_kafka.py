@@ -123,6 +123,13 @@ def test_a_refused_commit_is_read_again_and_learned_once(kafka, consumer, rows, 
     assert (consumer.saved(), consumer.saved("learned"), len(consumer.predictions)) == (60, 60, 80)
 
 
+def test_a_dead_letter_too_large_for_its_topic_is_cut(kafka, consumer, tmp_path):
+    (tmp_path / "e").write_text("x" * 9000 + "\n")
+    topic = f"kafka://{kafka.hosts}/bad?message.max.bytes=2000"
+    consumer.run(tmp_path / "e", "--dead-letters", topic)
+    assert kafka.messages("bad", 1)[0]["event"] == "x" * 1125
+
+
 @pytest.mark.parametrize(
     ("address", "message"),
     [

@@ -189,6 +189,13 @@ def test_another_stream_is_refused_unless_explained(server, consumer, rows):
     assert consumer.saved() == 6
 
 
+def test_a_state_that_has_read_nothing_takes_any_source(server, consumer, rows):
+    consumer.run(server.address("misspelt"), *QUICKLY)
+    server.send("s", rows(0, 5))
+    consumer.run(server.address("s"), *QUICKLY)
+    assert consumer.saved() == 5
+
+
 def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
     server = new_redis(password="hunter/2")
     server.send("s", [*rows(0, 3), {}])
