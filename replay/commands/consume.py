@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import hashlib
 import logging
 import os
 import signal
@@ -15,20 +14,19 @@ from typing import Any, Literal, TextIO
 
 import click
 
-import streamnb
-from streamnb.consume import Handler, _addresses, _checkpoint, _delay, _matching, _state
+from streamnb.consume import _addresses, _checkpoint, _state
 from streamnb.consume._addresses import BadAddress, Settings
 from streamnb.consume._loop import Loop, Schedule
 from streamnb.consume._status import serving_metrics
 
 from .._messages import note, warn
+from ._consumer_state import open_handler
 from ._models import ModelChoice, Number, model_options
 
 __all__ = ["command"]
 
 _ROLES = {"numeric": "numeric", "categorical": "categorical", "text": "text", "ignore": "ignored"}
 _HANDLER_OPTIONS = ("max_waiting", "max_correctable", "min_confidence", "min_rows")
-_LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
 _COUNT = click.IntRange(min=0)
 _SECONDS = Number(0, min_open=True)
 
@@ -103,8 +101,8 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
 )
 @click.option(
     "--load",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Start a new state from this saved model.",
+    type=click.Path(path_type=Path),
+    help="Start a new state from this saved model, or from the model in another state.",
 )
 @_role_flag("--text", "Features to split into words. Repeat it, or use commas.")
 @_role_flag("--categorical", "Features whose values are levels, even if they are numbers.")
@@ -184,14 +182,7 @@ def command(
     with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
         events = stack.enter_context(closing(_addresses.open_source(source, settings)))
         stack.enter_context(_state.locked(state))
-        if (state / _checkpoint.FILE_NAME).exists():
-            handler = Handler.restore(state, **options)
-            _check_unchanged(handler.model, models, columns, load, state)
-        else:
-            handler = Handler(_first_model(models, columns, load), **options)
-        if "label_delay" in models.options:
-            _delay.fix(handler.model, models.options["label_delay"])
-
+        handler = open_handler(state, load, models, columns, options)
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
             stack.enter_context(closing(_addresses.open_sink(address, settings)))
@@ -222,52 +213,13 @@ def _columns(flags: dict[str, Any]) -> dict[str, str]:
     return columns
 
 
-def _first_model(models: ModelChoice, columns: dict[str, str], load: Path | None) -> Any:
-    if load is None:
-        model = models.build(columns)
-        if "text" in columns.values() and models.names[0] in ("gaussian", "categorical"):
-            raise click.UsageError(f"--text means nothing for --model {models.names[0]}")
-        model._metadata[_matching.COLUMNS] = columns
-        return model
-    model = streamnb.load(load)
-    _check_options(model, models, columns, str(load))
-    model._metadata[_LOADED] = _digest(load)
-    return model
-
-
-def _check_unchanged(
-    model: Any, models: ModelChoice, columns: dict[str, str], load: Path | None, state: Path
-) -> None:
-    _check_options(model, models, columns, f"the state in {state}")
-    if load is not None and load.exists() and model._metadata.get(_LOADED) != _digest(load):
-        raise click.UsageError(
-            f"{state} was not started from {load} as it is now: leave out --load to carry on, "
-            "or name a new --state"
-        )
-
-
-def _check_options(model: Any, models: ModelChoice, columns: dict[str, str], owner: str) -> None:
-    fixed = {name: value for name, value in models.options.items() if name != "label_delay"}
-    try:
-        ModelChoice(models.given, fixed, models.alphas).check_loaded(model)
-    except click.UsageError as error:
-        raise click.UsageError(f"{owner}: {error.message}") from error
-    if "label_delay" in models.options and not hasattr(model, "label_delay"):
-        raise click.UsageError(f"{owner}: --label-delay applies only to the adaptive model")
-    for name, role in columns.items():
-        if (saved := _matching.role_of(model, name)) != role:
-            raise click.UsageError(
-                f"{owner}: {name!r} is {saved or 'undeclared'} there, and cannot become {role}"
-            )
-
-
-def _digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
-
-
 def _check_distinct(source: str, state: Path, load: Path | None, outputs: dict[str, str]) -> None:
     """Refuse to append to a file that this run reads."""
-    inputs = [0 if source == "-" else source, state / _checkpoint.FILE_NAME, load]
+    inputs = [
+        0 if source == "-" else source,
+        state / _checkpoint.FILE_NAME,
+        load and _checkpoint.locate(load),
+    ]
     taken = {_identity(file) for file in inputs if file is not None} - {None}
     for flag, address in outputs.items():
         if _identity(1 if address == "-" else address) in taken:

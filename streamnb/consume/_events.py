@@ -34,8 +34,10 @@ def decode(payload: bytes | str) -> Any:
         raise ValueError("the event is nested too deeply") from None
     except UnicodeDecodeError as error:
         raise ValueError(f"the event is not UTF-8 (byte {error.start + 1})") from None
-    except ValueError as error:
-        raise ValueError(f"the event is not JSON: {error}") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"the event is not JSON: {error.msg} (character {error.pos + 1})"
+        ) from None
 
 
 def text_of(value: object) -> str | None:

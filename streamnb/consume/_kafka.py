@@ -141,6 +141,7 @@ class BrokerSource(_Topic, Source):
             elif error.code() == KafkaError._PARTITION_EOF:
                 self._behind.discard(partition)
             else:
+                log.warning("%s: %s", self.name, error.str())
                 self._on_error(error)
                 break
         self.ready = self._joined and not self._behind and not self._overshot

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import logging
 import os
@@ -17,7 +18,6 @@ from ._transport import Payload, Sink, Source, SourceChanged
 _CHUNK = 2**16
 _FINGERPRINT_BYTES = 4096
 _POLL_SECONDS = 0.02
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 log = logging.getLogger(__package__)
 
@@ -28,6 +28,9 @@ def open_source(path: str, max_event_bytes: int, follow: bool) -> Source:
     with open(path, "rb") as file:
         descriptor = os.dup(file.fileno())
     if _is_regular(descriptor):
+        if os.pread(descriptor, 2, 0) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            os.close(descriptor)
+            raise ValueError(f"{path} is in UTF-16, and events must be in UTF-8")
         return FileSource(descriptor, os.path.abspath(path), max_event_bytes, follow)
     return PipeSource(descriptor, "stdin", max_event_bytes)
 
@@ -65,9 +68,9 @@ class _LineSource(Source):
         self._dropped = 0
         self._numbers = range(self._line + 1, self._line + 1 + len(lines))
         self._line += len(lines)
-        if min(map(len, lines)) > len(_BYTE_ORDER_MARK) + 1 and not any(map(bytes.isspace, lines)):
+        if min(map(len, lines)) > len(codecs.BOM_UTF8) + 1 and not any(map(bytes.isspace, lines)):
             return lines
-        kept = [i for i, line in enumerate(lines) if line.removeprefix(_BYTE_ORDER_MARK).strip()]
+        kept = [i for i, line in enumerate(lines) if line.removeprefix(codecs.BOM_UTF8).strip()]
         self._numbers = [self._numbers[i] for i in kept]
         return [lines[i] for i in kept]
 
@@ -177,7 +180,7 @@ class FileSource(_LineSource):
         return hashlib.sha256(head + self._before(self._offset)).digest()
 
     def _last_line(self) -> Sequence[Payload]:
-        if self._partial.removeprefix(_BYTE_ORDER_MARK).strip() and not _is_json(self._partial):
+        if self._partial.removeprefix(codecs.BOM_UTF8).strip() and not _is_json(self._partial):
             log.warning(
                 "%s, line %d has no newline and is not complete JSON: it is left for the next run",
                 self.name,

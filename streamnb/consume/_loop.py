@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from . import _checkpoint
-from ._events import label_text
+from ._batches import Batches
 from ._handler import Handler
 from ._status import StatusLine
-from ._transport import Outage, Payload, Sink, Source, SourceChanged, Unreadable
+from ._transport import Outage, Payload, Sink, Source, SourceChanged
 
 T = TypeVar("T")
 
@@ -25,9 +25,6 @@ _BATCH = 1000
 _WAIT_SECONDS = 0.2  # the longest that a signal goes unnoticed
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 5.0
 _OUTAGE_SECONDS = 30.0  # the least that a run with `until_idle` waits for a broker
-_DEAD_LETTERS_LOGGED = 10
-_EXCERPT_BYTES = 1000
-_UNMATCHED = "no row has this id: it expired, went to another consumer, or has yet to arrive"
 
 log = logging.getLogger(__package__)
 
@@ -69,16 +66,10 @@ class Loop:
         self._output = output
         self._dead_letters = dead_letters
         self._schedule = schedule
-        self._max_event_bytes = max_event_bytes
+        self._batches = Batches(handler, source.origin, dead_letters.name, max_event_bytes)
         self._status = StatusLine(schedule.status_seconds, handler.stats())
-        # Only a model from Python can have such labels: those that events add are plain.
-        self._has_odd_labels = not all(
-            type(label) is int or (type(label) is str and label == label_text(label))
-            for label in handler._labels.values()
-        )
         self._stopping = False
         self._unsaved = 0
-        self._rejected = 0
         self._due = self._heard_at = math.inf
 
     def stop(self) -> None:
@@ -195,8 +186,9 @@ class Loop:
     def _read(self) -> Sequence[Payload]:
         schedule = self._schedule
         limit = min(_BATCH, schedule.checkpoint_events - self._unsaved)
+        idle = math.inf if schedule.until_idle is None else max(schedule.until_idle, 0.01)
         try:
-            return self._source.read(limit, min(_WAIT_SECONDS, schedule.checkpoint_seconds))
+            return self._source.read(limit, min(_WAIT_SECONDS, schedule.checkpoint_seconds, idle))
         except Outage:
             if self._unsaved and time.monotonic() >= self._due:
                 self.checkpoint()
@@ -206,47 +198,12 @@ class Loop:
             raise
 
     def _handle(self, batch: Sequence[Payload]) -> None:
-        handler, limit = self.handler, self._max_event_bytes
-        handle, unmatched = handler.handle, handler._unmatched
-        predictions, rejects = [], []
-        for index, payload in enumerate(batch):
-            if type(payload) is not bytes or len(payload) > limit:
-                handler._count_refusal()
-                rejects.append(self._dead_letter(index, *_unreadable(payload, limit)))
-                continue
-            try:
-                prediction = handle(payload)
-            except (ValueError, TypeError) as error:
-                rejects.append(self._dead_letter(index, str(error), payload))
-                continue
-            if prediction is not None:
-                predictions.append(prediction)
-            elif handler._unmatched > unmatched:
-                rejects.append(self._dead_letter(index, _UNMATCHED, payload))
-            unmatched = handler._unmatched
+        predictions, rejects = self._batches.answer(self.handler, batch)
         self._unsaved += len(batch)
-        if self._has_odd_labels:
-            predictions = [_with_text_labels(prediction) for prediction in predictions]
         if predictions:
             self._deliver(lambda: self._output.send(predictions))
         if rejects:
             self._deliver(lambda: self._dead_letters.send(rejects))
-
-    def _dead_letter(self, index: int, reason: str, payload: bytes) -> dict[str, Any]:
-        origin = self._source.origin(index)
-        reason = reason[:_EXCERPT_BYTES]
-        self._rejected += 1
-        if self._rejected <= _DEAD_LETTERS_LOGGED:
-            log.warning("%s: %s", origin, reason)
-        if self._rejected == 1:
-            log.info("such events go to %s", self._dead_letters.name)
-        elif self._rejected == _DEAD_LETTERS_LOGGED:
-            log.info("further dead letters are only counted here")
-        return {
-            "reason": reason.encode(errors="backslashreplace").decode(),
-            "origin": origin.encode(errors="backslashreplace").decode(),
-            "event": payload.decode(errors="backslashreplace"),
-        }
 
     def _deliver(self, action: Callable[[], None]) -> None:
         try:
@@ -272,21 +229,6 @@ class Loop:
         end = time.monotonic() + seconds
         while not self._stopping and (left := end - time.monotonic()) > 0:
             time.sleep(min(left, _WAIT_SECONDS))
-
-
-def _with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
-    label = prediction["prediction"]
-    return prediction | {
-        "prediction": label if isinstance(label, int | float | None) else label_text(label),
-        "probabilities": {label_text(key): p for key, p in prediction["probabilities"].items()},
-    }
-
-
-def _unreadable(payload: Payload, limit: int) -> Unreadable:
-    if isinstance(payload, Unreadable):
-        return Unreadable(payload.reason, payload.excerpt[:limit])
-    reason = f"the event is larger than {limit} bytes (--max-event-bytes); only its start is kept"
-    return Unreadable(reason, payload[:_EXCERPT_BYTES])
 
 
 def _kind(source_name: str) -> str:

@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _WORDS_IN_A_SENTENCE = 6
 _MOST_FEATURES_REMEMBERED = 100_000
 _ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
+_LEFT_OUT_BY_REPLAY = {"gaussian": ("categorical", "text"), "categorical": ("text",)}
 _NONE = type(None)
 _READY_TYPES: dict[str, tuple[type, ...]] = {
     "numeric": (float, int, _NONE),
@@ -61,6 +62,8 @@ def declared_columns(model: Any) -> dict[Hashable, str]:
     columns = model._metadata.get("layout", {}).get("columns", ())
     # A column that was merely empty in the file may have values in events.
     from_file = {c["name"]: c["kind"] for c in columns if c.get("reason") != "empty"}
+    unusable = _LEFT_OUT_BY_REPLAY.get(model._name, ())
+    from_file |= {name: "ignored" for name, role in from_file.items() if role in unusable}
     return {**from_file, **model._metadata.get(COLUMNS, {})}
 
 

@@ -174,6 +174,8 @@ class BrokerSource(_Stream, Source):
             self._last = newest
         try:
             self._client.xgroup_create(self._key, self._group, self._last, mkstream=True)
+            if self._last != b"0-0":
+                log.warning("%s had lost its group, now made again at %s", self.name, self.place())
         except redis.ResponseError as error:
             if "BUSYGROUP" not in str(error):
                 raise

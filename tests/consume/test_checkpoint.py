@@ -1,5 +1,7 @@
+import contextlib
 import json
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,3 +74,27 @@ def test_a_state_can_be_described(tmp_path):
     described = json.loads(json.dumps(_checkpoint.describe(tmp_path)))
     assert (described["learned"], described["position"]) == (1, r"b'\xff'")
     assert _checkpoint.read_model(tmp_path).class_counts == {"a": 1}
+
+
+def test_format_1_opens_whole(consumer):
+    """The fixture is the state that `consume` left after the first 8 of its events."""
+    lines = (FIXTURES / "format-1.jsonl").read_bytes().splitlines()
+    consumer.state.mkdir()
+    shutil.copy(FIXTURES / "format-1.checkpoint", consumer.state / "checkpoint")
+    stats = consumer.handler.stats()
+    names = ("events", "learned", "corrections", "waiting", "expired", "unmatched", "refused")
+    assert [stats[name] for name in names] == [8, 2, 1, 2, 1, 1, 1]
+
+    # The rest labels a waiting row, corrects a learned one and brings the early label's row.
+    consumer.run(FIXTURES / "format-1.jsonl")
+    model = MixedNB(kinds={"body": "text"}, half_life=10)
+    model._metadata["event_columns"] = {"zip": "categorical"}
+    unbroken, answers = Handler(model, max_waiting=2, min_confidence=0.9), []
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            answers.append(unbroken.handle(line))
+    assert consumer.handler.stats() == pytest.approx(unbroken.stats())
+    assert consumer.handler.model.class_counts == pytest.approx(model.class_counts)
+    last = consumer.predictions[-1]
+    assert last.pop("probabilities") == pytest.approx(answers[-1].pop("probabilities"))
+    assert last == answers[-1]

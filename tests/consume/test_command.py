@@ -1,5 +1,6 @@
 """`streamnb consume` on files and pipes."""
 
+import csv
 import json
 import re
 import resource
@@ -13,6 +14,7 @@ from brokers import wait_until
 from click.testing import CliRunner
 
 from streamnb import MixedNB
+from streamnb._registry import MODELS
 from streamnb.consume import Handler, _state
 from streamnb.replay.cli import main
 
@@ -224,6 +226,25 @@ def test_a_dotted_name_reaches_into_an_object(consumer, tmp_path, model):
     assert consumer.predictions[-1]["probabilities"]["b"] == pytest.approx(2 / 3)
 
 
+def test_a_new_state_can_start_from_another_and_leave_features_out(new_consumer, events):
+    old, new = new_consumer("old"), new_consumer("new")
+    old.run(events, "--model", "mixed")
+    new.run(events, "--load", old.state, "--ignore", "n")
+    assert new.handler.model.class_counts == {"a": 10, "b": 10}
+    assert new.predictions[0]["probabilities"] == {"a": 0.5, "b": 0.5}
+
+
+def test_a_flag_that_the_model_cannot_honour_is_refused(consumer, events):
+    assert "cannot become text" in consumer.run(
+        events, "--model", "gaussian", "--text", "n", code=2
+    )
+
+
+def test_utf_16_is_named(consumer, events):
+    events.write_text(events.read_text(), encoding="utf-16")
+    assert "UTF-16" in consumer.run(events, code=1)
+
+
 def test_a_misspelt_text_feature_is_pointed_out(consumer, events):
     assert "none of the text" in consumer.run(events, "--model", "multinomial", "--text", "m")
 
@@ -259,6 +280,22 @@ def test_a_model_from_python_keeps_its_labels(consumer, tmp_path, label, written
     consumer.run(tmp_path / "e", "--load", tmp_path / "model.snb")
     assert consumer.predictions == [{"id": None, "prediction": written, "probabilities": {text: 1}}]
     assert consumer.handler.model.class_counts == {label: 2}
+
+
+@pytest.mark.parametrize("model", sorted(MODELS))
+@pytest.mark.parametrize("text", [(), ("--text", "note")])
+def test_a_saved_model_answers_events_as_it_would_the_table(consumer, tmp_path, model, text):
+    table, saved = tmp_path / "table.csv", tmp_path / "model.snb"
+    cells = [f"{i % 5},{'pqr'[i % 3]},w{i % 4} w{i % 7},{'ab'[i % 4 > 1]}\n" for i in range(40)]
+    table.write_text("size,shop,note,y\n" + "".join(cells))
+    flags = ["--target", "y", "--model", model, *text]
+    streamnb("replay", table, *flags, "--save", saved)
+    labelled = map(json.loads, streamnb("replay", table, "--target", "y", "--events").splitlines())
+    append(tmp_path / "e", [{"x": event["x"]} for event in labelled])
+    consumer.run(tmp_path / "e", "--load", saved)
+    expected = list(csv.reader(streamnb("predict", saved, table).splitlines()))[1:]
+    for answer, row in zip(consumer.predictions, expected, strict=True):
+        assert answer["probabilities"]["b"] == pytest.approx(float(row[-1]), abs=1e-4)
 
 
 def test_a_label_delay_of_zero_can_be_chosen(new_consumer, tmp_path):

@@ -1,0 +1,86 @@
+"""The handler that `consume` starts with, and the flags that a saved model rules out."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streamnb.consume import Handler, _checkpoint, _delay
+from streamnb.consume._matching import COLUMNS, role_of
+
+from ._models import ModelChoice
+from ._saved import open_model
+
+_LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
+
+
+def open_handler(
+    state: Path,
+    load: Path | None,
+    models: ModelChoice,
+    columns: dict[str, str],
+    options: dict[str, Any],
+) -> Handler:
+    """Restore the state, or start one. The command line that started it also restarts it."""
+    if _checkpoint.locate(state).exists():
+        handler = Handler.restore(state, **options)
+        _check_flags(handler.model, models, columns, f"the state in {state}")
+        if load and load.exists() and handler.model._metadata.get(_LOADED) != _digest(load):
+            raise click.UsageError(
+                f"{state} was not started from {load} as it is now: leave out --load to carry on, "
+                "or name a new --state"
+            )
+    else:
+        model = _new_model(models, columns) if load is None else _loaded(load, models, columns)
+        handler = Handler(model, **options)
+    if "label_delay" in models.options:
+        _delay.fix(handler.model, models.options["label_delay"])
+    return handler
+
+
+def _new_model(models: ModelChoice, columns: dict[str, str]) -> Any:
+    model = models.build(columns)
+    model._metadata[COLUMNS] = columns
+    _check_columns(model, columns, f"--model {models.names[0]}")
+    return model
+
+
+def _loaded(path: Path, models: ModelChoice, columns: dict[str, str]) -> Any:
+    model = open_model(str(path))
+    # Flags may settle what the model leaves open. A text feature, though, is one of its `kinds`.
+    model._metadata[COLUMNS] = model._metadata.get(COLUMNS, {}) | {
+        name: role
+        for name, role in columns.items()
+        if role == "ignored"
+        or (role_of(model, name) is None and (role != "text" or model._reads_bags))
+    }
+    _check_flags(model, models, columns, str(path))
+    model._metadata[_LOADED] = _digest(path)
+    return model
+
+
+def _check_flags(model: Any, models: ModelChoice, columns: dict[str, str], owner: str) -> None:
+    fixed = dict(models.options)
+    if hasattr(model, "label_delay"):
+        fixed.pop("label_delay", None)
+    try:
+        replace(models, options=fixed).check_loaded(model)
+    except click.UsageError as error:
+        raise click.UsageError(f"{owner}: {error.message}") from error
+    _check_columns(model, columns, owner)
+
+
+def _check_columns(model: Any, columns: dict[str, str], owner: str) -> None:
+    for name, role in columns.items():
+        if (settled := role_of(model, name)) != role:
+            raise click.UsageError(
+                f"{owner} has {name!r} as {settled or 'undeclared'}, so it cannot become {role}"
+            )
+
+
+def _digest(path: Path) -> bytes:
+    return hashlib.sha256(_checkpoint.locate(path).read_bytes()).digest()

@@ -1,0 +1,87 @@
+"""From a batch of payloads to the records that go out: predictions and dead letters."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._events import label_text
+from ._handler import Handler
+from ._transport import Payload, Unreadable
+
+Records = list[dict[str, Any]]
+
+_DEAD_LETTERS_LOGGED = 10
+_EXCERPT_BYTES = 1000
+_UNMATCHED = "no row has this id: it expired, went to another consumer, or has yet to arrive"
+
+log = logging.getLogger(__package__)
+
+
+class Batches:
+    def __init__(
+        self, handler: Handler, origin: Callable[[int], str], destination: str, max_bytes: int
+    ) -> None:
+        self._origin = origin
+        self._destination = destination
+        self._max_bytes = max_bytes
+        self._rejected = 0
+        # Only a model from Python can have labels that JSON cannot use as keys.
+        self._has_odd_labels = not all(
+            type(label) is int or (type(label) is str and label == label_text(label))
+            for label in handler._labels.values()
+        )
+
+    def answer(self, handler: Handler, batch: Sequence[Payload]) -> tuple[Records, Records]:
+        """Handle every event, and return the predictions and the dead letters."""
+        handle, unmatched, limit = handler.handle, handler._unmatched, self._max_bytes
+        predictions, rejects = [], []
+        for index, payload in enumerate(batch):
+            if type(payload) is not bytes or len(payload) > limit:
+                handler._count_refusal()
+                rejects.append(self._dead_letter(index, *_unreadable(payload, limit)))
+                continue
+            try:
+                prediction = handle(payload)
+            except (ValueError, TypeError) as error:
+                rejects.append(self._dead_letter(index, str(error), payload))
+                continue
+            if prediction is not None:
+                predictions.append(prediction)
+            elif handler._unmatched > unmatched:
+                rejects.append(self._dead_letter(index, _UNMATCHED, payload))
+            unmatched = handler._unmatched
+        if self._has_odd_labels:
+            predictions = [_with_text_labels(prediction) for prediction in predictions]
+        return predictions, rejects
+
+    def _dead_letter(self, index: int, reason: str, payload: bytes) -> dict[str, Any]:
+        origin, reason = self._origin(index), reason[:_EXCERPT_BYTES]
+        self._rejected += 1
+        if self._rejected <= _DEAD_LETTERS_LOGGED:
+            log.warning("%s: %s", origin, reason)
+        if self._rejected == 1:
+            log.info("such events go to %s", self._destination)
+        elif self._rejected == _DEAD_LETTERS_LOGGED:
+            log.info("further dead letters are only counted here")
+        return {
+            "reason": reason.encode(errors="backslashreplace").decode(),
+            "origin": origin.encode(errors="backslashreplace").decode(),
+            "event": payload.decode(errors="backslashreplace"),
+        }
+
+
+def _with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
+    label = prediction["prediction"]
+    return prediction | {
+        "prediction": label if isinstance(label, int | float | None) else label_text(label),
+        "probabilities": {label_text(key): p for key, p in prediction["probabilities"].items()},
+    }
+
+
+def _unreadable(payload: Payload, limit: int) -> Unreadable:
+    if isinstance(payload, Unreadable):
+        return Unreadable(payload.reason, payload.excerpt[:limit])
+    reason = f"the event is larger than {limit} bytes (--max-event-bytes); only its start is kept"
+    return Unreadable(reason, payload[:_EXCERPT_BYTES])
