@@ -18,8 +18,15 @@ DIRECTIVES = {
     "wraparound": False,
 }
 
+# AdaptiveNB spends its time in short loops over doubles, which these let the compiler vectorise.
+VECTORISE = [] if sys.platform == "win32" else ["-O3", "-fno-math-errno", "-fno-trapping-math"]
+
 extensions = [
-    Extension(".".join(path.with_suffix("").parts), [path.as_posix()], extra_compile_args=FLAGS)
+    Extension(
+        ".".join(path.with_suffix("").parts),
+        [path.as_posix()],
+        extra_compile_args=FLAGS + VECTORISE if path.parent.name == "adaptive" else FLAGS,
+    )
     for path in sorted(Path("streamnb/_core").rglob("*.pyx"))
 ]
 

@@ -1,5 +1,6 @@
 """Naive Bayes for streams: exact, fast, and safe to leave running."""
 
+from ._models.adaptive import AdaptiveNB
 from ._models.bernoulli import BernoulliNB
 from ._models.categorical import CategoricalNB
 from ._models.complement import ComplementNB
@@ -10,6 +11,7 @@ from ._registry import from_bytes, load
 from ._tokenizer import Tokenizer
 
 __all__ = [
+    "AdaptiveNB",
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",

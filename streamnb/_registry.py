@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import _snapshot
 from ._classifier import Classifier
+from ._models.adaptive import AdaptiveNB
 from ._models.bernoulli import BernoulliNB
 from ._models.categorical import CategoricalNB
 from ._models.complement import ComplementNB
@@ -17,9 +18,17 @@ from ._tokenizer import TokenizerFunction
 
 MODELS: dict[str, type[Classifier]] = {
     model._name: model
-    for model in (MixedNB, GaussianNB, CategoricalNB, BernoulliNB, MultinomialNB, ComplementNB)
+    for model in (
+        AdaptiveNB,
+        MixedNB,
+        GaussianNB,
+        CategoricalNB,
+        BernoulliNB,
+        MultinomialNB,
+        ComplementNB,
+    )
 }
-DEFAULT_MODEL = "mixed"
+DEFAULT_MODEL = "adaptive"
 
 
 def from_bytes(data: bytes, *, tokenizer: TokenizerFunction | None = None) -> Classifier:

@@ -19,5 +19,6 @@ cdef class Context:
     cdef public Py_ssize_t max_features
     cdef public object tokenizer           # a Scanner, or the user's function
     cdef Vocabulary fixed                  # the `vocabulary` option, or None
+    cdef bint row_by_row                   # whether a batch may take no shortcut past the engine
     cdef Clock clock
     cdef Py_ssize_t n_classes

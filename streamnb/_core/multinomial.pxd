@@ -18,3 +18,7 @@ cdef class Multinomial(TokenLikelihood):
 
 cdef class Complement(TokenLikelihood):
     pass
+
+
+cdef class Text(Multinomial):
+    pass

@@ -4,6 +4,7 @@ cdef struct Removal:
     double weight     # what the row weighs now, in stored units
     double fresh      # with ageing, what a new row weighs; otherwise 0
     double precision  # relative error of `weight` against what was added for this row
+    double age        # rows learned since
     bint strict       # whether the statistics can still show that the row was never learned
 
 

@@ -26,6 +26,8 @@ cdef enum:
 
 cdef Shortcut find_shortcut(Features features, Rows rows, Py_ssize_t n_classes, bint learning):
     """`n_classes` is the most that the model can have after the batch."""
+    if features.context.row_by_row:
+        return None
     if rows.size < FEWEST_ROWS or learning and (
             features.context.clock.half_life or features.context.max_vocabulary):
         return None  # Ageing and eviction depend on the order of the rows.

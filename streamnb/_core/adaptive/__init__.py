@@ -1,0 +1,1 @@
+"""The compiled parts of `AdaptiveNB`. docs/adaptive.md explains the method."""

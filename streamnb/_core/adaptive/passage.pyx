@@ -1,0 +1,115 @@
+"""Text seen three ways: as words, as pairs of words, and as pieces of words.
+
+Pieces carry languages whose words bend or run together, and typing mistakes in any. Using all
+three everywhere, and letting the weights choose, does better than choosing by script.
+"""
+from libc.stdint cimport int32_t
+
+from ..bag cimport Bag
+from ..likelihood cimport Likelihood
+from ..removal cimport Removal
+from ..scanner cimport Scanner
+from ..table cimport CountTable
+from ..tokens cimport TokenLikelihood
+from ..values cimport require
+
+
+cdef class Views(Scanner):
+    """The default tokeniser. It scans for words, and brings a scanner for each further view."""
+
+    cdef tuple others
+
+    def __init__(self):
+        Scanner.__init__(self, True, (1, 1), None)
+        self.others = (Scanner(True, (2, 2), None, punctuation=True),
+                       Scanner(True, None, (2, 3), punctuation=True))
+
+
+cdef class Passage(Text):
+    """Counts in how many rows a token was present, however often it occurred in each."""
+
+    def __cinit__(self, *_):
+        cdef TokenLikelihood view
+        cdef Py_ssize_t limit = self.context.max_vocabulary
+        self.views = []
+        if isinstance(self.context.tokenizer, Views) and not self.is_fixed() and not 0 < limit < 4:
+            for _ in (<Views>self.context.tokenizer).others:
+                view = TokenLikelihood(self.context)
+                view.table = CountTable(limit // 4)
+                self.views.append(view)
+            self.table = CountTable(limit - len(self.views) * (limit // 4))
+
+    cdef int read(self, object value) except -1:
+        cdef Py_ssize_t i
+        cdef Bag bag
+        # A row is usually predicted and then learned, and once is enough to scan it.
+        if value is self.text and value is not None:
+            return 0
+        Text.read(self, value)
+        for i in range(len(self.views)):
+            bag = (<TokenLikelihood>self.views[i]).bag
+            bag.clear()
+            (<Scanner>(<Views>self.context.tokenizer).others[i]).scan(str(value), bag)
+            _count_once(bag)
+        self.text = value if isinstance(self.context.tokenizer, Scanner) else None
+        return 0
+
+    cdef void begin(self) noexcept:
+        self.text = None
+        self.changed = True
+        Text.begin(self)
+
+    cdef int finish(self) except -1:
+        _count_once(self.bag)
+        return Text.finish(self)
+
+    cdef int learn(self, int32_t c, double w) except -1:
+        for view in self.views:
+            (<Likelihood>view).learn(c, w)
+        return Text.learn(self, c, w)
+
+    cdef int unlearn(self, int32_t c, const Removal* removal) except -1:
+        for view in self.views:
+            (<Likelihood>view).unlearn(c, removal)
+        return Text.unlearn(self, c, removal)
+
+    cdef bint is_empty(self) noexcept:
+        for view in self.views:
+            if not (<Likelihood>view).is_empty():
+                return False
+        return Text.is_empty(self)
+
+    cdef object size(self):
+        return Text.size(self) + sum([(<Likelihood>view).size() for view in self.views])
+
+    cdef int rescale(self, double factor, double faded) except -1:
+        for view in self.views:
+            (<Likelihood>view).rescale(factor, faded)
+        return Text.rescale(self, factor, faded)
+
+    cdef int drop_class(self, int32_t c) except -1:
+        for view in self.views:
+            (<Likelihood>view).drop_class(c)
+        return Text.drop_class(self, c)
+
+    cdef int merge(self, Likelihood other, const int32_t* classes, double factor) except -1:
+        for ours, theirs in zip(self.views, (<Passage?>other).views):
+            (<Likelihood>ours).merge(theirs, classes, factor)
+        return Text.merge(self, other, classes, factor)
+
+    cdef dict dump(self):
+        return {**Text.dump(self), "views": [(<Likelihood>view).dump() for view in self.views]}
+
+    cdef int load(self, dict state) except -1:
+        for view, stored in zip(self.views, state["views"], strict=True):
+            require(type(stored) is dict, "a view of a text is not a map")
+            (<Likelihood>view).load(stored)
+        return Text.load(self, state)
+
+
+cdef int _count_once(Bag bag) except -1:
+    cdef Py_ssize_t i
+    bag.fold()
+    for i in range(bag.size):
+        bag.tokens[i].count = 1
+    return 0

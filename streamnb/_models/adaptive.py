@@ -1,0 +1,71 @@
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, ClassVar
+
+from .._classifier import Classifier
+from .._core.adaptive.model import AdaptiveEngine
+from .._core.adaptive.passage import Passage, Views
+from .._kinds import LIKELIHOODS
+from .._language import LanguageModel
+from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors
+from .._tokenizer import TokenizerFunction
+
+
+class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[misc]
+    """Naive Bayes that learns how far to trust each piece of evidence, and how fast to forget.
+
+    It takes the rows that `MixedNB` takes, needs no tuning, and gives calibrated probabilities.
+    If labels arrive late, set `label_delay` to about how many rows late.
+
+    >>> model = AdaptiveNB(kinds={"body": "text"})
+    >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
+    >>> model.learn_one({"age": 45, "plan": "free", "body": "cannot log in"}, "access")
+    >>> model.predict_one({"body": "was I refunded?"})
+    'billing'
+    """
+
+    _name = "adaptive"
+    # Every number gets bins as well as a bell, so "kernel" has nothing to add.
+    _likelihoods: ClassVar[dict[str, type]] = {
+        **LIKELIHOODS,
+        "kernel": LIKELIHOODS["gaussian"],
+        "text": Passage,
+    }
+    _tunable = frozenset({"alpha", "label_delay", "priors"})
+
+    def __init__(
+        self,
+        *,
+        kinds: Mapping[Any, str] | None = None,
+        label_delay: float = 0,
+        alpha: float = 1.0,
+        priors: Priors = None,
+        vocabulary: Iterable[Hashable] | None = None,
+        tokenizer: TokenizerFunction | None = None,
+        half_life: float | None = None,
+        max_vocabulary: int | None = None,
+        max_classes: int = MAX_CLASSES,
+        max_features: int = MAX_FEATURES,
+        max_token_length: int = MAX_TOKEN_LENGTH,
+    ) -> None:
+        self._configure(
+            kinds=kinds,
+            label_delay=label_delay,
+            alpha=alpha,
+            priors=priors,
+            vocabulary=vocabulary,
+            tokenizer=tokenizer,
+            half_life=half_life,
+            max_vocabulary=max_vocabulary,
+            max_classes=max_classes,
+            max_features=max_features,
+            max_token_length=max_token_length,
+        )
+
+    def _compile_tokenizer(self, tokenizer: Any) -> object:
+        return Views() if tokenizer is None else super()._compile_tokenizer(tokenizer)
+
+    def _apply(self, options: dict[str, Any]) -> None:
+        super()._apply(options)
+        self._set_delay(options["label_delay"])
