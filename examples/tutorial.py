@@ -77,7 +77,7 @@ def experiments(folder: Path) -> Iterator[Experiment]:
         0.2,
         {
             "MixedNB": streaming(streamnb.MixedNB),
-            "AdaptiveNB": streaming(lambda: streamnb.AdaptiveNB()),
+            "AdaptiveNB": streaming(streamnb.AdaptiveNB),
         },
     )
     # The file is sorted by class, so the row number in its first column gives the label away.
@@ -88,7 +88,7 @@ def experiments(folder: Path) -> Iterator[Experiment]:
         0.3,
         {
             "GaussianNB": streaming(streamnb.GaussianNB),
-            "AdaptiveNB": streaming(lambda: streamnb.AdaptiveNB()),
+            "AdaptiveNB": streaming(streamnb.AdaptiveNB),
             "scikit-learn": scikit_learn(DictVectorizer(sparse=False), naive_bayes.GaussianNB()),
         },
     )

@@ -37,4 +37,5 @@ def saved_layout(model: Any) -> Layout | None:
             columns.append(Column(str(name), kind))
         elif kind != "ignored":
             warn(f"the model's feature {name!r} holds {kind}, which a table cannot give it")
-    return Layout(None, tuple(columns)) if columns else None
+    header = tuple(column.name for column in columns)
+    return Layout(None, tuple(columns), header) if columns else None

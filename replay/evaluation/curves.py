@@ -72,5 +72,5 @@ class DriftPoints(Observer):
                 before = detector.estimation
                 detector.update(int(not right))
                 if detector.drift_detected:
-                    after = detector.estimation
-                    points.append({"row": row, "error_before": before, "error_after": after})
+                    change = "rose" if detector.estimation > before else "fell"
+                    points.append({"row": row, "error": change})

@@ -17,6 +17,7 @@ from .wording import BASELINE_TITLES
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 _BASELINE_LINES = [("#333333", "--"), ("#999999", "-")]
+_DRIFT_MARKS = {"rose": ("^", "#b2182b", 0.025), "fell": ("v", "#7fb48a", 0.065)}
 _STYLE: Any = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -55,20 +56,24 @@ def learning_curves(
         settled = len(curves.rows) // 20
         lowest = min(curves.overall[:, settled:].min(), curves.recent[:, settled:].min())
         overall.set_ylim(max(-0.01, lowest - 0.05), 1.01)
-        for rose, marker, title in (True, "^", "error rose"), (False, "v", "error fell"):
-            rows = [p["row"] for p in drift if (p["error_after"] > p["error_before"]) == rose]
+        for change, (marker, colour, height) in _DRIFT_MARKS.items():
+            rows = [point["row"] for point in drift if point["error"] == change]
             if rows:
                 recent.scatter(
                     rows,
-                    [0.025 if rose else 0.065] * len(rows),
+                    [height] * len(rows),
                     s=22,
-                    c="#b2182b" if rose else "#7fb48a",
+                    c=colour,
                     marker=marker,
                     transform=recent.get_xaxis_transform(),
-                    label=f"drift: {title}",
+                    label=f"drift: error {change}",
                     zorder=4,
                 )
-        figure.legend(*recent.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+        figure.legend(
+            *recent.get_legend_handles_labels(),
+            loc="outside lower center",
+            ncols=4 if len(names) > 2 else 6,
+        )
         return _data_url(figure)
 
 

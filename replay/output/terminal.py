@@ -114,11 +114,7 @@ def _show_classes(model: Mapping[str, Any]) -> None:
 def _show_drift(model: Mapping[str, Any]) -> None:
     points = model["drift"]
     click.echo(f"\n{counted(len(points), 'drift point')} for {printable(model['name'])}")
-    if len(points) > _MOST_CLASSES:
-        click.echo(f"These are the last {_MOST_CLASSES}; --json has them all.")
-    if points:
-        lines = [
-            [f"{point['row']:,}", percent(point["error_before"]), percent(point["error_after"])]
-            for point in points[-_MOST_CLASSES:]
-        ]
-        show_table([["Row", "Error before", "Error after"], *lines], text_columns=0)
+    for change in ("rose", "fell"):
+        if rows := [str(point["row"]) for point in points if point["error"] == change]:
+            earlier = ["..."] * (len(rows) > _MOST_CLASSES)
+            click.echo(f"  The error {change} by row {', '.join(earlier + rows[-_MOST_CLASSES:])}")

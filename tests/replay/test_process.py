@@ -1,0 +1,111 @@
+"""Behaviour that only a real process shows: pipes, signals, terminals and imports."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import streamnb
+from streamnb.replay._interrupts import uninterrupted
+from streamnb.replay.evaluation import order
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+
+
+@pytest.fixture
+def start(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def start(line, *python_flags, **streams):
+            pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | streams
+            process = subprocess.Popen(
+                [sys.executable, *python_flags, "-m", "streamnb.replay", *line.split()],
+                cwd=tmp_path,
+                text=True,
+                env=os.environ | {"TERM": "xterm"},
+                # A shell's background job ignores Ctrl-C, and its children would inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                **pipes,
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+def test_ctrl_c_on_an_open_pipe_prints_and_saves_the_rows_so_far(start, tmp_path):
+    process = start("replay - --target y --model mixed --json --save m --predictions p.csv")
+    process.stdin.write("x,y\n" + "1.5,a\n2.5,b\n" * 20 + "1,a,surplus\n")
+    process.stdin.flush()
+    # The bad row is reported only after the rows before it, with the pipe still open.
+    assert any("line 42" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    result = json.loads(process.stdout.read())
+    assert process.wait() == 130
+    assert (result["rows"], result["interrupted"]) == (40, True)
+    assert streamnb.load(tmp_path / "m").class_counts == {"a": 20, "b": 20}
+    assert len((tmp_path / "p.csv").read_text().splitlines()) == 41
+    assert "Traceback" not in process.stderr.read()
+
+
+def test_ctrl_c_waits_for_the_end_of_a_step():
+    done = []
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), uninterrupted():
+            signal.raise_signal(signal.SIGINT)
+            done.append(True)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert done
+
+
+@pytest.mark.parametrize("flags", ["--events --ignore body", "--model mixed --curve c.csv"])
+def test_a_closed_pipe_ends_quietly(start, tickets, tmp_path, flags):
+    process = start(f"replay tickets.csv --target label {flags}")
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == ("", 0)
+    assert (tmp_path / "c.csv").exists() == ("--curve" in flags)
+
+
+def test_a_terminal_gets_a_progress_bar(start, tickets):
+    screen, terminal = os.openpty()
+    process = start("replay tickets.csv --target label --json", stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # Linux reports the end of a terminal as an error.
+        while part := os.read(screen, 4096):
+            shown += part
+    os.close(screen)
+    assert json.loads(process.stdout.read())["rows"] == 400
+    assert b"400 rows, accuracy" in shown
+
+
+def test_a_plain_replay_imports_nothing_slow(start, tickets):
+    _, log = start("replay tickets.csv --target label", "-X", "importtime").communicate()
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "numpy" in imported
+    slow = {"scipy", "river.metrics", "matplotlib", "jinja2", "pandas", "pyarrow", "distributed"}
+    assert not imported & slow
+
+
+def test_rate_paces_the_rows_and_changes_no_score(scores, tickets, monkeypatch, flatten):
+    class Clock:
+        now = 0.0
+
+        def monotonic(self):
+            return self.now
+
+        def sleep(self, seconds):
+            self.now += seconds
+
+    clock = Clock()
+    monkeypatch.setattr(order, "time", clock)
+    paced = scores("tickets.csv --target label --rate 100")
+    assert clock.now == pytest.approx(3.95)
+    assert flatten(paced) == pytest.approx(flatten(scores("tickets.csv --target label")))
