@@ -7,6 +7,7 @@ import click
 from .._escaping import printable
 from .._messages import warn
 from ..output.files import check_outputs
+from ..output.progress import progress_bar
 from ..output.terminal import show_columns
 from ..output.wording import counted
 from ..parallel.training import train_on_table
@@ -41,8 +42,17 @@ def command(
     with open_table(files, reading, ordered=False, on_warning=warn) as table:
         kinds = table.layout.kinds
         models.check_columns(kinds)
-        show_columns(kinds, str(table.layout.target))
-        learned = train_on_table(table, models.build(kinds), workers=workers, scheduler=scheduler)
+        model = models.build(kinds)
+        show_columns(table.layout)
+        with progress_bar() as show:
+            total = table.total_bytes
+            learned = train_on_table(
+                table,
+                model,
+                workers=workers,
+                scheduler=scheduler,
+                on_progress=lambda: show(table.bytes_read / total if total else None, "learning"),
+            )
     learned.models[0].save(save)
     classes = len(learned.label_counts)
     parts = [f"{counted(learned.label_counts.total(), 'row')} learned"]

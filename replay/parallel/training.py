@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import os
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -75,7 +75,12 @@ def train(
 
 
 def train_on_table(
-    table: Table, model: Any, *, workers: int | None = None, scheduler: Any = None
+    table: Table,
+    model: Any,
+    *,
+    workers: int | None = None,
+    scheduler: Any = None,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> Learned:
     """A copy of `model` that has learned the table, and remembers how it was read."""
     for note in Inputs(model, table.layout.kinds).notes:
@@ -88,25 +93,29 @@ def train_on_table(
                 layout, learner = table.layout, Learner([model], table.layout.kinds)
             for row, error in learner.feed(learned, chunk):
                 table.refuse(chunk, row, error)
+            on_progress()
     else:
         check_files(table)
         if message := _approximate(model):
             table.warn(message)
         with connected(workers, scheduler) as client:
-            learned = learned.followed_by(_learn_on_cluster(table, learner, client))
+            learned = learned.followed_by(_learn_on_cluster(table, learner, client, on_progress))
     if not learned.label_counts:
         raise ValueError("the model refused every row, so nothing was learned")
     learned.models[0]._metadata["layout"] = table.layout.to_data()
     return learned
 
 
-def _learn_on_cluster(table: Table, learner: Learner, client: Any) -> Learned:
+def _learn_on_cluster(
+    table: Table, learner: Learner, client: Any, on_progress: Callable[[], None]
+) -> Learned:
     parts = partitions(table, client)
     learned, reports = learn_partitions(client, parts, learner, table.options.strict)
     merged = reduced(learned, partial(submit, client, Learned.followed_by))
     del learned  # Dask frees a model once no future and no task needs it.
     for part, report in zip(parts, reports, strict=True):
         tell(table, part, report.result())
+        on_progress()
     table.finish()
     result: Learned = merged.result()
     return result

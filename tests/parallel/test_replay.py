@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from streamnb.replay import parallel
+from streamnb.replay.cli import main
+from streamnb.replay.parallel import replaying
+
+
+def run(*arguments):
+    command = ["replay", "--target=y", "--json", *map(str, arguments)]
+    return CliRunner().invoke(main, command, catch_exceptions=False)
+
+
+def scores(done):
+    """The summary, with its floats comparable up to rounding."""
+    assert done.exit_code == 0, done.stderr
+    summary = json.loads(done.stdout, parse_float=lambda text: pytest.approx(float(text), 1e-8))
+    return {key: summary[key] for key in ("rows", "skipped", "models", "baselines", "window")}
+
+
+def plain(done):
+    return {key: value for key, value in json.loads(done.stdout).items() if key in scores(done)}
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--model=mixed --model=gaussian --model=categorical",
+        "--model=multinomial --model=bernoulli --model=complement",
+        "--model=mixed --half-life=200 --warm-up=500",
+        "--model=multinomial --ignore=body",  # It refuses each row with a negative size.
+    ],
+)
+def test_workers_score_as_one_pass_does(tickets, client, flags):
+    shared = run(tickets, tickets, *flags.split(), "--scheduler", client.scheduler.address)
+    assert plain(shared) == scores(run(tickets, tickets, *flags.split()))
+
+
+def test_a_worker_killed_in_the_middle_changes_nothing(tickets, client, die_once, monkeypatch):
+    die, marker = die_once
+
+    def with_a_death(table, models, start, **cluster):
+        def deadly_start(models, label_counts, last_label):
+            if sum(label_counts.values()) > 700:
+                die()
+            return start(models, label_counts, last_label)
+
+        return replaying.replay_in_parallel(table, models, deadly_start, **cluster)
+
+    monkeypatch.setattr(parallel, "replay_in_parallel", with_a_death)
+    shared = run(tickets, "--model=mixed", "--scheduler", client.scheduler.address)
+    assert marker.exists()
+    assert plain(shared) == scores(run(tickets, "--model=mixed"))
+
+
+@pytest.mark.parametrize("flag", ["--max-vocabulary=10", "--kinds=size=kernel"])
+def test_what_cannot_be_exact_is_refused(tickets, flag):
+    done = run(tickets, "--workers=2", flag)
+    assert done.exit_code != 0
+    assert "mixed, gaussian" in done.stderr
