@@ -9,7 +9,7 @@ LABELS_PER_ESTIMATE = 64
 # In the model's metadata: the value last observed, or None if the user has fixed the delay.
 # It travels with the model, so that a saved model's observed delay is not taken for a choice.
 _OBSERVED = "observed_label_delay"
-_TOLERANCE = 0.25
+_TOLERANCE = 0.1
 
 
 def observe(model: Any, delay: float) -> None:

@@ -115,7 +115,10 @@ class Loop:
                 elif (
                     schedule.until_idle is not None and now - self._heard_at >= schedule.until_idle
                 ):
-                    break
+                    handler = self.handler
+                    self.checkpoint()  # It may rewind, and then there is more to read.
+                    if self.handler is handler:
+                        break
                 if self._unsaved >= schedule.checkpoint_events or now >= self._due:
                     self.checkpoint()
                 if self._status.is_due(now):

@@ -304,7 +304,7 @@ def test_a_label_delay_of_zero_can_be_chosen(new_consumer, tmp_path):
     observed, chosen = new_consumer("observed"), new_consumer("chosen")
     observed.run(tmp_path / "e")
     chosen.run(tmp_path / "e", "--label-delay", 0)
-    assert observed.handler.model.label_delay == pytest.approx(20, rel=0.25)
+    assert observed.handler.model.label_delay == pytest.approx(20, rel=0.1)
     assert chosen.handler.model.label_delay == 0
 
 

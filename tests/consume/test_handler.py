@@ -278,7 +278,7 @@ def delayed(handler, delay, start=0):
 
 def test_label_delay_follows_the_observed_delay_even_in_a_saved_model():
     handler = Handler(streamnb.AdaptiveNB())
-    assert delayed(handler, 40) == pytest.approx(40, rel=0.25)
+    assert delayed(handler, 40) == pytest.approx(40, rel=0.1)
     assert delayed(Handler(streamnb.from_bytes(handler.model.to_bytes())), 0) == 0
 
 

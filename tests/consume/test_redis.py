@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 
 import pytest
 from brokers import wait_until
@@ -88,22 +87,19 @@ def test_entries_older_than_the_position_are_claimed_too(server, consumer, rows)
     assert (server.pending("s"), consumer.saved()) == (0, 30)
 
 
-def test_a_stalled_consumer_gives_up_what_was_claimed_from_it(server, new_consumer, rows):
-    slow, other = new_consumer("slow"), new_consumer("other")
-    address = server.address("s") + "&claim_seconds=1"
-    process = slow.start(address, "--checkpoint-seconds", "0.5")
-    wait_until(lambda: server.client.exists("s"))
-    process.send_signal(signal.SIGSTOP)
-    server.send("s", rows(0, 20))
-    process.send_signal(signal.SIGCONT)
-    wait_until(lambda: slow.output.stat().st_size, pause=0.001)
-    process.send_signal(signal.SIGSTOP)
-    other.run(address, *OFTEN, "--until-idle", "1.5")
-    process.terminate()
-    process.send_signal(signal.SIGCONT)
-    assert process.wait() == 0
-    assert other.saved() + slow.saved() == 20
-    assert server.pending("s") == 0
+def test_a_stalled_consumer_gives_up_what_was_claimed_from_it(server, consumer, rows, monkeypatch):
+    ids = server.send("s", rows(0, 20))
+    confirm = BrokerSource.confirm_ownership
+
+    def stall_once(source):
+        monkeypatch.undo()
+        source._held_since -= 3600
+        server.client.xclaim("s", "streamnb", "other", 0, ids[:8])
+        confirm(source)
+
+    monkeypatch.setattr(BrokerSource, "confirm_ownership", stall_once)
+    assert "forgotten here" in consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved()) == (8, 12)
 
 
 def test_trimmed_and_shapeless_entries_are_dead_letters(server, consumer, rows):
