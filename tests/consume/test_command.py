@@ -259,7 +259,7 @@ def test_case_32_a_model_from_a_csv_takes_json_numbers(consumer, new_consumer, t
     table, saved = tmp_path / "table.csv", tmp_path / "model.snb"
     table.write_text("row,zip,y\n1,10,0\n2,20,1\n")
     flags = ["--target", "y", "--categorical", "zip", "--ignore", "row", "--model", model]
-    streamnb("train", table, *flags, "--save", saved)
+    streamnb("replay", table, *flags, "--save", saved)
     append(tmp_path / "e", [{"x": {"row": 3, "zip": 20}, "y": 1}])
     for _ in range(2):  # The same command line restarts it.
         consumer.run(tmp_path / "e", "--load", saved)
