@@ -17,6 +17,7 @@ from .spellings import Missing, name_key
 DELIMITERS = "\t;|,"  # On a tie the rarer character wins: 1,5;2,5 has two cells.
 _RECORDS = 200
 _MOST_TITLES = 50
+_MOST_NOTES = 10  # lines above the header that are as wide as the table
 
 
 @dataclass(frozen=True)
@@ -142,20 +143,28 @@ def _broken_quote(lines: list[str], dialect: Dialect) -> int | None:
 
 def _naming_record(records: list[_Record], keys: set[str]) -> int | None:
     """The record with most of the expected names, if any has one."""
-    width = _usual_width(records)
-    scores = (
-        [
-            (len(keys.intersection(map(name_key, record.cells))), record.filled * 2 > width)
-            for record in records[:_MOST_TITLES]
-        ]
-        if keys
-        else []
-    )
-    if not scores or not max(scores)[0]:
+    if not keys or not records:
         return None
-    best = scores.index(max(scores))
-    # Below a few rows of data, a name is a value that happens to be spelled like it.
-    return best if best <= _first_full_record(records) + 3 or scores[best][0] > 1 else None
+    width, top = _usual_width(records), records[:_MOST_TITLES]
+    scores = [
+        (len(keys.intersection(map(name_key, record.cells))), record.filled * 2 > width)
+        for record in top
+    ]
+    if not max(scores)[0]:
+        return None
+    best, *equals = [at for at, score in enumerate(scores) if score == max(scores)]
+    if len(equals) == 1 and top[equals[0]].cells != top[best].cells:
+        later = equals[0]
+        if later < _MOST_NOTES and top[later].start > top[later - 1].end:
+            return later  # Notes that mention a name, a blank line, and then the table.
+    first = _first_full_record(records)
+    if best <= first or scores[best][0] > 1:
+        return best
+    # Further down, a name may be a value that happens to be spelled like it.
+    is_value = any(top[at].cells != top[best].cells for at in equals) or (
+        top[best].start == top[best - 1].end and any(map(is_number, top[best].cells[:200]))
+    )
+    return None if is_value or best > first + _MOST_NOTES else best
 
 
 def _first_full_record(records: list[_Record]) -> int:

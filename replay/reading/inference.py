@@ -60,7 +60,7 @@ def infer_column(
         return Column(name, "ignored", "dates or times")
     distinct = len(set(cells))
     mostly_numbers = numbers.numbers > numbers.others.total()
-    if mostly_numbers and numbers.others and numbers.distinct > 10:
+    if mostly_numbers and numbers.others and not _are_scale_points(numbers):
         example = shown(numbers.others.most_common(1)[0][0])
         warn(
             f"{name!r} is mostly numbers but also holds {example}, so it is not read as numbers. "
@@ -84,9 +84,13 @@ def infer_column(
 
 def _are_numbers(found: NumberFormat) -> bool:
     others = found.others.total()
-    if found.distinct <= 12 and others > len(found.others):
-        return False  # A word that recurs among a few numbers is a level: 0, 1, 2, 3+.
-    return found.numbers > 2 * others and others <= max(2, 0.05 * found.numbers)
+    few_others = found.numbers > 2 * others and others <= max(2, 0.05 * found.numbers)
+    return few_others and not _are_scale_points(found)
+
+
+def _are_scale_points(found: NumberFormat) -> bool:
+    """Whether a word recurs among a few numbers, as in 0, 1, 2, 3+."""
+    return found.distinct <= 12 and found.others.total() > len(found.others)
 
 
 def _numeric_identity(name: str, look: Grid, position: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from .grid import Fault, Grid
 from .options import MAX_CELL, MAX_COLUMNS
 from .problems import Problems, ReadError, shown
+from .spellings import name_key
 
 # Numbers stay text, so that the label 1 and the label "1" are one class.
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
@@ -19,7 +20,7 @@ def is_json(lines: list[str]) -> bool:
     return first in ("{", "[") or first.replace(" ", "").startswith(('{"', "{}", "[{"))
 
 
-def json_names(name: str, lines: list[str]) -> list[str]:
+def json_names(name: str, lines: list[str], problems: Problems) -> list[str]:
     """The keys in these lines, in the order first seen."""
     first = next(filter(_has_content, lines)).strip()
     if first == "{" or first.startswith("["):
@@ -35,6 +36,10 @@ def json_names(name: str, lines: list[str]) -> list[str]:
         raise ReadError(f"{name} has no JSON object with a key in its first lines")
     if len(names) > MAX_COLUMNS:
         raise ReadError(f"{name} has {len(names):,} keys, over the limit of {MAX_COLUMNS:,}")
+    spelled: dict[str, str] = {}
+    for key in names:
+        if (other := spelled.setdefault(name_key(key), key)) != key:
+            problems.warn(f"{name} has the keys {shown(other)} and {shown(key)}: two columns")
     return list(names)
 
 

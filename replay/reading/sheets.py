@@ -126,7 +126,7 @@ def _format(
     blank = len(top) - len(top.lstrip("\n"))
     lines = lines_of(top)[: blank + LOOK_ROWS]
     if options.delimiter is None and is_json(lines):
-        keys = json_names(name, lines)
+        keys = json_names(name, lines, problems)
         # A key that is asked for may be rare, and so absent from the look.
         flags = (*options.numeric, *options.categorical, *options.text)
         asked = [*expected, *(key for flag in flags for key in columns_in(flag, keys))]

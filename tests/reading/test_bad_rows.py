@@ -80,6 +80,8 @@ def test_late_numbers_among_levels_are_told(read):
         ("t,y\n", "only a header"),
         ("t,y\n1,\n", "1 without a label"),
         ("t,why\n1,a\n", "no column 'y'.*'t', 'why'"),
+        ("t,u\n1,y\n2,n\n3,y\n", "no column 'y'"),
+        ("t y\n1 a\n", "--delimiter"),
         ("y\na\nb\n", "no column to learn from"),
         (b"PK\x03\x04....", "workbook"),
         ("t,y\n1,a\n".encode("utf-16-le"), "--encoding utf-16le"),

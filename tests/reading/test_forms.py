@@ -41,6 +41,7 @@ FORMS = {
     "title": "Sales, by city\n\n" + CLEAN,
     "padded title": "Sales,,\n,,\n" + CLEAN,
     "two-row header": "Facts,,Result\n" + CLEAN,
+    "notes as wide as the table": "Target,y,by hand\nFrom,sales,db\n\n" + CLEAN,
     "sep line": "sep=;\n" + SEMICOLONS,
     "code fence": f"```csv\n{CLEAN}```\n",
     "header again": CLEAN.replace("b\n,", f"b\n{HEADER},"),
