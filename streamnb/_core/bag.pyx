@@ -15,6 +15,16 @@ cdef extern from "Python.h":
 cdef Py_ssize_t KEPT_CAPACITY = 4096  # one huge row must not pin its memory
 
 
+cdef inline int _append(Bag bag, Key key, double count) except -1:
+    if bag.size == bag.capacity:
+        bag.tokens = <Token*>resized(bag.tokens, 2 * bag.size + 1, sizeof(Token))
+        bag.capacity = 2 * bag.size + 1
+    cdef Token* token = &bag.tokens[bag.size]
+    token.key, token.count, token.hash, token.id = key, count, hash_key(key), -1
+    bag.size += 1
+    return 0
+
+
 @cython.final
 cdef class Bag:
     def __cinit__(self, Py_ssize_t max_length=0x7FFFFFFF):
@@ -36,19 +46,14 @@ cdef class Bag:
             self.capacity = 0
 
     cdef int add_key(self, Key key, double count) except -1:
-        if self.size == self.capacity:
-            self.tokens = <Token*>resized(self.tokens, 2 * self.size + 1, sizeof(Token))
-            self.capacity = 2 * self.size + 1
-        self.tokens[self.size] = Token(key, count, hash_key(key), -1)
-        self.size += 1
         self.owning |= owns_memory(key)
-        return 0
+        return _append(self, key, count)
 
     cdef int add_text(self, const char* text, Py_ssize_t length, double count) except -1:
         if length > self.max_length:
             _refuse_length(text[:min(length, 30)].decode("utf-8", "ignore"), length, self)
         if length <= SHORT:
-            return self.add_key(short_key(text, length), count)
+            return _append(self, short_key(text, length), count)
         return self.add_key(long_key(text, length), count)
 
     cdef int add(self, object token, double count) except -1:

@@ -24,12 +24,15 @@ cdef struct Key:
     uint64_t high
 
 
+# Random, so that nobody can prepare colliding tokens. No result depends on it.
+cdef uint64_t SEED
+
 cdef Key long_key(const char* text, Py_ssize_t length) except *
 cdef Key object_key(object value) except *
 cdef Key copy_key(Key key) except *
 cdef void free_key(Key key) noexcept
 cdef object key_value(Key key)
-cdef uint32_t hash_key(Key key) noexcept
+cdef uint32_t hash_contents(Key key) noexcept
 cdef bint equal_contents(Key a, Key b) except -1
 
 
@@ -69,6 +72,18 @@ cdef inline Key short_key(const char* text, Py_ssize_t length) noexcept:
         low = (data[0] | <uint64_t>data[length >> 1] << (8 * (length >> 1))
                | <uint64_t>data[length - 1] << (8 * (length - 1)))
     return tagged(length, low, high)
+
+
+cdef inline uint64_t _mix(uint64_t state, uint64_t word) noexcept:
+    state = (state ^ word) * 0x9E3779B97F4A7C15ULL
+    state = (state ^ state >> 32) * (SEED | 1)
+    return state ^ state >> 29
+
+
+cdef inline uint32_t hash_key(Key key) noexcept:
+    if tag_of(key) > SHORT:
+        return hash_contents(key)
+    return _mix(_mix(SEED, key.low), key.high) >> 32
 
 
 cdef inline bint same_key(Key a, Key b) except -1:

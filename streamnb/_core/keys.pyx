@@ -17,8 +17,7 @@ from numbers import Integral
 cdef enum:
     AS_INT, AS_BOOL, AS_FLOAT
 
-# Random, so that nobody can prepare colliding tokens. No result depends on it.
-cdef uint64_t SEED = int.from_bytes(os.urandom(8), "little")
+SEED = int.from_bytes(os.urandom(8), "little")
 
 
 cdef inline char* _text(Key key) noexcept:
@@ -97,19 +96,11 @@ cdef object key_value(Key key):
     return key.low != 0 if <uint32_t>key.high == AS_BOOL else float(<int64_t>key.low)
 
 
-cdef inline uint64_t _mix(uint64_t state, uint64_t word) noexcept:
-    state = (state ^ word) * 0x9E3779B97F4A7C15ULL
-    state = (state ^ state >> 32) * (SEED | 1)
-    return state ^ state >> 29
-
-
-cdef uint32_t hash_key(Key key) noexcept:
+cdef uint32_t hash_contents(Key key) noexcept:
     cdef int tag = tag_of(key)
     cdef uint64_t state = SEED, word
     cdef uint32_t start
-    if tag <= SHORT:
-        state = _mix(_mix(state, key.low), key.high)
-    elif tag == LONG:
+    if tag == LONG:
         for start in range(0, _length(key), 8):
             memcpy(&word, _text(key) + min(start, _length(key) - 8), 8)
             state = _mix(state, word)

@@ -16,6 +16,16 @@ cdef inline void _place(Slot* slots, uint32_t mask, Slot slot) noexcept:
     slots[i] = slot
 
 
+cdef inline int32_t _find(Vocabulary words, const Token* token) except -2:
+    cdef uint32_t i = token.hash & words.mask
+    while words.slots[i].entry:
+        if (words.slots[i].hash == token.hash
+                and same_key(words.keys[words.slots[i].entry - 1], token.key)):
+            return words.slots[i].entry - 1
+        i = (i + 1) & words.mask
+    return -1
+
+
 @cython.final
 cdef class Vocabulary:
     def __cinit__(self):
@@ -32,13 +42,7 @@ cdef class Vocabulary:
         return self.capacity * (sizeof(Key) + 2 * sizeof(Slot))
 
     cdef int32_t find(self, const Token* token) except -2:
-        cdef uint32_t i = token.hash & self.mask
-        while self.slots[i].entry:
-            if (self.slots[i].hash == token.hash
-                    and same_key(self.keys[self.slots[i].entry - 1], token.key)):
-                return self.slots[i].entry - 1
-            i = (i + 1) & self.mask
-        return -1
+        return _find(self, token)
 
     cdef Py_ssize_t look_up(self, Bag bag) except -1:
         """Set the id of every token, and return how many have none."""
@@ -51,7 +55,7 @@ cdef class Vocabulary:
                 entry = self.slots[bag.tokens[i].hash & self.mask].entry
                 prefetch(&self.keys[entry - (entry > 0)])
         for i in range(bag.size):
-            bag.tokens[i].id = self.find(&bag.tokens[i])
+            bag.tokens[i].id = _find(self, &bag.tokens[i])
             unseen += bag.tokens[i].id < 0
         return unseen
 
