@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+import click
+
 from .._messages import warn
-from ..reading import Column, Layout
+from ..reading import Column, Layout, Options
+from ..reading.problems import listed, shown
+from ..reading.spellings import fold
 
 
 def open_model(path: str) -> Any:
     from streamnb import load
-    from streamnb.consume._checkpoint import is_checkpoint, read_model
+    from streamnb.consume._checkpoint import is_checkpoint, locate, read_model
 
-    return read_model(path) if is_checkpoint(path) else load(path)
+    if not is_checkpoint(path):
+        return load(path)
+    if not locate(path).exists():
+        raise ValueError(f"{path} is a folder, and holds no consumer's checkpoint")
+    return read_model(path)
 
 
 def checkpoints_among(*paths: str) -> list[str]:
@@ -23,12 +32,37 @@ def checkpoints_among(*paths: str) -> list[str]:
     return [os.fspath(locate(path)) for path in paths if is_checkpoint(path)]
 
 
-def saved_layout(model: Any) -> Layout | None:
+def saved_layout(model: Any, reading: Options) -> Layout | None:
     """How the model's columns were read or, if it never saw a file, what its features imply."""
+    stored = model._metadata.get("layout")
+    layout = _implied_layout(model) if stored is None else Layout.from_data(stored)
+    if reading.fold_spelling and not (layout and layout.fold_spelling):
+        raise click.UsageError(
+            "the model was trained without --fold-spelling, so folded labels and levels would "
+            "not match its own: train it with that flag"
+        )
+    return layout
+
+
+def new_label_warnings(known: Sequence[Hashable], labels: Sequence[Hashable]) -> Iterator[str]:
+    """Tell of labels that a loaded model had not seen, which are often old ones respelled."""
+    old = set(known)
+    if not old or not (new := [str(label) for label in labels if label not in old]):
+        return
+    by_spelling = {fold(str(label)): str(label) for label in known}
+    for label in new:
+        if twin := by_spelling.get(fold(label)):
+            yield (
+                f"the label {shown(label)} is a new class, beside the loaded model's "
+                f"{shown(twin)}. If they are one, train the model with --fold-spelling"
+            )
+            return
+    yield f"the loaded model had never seen these labels: {listed(new)}"
+
+
+def _implied_layout(model: Any) -> Layout | None:
     from streamnb.consume._matching import declared_columns, role_of
 
-    if "layout" in model._metadata:
-        return Layout.from_data(model._metadata["layout"])
     names = [] if model._reads_bags else [feature["name"] for feature in model._describe()]
     columns = []
     for name in names or list(declared_columns(model)):

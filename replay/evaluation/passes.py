@@ -66,6 +66,7 @@ class Passes:
             training = self._training.summary()
             summary["training"] = {"rows": self.rows_learned, "baselines": training["baselines"]}
             for model, scores in zip(summary["models"], training["models"], strict=True):
+                model["kappa_temporal"] = model["window"]["kappa_temporal"] = None
                 model["training"] = {name: scores[name] for name in ("accuracy", "log_loss")}
 
     def _run(self, loop: Loop, batch: Batch, *, train: bool) -> list[int]:

@@ -31,7 +31,7 @@ def prequential(
     Parameters
     ----------
     rows
-        Pairs of features and label. A row whose label is None or NaN is skipped and counted.
+        Pairs of features and label. A row whose label is None, NaN or NA is skipped and counted.
     model
         A river classifier, or a dict of them by name. They are trained in place.
     delay
@@ -60,6 +60,9 @@ def prequential(
     models = model if type(model) is dict else {type(model).__name__: model}
     if not models:
         raise ValueError("there is no model to evaluate")
+    for each in models.values():
+        if isinstance(each, type) or not hasattr(each, "predict_proba_one"):
+            raise TypeError(f"model must be a river classifier or a dict of them, not {each!r}")
     if len(set(map(id, models.values()))) < len(models):
         raise ValueError("the same model is given twice, so it would learn each row twice")
     known_rows = delay if moment is None and isinstance(delay, int) else 0
@@ -77,7 +80,7 @@ def prequential(
     def labelled() -> Iterator[tuple[Any, Hashable]]:
         nonlocal skipped
         for x, y in rows:
-            if y is None or y != y:
+            if y is None or type(y).__name__ == "NAType" or y != y:  # pandas' NA has no truth.
                 skipped += 1
             else:  # A source may reuse one dict for every row.
                 yield dict(x) if isinstance(x, Mapping) else x, y

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 _BASELINES = {
@@ -11,12 +11,16 @@ _BASELINES = {
 }
 
 
+def fair_baselines(summary: Mapping[str, Any]) -> list[str]:
+    """No label arrives while held-out rows are scored, so there is then no last one to repeat."""
+    return ["majority"] if "training" in summary else list(_BASELINES)
+
+
 def baseline_warnings(summary: dict[str, Any]) -> Iterator[str]:
     """One warning for each model whose accuracy is no better than the better baseline's."""
     if not summary["rows"]:
         return
-    # No label arrives while held-out rows are scored, so there is no last one to repeat.
-    name = max(["majority"] if "training" in summary else _BASELINES, key=summary["baselines"].get)
+    name = max(fair_baselines(summary), key=summary["baselines"].get)
     accuracy = summary["baselines"][name]
     for model in summary["models"]:
         if model["accuracy"] <= accuracy:

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ..evaluation.curves import Curves
-from .wording import BASELINE_TITLES
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -32,7 +31,10 @@ _STYLE: Any = {
 
 
 def learning_curves(
-    curves: Curves, names: Sequence[str], drift: Sequence[Mapping[str, Any]]
+    curves: Curves,
+    names: Sequence[str],
+    baselines: Sequence[str],
+    drift: Sequence[Mapping[str, Any]],
 ) -> str:
     with mpl.rc_context(_STYLE):
         figure = Figure(figsize=(10, 3.7))
@@ -41,9 +43,9 @@ def learning_curves(
         recent.set_title(f"Accuracy over the last {curves.window:,} rows")
         styles = [*(_model_line(i) for i in range(len(names))), *_BASELINE_LINES]
         for axes, lines in (overall, curves.overall), (recent, curves.recent):
-            titles = [*names, *BASELINE_TITLES.values()]
+            titles = [*names, *baselines]
             for i, (line, title, (colour, dash)) in enumerate(
-                zip(lines, titles, styles, strict=True)
+                zip(lines, titles, styles, strict=False)
             ):
                 width, order = (1.5, 3) if i < len(names) else (1.0, 2)
                 axes.plot(curves.rows, line, c=colour, ls=dash, lw=width, zorder=order, label=title)

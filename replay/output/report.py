@@ -39,6 +39,7 @@ def render_report(
     classes = best["per_class"]
     labels = sorted(classes, key=lambda label: -classes[label]["rows"])[:_MOST_CLASSES]
     names = [model["name"] for model in models]
+    baselines = wording.baseline_titles(summary).values()
     return environment.from_string(template).render(
         summary=summary,
         files=["standard input" if path == "-" else os.path.basename(path) for path in files],
@@ -49,7 +50,7 @@ def render_report(
         mistakes=_commonest_mistakes(best["confusion"]),
         evidence_model=evidence[0],
         evidence={label: evidence[1][label] for label in labels if evidence[1].get(label)},
-        curves=charts.learning_curves(curves, names, best["drift"]),
+        curves=charts.learning_curves(curves, names, list(baselines), best["drift"]),
         reliability=charts.reliability_diagram(models),
         wording=wording,
     )

@@ -19,6 +19,7 @@ from .wording import (
     SCORE_TITLES,
     columns_by_kind,
     counted,
+    has_window,
     headline_table,
     percent,
     rows_line,
@@ -81,7 +82,7 @@ def _cell(value: str) -> Text:
 
 def _show_scores(summary: Mapping[str, Any]) -> None:
     columns = [(model["name"], model) for model in summary["models"]]
-    if len(columns) == 1 and "training" not in summary:
+    if len(columns) == 1 and has_window(summary):
         model = columns[0][1]
         columns = [("Overall", model), (f"Last {summary['window']['rows']:,}", model["window"])]
     lines = [["", *(title for title, _ in columns)]]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..evaluation.verdict import fair_baselines
+
 SCORE_TITLES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -17,7 +19,6 @@ SCORE_TITLES = {
     "kappa_majority": "Kappa majority",
     "calibration_error": "Calibration error",
 }
-BASELINE_TITLES = {"majority": "majority baseline", "no_change": "no-change baseline"}
 _SHARES = {"accuracy", "balanced_accuracy", "macro_f1"}
 
 
@@ -47,6 +48,10 @@ def rows_line(summary: Mapping[str, Any]) -> str:
     return ", ".join(parts) + (" (interrupted)" if summary["interrupted"] else "")
 
 
+def baseline_titles(summary: Mapping[str, Any]) -> dict[str, str]:
+    return {name: f"{name.replace('_', '-')} baseline" for name in fair_baselines(summary)}
+
+
 def headline_table(summary: Mapping[str, Any]) -> list[list[str]]:
     """A header, then the accuracy and log loss of each model and each baseline."""
     held_out = "training" in summary
@@ -59,10 +64,15 @@ def headline_table(summary: Mapping[str, Any]) -> list[list[str]]:
     for model in summary["models"]:
         accuracies = percent(model["accuracy"]), percent(model[other]["accuracy"])
         lines.append([model["name"], *accuracies, score_text("log_loss", model["log_loss"])])
-    for name in ("majority",) if held_out else BASELINE_TITLES:
+    for name, title in baseline_titles(summary).items():
         overall, beside = summary["baselines"][name], summary[other]["baselines"][name]
-        lines.append([BASELINE_TITLES[name], percent(overall), percent(beside), ""])
-    return lines
+        lines.append([title, percent(overall), percent(beside), ""])
+    return lines if held_out or has_window(summary) else [line[:2] + line[3:] for line in lines]
+
+
+def has_window(summary: Mapping[str, Any]) -> bool:
+    """Whether the latest rows are worth showing beside all the rows."""
+    return "training" not in summary and summary["window"]["rows"] < summary["rows"]
 
 
 def columns_by_kind(kinds: Mapping[str, str]) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ import doctest
 import random
 from datetime import datetime, timedelta
 
+import pandas as pd
 import pytest
 from river import base, datasets, evaluate, linear_model, metrics, preprocessing, stream
 
@@ -80,12 +81,12 @@ def test_late_labels_follow_rivers_schedule(timing):
 def test_a_source_that_reuses_one_dict_and_lacks_some_labels():
     def rows():
         x = {}
-        for x["row"], label in enumerate(["a", None, "b", float("nan")]):
+        for x["row"], label in enumerate(["a", None, "b", float("nan"), pd.NA]):
             yield x, label
 
     diary = Diary()
     result = prequential(rows(), {"first": diary, "second": Diary()})
-    assert (result["rows"], result["skipped"]) == (2, 2)
+    assert (result["rows"], result["skipped"]) == (2, 3)
     assert diary.entries == [("predict", 0), ("learn", 0), ("predict", 2), ("learn", 2)]
     assert [(m["name"], m["accuracy"]) for m in result["models"]] == [
         ("first", 0.5),
@@ -105,3 +106,9 @@ def test_a_source_that_reuses_one_dict_and_lacks_some_labels():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         prequential([({"row": 0}, "a")], Diary(), **options)
+
+
+@pytest.mark.parametrize("model", [Diary, [Diary()], linear_model.LinearRegression()])
+def test_what_is_not_a_classifier_is_refused(model):
+    with pytest.raises(TypeError, match="river classifier"):
+        prequential([({"row": 0}, "a")], model)

@@ -7,11 +7,14 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import streamnb
+from streamnb.replay._inputs import rows_of
 from streamnb.replay._interrupts import uninterrupted
 from streamnb.replay.evaluation import order
+from streamnb.replay.evaluation.batch import Batch
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
 
@@ -109,3 +112,15 @@ def test_rate_paces_the_rows_and_changes_no_score(scores, tickets, monkeypatch, 
     paced = scores("tickets.csv --target label --rate 100")
     assert clock.now == pytest.approx(3.95)
     assert flatten(paced) == pytest.approx(flatten(scores("tickets.csv --target label")))
+
+
+def test_a_column_that_joins_late_is_missing_in_the_rows_before():
+    codes = np.zeros(1, np.int32)
+    early = Batch(["x"], [np.array([1.0])], ["a"], codes)
+    late = Batch(["n", "x", "c"], [np.array([2.0]), np.array([3.0]), ["red"]], ["b"], codes)
+    rows = order.gathered([early, late])
+    assert rows_of(rows.names, rows.columns) == [
+        {"n": None, "x": 1.0, "c": None},
+        {"n": 2.0, "x": 3.0, "c": "red"},
+    ]
+    assert [rows.labels[code] for code in rows.codes] == ["a", "b"]

@@ -51,13 +51,15 @@ def test_the_command_scores_as_the_library_does(
 
 
 def test_the_terminal_shows_columns_scores_and_baselines(run, scores, tickets):
-    result, text = scores(MIXED), run(f"replay {MIXED}").stdout
+    result, text = scores(f"{MIXED} --window 50"), run(f"replay {MIXED} --window 50").stdout
     lines = [" ".join(line.split()) for line in text.splitlines()]
     assert {"Numeric: age", "Categorical: plan", "Text: body"} <= set(lines)
     [model] = result["models"]
-    assert f"mixed {model['accuracy']:.2%} {model['accuracy']:.2%} {model['log_loss']:.4f}" in lines
+    recent = model["window"]["accuracy"]
+    assert f"mixed {model['accuracy']:.2%} {recent:.2%} {model['log_loss']:.4f}" in lines
     for name, accuracy in result["baselines"].items():
-        assert f"{name.replace('_', '-')} baseline {accuracy:.2%} {accuracy:.2%}" in lines
+        recent = result["window"]["baselines"][name]
+        assert f"{name.replace('_', '-')} baseline {accuracy:.2%} {recent:.2%}" in lines
 
 
 def test_case_22_a_blank_label_is_counted_and_not_learned(run, scores, tmp_path):

@@ -43,6 +43,17 @@ def test_load_takes_a_new_alpha_and_refuses_what_would_change_the_counts(run, ha
     assert "overwrite" in run("replay b.csv --load m --report m", code=2).stderr
 
 
+def test_labels_that_a_loaded_model_has_not_seen_are_announced(run, scores, halves, tickets, write):
+    write("dotted.csv", [row | {"label": row["label"].title() + "."} for row in tickets])
+    write("other.csv", [*tickets, tickets[0] | {"label": "praise"}])
+    run("replay a.csv --target label --save m")
+    assert "never seen these labels: 'praise'" in run("replay other.csv --load m").stderr
+    assert "train the model with --fold-spelling" in run("replay dotted.csv --load m").stderr
+    run("predict m dotted.csv --fold-spelling", code=2)
+    run("replay a.csv --target label --fold-spelling --save m")
+    assert set(scores("dotted.csv --load m")["models"][0]["per_class"]) == {"bug", "billing"}
+
+
 def test_predict_reads_columns_as_in_training(run, tickets, write):
     for row in tickets:
         row["zip"] = "7" if row["label"] == "bug" else "8"
