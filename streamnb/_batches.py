@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -13,18 +14,22 @@ from ._core import batch
 from ._core.rows import Columns, Rows, Sparse, WholeRows
 
 _NUMERIC = "iuf"  # numpy's dtype kinds
+_ARRAY_TYPES: dict[type, str] = {bool: "b", int: "i", float: "f"}
+_COLUMN_TYPES = (str, bytes, datetime.date, datetime.datetime)  # those too fit polars and Arrow
 
 
 def to_rows(X: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
     """`bags` says whether a row is one bag; `is_level` names columns that must not turn float."""
     sparse = sys.modules.get("scipy.sparse")  # Nobody has a matrix without having imported it.
     if sparse and sparse.issparse(X):
+        if X.dtype.kind == "b" and not bags:  # Booleans are levels, and so is every False.
+            return _from_array(X.toarray(), bags, is_level)
         return _from_sparse(X, None if bags else range(X.shape[-1]))
     if nw.dependencies.is_pandas_dataframe(X) and X.shape[1] and _has_sparse_zeros(X):
         return _from_sparse(X.sparse.to_coo(), list(X.columns))
     if isinstance(X, np.ndarray):
         return _from_array(X, bags, is_level)
-    native = nw.from_native(X, allow_series=True, pass_through=True)
+    native = _wrapped(X)
     if isinstance(native, nw.DataFrame):
         columns = [
             _column(series, is_level(name))
@@ -34,7 +39,7 @@ def to_rows(X: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
     if isinstance(native, nw.LazyFrame):
         raise TypeError("X is a lazy frame: collect it first")
     rows = _to_list(X, "X")
-    if not bags and rows and all(isinstance(row, list | tuple) for row in rows):
+    if not bags and rows and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         if len(set(map(len, rows))) > 1:
             raise ValueError("the rows of X differ in length")
         rows = [dict(enumerate(row)) for row in rows]
@@ -83,7 +88,11 @@ def _from_array(array: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows
 
 def _column(series: Any, is_level: bool) -> Any:
     if (series.dtype.is_float() or series.dtype.is_integer()) and not is_level:
+        if series.dtype == nw.Int128:  # numpy has no such type.
+            series = series.cast(nw.Float64)
         return np.require(series.to_numpy(), np.float64, "A")
+    if series.implementation.is_pyarrow():
+        return _to_list(series.to_native(), "X")
     return series.to_list()
 
 
@@ -92,6 +101,8 @@ def _to_list(values: Any, name: str) -> list[Any]:
         raise TypeError(f"{name} must hold one item per row, got {type(values).__name__}")
     if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
         return list(values)  # `tolist` would turn some times into plain integers.
+    if hasattr(values, "to_pylist") and type(getattr(values, "type", None)).__name__ == "MapType":
+        return [pairs and dict(pairs) for pairs in values.to_pylist()]
     for method in ("to_pylist", "tolist", "to_list"):
         if hasattr(values, method):
             return list(getattr(values, method)())
@@ -121,20 +132,22 @@ def to_weights(w: Any, size: int) -> Any:
 
 def label_column(X: Any, labels: list[Any], best: Any) -> Any:
     """`labels[best]` as a series if X is a frame or series, else as an array. -1 gives None."""
-    choices = np.empty(len(labels) + 1, object)
-    for i, label in enumerate(labels):
-        choices[i] = label
-    kinds = set(map(type, labels))
-    if len(kinds) == 1 and issubclass(*kinds, int | float | np.number | np.bool_):  # type: ignore[call-arg]
-        typed = np.array(labels)
-        choices = typed if typed.tolist() == labels else choices
+    plain = [
+        label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+        for label in labels
+    ]
+    kinds = set(map(type, plain))
+    kind = kinds.pop() if len(kinds) == 1 else object
+    choices = np.fromiter([*labels, None], object)
+    if kind in _ARRAY_TYPES and np.array(plain).dtype.kind == _ARRAY_TYPES[kind]:
+        choices = np.array(plain)
     frame = _as_frame(X)
     if frame is None:
         return choices[best]
     if frame.implementation.is_pandas_like():
         return nw.get_native_namespace(frame).Series(choices[best], index=X.index)
     values = choices[best].tolist()
-    if len(kinds) > 1:  # These columns hold one type only.
+    if labels and choices.dtype == object and kind not in _COLUMN_TYPES:
         values = [str(label) for label in values]
     return nw.new_series("label", values, backend=frame.implementation).to_native()
 
@@ -154,6 +167,13 @@ def probability_table(X: Any, labels: list[Any], probabilities: Any) -> Any:
     return nw.from_dict(table, backend=frame.implementation).to_native()
 
 
+def _wrapped(X: Any) -> Any:
+    arrow = sys.modules.get("pyarrow")
+    if arrow and isinstance(X, arrow.RecordBatch):
+        X = arrow.Table.from_batches([X])
+    return nw.from_native(X, allow_series=True, pass_through=True)
+
+
 def _as_frame(X: Any) -> Any:
-    native = nw.from_native(X, allow_series=True, pass_through=True)
+    native = _wrapped(X)
     return native if isinstance(native, nw.DataFrame | nw.Series) else None

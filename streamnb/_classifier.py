@@ -25,7 +25,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
     _name: ClassVar[str]  # on the command line and in snapshots
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
-        """Learn the rows in order, with one weight or one per row. All or nothing.
+        """Learn the rows in order, with one weight or one per row. One bad row refuses them all.
 
         `X` is a pandas, polars or Arrow table, a numpy array, a scipy.sparse matrix, or a list of
         rows. The columns of an array or matrix are named 0, 1, 2 and so on.

@@ -73,12 +73,13 @@ cdef inline int tally(Absence* absence, double count, double tokens) except -1:
 
 
 cdef inline bint follow_rows(Absence* absence, double rows) noexcept:
-    """Keep the limit between 1/24 and 1/8 of the rows. False if that takes a rebuild."""
+    """Keep the limit near 1/16 of the rows, never above 1/8. False if that takes a rebuild."""
     cdef Py_ssize_t k, moved = 0
     cdef double factor = 1, old = absence.limit
     if rows < 8 * old and absence.small:
         return False
-    if 8 * old <= rows <= 24 * old:
+    # A short histogram is cheap, and leaving it spares a rebuild if the rows are unlearned again.
+    if rows >= 8 * old and (rows <= 24 * old or absence.n_bins <= 24):
         return True
     absence.limit = rows / 16
     if absence.small:

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from .likelihood cimport NumberLikelihood
 from .moments cimport Moments, deviation
 from .wide cimport Wide
@@ -21,6 +23,7 @@ cdef class Gaussian(NumberLikelihood):
     cdef Bell* bells
     cdef Py_ssize_t n_bells  # 0 when they are out of date
     cdef double fitted_smoothing
+    cdef int64_t fitted_rows
     cdef bint constant
 
     cdef int cover(self, Py_ssize_t n_classes) except -1

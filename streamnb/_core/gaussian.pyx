@@ -4,9 +4,10 @@ from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport M_PI, log
 from libc.stdint cimport int32_t
 
+from .clock cimport faded_below
 from .likelihood cimport Likelihood
 from .memory cimport close_gap, extended, resized
-from .moments cimport (add_moments, add_value, clear_moments, pooled, remove_value,
+from .moments cimport (add_moments, add_value, clear_moments, is_constant, pooled, remove_value,
                        scale_moments, sound_moments, variance)
 from .removal cimport Removal
 from .values cimport array_bytes, require, stored_array, stored_length
@@ -40,19 +41,21 @@ cdef class Gaussian(NumberLikelihood):
         cdef Py_ssize_t c, n_classes = self.context.n_classes
         self.cover(n_classes)
         cdef Moments overall = pooled(self.moments, n_classes)
+        cdef double faded = faded_below(&self.context.clock)
         self.fitted_smoothing = self.context.var_smoothing
-        self.constant = overall.m2.high <= overall.noise
+        self.fitted_rows = self.context.clock.rows
+        self.constant = is_constant(&overall) or overall.weight.high <= faded
         self.n_bells = n_classes
         if not self.constant:
             for c in range(n_classes):
                 self.bells[c] = _bell(
-                    &self.moments[c] if self.moments[c].weight.high else &overall,
+                    &self.moments[c] if self.moments[c].weight.high > faded else &overall,
                     variance(&overall), self.fitted_smoothing)
         return 0
 
     cdef bint has_bells(self) except -1:
         """Bring the bells up to date. There are none while the feature has been constant."""
-        if (self.n_bells != self.context.n_classes
+        if (self.n_bells != self.context.n_classes or self.fitted_rows != self.context.clock.rows
                 or self.fitted_smoothing != self.context.var_smoothing):
             self.fit()
         return not self.constant

@@ -11,10 +11,16 @@ from time import sleep
 @cython.final
 cdef class Lock:
     cdef int wait(self) except -1:
-        if self.owner == PyThread_get_thread_ident():
+        cdef unsigned long me = PyThread_get_thread_ident()
+        if self.owner == me:
             raise RuntimeError("a model cannot be used from inside one of its own calls")
-        while self.owner:
-            sleep(5e-5)
+        try:
+            while self.owner or self.next and self.next != me:
+                sleep(5e-5)
+                self.next = self.next or me
+        finally:
+            if self.next == me:
+                self.next = 0
         return 0
 
     def __enter__(self):

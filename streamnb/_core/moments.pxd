@@ -30,7 +30,9 @@ cdef inline void add_value(Moments* m, double x, double w) noexcept nogil:
 
 cdef inline void add_moments(Moments* m, const Moments* other) noexcept nogil:
     """Chan's formula: the other group is one heavy value at its mean, plus its own spread."""
-    if other.weight.high > 0:
+    if m.weight.high == 0:  # A copy keeps a constant exactly constant.
+        m[0] = other[0]
+    elif other.weight.high > 0:
         _welford(m, other.mean, other.weight)
         m.m2 = plus(m.m2, other.m2)
         m.noise += other.noise
@@ -50,7 +52,7 @@ cdef inline bint remove_value(Moments* m, double x, const Removal* removal) noex
         weight / (weight - w))
     _welford(m, wide(x, 0), wide(-w, 0))
     possible = m.m2.high >= -m.noise - 1e-6 * m2
-    if m.m2.high <= m.noise:
+    if m.m2.high <= min(m.noise, 1e-4 * m2):
         m.m2 = wide(0, 0)
     return possible
 
@@ -68,6 +70,11 @@ cdef inline void clear_moments(Moments* m) noexcept nogil:
 
 cdef inline double variance(const Moments* m) noexcept nogil:
     return m.m2.high / m.weight.high
+
+
+cdef inline bint is_constant(const Moments* m) noexcept nogil:
+    """Whether the spread is no more than what unlearning's error in the means can explain."""
+    return m.m2.high <= 1e-13 * m.noise
 
 
 cdef inline double deviation(double x, Wide mean) noexcept nogil:

@@ -1,5 +1,5 @@
 # From one row's scores to its best class and its probabilities. There is at least one class.
-from libc.math cimport INFINITY, exp
+from libc.math cimport INFINITY, exp, fabs
 from libc.stdint cimport int32_t
 
 from .classes cimport Classes
@@ -15,10 +15,14 @@ cdef inline int32_t first_best(const double* scores, Py_ssize_t n) noexcept:
 
 cdef inline int32_t decide(Classes classes, double* scores) noexcept:
     """Return the best class. If the evidence rules out every class, the scores become the prior."""
-    cdef int32_t best = first_best(scores, classes.context.n_classes)
+    cdef int32_t c, best = first_best(scores, classes.context.n_classes)
     if scores[best] == -INFINITY:
         classes.log_priors(scores)
         best = first_best(scores, classes.context.n_classes)
+    for c in range(best):  # The order of a sum must not break a tie.
+        if scores[best] - scores[c] <= min(1e-14 * fabs(scores[best]), 1e-11):
+            scores[c] = scores[best]
+            return c
     return best
 
 

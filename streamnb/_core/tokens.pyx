@@ -239,6 +239,8 @@ cdef int _read_sequence(TokenLikelihood reader, object items) except -1:
         if is_number(item):
             numbers = True
             reader.add_position(position, to_count(item))
+        elif type(item) is tuple and len(item) == 2 and is_number(item[1]):
+            raise TypeError(f"give pairs of a token and its count as a dict, got {shown(items)}")
         else:
             tokens = True
             reader.add(item, 1)

@@ -1,5 +1,7 @@
 """Batches give the same answers as single rows, in the caller's own types."""
 
+from http import HTTPStatus
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -134,7 +136,9 @@ def test_a_column_of_texts(texts):
 
 
 @pytest.mark.parametrize(
-    "labels", [[1, 2], [True, False], [0.5, 1.5], [(1, 2), (3, 4)], [1, "1"], [2**70, 1]], ids=str
+    "labels",
+    [[1, 2], [True, False], [0.5, 1.5], [(1, "a"), ()], [1, "1"], [2**63, 1], list(HTTPStatus)[:2]],
+    ids=str,
 )
 def test_labels_keep_their_type(labels):
     X = pd.DataFrame({"x": ["p", "q"]}, index=[7, 3])
@@ -146,6 +150,36 @@ def test_labels_keep_their_type(labels):
     assert probabilities.columns.tolist() == labels
     assert predicted.index.tolist() == probabilities.index.tolist() == [7, 3]
     assert len(model.predict_proba_many(pl.DataFrame({"x": ["p"]})).columns) == 2
+    predicted = model.predict_many(pa.table({"x": ["p", "q"]})).to_pylist()
+    assert predicted in (labels, list(map(str, labels)))
+
+
+def test_numpy_and_python_integers_are_one_type_of_label():
+    model = MixedNB()
+    model.learn_one({"x": "p"}, np.int64(0))
+    model.learn_one({"x": "q"}, 1)
+    assert model.predict_many(pl.DataFrame({"x": ["p", "q"]})).to_list() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("X", "rows"),
+    [
+        (
+            pa.table({"t": pa.array([[("a", 2)], None], pa.map_(pa.string(), pa.int64()))}),
+            [{"t": {"a": 2}}, {}],
+        ),
+        (pa.record_batch({"x": [1, 2]}), [{"x": 1}, {"x": 2}]),
+        (pl.DataFrame({"x": [1, 2]}, {"x": pl.Int128}), [{"x": 1}, {"x": 2}]),
+        (list(np.array([[1], [2]])), [{0: 1}, {0: 2}]),
+        (sparse.csr_array([[True], [False]]), [{0: True}, {0: False}]),
+    ],
+    ids=["arrow map", "record batch", "int128", "list of arrays", "sparse booleans"],
+)
+def test_rarer_containers(X, rows):
+    model, expected = MixedNB(), MixedNB()
+    model.learn_many(X, ["a", "b"])
+    expected.learn_many(rows, ["a", "b"])
+    assert model.to_bytes() == expected.to_bytes()
 
 
 def test_large_integers_stay_distinct_levels():

@@ -1,5 +1,6 @@
 """Small inputs whose right answers are known."""
 
+import itertools
 import math
 import struct
 
@@ -266,3 +267,11 @@ def test_every_token_length_is_kept_whole():
     model = MultinomialNB()
     model.learn_one(tokens * 2, "a")
     assert model._levels(None) == tokens
+
+
+def test_the_order_of_a_sum_breaks_no_tie():
+    for counts in itertools.product(range(1, 10), repeat=3):
+        model = MultinomialNB()
+        model.learn_one(dict(zip("xyz", counts, strict=True)), "first")
+        model.learn_one(dict(zip("zyx", counts, strict=True)), "second")
+        assert model.predict_one("x y z") == "first"

@@ -3,6 +3,7 @@
 import datetime
 import math
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -33,6 +34,7 @@ from .streams import EVERY_MODEL, assert_same, bell_case, build, stream, trained
         ({"tags": {"t": math.inf}}, ValueError, "'tags'.*'t'.*infinite"),
         ({"tags": {"t": "2"}}, TypeError, "'tags'.*'t'.*expected a number"),
         ({"tags": ["t", 2]}, TypeError, "'tags'.*either tokens or counts"),
+        ({"tags": [("t", 2)]}, TypeError, "'tags'.*as a dict"),
         ({"tags": [["t"]]}, TypeError, "'tags'.*not hashable"),
         ({"new": datetime.date(2020, 1, 1)}, TypeError, "'new'.*cannot tell the kind"),
         ("text", TypeError, "must be a mapping"),
@@ -218,3 +220,25 @@ def test_threads_can_share_a_model(name):
     finally:
         sys.setswitchinterval(interval)
     assert_same(model, trained(name, rows, tokenizer=slow_split), rows)
+
+
+def test_a_busy_learner_lets_a_prediction_in():
+    started, batches = threading.Event(), []
+
+    def split(text):
+        started.set()
+        time.sleep(0.001)
+        return text.split()
+
+    def learn():
+        while len(batches) < 100:
+            model.learn_one("a", "b")
+            batches.append(1)
+
+    model = MultinomialNB(tokenizer=split)
+    learner = threading.Thread(target=learn)
+    learner.start()
+    started.wait()
+    learned = model.class_counts["b"]
+    learner.join()
+    assert learned < 100

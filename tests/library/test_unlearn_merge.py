@@ -165,3 +165,31 @@ def test_approximate_models_unlearn_to_nothing(name):
         assert sum(from_bytes(model.to_bytes()).predict_proba_one(x).values()) == pytest.approx(1)
         model.unlearn_one(x, y, w)
     assert (model.class_counts, vocabulary_size(model)) == ({}, 0)
+
+
+def test_a_constant_stays_constant_through_an_aged_merge():
+    for size in range(1, 60):
+        model, other = GaussianNB(half_life=70), GaussianNB(half_life=70)
+        for y in "ab" * size:
+            other.learn_one({"x": 1.0}, y)
+        model.merge(other)
+        assert model.predict_proba_one({"x": 1.0}) == pytest.approx(model.predict_proba_one({}))
+        model.unlearn_one({"x": 1.0}, "b")
+
+
+def test_a_faded_bell_is_gone_in_a_merge_and_in_one_pass_alike():
+    rows = [({"x": 50.0}, "a", 1), ({"x": 51.0}, "a", 1)]
+    rows += [({"x": float(i % 3)}, "b", 1) if i % 2 else ({}, "a", 1) for i in range(150)]
+    merged = trained("gaussian", rows[:9], half_life=1)
+    merged.merge(trained("gaussian", rows[9:], half_life=1))
+    assert_same(merged, trained("gaussian", rows, half_life=1), rows[:5])
+
+
+def test_a_feature_recovers_from_an_unlearned_sentinel():
+    model = bell_case()
+    model.learn_one({"x": 2.0**63}, "a")
+    model.unlearn_one({"x": 2.0**63}, "a")
+    bell_case(model).unlearn_one({"x": 10}, "b")
+    model.learn_one({"x": 1.5}, "a")
+    model.unlearn_one({"x": 1.5}, "a")
+    assert [model.predict_one({"x": x}) for x in (0, 11)] == ["a", "b"]
