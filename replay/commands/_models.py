@@ -236,7 +236,10 @@ def _pairs(texts: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 def _tokens(ctx: click.Context, param: click.Parameter, file: TextIO | None) -> Any:
-    return None if file is None else [token for line in file if (token := line.strip())]
+    try:
+        return None if file is None else [token for line in file if (token := line.strip())]
+    except UnicodeDecodeError as error:
+        raise click.BadParameter("the file is not UTF-8 text") from error
 
 
 _POSITIVE = click.IntRange(min=1)

@@ -55,6 +55,9 @@ class Settings:
     scheduler: str | None
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value == "":  # Such as an unset shell variable, which must not mean "no flag".
+                raise click.UsageError(f"{_flag(name)} is empty")
         for these, those, reason in _CONFLICTS:
             if (one := self._first_given(*these)) and (other := self._first_given(*those)):
                 raise click.UsageError(f"{one} cannot be used with {other}: {reason}")

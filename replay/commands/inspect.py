@@ -20,7 +20,7 @@ from ._saved import open_model
 @click.argument("path", metavar="MODEL_OR_STATE_DIR")
 @click.option(
     "--top",
-    type=click.IntRange(min=0),
+    type=click.IntRange(0, 1_000_000),
     default=10,
     metavar="N",
     help="Items of evidence per class; 10 by default.",

@@ -17,6 +17,7 @@ class PredictionsFile(Observer):
     """One line for each scored row and model."""
 
     def __init__(self, file: TextIO) -> None:
+        self._file = file
         self._writer = csv.writer(file)
         self._writer.writerow(
             ["file", "line", "model", "label", "prediction", "probability", "label_probability"]
@@ -43,12 +44,14 @@ class PredictionsFile(Observer):
             )
         ]
         self._writer.writerows(line for lines in zip(*by_model, strict=True) for line in lines)
+        self._file.flush()
 
 
 class CurveFile(Observer):
     """One line for each model, every `every` scored rows and at the end."""
 
     def __init__(self, file: TextIO, every: int) -> None:
+        self._file = file
         self._writer = csv.writer(file)
         self._every = every
         names = [*SCORE_NAMES, "majority", "no_change"]
@@ -74,3 +77,4 @@ class CurveFile(Observer):
             self._writer.writerow(
                 [results.rows, name, *cells(record.overall), *cells(record.recent())]
             )
+        self._file.flush()

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -124,3 +125,15 @@ def test_a_column_that_joins_late_is_missing_in_the_rows_before():
         {"n": 2.0, "x": 3.0, "c": "red"},
     ]
     assert [rows.labels[code] for code in rows.codes] == ["a", "b"]
+
+
+@pytest.mark.parametrize("flags", ["--predictions /dev/stdout", "--curve /dev/stdout --every 1"])
+def test_csv_output_keeps_up_with_an_open_pipe(start, flags):
+    process = start(f"replay - --target y --model mixed --json {flags}")
+    watchdog = threading.Timer(30, process.kill)
+    watchdog.start()
+    process.stdin.write("x,y\n" + "1.5,a\n2.5,b\n" * 3)
+    process.stdin.flush()
+    lines = [process.stdout.readline() for _ in range(7)]
+    watchdog.cancel()
+    assert all(",mixed," in line for line in lines[1:])

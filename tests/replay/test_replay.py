@@ -222,6 +222,7 @@ def test_an_id_as_the_target_is_refused(run, write):
         ("--rival river.tree.HoeffdingTreeClassifier(x=1)", "cannot build"),
         ("--report ./tickets.csv", "would overwrite an input"),
         ("--curve o.csv --predictions o.csv", "would overwrite the output"),
+        ("--load= --save m", "--load is empty"),
         ("--save nowhere/m", "does not exist"),
     ],
 )
