@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import sys
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -53,7 +54,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         """Take in `other`, as if its rows had been learned after this model's."""
         if not isinstance(other, Classifier) or other._name != self._name:
             raise (ValueError if isinstance(other, Classifier) else TypeError)(
-                f"cannot merge a {type(other).__name__} into a {type(self).__name__}"
+                f"cannot merge {type(other).__name__} into {type(self).__name__}"
             )
         for name in self._option_names:
             ours, theirs = getattr(self, name), getattr(other, name)
@@ -77,7 +78,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
             label: sorted(
                 (Evidence(*item) for item in found if item[2] > 0), key=lambda item: -item.strength
             )[:n]
-            for label, found in insight.evidence(self, n).items()
+            for label, found in insight.evidence(self, min(int(n), sys.maxsize)).items()
         }
 
     def to_bytes(self) -> bytes:

@@ -64,7 +64,7 @@ def test_a_refused_merge_changes_nothing():
     other.learn_one({}, "d")
     with pytest.raises(ValueError, match="max_classes=3"):
         model.merge(other)
-    with pytest.raises(ValueError, match="GaussianNB into a MixedNB"):
+    with pytest.raises(ValueError, match="GaussianNB into MixedNB"):
         model.merge(GaussianNB())
     assert model.to_bytes() == before
 
