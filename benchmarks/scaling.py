@@ -75,7 +75,7 @@ def main() -> None:
     print(f"one merge with its copies {step * 1e3:.1f} ms; a model is {size / 1e3:,.0f} kB")
     # Two workers' own time includes checking the cuts, which one process does not do.
     work = max(2 * (two - cluster_start_up), one - start_up)
-    tree = math.ceil(math.log2(2 * MANY)) * (step + size / NETWORK)
+    tree = math.ceil(math.log2(16 * MANY)) * (step + size / NETWORK)
     print(f"ESTIMATE for {MANY} workers, each with its own core and disk, at one gigabit:")
     for scale in (1, 60):
         many = cluster_start_up + scale * work / MANY + tree

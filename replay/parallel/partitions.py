@@ -1,16 +1,17 @@
 """Cut a table's files into parts that workers read for themselves.
 
 A quoted cell may hold line ends, so no byte shows by itself where a record begins. Cuts are
-guessed at line ends, and workers check them: each runs the real splitter over its part, and a cut
+guessed at line ends, and workers check them: each runs the real splitter up to its cut, and a cut
 that fell inside a record moves back to that record's first line.
 """
 
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from ..reading import Chunk, ReadError, Table
@@ -23,8 +24,9 @@ from ..reading.sheets import TextFormat
 from ..reading.source import Source
 from .cluster import submit
 
-_PARTS_PER_WORKER = 2
-_SMALLEST, _LARGEST = 1 << 12, 1 << 27  # bytes
+# Small parts keep every worker busy to the end, but each one costs a merge.
+_FEWEST, _MOST = 2, 16  # parts a worker
+_SMALLEST, _USUAL = 1 << 12, 1 << 24  # bytes
 # In these a line-feed byte is not always a line end, or decoding cannot start after one.
 _UNCUTTABLE = ("utf-16", "utf-32", "utf-7", "iso2022", "hz")
 
@@ -63,8 +65,8 @@ def check_files(table: Table) -> None:
 
 def partitions(table: Table, client: Any) -> list[Partition]:
     """The parts of all the files, in order."""
-    workers = max(1, sum(client.nthreads().values()))
-    size = min(_LARGEST, max(_SMALLEST, (table.total_bytes or 0) // (_PARTS_PER_WORKER * workers)))
+    share = (table.total_bytes or 0) // max(1, sum(client.nthreads().values()))
+    size = max(_SMALLEST, share // _MOST, min(_USUAL, share // _FEWEST))
     files: list[tuple[list[Partition], list[Any] | None]] = []
     for sheet, plan in table.sheets():
         source, path = sheet.source, os.path.abspath(sheet.source.path)
@@ -147,19 +149,37 @@ def _at_record_ends(
 def _survey(part: Partition) -> tuple[int, int] | None:
     """The lines in a part's whole records, and the byte at which they end. None for a fault."""
     assert part.format is not None and part.end is not None
-    splitter = part.format.splitter(Problems(strict=False)) if part.format.head else None
     blocks, line = part.format.below_head(part.text(), part.line)
-    try:
+
+    def counted() -> Iterator[str]:
+        nonlocal line
         for text in blocks:
             line += text.count("\n")
-            if splitter and (splitter.held or '"' in text):
-                splitter.feed(text)
+            yield text
+
+    try:
+        held = _unfinished_lines(counted(), part.format)
     except ReadError:
         return None
-    if not (splitter and splitter.held):
+    if not held:
         return line - part.line, part.end
-    held = len(splitter.held)
     with open(part.path, "rb") as file:
         file.seek(max(part.start, part.end - 5 * MAX_CELL))  # No longer record is ever held.
         tail = file.read(part.end - file.tell()).splitlines(keepends=True)
     return line - part.line - held, part.end - sum(map(len, tail[-held:]))
+
+
+def _unfinished_lines(blocks: Iterator[str], form: TextFormat) -> int:
+    """How many of the last lines belong to a record that is still open. Reads every block."""
+    if form.head is None or not form.head.dialect.quotes:
+        deque(blocks, maxlen=0)
+        return 0
+    splitter, waiting = form.splitter(Problems(strict=False)), ""
+    for text in chain(blocks, [""]):
+        start = splitter.sure_start(text)
+        if start is not None:  # Nothing before it matters, which spares nearly all the parsing.
+            splitter.held = []
+        elif splitter.held or '"' in waiting:
+            splitter.feed(waiting)
+        waiting = text[start:]
+    return len(splitter.held)

@@ -78,6 +78,18 @@ class Splitter:
                 return Grid(data, spans, np.arange(self.line - len(spans), self.line))
         return self._parse(lines_of(text), final=False)
 
+    def sure_start(self, text: str) -> int | None:
+        """The offset of a line that begins a record whatever came before it, if one is found.
+
+        Inside a quoted cell, a lone quote with text after it breaks the rules. No record can run
+        on into a line whose first lone quote is of that sort, as in: 7,"some text",a
+        """
+        delimiter = self._dialect.delimiter
+        if delimiter == " " or '"' not in text:
+            return None
+        found = re.search(f'(?m)^(?:[^"\n]++|"")*+" *+[^{re.escape(delimiter)}\n]', text)
+        return found.start() if found else None
+
     def _parse(self, new: list[str], *, final: bool) -> Grid:
         lines = self.held + new
         faults: list[Fault] = []

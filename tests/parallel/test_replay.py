@@ -34,8 +34,8 @@ def plain(done):
     ],
 )
 def test_workers_score_as_one_pass_does(tickets, client, flags):
-    shared = run(tickets, tickets, *flags.split(), "--scheduler", client.scheduler.address)
-    assert plain(shared) == scores(run(tickets, tickets, *flags.split()))
+    shared = run(tickets, *flags.split(), "--scheduler", client.scheduler.address)
+    assert plain(shared) == scores(run(tickets, *flags.split()))
 
 
 def test_a_worker_killed_in_the_middle_changes_nothing(tickets, client, die_once, monkeypatch):
