@@ -10,6 +10,13 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
+_LOCAL_SETTINGS = {
+    "distributed.worker.profile.enabled": False,  # There is no dashboard to show it.
+    # With Dask's own threshold, glibc would map and unmap memory for every block that is read.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 26,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 24,
+}
+
 
 @contextmanager
 def connected(workers: int | None, scheduler: Any) -> Iterator[Any]:
@@ -19,11 +26,13 @@ def connected(workers: int | None, scheduler: Any) -> Iterator[Any]:
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, got {workers!r}")
     try:
+        import dask.config
         import distributed
     except ImportError as error:
         raise ImportError('several workers need the dask extra: pip install ".[dask]"') from error
     with ExitStack() as stack:
         if scheduler is None:
+            stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
             # Loopback only: by default the dashboard would listen on every interface.
             cluster = distributed.LocalCluster(
                 n_workers=workers,

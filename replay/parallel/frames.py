@@ -16,7 +16,10 @@ from .learning import Learned
 
 def frame_kinds(frame: Any, scheduler: Any, warn: Callable[[str], None]) -> dict[Hashable, str]:
     """The kinds that a value's type does not show, from the first rows and for all partitions."""
-    head = frame.head(LOOK_ROWS, npartitions=1, compute=False).compute(scheduler=scheduler)
+    for part in frame.to_delayed():
+        head = part.head(LOOK_ROWS).compute(scheduler=scheduler)
+        if len(head):
+            break
     kinds = {}
     for name, column in head.items():
         values = column.dropna().tolist()

@@ -8,11 +8,12 @@ that fell inside a record moves back to that record's first line.
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
+
+import numpy as np
 
 from ..reading import Chunk, ReadError, Table
 from ..reading.conversion import Converter
@@ -21,7 +22,7 @@ from ..reading.parquet import parquet_grids, row_group_sizes
 from ..reading.planning import Plan
 from ..reading.problems import Problems
 from ..reading.sheets import TextFormat
-from ..reading.source import Source
+from ..reading.source import BLOCK, Source
 from .cluster import submit
 
 # Small parts keep every worker busy to the end, but each one costs a merge.
@@ -149,31 +150,38 @@ def _at_record_ends(
 def _survey(part: Partition) -> tuple[int, int] | None:
     """The lines in a part's whole records, and the byte at which they end. None for a fault."""
     assert part.format is not None and part.end is not None
-    blocks, line = part.format.below_head(part.text(), part.line)
-
-    def counted() -> Iterator[str]:
-        nonlocal line
-        for text in blocks:
-            line += text.count("\n")
-            yield text
-
-    try:
-        held = _unfinished_lines(counted(), part.format)
-    except ReadError:
-        return None
-    if not held:
-        return line - part.line, part.end
+    lines, quoted = 0, False
     with open(part.path, "rb") as file:
+        file.seek(part.start)
+        while block := file.read(min(BLOCK, part.end - file.tell())):
+            if block.endswith(b"\r"):
+                block += file.readline(MAX_LINE)  # The part ends with a line feed.
+            lines += _line_ends(block)
+            quoted = quoted or b'"' in block
+        try:
+            held = _unfinished_lines(part, part.format) if quoted else 0
+        except ReadError:
+            return None
+        if not held:
+            return lines, part.end
         file.seek(max(part.start, part.end - 5 * MAX_CELL))  # No longer record is ever held.
         tail = file.read(part.end - file.tell()).splitlines(keepends=True)
-    return line - part.line - held, part.end - sum(map(len, tail[-held:]))
+    return lines - held, part.end - sum(map(len, tail[-held:]))
 
 
-def _unfinished_lines(blocks: Iterator[str], form: TextFormat) -> int:
-    """How many of the last lines belong to a record that is still open. Reads every block."""
+def _line_ends(block: bytes) -> int:
+    codes = np.frombuffer(block, np.uint8)
+    ends = codes == ord("\n")
+    if b"\r" in block:
+        ends[:-1] |= (codes[:-1] == ord("\r")) & ~ends[1:]
+    return int(np.count_nonzero(ends))
+
+
+def _unfinished_lines(part: Partition, form: TextFormat) -> int:
+    """How many of a part's last lines belong to a record that is still open."""
     if form.head is None or not form.head.dialect.quotes:
-        deque(blocks, maxlen=0)
         return 0
+    blocks, _ = form.below_head(part.text(), part.line)
     splitter, waiting = form.splitter(Problems(strict=False)), ""
     for text in chain(blocks, [""]):
         start = splitter.sure_start(text)

@@ -50,7 +50,8 @@ def tiny_parts(monkeypatch):
 @pytest.mark.parametrize("seed", range(25))
 def test_cuts_among_quoted_line_ends_and_stray_quotes(tmp_path, monkeypatch, seed):
     chance = random.Random(seed)
-    monkeypatch.setattr("streamnb.replay.reading.source.BLOCK", chance.choice([9, 40, 999]))
+    for module in ("reading.source", "parallel.partitions"):
+        monkeypatch.setattr(f"streamnb.replay.{module}.BLOCK", chance.choice([9, 40, 999]))
     cells = ["é", '"x,a\nx,b\nx"', '"\n\n""\n"', '"open', '5" nail', 'shut"', "a,b", '"r\rs"']
     body = "".join(f"{chance.choice(cells)},{chance.choice('ab')}\n" for _ in range(80))
     text = "\ufeffTitle\n\nt,y\n" + body.replace("\n", chance.choice(["\n", "\r\n"]))

@@ -111,6 +111,18 @@ def test_a_dask_data_frame(tickets, client, same_model, on_cluster):
     same_model(model, expected)
 
 
+def test_kinds_come_from_the_first_partition_that_has_rows(recwarn):
+    frames = pytest.importorskip("dask.dataframe")
+    import pandas
+
+    rows = pandas.DataFrame(
+        {"t": ["we won it all today", "it was all lost"] * 2, "y": [0, 0, 1, 2]}
+    )
+    parts = frames.from_pandas(rows, npartitions=2)
+    model = train(parts[parts.y > 0], "y", MixedNB())
+    assert (model.kinds, model.classes_, len(recwarn)) == ({"t": "text"}, [1, 2], 0)
+
+
 def test_bad_usage(tickets, tmp_path):
     assert run(tickets, "--save", tmp_path / "m").exit_code == 2
     assert "overwrite an input" in run(tickets, "--target=y", "--save", tickets).stderr
