@@ -26,7 +26,7 @@ from ..output.tables import CurveFile, PredictionsFile
 from ..reading import Table
 from ._lineup import rival_contenders, winner
 from ._replay_flags import Settings
-from ._saved import new_label_warnings
+from ._saved import new_label_warnings, watching_levels
 
 
 def _paced(batches: Iterable[Batch], settings: Settings) -> Iterable[Batch]:
@@ -61,12 +61,12 @@ class Run:
     curves: LearningCurves | None = None
 
     def in_order(self, rivals: dict[str, Any]) -> dict[str, Any]:
-        settings = self.settings
+        settings, arrivals = self.settings, self.settings.arrivals()
         loop = Loop(
             [*self.entries, *rival_contenders(rivals, self.table.layout.kinds)],
             window=settings.window_rows,
             warm_up=settings.warm_up or 0,
-            arrivals=settings.arrivals(),
+            arrivals=arrivals,
         )
         models = len(loop.results.records)
         drift = DriftPoints(models) if settings.drift or settings.report else None
@@ -86,6 +86,8 @@ class Run:
                 curve.finish(loop.results)
         for message in loop.refusal_warnings():
             self.table.warn(message)
+        if arrivals and (doubt := arrivals.doubt()):
+            self.table.warn(doubt)
         warm_up = (settings.warm_up or 0) - loop.warm_up_left if settings.holdout is None else 0
         summary = self._summary(loop.results, warm_up, interrupted)
         passes.add_training_scores(summary)
@@ -139,6 +141,8 @@ class Run:
         batches: Iterable[Batch] = read_batches(
             table, settings.timing(), spellings(self.loaded_labels)
         )
+        if settings.load:
+            batches = watching_levels(self.entries[0].model, batches, table.warn)
         interrupted = False
         with progress_bar() as show:
             passes = Passes(loop, table, show)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import click
 
+from .._inputs import spellings
 from .._messages import warn
 from ..reading import Column, Layout, Options
 from ..reading.problems import listed, shown
 from ..reading.spellings import fold
+
+_Rows = TypeVar("_Rows", bound=Any)  # A chunk or a batch.
+_ENOUGH_CELLS = 20  # Before it means something that none of them is known.
 
 
 def open_model(path: str) -> Any:
@@ -58,6 +62,46 @@ def new_label_warnings(known: Sequence[Hashable], labels: Sequence[Hashable]) ->
             )
             return
     yield f"the loaded model had never seen these labels: {listed(new)}"
+
+
+def watching_levels(
+    model: Any, chunks: Iterable[_Rows], warn: Callable[[str], None]
+) -> Iterator[_Rows]:
+    """Pass chunks on, and tell once a column of levels that the model knows by other names."""
+    known = {
+        str(feature["name"]): _KnownLevels(model._levels(feature["name"]))
+        for feature in model._describe()
+        if feature["kind"] == "categorical"
+    }
+    for chunk in chunks:
+        for name, column in zip(chunk.names, chunk.columns, strict=True):
+            if name in known and isinstance(column, list) and (doubt := known[name].doubt(column)):
+                del known[name]
+                warn(f"{name!r} {doubt}")
+        yield chunk
+
+
+class _KnownLevels:
+    def __init__(self, levels: Sequence[Hashable]) -> None:
+        self._texts: dict[Any, Any] = dict.fromkeys(spellings(levels) or levels)
+        self._by_spelling = {fold(text): text for text in self._texts}
+
+    def doubt(self, column: list[str | None]) -> str | None:
+        cells = dict.fromkeys(filter(None, column))
+        new = [cell for cell in cells if cell not in self._texts]
+        for cell in new:
+            if twin := self._by_spelling.get(fold(cell)):
+                return (
+                    f"has {shown(cell)}, which is new to the model, though it knows {shown(twin)}. "
+                    "If they are one, train the model with --fold-spelling"
+                )
+        filled = len(column) - column.count(None)
+        if self._texts and len(new) == len(cells) and filled >= _ENOUGH_CELLS:
+            return (
+                f"has levels such as {shown(new[0])}, all new to the model, which knows others "
+                f"such as {shown(next(iter(self._texts)))}"
+            )
+        return None
 
 
 def _implied_layout(model: Any) -> Layout | None:

@@ -12,7 +12,7 @@ from streamnb.consume._events import label_text
 
 from .._escaping import printable
 from ..output.terminal import show_table
-from ..output.wording import evidence_text, percent
+from ..output.wording import evidence_text, percent, strength_text
 from ._saved import open_model
 
 
@@ -80,7 +80,7 @@ def _show(facts: dict[str, Any]) -> None:
     show_table([["Feature", "Kind", "Vocabulary"], *features], text_columns=2)
     for label, items in facts["evidence"].items():
         lines = [
-            [evidence_text(item["feature"], item["value"]), f"{item['strength']:.2f}"]
+            [evidence_text(item["feature"], item["value"]), strength_text(item["strength"])]
             for item in items
         ]
         if lines:

@@ -15,11 +15,13 @@ import click
 from .._escaping import spreadsheet_text
 from .._inputs import Inputs
 from .._messages import note, warn
+from .._refusals import Refused, accepted_parts
 from ..output.files import check_outputs, text_output
 from ..output.wording import counted
 from ..reading import Chunk, Options, Table, open_table
+from ..reading.spellings import find_column
 from ._reading import reading_options
-from ._saved import checkpoints_among, open_model, saved_layout
+from ._saved import checkpoints_among, open_model, saved_layout, watching_levels
 
 _MOST_CELLS = 1 << 17  # Probabilities held at once, however many classes there are.
 
@@ -67,51 +69,47 @@ def command(
                 warn(message)
         labels = [str(label) for label in model.classes_]
         groups = _answers(model, table, keep)
+        names = tuple(table.header[find_column(each, table.header, files[0])] for each in keep)
         if as_json:
-            _write_json(file, groups, keep, labels)
+            _write_json(file, groups, names, labels)
         else:
-            _write_csv(file, groups, keep, labels, several_files=len(files) > 1)
+            _write_csv(file, groups, names, labels, several_files=len(files) > 1)
     if table.skipped:
         note(f"{counted(table.skipped, 'row')} skipped, with no prediction")
 
 
 def _answers(model: Any, table: Table, keep: tuple[str, ...]) -> Iterator[list[_Answer]]:
-    size = max(1, _MOST_CELLS // len(model.classes_))
     layout, answered = None, False
-    for chunk in table.chunks():
+    for chunk in watching_levels(model, table.chunks(), table.warn):
         if table.layout is not layout:
             layout = table.layout
             inputs = Inputs(model, layout.kinds)
-        names, columns = inputs(chunk.names, chunk.columns)
-        for start in range(0, len(chunk), size):
-            rows = range(start, min(start + size, len(chunk)))
-            kept = [chunk.extra[name] for name in keep]
-            group = [
+        kept = [chunk.extra[name] for name in keep]
+        refused: Refused = []
+        for rows, (probabilities, best) in _predict(model, inputs, chunk, refused):
+            answered = True
+            yield [
                 _Answer(chunk.source, int(chunk.lines[row]), [cells[row] for cells in kept], *found)
-                for row, found in _predict(model, names, columns, rows, chunk, table)
+                for row, *found in zip(rows, best.tolist(), probabilities.tolist(), strict=True)
             ]
-            answered = answered or bool(group)
-            yield group
+        for row, error in refused:
+            table.refuse(chunk, row, error)
     if table.skipped and not answered:
         raise ValueError(f"no row could be predicted: all {table.skipped:,} were skipped")
 
 
 def _predict(
-    model: Any, names: Any, columns: list[Any], rows: range, chunk: Chunk, table: Table
-) -> Iterable[tuple[int, tuple[int, list[float]]]]:
-    """Each row with its best class and probabilities. Halving finds the rows that are refused."""
-    part = [column[rows.start : rows.stop] for column in columns]
-    try:
-        probabilities, best = model._predict_columns(names, part, len(rows))
-    except (ValueError, TypeError) as error:
-        if len(rows) == 1:
-            table.refuse(chunk, rows[0], error)
-            return []
-        halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-        return [
-            each for half in halves for each in _predict(model, names, columns, half, chunk, table)
-        ]
-    return zip(rows, zip(best.tolist(), probabilities.tolist(), strict=True), strict=True)
+    model: Any, inputs: Inputs, chunk: Chunk, refused: Refused
+) -> Iterator[tuple[range, Any]]:
+    names, columns = inputs(chunk.names, chunk.columns)
+
+    def predict(part: slice) -> Any:
+        cells = [column[part] for column in columns]
+        return model._predict_columns(names, cells, part.stop - part.start)
+
+    rows, size = range(len(chunk)), max(1, _MOST_CELLS // len(model.classes_))
+    for start in rows[::size]:
+        yield from accepted_parts(predict, rows[start : start + size], refused)
 
 
 def _write_csv(
@@ -124,8 +122,10 @@ def _write_csv(
 ) -> None:
     writer = csv.writer(file, lineterminator="\n")
     texts = [spreadsheet_text(label) for label in labels]
-    header = ["file"] * several_files + ["line", *keep, "prediction"]
-    writer.writerow(map(spreadsheet_text, header + [f"p({label})" for label in labels]))
+    before = ["file"] * several_files + ["line"]
+    after = ["prediction", *(f"p({label})" for label in labels)]
+    kept_names = [f"kept {name}" if name in before + after else name for name in keep]
+    writer.writerow(map(spreadsheet_text, before + kept_names + after))
     for group in groups:
         for source, line, kept, best, probabilities in group:
             place = [spreadsheet_text(source), line] if several_files else [line]

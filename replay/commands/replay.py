@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +54,8 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         ordered=settings.shuffle is None,
         on_warning=warn,
     ) as table:
+        if len(set(map(os.path.realpath, files))) < len(files):
+            table.warn("a file is named more than once, so its rows are scored after being learned")
         if settings.events:
             emit_events(table, settings)
             return

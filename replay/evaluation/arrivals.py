@@ -29,6 +29,7 @@ class Arrivals:
         self._waiting: list[tuple[float, int]] = []  # A heap of (arrival time, ticket).
         self._tickets = 0
         self._backlog = 0
+        self._in_rows = in_rows
 
     @property
     def rows_late(self) -> int:
@@ -36,6 +37,17 @@ class Arrivals:
         if self._known_rows or not self._backlog:
             return self._known_rows
         return round(self._backlog / self._tickets) + 1
+
+    def doubt(self) -> str | None:
+        """What to say of a delay that held back no label or every one, as a wrong unit does."""
+        advice = "check the delay's unit. Times that are numbers count as seconds beside a unit"
+        if self._in_rows or self._tickets < 3:
+            return None
+        if not self._backlog:
+            return f"every label arrived before the next row, as with no delay: {advice}"
+        if self._backlog == self._tickets * (self._tickets - 1) // 2:
+            return f"no label arrived before the last row: {advice}"
+        return None
 
     def plan(self, batch: Batch) -> Plan:
         first, waiting = self._tickets, self._waiting

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._refusals import Refused
 from ..reading import Chunk, Table
 from .batch import Batch
-from .loop import Loop, Refused
+from .loop import Loop
 from .own_models import OwnModel
 from .timing import Timing
 
@@ -57,7 +58,7 @@ def _timed(batch: Batch, chunk: Chunk, timing: Timing, table: Table) -> Batch:
             table.refuse(chunk, row, error)
         else:
             kept.append(row)
-    timing.check_unit()
+    timing.check_unit(times.max())
     batch = replace(
         batch,
         times=times if timing.time_column else None,

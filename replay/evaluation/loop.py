@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._refusals import Refused
 from .arrivals import Arrivals, Plan
 from .baselines import Baselines
 from .batch import Batch
@@ -17,8 +18,6 @@ from .outcomes import Outcomes, Predictions
 from .results import DEFAULT_WINDOW, Results
 
 _MOST_CELLS = 1 << 17  # Probabilities held at once per model, however many classes there are.
-
-Refused = list[tuple[int, Exception]]
 
 
 class Step(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._interrupts import uninterrupted
+from .._refusals import check_classes
 from ..reading import Table
 from .batch import Batch
 from .loop import Loop
@@ -72,7 +73,7 @@ class Passes:
     def _run(self, loop: Loop, batch: Batch, *, train: bool) -> list[int]:
         left_out = []
         for start, piece in loop.pieces(batch):
-            self._check_classes(len(piece.labels))
+            check_classes(loop.contenders[0].model, len(piece.labels))
             with uninterrupted():
                 refused = loop.step(piece, train=train)
                 self.rows_learned += (len(piece) - len(refused)) * train
@@ -96,14 +97,6 @@ class Passes:
         scores = self._loop.results.records[0].overall
         accuracy = f", accuracy {scores.right / scores.rows:.2%}" if scores.rows else ""
         self._show(share, f"{self._rows_seen:,} rows{accuracy}")
-
-    def _check_classes(self, classes: int) -> None:
-        limit = self._loop.contenders[0].model.max_classes
-        if classes > limit:
-            raise ValueError(
-                f"the target {self._layout.target!r} has more than {limit:,} classes: is it an id "
-                "or a measurement? If not, raise --max-classes"
-            )
 
     def _follow_layout(self) -> None:
         """On a slow pipe, a column that began empty gets its kind after the models are built."""

@@ -11,6 +11,7 @@ from datetime import datetime
 from .rows import as_number
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_LATEST_SECOND = 1e11  # The year 5138 in Unix time, or 1973 in milliseconds.
 _DURATION = re.compile(rf"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*({'|'.join(_SECONDS)})?")
 
 
@@ -48,6 +49,7 @@ class Timing:
         self.has_dates: bool | None = None  # Or numbers. The first time that reads decides.
         self._delay = delay
         self._format = time_format
+        self._in_seconds = bool(delay and delay.has_unit)
 
     def time(self, cell: str) -> float:
         number = None if self._format else _finite(cell)
@@ -79,9 +81,15 @@ class Timing:
             raise ValueError(f"in column {self.delay_column!r}, {error}") from None
         if duration.has_unit and self.time_column is None:
             raise ValueError(f"the delay {cell!r} is a length of time, which needs --time")
+        self._in_seconds |= duration.has_unit
         return duration.amount
 
-    def check_unit(self) -> None:
+    def check_unit(self, time: float) -> None:
+        if self._in_seconds and not self.has_dates and time > _LATEST_SECOND:
+            raise ValueError(
+                f"column {self.time_column!r} holds numbers too large to be seconds, such as "
+                f"{time:.0f}: give the delay as a bare number, in that column's own unit"
+            )
         if self.has_dates and self._delay and self._delay.amount and not self._delay.has_unit:
             raise ValueError(
                 f"column {self.time_column!r} holds dates, so --delay needs a unit: s, m, h, d or w"

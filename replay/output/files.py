@@ -13,6 +13,8 @@ import click
 
 PathLike = str | os.PathLike[str]
 
+_TABLES = (".csv", ".tsv", ".txt", ".data", ".json", ".jsonl", ".ndjson", ".parquet", ".gz")
+
 
 def check_outputs(outputs: Mapping[str, PathLike | None], inputs: Iterable[PathLike]) -> None:
     """Refuse, before any work is done, outputs (by flag) that cannot or should not be written."""
@@ -29,6 +31,10 @@ def check_outputs(outputs: Mapping[str, PathLike | None], inputs: Iterable[PathL
         if (identity := _identity(path)) in taken:
             raise click.UsageError(f"{flag} {path} would overwrite {taken[identity]}")
         taken[identity] = f"the output of {flag}"
+        if other := _other_content(flag, path):
+            raise click.UsageError(
+                f"{flag} {path} would overwrite {other}: choose another name, or remove that file"
+            )
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.isdir(folder):
             raise click.UsageError(f"{flag} {path}: the folder {folder} does not exist")
@@ -53,6 +59,22 @@ def text_output(path: PathLike) -> Iterator[TextIO]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _other_content(flag: str, path: PathLike) -> str | None:
+    """What a file holds, if this flag cannot have written it. A slip is `--save *.csv`."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return None
+    from streamnb._snapshot import _ENVELOPE
+    from streamnb.consume._checkpoint import is_checkpoint
+
+    if is_checkpoint(path):
+        return "a consumer's checkpoint"
+    with open(path, "rb") as file:
+        if file.read(len(_ENVELOPE.magic)) == _ENVELOPE.magic:
+            return None if flag == "--save" else "a saved model"
+    is_table = os.fspath(path).lower().endswith(_TABLES)
+    return "a data file" if is_table and flag == "--save" else None
 
 
 def _open(path: PathLike, mode: str) -> TextIO:

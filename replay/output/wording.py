@@ -87,3 +87,8 @@ def evidence_text(feature: object, value: object) -> str:
     if feature is None:
         return str(value)
     return f"{feature} near {value:.4g}" if isinstance(value, float) else f"{feature}: {value}"
+
+
+def strength_text(strength: float) -> str:
+    """A log ratio. Past 100 its size shows only how narrow some class's variance is."""
+    return f"{strength:.2f}" if strength < 100 else "100+"
