@@ -157,13 +157,3 @@ def _as_one_text(names: list[str], columns: list[Any]) -> Columns:
 def _listed(names: list[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
-
-
-def model_name(model: Any) -> str:
-    """The name that --model gives to this model's class."""
-    return str(model._name)
-
-
-def label_text(label: object) -> str:
-    """A label as a file would spell it."""
-    return str(label).lower() if isinstance(label, bool) else str(label)

@@ -13,6 +13,7 @@ from streamnb.consume._events import label_text
 from .._messages import note, warn
 from ..output.files import check_outputs
 from ..output.wording import counted
+from ..parallel.replaying import inexact_part
 from ..reading import Layout
 from ..reading.layout import EMPTY
 from ._saved import checkpoints_among, open_model
@@ -41,7 +42,7 @@ def command(paths: tuple[str, ...], save: str) -> None:
             raise ValueError(f"{paths[0]} and {path}: {error}") from error
     merged.save(save)
     note(f"Merged {counted(len(paths), 'model')} into {save}")
-    if len(paths) > 1 and (cause := _approximation(merged)):
+    if len(paths) > 1 and (cause := inexact_part(merged)):
         note(f"The merge is approximate, because of {cause}")
 
 
@@ -74,11 +75,3 @@ def _merge_layouts(merged: Any, other: Any, path: str) -> None:
                 f"one reads {column.name!r} as {known.kind}, the other as {column.kind}"
             )
     merged._metadata["layout"] = replace(ours, columns=tuple(columns.values())).to_data()
-
-
-def _approximation(model: Any) -> str | None:
-    if model._name == "adaptive":
-        return "the adaptive model's learned weights"
-    if any(feature["kind"] == "kernel" for feature in model._describe()):
-        return "the kernel kind"
-    return "max_vocabulary" if getattr(model, "max_vocabulary", None) else None

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Inputs, label_text
+from .._inputs import Inputs, spellings
+from .._refusals import Refused, accepted_parts, check_classes
 from ..reading import Chunk
-
-Refused = list[tuple[int, Exception]]
 
 
 @dataclass
@@ -43,7 +42,7 @@ class Learner:
         self._empty = [model.clone() for model in models]
         self._inputs = [Inputs(model, kinds) for model in models]
         # A model trained from Python may have labels such as 1 or True; a file has only text.
-        self._labels = [{label_text(label): label for label in each.classes_} for each in models]
+        self._labels = [spellings(model.classes_) for model in models]
 
     def blank(self) -> Learned:
         return Learned([model.clone() for model in self._empty])
@@ -52,7 +51,7 @@ class Learner:
         """Learn a chunk, and return the rows that every model refused."""
         refusals = []
         for model, inputs, own in zip(learned.models, self._inputs, self._labels, strict=True):
-            labels = [own.get(label, label) for label in chunk.labels]
+            labels = [own[label] for label in chunk.labels] if own else chunk.labels
             names, columns = inputs(chunk.names, chunk.columns)
             refusals.append(dict(_learn(model, names, columns, labels, chunk.codes)))
         refused = [item for item in refusals[0].items() if all(item[0] in by for by in refusals)]
@@ -66,16 +65,11 @@ class Learner:
 
 
 def _learn(model: Any, names: Any, columns: list[Any], labels: list[Any], codes: Any) -> Refused:
-    """A batch is learned whole or not at all, so halving it finds the rows that are refused."""
-    try:
-        model._learn_columns(names, columns, labels, codes)
-    except (TypeError, ValueError) as error:
-        if len(codes) == 1:
-            return [(0, error)]
-    else:
-        return []
-    middle, refused = len(codes) // 2, []
-    for rows in (slice(0, middle), slice(middle, None)):
-        half = _learn(model, names, [column[rows] for column in columns], labels, codes[rows])
-        refused += [(rows.start + row, error) for row, error in half]
+    def learn(part: slice) -> None:
+        model._learn_columns(names, [column[part] for column in columns], labels, codes[part])
+
+    check_classes(model, len({*model.classes_, *labels}))
+    refused: Refused = []
+    for _ in accepted_parts(learn, range(len(codes)), refused):
+        pass
     return refused

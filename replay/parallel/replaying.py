@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from .._inputs import model_name
+from click import UsageError
+
 from ..reading import Table
 from .cluster import connected, prefixes, submit
 from .learning import Learned, Learner
@@ -23,8 +24,8 @@ _EXACT = ("mixed", "gaussian", "categorical", "bernoulli", "multinomial", "compl
 
 def inexact_part(model: Any) -> str | None:
     """What makes merging this model approximate, if anything does."""
-    if model_name(model) not in _EXACT:
-        return f"the {model_name(model)} model"
+    if model._name not in _EXACT:
+        return f"the {model._name} model"
     if getattr(model, "max_vocabulary", None):
         return "max_vocabulary"
     return "the kernel kind" if "kernel" in (getattr(model, "kinds", None) or {}).values() else None
@@ -44,7 +45,7 @@ def replay_in_parallel(
     which returns the refused rows, and `results`, which have `merge(later)`.
     """
     if cause := next(filter(None, map(inexact_part, models)), None):
-        raise ValueError(
+        raise UsageError(
             f"a parallel replay cannot be exact with {cause}. These models can, without "
             f"--max-vocabulary or the kernel kind: {', '.join(_EXACT)}"
         )

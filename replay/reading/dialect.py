@@ -89,6 +89,9 @@ def read_head(
     has_header = options.header
     if has_header is None:
         has_header = named is not None or _looks_like_header(name, first, body, problems)
+    if has_header and _has_row_numbers(first, body, lines):
+        problems.warn(f"{name}: each row begins with its number, for which the header has no name")
+        return Head(dialect, ["", *first.cells], first.extent + 1, first.end)
     if has_header:
         return Head(dialect, first.cells, first.extent, first.end)
     width = _usual_width(records[top:])
@@ -178,6 +181,14 @@ def _first_full_record(records: list[_Record]) -> int:
         if record.filled * 2 > filled and (wide or record.filled == width):
             return position + _is_above_header(record, records[position + 1 : position + 3])
     return 0
+
+
+def _has_row_numbers(header: _Record, body: list[_Record], lines: list[str]) -> bool:
+    """Whether the rows begin with "1", "2" and so on, in a cell that the header lacks, as in R."""
+    return any(record.cells[-1] for record in body) and all(
+        len(record.cells) == len(header.cells) + 1 and lines[record.start].startswith(f'"{number}"')
+        for number, record in enumerate(body, 1)
+    )
 
 
 def _is_above_header(record: _Record, below: list[_Record]) -> bool:

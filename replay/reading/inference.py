@@ -14,15 +14,19 @@ from .problems import shown
 from .spellings import Missing
 
 _ENOUGH = 20  # rows, before all values being distinct means anything
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_STEM = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH = rf"{_STEM}[a-z]*\.?"
+_ENGLISH_MONTH = rf"{_STEM}(r?uary|ch|il|e|y|ust|t?ember|ober)?"  # With no year: 5 marks is none.
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|[a-z]{3,4}|[-+]\d\d(:?\d\d)?)?( \d{4})?"
 _DATE = (
     rf"(((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(\d{{4}}[-/.] ?\d\d?[-/.] ?\d\d?\.?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}|(19|20)\d\d-[01]\d"
     rf"|\d\d?(st|nd|rd|th|\.)?[- ]{_MONTH}[-, ]+\d{{2,4}}"
+    rf"|\d\d?[- ]{_ENGLISH_MONTH}|{_ENGLISH_MONTH}[- ](\d\d){{1,2}}"
     rf"|{_MONTH} +\d\d?(st|nd|rd|th)?(,? \d{{4}})?"
     rf"|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일])([t, ]+{_TIME})?|{_TIME})"
 )
+_FRACTIONS = re.compile(r"(?=.*\d\.\d)[][\d\s.,;eE+-]+")
 _ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
 # Scripts written without spaces, and Korean, say a word in about two characters.
 _DENSE_SCRIPT = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
@@ -43,7 +47,7 @@ def infer_column(
         return Column(name, "ignored", EMPTY)
     if unnamed and len(cells) < 0.05 * len(look):
         return Column(name, "ignored", "unnamed and nearly empty")
-    if _are_numbers(numbers):
+    if _are_numbers(numbers) and not (numbers.unit and _are_dates(cells)):  # Such as 5 Jan.
         if identity := _numeric_identity(name, look, position):
             if unnamed:
                 return Column(name, "ignored", "unnamed row numbers")
@@ -51,7 +55,7 @@ def infer_column(
                 f"{name!r} looks like an id or a row number ({identity}). It can leak the label "
                 f"and flatter the score: --ignore {name!r} leaves it out"
             )
-        return Column(name, "numeric", "numbers", numbers.decimal, numbers.unit)
+        return Column(name, "numeric", "numbers", numbers.decimal, numbers.unit, numbers.percent)
     if _are_dates(cells):
         warn(
             f"{name!r} holds dates or times, such as {shown(cells[0])}, and is left out: each "
@@ -68,6 +72,11 @@ def infer_column(
             "names a spelling of a missing value"
         )
     words = _words_per_cell(cells)
+    if words >= 1.5 and all(_FRACTIONS.fullmatch(cell[:100]) for cell in cells[:_ENOUGH]):
+        warn(
+            f"{name!r} holds lists of numbers, such as {shown(cells[0])}, which are not read as "
+            f"numbers. Give each its own column, or use --ignore {name!r}"
+        )
     varied = distinct > len(cells) / 2
     if words >= 4.5 or (words >= 2.5 and (varied or distinct > 100)):
         return Column(name, "text", f"about {words:.0f} words a cell")
@@ -75,8 +84,8 @@ def infer_column(
         return Column(name, "text", "phrases that seldom repeat")
     if len(cells) >= 2 * _ENOUGH and distinct >= 0.98 * len(cells):
         warn(
-            f"{name!r} looks like an id (its values do not repeat) and is left out. "
-            f"--categorical {name!r} or --text {name!r} uses it anyway"
+            f"{name!r} looks like an id (values such as {shown(cells[0])} do not repeat) and is "
+            f"left out. --categorical {name!r} or --text {name!r} uses it anyway"
         )
         return Column(name, "ignored", "id-like")
     return Column(name, "categorical", f"{distinct} level{'s' * (distinct > 1)} at the start")

@@ -15,13 +15,14 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class Column:
-    """One column other than the target. `decimal` is None until the data shows it."""
+    """One column other than the target. `decimal` and `percent` are None until data shows them."""
 
     name: str
     kind: str
     reason: str = ""
     decimal: str | None = None
     unit: str = ""
+    percent: bool | None = None
 
 
 @dataclass(frozen=True)

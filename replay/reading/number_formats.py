@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,15 +24,22 @@ class NumberFormat:
     signs: set[str] = field(default_factory=set)  # "" stands for a bare number other than 0
     ambiguous: str | None = None  # an example
 
+    @property
+    def percent(self) -> bool | None:
+        return "%" in self.signs if self.signs else None
+
 
 def number_format(look: Grid, column: int, missing: Missing, decimal: str | None) -> NumberFormat:
     """The best reading of a column as numbers, under `decimal` if that is given."""
     counts = _cell_counts(look, column, missing)
     if decimal != "," and not look.numbers(column, ".")[1]:  # The usual case, made cheap.
         dotted = [cell for cell in counts if "." in cell]
+        found = NumberFormat(counts.total(), len(counts))
+        if any(cell.strip("0.") for cell in counts):
+            found.signs.add("")
         if any(not is_ambiguous(cell) for cell in dotted):
-            return NumberFormat(counts.total(), len(counts), ".")
-        return NumberFormat(counts.total(), len(counts), ambiguous=next(iter(dotted), None))
+            return replace(found, decimal=".")
+        return replace(found, ambiguous=next(iter(dotted), None))
     readings = [_reading(counts, mark) for mark in decimal or ".,"]
     best = max(readings, key=lambda reading: reading.numbers)
     if not decimal and readings[0].numbers == readings[1].numbers:
@@ -56,5 +63,5 @@ def _reading(counts: Counter[str], decimal: str) -> NumberFormat:
         unit = ""
     found = {cell: number for cell, number in found.items() if number.unit in ("", unit)}
     others = Counter({cell: count for cell, count in counts.items() if cell not in found})
-    signs = {number.sign for number in found.values() if number.value}
+    signs = {number.sign or number.unit for number in found.values() if number.value}
     return NumberFormat(counts.total() - others.total(), len(found), decimal, unit, others, signs)

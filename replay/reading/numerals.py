@@ -26,6 +26,8 @@ def read_number(cell: str, decimal: str) -> Numeral | None:
         if any(unicodedata.category(character) == "No" for character in cell):
             return None  # Normalising would turn 10² into 102.
         cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES).strip()
+    if "(" in cell or "-" in cell:
+        cell = _without_accounting(cell)
     match = _pattern(decimal).fullmatch(cell)
     if not match or bool(match["open"]) != bool(match["close"]):
         return None
@@ -41,19 +43,28 @@ def read_number(cell: str, decimal: str) -> Numeral | None:
     return Numeral(value if signs in ([], ["+"]) else -value, match["unit"] or "", sign)
 
 
+def _without_accounting(cell: str) -> str:
+    """A spreadsheet's accounting format has $(5) or (5) € for -5, and a dash for 0."""
+    if match := re.fullmatch(rf"({_CURRENCY}) *-|- *({_CURRENCY})", cell):
+        return f"{match[1] or match[2]}0"
+    cell = re.sub(rf"^({_CURRENCY}) *\( *", r"(\1", cell)
+    return re.sub(rf"\) *(%|{_CURRENCY})$", r"\1)", cell)
+
+
 @cache
 def _pattern(decimal: str) -> re.Pattern[str]:
     point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
     return re.compile(
-        rf"""(?P<open>\()? (?P<before>[-+])? (?:(?P<prefix>{_CURRENCY})[ ]?)? (?P<inside>[-+])?
+        rf"""(?P<open>\()? (?P<before>[-+])? (?:(?P<prefix>{_CURRENCY})[ ]*)? (?P<inside>[-+])?
         (?={point}?\d)
         (?P<whole>
             [1-9]\d{{0,2}} (?P<group>[{group}\ ']) \d{{3}} (?:(?P=group)\d{{3}})*
             | [1-9]\d? (?:{group}\d\d)+ {group}\d{{3}}  # lakhs and crores
             | \d+
         )?
-        (?:{point}(?P<fraction>\d*))? (?:[eE](?P<exponent>[-+]?\d{{1,4}}))? (?P<after>-)?
-        (?:[ ]?(?: (?P<suffix>%|{_CURRENCY}) | (?P<unit>°?[^\W\d_]{{1,8}}(?:/[a-z]{{1,3}})?|°) ))?
+        (?:{point}(?P<fraction>\d*))? (?:[eE](?P<exponent>[-+]?\d{{1,4}}))?
+        (?P<after>-(?![^\W\d_]))?  # The hyphen of 3-star is no minus.
+        (?:[ ]*(?: (?P<suffix>%|{_CURRENCY}) | (?P<unit>°?[^\W\d_]{{1,8}}(?:/[a-z]{{1,3}})?|°) ))?
         (?P<close>\))?""",
         re.VERBOSE,
     )

@@ -153,10 +153,17 @@ class Planner:
             return Field(column, position)
         found = self._format(position)
         column = replace(column, unit=column.unit or found.unit)
-        if len(found.signs - {""}) > 1 or {"", "%"} <= found.signs:
+        scales = {"%", found.unit} - {""}  # 5k beside 900 is not 5.
+        if len(found.signs - {""}) > 1 or ("" in found.signs and found.signs & scales):
             self._problems.warn(
                 f"{self._source}: {column.name!r} mixes numbers marked "
-                f"{listed(sorted(found.signs))}. 12% is read as 0.12; currencies are not converted"
+                f"{listed(sorted(found.signs))}. 12% is read as 0.12; currencies and units are "
+                "not converted"
+            )
+        if {column.percent, found.percent} == {True, False}:
+            self._problems.warn(
+                f"{self._source}: {column.name!r} has {'' if found.percent else 'no '}% signs, "
+                "unlike the file that came before. 12% is read as 0.12, and 12 as 12"
             )
         if certain := self._options.decimal or found.decimal:
             return Field(column, position, certain)
@@ -186,7 +193,7 @@ class Planner:
         if kind != "numeric":
             return column
         found = self._format(position)
-        return replace(column, decimal=found.decimal, unit=found.unit)
+        return replace(column, decimal=found.decimal, unit=found.unit, percent=found.percent)
 
     def _infer(self, name: str, position: int) -> Column:
         return infer_column(

@@ -25,6 +25,7 @@ _GZIP = b"\x1f\x8b"
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook: unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "a workbook: save the sheet as CSV",
+    b"BZh91AY": "compressed with bzip2: unpack it into a pipe, and read -",
     b"\xfd7zXZ": "compressed with xz: unpack it into a pipe, and read -",
     b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it into a pipe, and read -",
     b"PAR1\x15": "Parquet, which can be read only from a plain file",

@@ -11,6 +11,7 @@ from .problems import ReadError, listed
 _MISSING = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
 # These may well be levels, but they are never numbers.
 _NO_NUMBER = _MISSING | {"none", "nil", "missing", "unknown", "n.a.", "-", "--", "–", "—", "."}
+_NO_NUMBER |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # Failed formulas.
 
 
 class Missing:

@@ -58,5 +58,5 @@ def test_a_worker_killed_in_the_middle_changes_nothing(tickets, client, die_once
 @pytest.mark.parametrize("flag", ["--max-vocabulary=10", "--kinds=size=kernel"])
 def test_what_cannot_be_exact_is_refused(tickets, flag):
     done = run(tickets, "--workers=2", flag)
-    assert done.exit_code != 0
+    assert done.exit_code == 2
     assert "mixed, gaussian" in done.stderr

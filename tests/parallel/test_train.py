@@ -64,10 +64,7 @@ def test_training_goes_on_from_a_model_and_leaves_it_alone(tmp_path, client):
     (tmp_path / "f").write_text("size,y\n" + "1,0\n2,1\n" * 2000)
     earlier = MixedNB()
     earlier.learn_one({"size": 3.0}, 1)
-    assert train(tmp_path / "f", "y", earlier, scheduler=client).class_counts == {
-        1: 2001,
-        "0": 2000,
-    }
+    assert train(tmp_path / "f", "y", earlier, scheduler=client).class_counts == {1: 2001, 0: 2000}
     assert earlier.class_counts == {1: 1}
 
 

@@ -36,7 +36,7 @@ def test_case_24_a_late_fraction_is_kept(read, delimiter, late):
     assert (got.lines[-1], got.rows[-1]) == (50_000, {"t": 1.7})
 
 
-@pytest.mark.parametrize("cell", ["oops", "inf", "1e999", "14.6 9", "#DIV/0!", "1_0", "3 kg"])
+@pytest.mark.parametrize("cell", ["oops", "inf", "1e999", "14.6 9", "error", "1_0", "3 kg"])
 def test_a_cell_that_is_no_finite_number_makes_a_bad_row(read, cell):
     got = read(f"t,y\n{GOOD}{cell},c\n1,a\n")
     assert (len(got.rows), got.skipped, set(got.labels)) == (3001, 1, {"a", "b"})

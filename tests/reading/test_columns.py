@@ -95,7 +95,7 @@ SAVED = {
     "version": 1,
     "target": "y",
     "columns": [
-        {"name": "t", "kind": "numeric", "reason": "numbers", "decimal": ",", "unit": ""},
+        {"name": "t", "kind": "numeric", "reason": "numbers", "decimal": ",", "percent": False},
         {"name": "zip", "kind": "categorical", "reason": "as asked", "decimal": None, "unit": ""},
     ],
     "header": ["t", "y", "zip"],

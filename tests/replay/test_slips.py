@@ -87,3 +87,9 @@ def test_inspect_caps_the_strength_that_it_shows(run, write):
     run("train a.csv --target y --model gaussian --save m")
     assert "100+" in run("inspect m").stdout
     assert json.loads(run("inspect m --json").stdout)["evidence"]["a"][0]["strength"] > 100
+
+
+def test_train_stops_at_too_many_classes(run, tickets):
+    told = run("train tickets.csv --target age --max-classes 20 --save m", code=1).stderr
+    assert "more than 20 classes" in told
+    assert not Path("m").exists()
