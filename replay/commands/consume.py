@@ -197,9 +197,9 @@ def command(
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
             note(f"metrics are at http://{metrics[0]}:{port}/metrics")
         stack.enter_context(_stopping_on_signals(loop))
-        # Each batch makes thousands of objects and no cycles, which collections would only walk.
+        # Kept rows are many objects and no cycles, which collections would only walk.
         stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(50_000)
+        gc.set_threshold(500_000)
         loop.attach(source_is)
         loop.run()
 
@@ -208,6 +208,8 @@ def _columns(flags: dict[str, Any]) -> dict[str, str]:
     columns: dict[str, str] = {}
     for flag, role in _ROLES.items():
         for name in (name.strip() for names in flags[flag] for name in names.split(",")):
+            if not name:
+                raise click.UsageError(f"--{flag} has an empty name")
             if columns.setdefault(name, role) != role:
                 raise click.UsageError(f"{name!r} cannot be both {columns[name]} and {role}")
     return columns

@@ -33,11 +33,13 @@ class Batches:
             for label in handler._labels.values()
         )
 
-    def answer(self, handler: Handler, batch: Sequence[Payload]) -> tuple[Records, Records]:
-        """Handle every event, and return the predictions and the dead letters."""
+    def answer(
+        self, handler: Handler, batch: Sequence[Payload], start: int
+    ) -> tuple[Records, Records]:
+        """The predictions and the dead letters for part of a read, from its index `start`."""
         handle, unmatched, limit = handler.handle, handler._unmatched, self._max_bytes
         predictions, rejects = [], []
-        for index, payload in enumerate(batch):
+        for index, payload in enumerate(batch, start):
             if type(payload) is not bytes or len(payload) > limit:
                 handler._count_refusal()
                 rejects.append(self._dead_letter(index, *_unreadable(payload, limit)))

@@ -12,7 +12,8 @@ from .._classifier import Classifier
 from . import _checkpoint, _delay
 from ._checkpoint import StrPath
 from ._events import Key, checked_text, decode, key_of
-from ._matching import Spellings, preparer
+from ._matching import Spellings, declared_columns, preparer
+from ._misreads import Misreads
 from ._recent import Recent, Record, new_packer, unpack
 from ._scores import Probabilities, Scores, most_probable
 
@@ -89,7 +90,8 @@ class Handler:
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._rows_before = round(sum(model.class_counts.values()))
 
-        self._prepare = preparer(model)
+        self._misreads = Misreads(model, declared_columns(model))
+        self._prepare = preparer(model, self._misreads)
         self._pack = new_packer()
         self._note_classes(tuple(model.classes_))
         self._lock = threading.Lock()
@@ -261,6 +263,7 @@ class Handler:
         if (turn + 1) % _delay.LABELS_PER_ESTIMATE == 0:
             _delay.observe(self._model, self._delay_sum / _delay.LABELS_PER_ESTIMATE)
             self._delay_sum = 0
+            self._misreads.review(self._rows_before + turn + 1)
         return turn
 
     def _correct(self, key: Key, record: Record, y: str) -> None:
@@ -286,7 +289,10 @@ class Handler:
         return self._prepare(row), dict(zip(record[1], values, strict=True))
 
     def _is_same_row(self, record: Record, row: Any) -> bool:
-        earlier, later = unpack(record[0])[0], unpack(self._pack(row))
+        try:
+            earlier, later = self._open(record)[0], unpack(self._pack(row))
+        except (ValueError, TypeError):  # The earlier row does not fit the kinds settled since.
+            return False
         # Bytes tell that NaN is NaN; values, that the order of the keys is nothing.
         return bool(earlier == later or self._pack(earlier) == self._pack(later))
 

@@ -23,7 +23,7 @@ from confluent_kafka import (
 
 from ._addresses import BadAddress, Settings, Url
 from ._events import encode
-from ._transport import Host, Outage, Payload, Sink, Source, SourceChanged, Unreadable
+from ._transport import BATCH, Host, Outage, Payload, Sink, Source, SourceChanged, Unreadable
 
 _REQUEST_SECONDS = 5
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
@@ -128,7 +128,7 @@ class BrokerSource(_Topic, Source):
             self._behind.add(partition)
         # One poll at a time, so that a rebalance can take its partitions' messages out of the
         # batch. Offsets move only when the batch is handed over.
-        while len(self._batch) < limit:
+        for _ in range(min(limit, BATCH)):
             message = self._client.poll(0 if self._batch else timeout)
             if message is None:
                 break

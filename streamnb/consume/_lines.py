@@ -17,6 +17,7 @@ from ._transport import Payload, Sink, Source, SourceChanged
 
 _CHUNK = 2**16
 _FINGERPRINT_BYTES = 4096
+_HEADER_BYTES = 32
 _POLL_SECONDS = 0.02
 
 log = logging.getLogger(__package__)
@@ -210,6 +211,8 @@ class FileSource(_LineSource):
 class LineSink(Sink):
     """Standard output, or a file that is appended to."""
 
+    batch_size = 100  # A write is cheap, and so few records stay in the processor's cache.
+
     def __init__(self, path: str) -> None:
         self.name = "stdout" if path == "-" else path
         if path == "-":
@@ -248,6 +251,9 @@ class LineSink(Sink):
     def _mend_last_line(self, path: str) -> None:
         """Remove a record torn by a crash or a full disk. It came after the last checkpoint."""
         with open(path, "rb") as file:
+            if b"\0" in file.read(_HEADER_BYTES).lstrip(b"\0"):  # such as a saved model
+                self.close()
+                raise ValueError(f"{path} is not text, and appending JSON Lines would ruin it")
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, size - 2**24))
             last = file.read().rpartition(b"\n")[2]

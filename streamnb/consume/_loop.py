@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -21,7 +22,6 @@ from ._transport import Outage, Payload, Sink, Source, SourceChanged
 
 T = TypeVar("T")
 
-_BATCH = 1000
 _WAIT_SECONDS = 0.2  # the longest that a signal goes unnoticed
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 5.0
 _OUTAGE_SECONDS = 30.0  # the least that a run with `until_idle` waits for a broker
@@ -119,7 +119,10 @@ class Loop:
                     self.checkpoint()  # It may rewind, and then there is more to read.
                     if self.handler is handler:
                         break
-                if self._unsaved >= schedule.checkpoint_events or now >= self._due:
+                if self._unsaved >= schedule.checkpoint_events:
+                    self.checkpoint()
+                elif now >= self._due:
+                    self._handle(source.drain())  # No read may be under way at a checkpoint.
                     self.checkpoint()
                 if self._status.is_due(now):
                     joining = "" if batch or source.ready else "; waiting for the broker"
@@ -188,7 +191,7 @@ class Loop:
 
     def _read(self) -> Sequence[Payload]:
         schedule = self._schedule
-        limit = min(_BATCH, schedule.checkpoint_events - self._unsaved)
+        limit = schedule.checkpoint_events - self._unsaved
         idle = math.inf if schedule.until_idle is None else max(schedule.until_idle, 0.01)
         try:
             return self._source.read(limit, min(_WAIT_SECONDS, schedule.checkpoint_seconds, idle))
@@ -201,12 +204,13 @@ class Loop:
             raise
 
     def _handle(self, batch: Sequence[Payload]) -> None:
-        predictions, rejects = self._batches.answer(self.handler, batch)
         self._unsaved += len(batch)
-        if predictions:
-            self._deliver(lambda: self._output.send(predictions))
-        if rejects:
-            self._deliver(lambda: self._dead_letters.send(rejects))
+        size = self._output.batch_size
+        for start in range(0, len(batch), size):
+            answers = self._batches.answer(self.handler, batch[start : start + size], start)
+            for sink, records in zip((self._output, self._dead_letters), answers, strict=True):
+                if records:
+                    self._deliver(partial(sink.send, records))
 
     def _deliver(self, action: Callable[[], None]) -> None:
         try:

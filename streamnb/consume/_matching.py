@@ -9,12 +9,12 @@ from numbers import Integral
 from typing import Any
 
 from ._events import integer_or_text, label_text, text_of
+from ._misreads import Misreads
 
 COLUMNS = "event_columns"  # in a model's metadata: {name: "numeric" | "categorical" | ...}
 
 _OTHER_SPELLING = re.compile(r"(-?[0-9]+)\.0+|(True|TRUE|False|FALSE)")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
-_WORDS_IN_A_SENTENCE = 6
 _MOST_FEATURES_REMEMBERED = 100_000
 _ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
 _LEFT_OUT_BY_REPLAY = {"gaussian": ("categorical", "text"), "categorical": ("text",)}
@@ -73,9 +73,9 @@ def role_of(model: Any, name: str) -> str | None:
     return _role(kind, declared_columns(model).get(name))
 
 
-def preparer(model: Any) -> Callable[[Any], Any]:
+def preparer(model: Any, misreads: Misreads) -> Callable[[Any], Any]:
     """The function from an event's "x" to the row that the model takes."""
-    prepare = (BagRows(model) if model._reads_bags else FeatureRows(model)).prepare
+    prepare = (BagRows(model) if model._reads_bags else FeatureRows(model, misreads)).prepare
     # Replay reads {"user": {"age": 3}} as the column "user.age". Other objects are counts.
     names = [name for name in declared_columns(model) if isinstance(name, str)]
     parents = {name[:end] for name in names for end, mark in enumerate(name) if mark == "."}
@@ -87,13 +87,13 @@ def preparer(model: Any) -> Callable[[Any], Any]:
 class FeatureRows:
     """Prepares "x" for a model with named features. Preparing a row again changes nothing."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, misreads: Misreads) -> None:
         self._model = model
+        self._misreads = misreads
         self._declared = declared_columns(model)
         self._ready: dict[Hashable, tuple[type, ...]] = {}  # types that need no conversion
         self._names: dict[Hashable, Hashable] = {}  # JSON keys are text; an array's columns are not
         self._levels: dict[Hashable, Spellings] = {}
-        self._warned = False
         features = {feature["name"]: feature["kind"] for feature in model._describe()}
         for name, kind in features.items():
             if (text := text_of(name)) is not None and text not in features:
@@ -136,21 +136,12 @@ class FeatureRows:
         if role == "numeric":
             return _number(name, value)
         if role is None and isinstance(value, str):
-            self._warn_of_sentences(name, value)
+            self._misreads.check_first_value(name, value)
         if role in ("categorical", "text") or (role is None and isinstance(value, bool)):
             text = _cell_text(value)
             if text is not None:
                 return self._levels[name][text] if name in self._levels else text
         return value
-
-    def _warn_of_sentences(self, name: Hashable, value: str) -> None:
-        if not self._warned and len(value.split()) >= _WORDS_IN_A_SENTENCE:
-            self._warned = True
-            log.warning(
-                "feature %r reads like text but is taken as a category; to learn from its words, "
-                'start a new state with --text (in Python, give it the kind "text")',
-                name,
-            )
 
 
 class BagRows:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -20,7 +20,7 @@ from redis.retry import Retry
 
 from ._addresses import BadAddress, Settings, Url
 from ._events import encode
-from ._transport import Outage, Payload, Sink, Source, Unreadable
+from ._transport import BATCH, Outage, Payload, Sink, Source, Unreadable
 
 _FIELD = b"data"
 _IDS_PER_COMMAND = 5000
@@ -56,7 +56,8 @@ class _Stream:
                 retry=Retry(NoBackoff(), 0),
             )
             pool = self._client.connection_pool
-            pool.connection_class(**pool.connection_kwargs)  # Checks the options; opens nothing.
+            # Making a connection checks the options. It opens when it is first used.
+            self._connection = pool.connection_class(**pool.connection_kwargs)
         except (TypeError, ValueError, redis.RedisError) as error:
             raise BadAddress(f"{self.name}: {error}") from None
 
@@ -81,6 +82,7 @@ class _Stream:
         pass
 
     def close(self) -> None:
+        self._connection.disconnect()
         self._client.close()
 
 
@@ -103,21 +105,26 @@ class BrokerSource(_Stream, Source):
         self._held_since = 0.0  # when the first unacknowledged entry was read
         self._vanished: list[bytes] = []
         self._ids: list[bytes] = []
-        self._joined = False
+        self._interrupted()
 
     def read(self, limit: int, timeout: float) -> Sequence[Payload]:
+        count = min(limit, BATCH)
         with self._talking():
             if not self._joined:
                 self._join()
-            if not self._backlogs and time.monotonic() >= self._next_sweep:
+            if not (self._asked or self._backlogs) and time.monotonic() >= self._next_sweep:
                 self._sweep()
             if self._vanished:
-                self._ids, self._vanished = self._vanished[:limit], self._vanished[limit:]
+                self._ids, self._vanished = self._vanished[:count], self._vanished[count:]
                 return [_TRIMMED] * len(self._ids)
             name, after = next(iter(self._backlogs.items()), (self._consumer, b">"))
-            block = None if self._backlogs else max(1, round(timeout * 1000))
-            reply = self._client.xreadgroup(self._group, name, {self._key: after}, limit, block)
-        entries = reply[0][1] if reply else []
+            if not self._asked:
+                self._ask(name, after, count, "BLOCK", max(1, round(timeout * 1000)))
+            entries = self._reply()
+            # While this batch is handled, the server can get the next one ready.
+            more = len(entries) == count < limit and not self._backlogs
+            if more and time.monotonic() < self._next_sweep:
+                self._ask(name, after, min(limit - count, BATCH))
         self.ready = not entries and not self._backlogs
         if not entries:
             self._backlogs.pop(name, None)
@@ -125,6 +132,12 @@ class BrokerSource(_Stream, Source):
         if self._backlogs:
             self._backlogs[name] = entries[-1][0]
         return self._accept(entries, claimed=name != self._consumer)
+
+    def drain(self) -> Sequence[Payload]:
+        with suppress(Outage), self._talking():  # A lost reply's entries stay pending.
+            if self._asked and (entries := self._reply()):
+                return self._accept(entries, claimed=False)
+        return ()
 
     def origin(self, index: int) -> str:
         return f"{self.name}, entry {self._ids[index].decode()}"
@@ -155,7 +168,21 @@ class BrokerSource(_Stream, Source):
         return f"{self._consumer}-claimed", self._consumer
 
     def _interrupted(self) -> None:
-        self._joined = False
+        self._connection.disconnect()
+        self._joined = self._asked = False
+
+    def _ask(self, name: str, after: bytes, count: int, *options: str | int) -> None:
+        self._connection.send_command(
+            *("XREADGROUP", "GROUP", self._group, name, "COUNT", count, *options),
+            *("STREAMS", self._key, after),
+        )
+        self._asked = True
+
+    def _reply(self) -> Any:
+        """The entries asked for, as they come: [id, [name, value, ...]]. Reshaping is costly."""
+        reply = self._connection.read_response(disable_decoding=True)
+        self._asked = False
+        return reply[0][1] if reply else []
 
     def _join(self) -> None:
         """Make sure of the group, and go through what is pending before anything new."""
@@ -187,7 +214,7 @@ class BrokerSource(_Stream, Source):
             self._sweep()
         self._joined = self._connected_before = True
 
-    def _accept(self, entries: list[tuple[bytes, Any]], claimed: bool) -> list[Payload]:
+    def _accept(self, entries: list[Any], claimed: bool) -> list[Payload]:
         """Note entries for acknowledgement, and return those that have not been handled."""
         if not self._unacknowledged:
             self._held_since = time.monotonic()
@@ -202,7 +229,7 @@ class BrokerSource(_Stream, Source):
             if entries:
                 self._last = entries[-1][0]
         self._ids = [entry[0] for entry in entries]
-        return [fields.get(_FIELD) or _unreadable(fields) for _, fields in entries]
+        return [f[1] if f and f[0] == _FIELD and f[1] else _payload(f) for _, f in entries]
 
     def _pending(self) -> dict[str, int]:
         consumers = self._client.xpending(self._key, self._group)["consumers"]
@@ -272,8 +299,10 @@ def _order(entry_id: bytes) -> tuple[int, int]:
     return int(milliseconds), int(sequence)
 
 
-def _unreadable(fields: dict[bytes, bytes]) -> Unreadable:
-    if not fields:
+def _payload(names_and_values: list[bytes] | None) -> Payload:
+    if not names_and_values:
         return _TRIMMED
-    excerpt = b" ".join(name + b"=" + value for name, value in fields.items())
-    return Unreadable('the entry has nothing in a field called "data"', excerpt)
+    fields = dict(zip(names_and_values[::2], names_and_values[1::2], strict=True))
+    return fields.get(_FIELD) or Unreadable(
+        'the entry has nothing in a field called "data"', b" ".join(map(b"=".join, fields.items()))
+    )

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
 
+BATCH = 1000  # the most messages in one exchange with a broker
+
 
 class Outage(ConnectionError):
     """A broker is out of reach for now. The same call is worth making again."""
@@ -73,10 +75,13 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, limit: int, timeout: float) -> Sequence[Payload]:
-        """Up to `limit` events, waiting about `timeout` seconds at most for the first."""
+        """A batch of events, waiting about `timeout` seconds at most for the first.
+
+        `limit` is the room left before the next checkpoint. A source may ask ahead within it.
+        """
 
     def drain(self) -> Sequence[Payload]:
-        """The events that would be lost if the process ended now."""
+        """The events already taken from the pipe or the broker, and not yet handed over."""
         return ()
 
     @abstractmethod
@@ -105,6 +110,7 @@ class Sink(ABC):
     """Where predictions or dead letters go."""
 
     name: str
+    batch_size = BATCH  # the records that are best sent together
 
     @abstractmethod
     def send(self, records: list[dict[str, Any]]) -> None:

@@ -254,6 +254,46 @@ def test_text_taken_as_a_category_is_pointed_out(consumer, tmp_path):
     assert "--text" in consumer.run(tmp_path / "e")
 
 
+def test_each_misread_feature_is_pointed_out_once(consumer, tmp_path):
+    x = {"a": "one two three four five six", "b": "six five four three two one", "price": "12.5"}
+    append(tmp_path / "e", [{"x": x | {"plan": "pro"}}] * 3)
+    said = consumer.run(tmp_path / "e")
+    assert re.findall(r"feature '(\w+)'", said) == ["a", "b", "price"]
+    assert "--numeric" in said
+
+
+@pytest.mark.parametrize("model", ["adaptive", "mixed", "categorical"])
+def test_a_category_with_a_level_per_row_is_pointed_out(consumer, tmp_path, model):
+    rows = [{"body": f"hi {i}", "user": f"u{i}", "plan": f"p{i % 30}"} for i in range(600)]
+    append(tmp_path / "e", [{"x": x, "y": "a"} for x in rows])
+    said = consumer.run(tmp_path / "e", "--model", model, "--categorical", "user")
+    assert re.findall(r"feature '(\w+)'", said) == ["body"]
+    assert "128 levels" in said
+
+
+@pytest.mark.parametrize("flag", ["--text", "--numeric", "--categorical"])
+def test_a_name_that_no_row_has_is_pointed_out(consumer, events, rows, flag):
+    append(events, rows(10, 200))
+    assert "'m' was named" in consumer.run(events, flag, "m")
+    assert "empty name" in consumer.run(events, flag, "m,", code=2)
+
+
+@pytest.mark.parametrize("flag", ["--output", "--dead-letters"])
+def test_a_saved_model_or_another_checkpoint_is_not_appended_to(consumer, events, tmp_path, flag):
+    MixedNB().save(tmp_path / "model")
+    Handler(MixedNB()).checkpoint(tmp_path / "other")
+    for target in (tmp_path / "model", tmp_path / "other"):
+        before = target.read_bytes()
+        assert "not text" in consumer.run(events, flag, target, code=1)
+        assert target.read_bytes() == before
+
+
+def test_a_dead_letter_late_in_a_batch_has_its_own_line(consumer, events, rows):
+    append(events, [*rows(10, 250), {}])
+    consumer.run(events)
+    assert [letter["origin"] for letter in consumer.dead_letters] == [f"{events}, line 251"]
+
+
 @pytest.mark.parametrize("model", ["mixed", "categorical", "multinomial"])
 def test_case_32_a_model_from_a_csv_takes_json_numbers(consumer, new_consumer, tmp_path, model):
     table, saved = tmp_path / "table.csv", tmp_path / "model.snb"

@@ -70,6 +70,24 @@ def test_a_feature_keeps_the_kind_of_its_first_value():
     assert handler.model.to_bytes() == trained(MixedNB(), *rows).model.to_bytes()
 
 
+@pytest.mark.parametrize(("early", "settling"), [(1, "k"), ("30", 50), ("", 50), (["a"], "k")])
+def test_a_repeat_is_recognised_though_its_feature_got_a_kind_meanwhile(early, settling):
+    handler = Handler(MixedNB())
+    events = [{"id": 1, "x": {"f": early}}, {"id": 2, "x": {"f": settling}, "y": "a"}]
+    for event in [*events, {"id": 1, "y": "b"}] * 2:
+        handler.handle(event)
+    assert handler.model.class_counts == {"a": 1, "b": 1}
+    assert handler.stats()["duplicates"] == 3
+
+
+def test_a_row_that_no_longer_fits_can_be_replaced():
+    handler = Handler(MixedNB())
+    handler.handle({"id": 1, "x": {"f": "unknown"}})
+    handler.handle({"x": {"f": 1}, "y": "a"})
+    handler.handle({"id": 1, "x": {"f": 2}, "y": "b"})
+    assert handler.model.class_counts == {"a": 1, "b": 1}
+
+
 def test_keys_reach_features_named_by_position():
     handler = trained(GaussianNB(), *(({0: n}, "ab"[n > 5]) for n in (0, 2, 10, 12)))
     assert handler.handle('{"x": {"0": 11}}')["prediction"] == "b"

@@ -1,9 +1,11 @@
 import json
 import os
+from contextlib import suppress
 
 import pytest
 from brokers import wait_until
 
+from streamnb.consume._loop import Loop
 from streamnb.consume._redis import BrokerSource
 
 QUICKLY = ("--until-idle", "0")
@@ -100,6 +102,49 @@ def test_a_stalled_consumer_gives_up_what_was_claimed_from_it(server, consumer, 
     monkeypatch.setattr(BrokerSource, "confirm_ownership", stall_once)
     assert "forgotten here" in consumer.run(server.address("s"), *QUICKLY)
     assert (server.pending("s"), consumer.saved()) == (8, 12)
+
+
+@pytest.mark.parametrize("event", ["stop", "due", "disconnect", "crash"])
+def test_a_read_under_way_is_learned_once(server, consumer, rows, monkeypatch, event):
+    server.send("s", rows(0, 25))
+    monkeypatch.setattr("streamnb.consume._redis.BATCH", 10)
+    handle, save, unsaved = Loop._handle, Loop._save, []
+
+    def interrupt_once(loop, batch):
+        handle(loop, batch)
+        if batch:
+            monkeypatch.setattr(Loop, "_handle", handle)
+            wait_until(lambda: server.pending("s") == 20)
+            {
+                "stop": loop.stop,
+                "due": lambda: setattr(loop, "_due", 0),
+                "disconnect": loop._source._connection._sock.close,
+                "crash": crash,
+            }[event]()
+
+    monkeypatch.setattr(Loop, "_handle", interrupt_once)
+    monkeypatch.setattr(Loop, "_save", lambda loop: (unsaved.append(loop._unsaved), save(loop)))
+    with suppress(Crash):
+        consumer.run(server.address("s"), *QUICKLY)
+    assert unsaved[1:] == {"stop": [20], "due": [20, 5], "disconnect": [25], "crash": []}[event]
+    consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved(), consumer.saved("learned")) == (0, 25, 25)
+
+
+def test_reading_ahead_stops_at_the_count_of_a_checkpoint(server, consumer, rows, monkeypatch):
+    server.send("s", rows(0, 60))
+    monkeypatch.setattr("streamnb.consume._redis.BATCH", 10)
+    save, pending = Loop._save, []
+    server.client.xgroup_create("s", "streamnb", "0")
+    monkeypatch.setattr(Loop, "_save", lambda o: (pending.append(server.pending("s")), save(o)))
+    consumer.run(server.address("s"), *QUICKLY, "--checkpoint-events", 25)
+    assert pending == [0, 25, 25, 10]
+
+
+def test_the_data_field_need_not_come_first(server, consumer, rows):
+    server.client.xadd("s", {"trace": "data", "data": json.dumps(rows(0, 1)[0])})
+    consumer.run(server.address("s"), *QUICKLY)
+    assert consumer.saved("learned") == 1
 
 
 def test_trimmed_and_shapeless_entries_are_dead_letters(server, consumer, rows):
