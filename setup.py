@@ -19,7 +19,7 @@ DIRECTIVES = {
 }
 
 # AdaptiveNB spends its time in short loops over doubles, which these let the compiler vectorise.
-VECTORISE = [] if sys.platform == "win32" else ["-O3", "-fno-math-errno", "-fno-trapping-math"]
+VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"] if FLAGS else []
 
 extensions = [
     Extension(

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from .._classifier import Classifier
 from .._core.adaptive.model import AdaptiveEngine
@@ -24,6 +24,8 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     >>> model.predict_one({"body": "was I refunded?"})
     'billing'
     """
+
+    tokenizer: TokenizerFunction | None
 
     _name = "adaptive"
     # Every number gets bins as well as a bell, so "kernel" has nothing to add.
@@ -62,6 +64,12 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             max_features=max_features,
             max_token_length=max_token_length,
         )
+
+    def merge(self, other: Self) -> None:
+        """Take in `other`'s rows as if they came after this model's, and average the weights."""
+        if isinstance(other, AdaptiveNB) and (self.tokenizer is None) != (other.tokenizer is None):
+            raise ValueError("cannot merge: tokenizer differs (only one model has the default)")
+        super().merge(other)
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         return Views() if tokenizer is None else super()._compile_tokenizer(tokenizer)

@@ -15,6 +15,7 @@ cdef struct Coordinate:
     double value
     double precision  # 1 / spread**2; 0 if distances cannot be measured yet
     bint is_level
+    double relevance  # as the last search found it
 
 
 @cython.final
@@ -38,7 +39,7 @@ cdef class Components:
     cdef double votes[NEAREST]     # under the wide kernel
     cdef double sharpness
 
-    cdef void search(self, const Coordinate* point, Py_ssize_t n, Metric metric,
+    cdef void search(self, Coordinate* point, Py_ssize_t n, Metric metric,
                      int32_t only) noexcept
     cdef void write_terms(self, Py_ssize_t n_classes, double unit, double* block) noexcept
     cdef void train(self, const Coordinate* point, Py_ssize_t n, Metric metric, int32_t c,

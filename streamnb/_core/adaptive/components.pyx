@@ -4,17 +4,17 @@ A component is naive in itself: a centre, and the same bell around it on every a
 an axis is the feature's spread, divided by a relevance that is learned.
 """
 cimport cython
-from libc.math cimport NAN, exp, log, sqrt
-from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.math cimport NAN, exp, sqrt
 
 from ..values cimport require
 from .mixer cimport average, descend
 from .order cimport sort_smallest
 from .terms cimport NEAR, TERMS, WIDE, aged
+from .vectors cimport from_bits, to_bits, vectorised
 
 cdef double FARTHEST = 9         # the most that one number adds to a squared distance
 cdef double OTHER_LEVEL = 2      # what another level adds: as much as a random number does
+cdef double UNREACHABLE = 2.0**60  # the distance of a vacant place
 cdef double WIDE_SHARPNESS = 2.5
 cdef double DOUBT = 0.02         # the vote that every class gets for nothing
 cdef double FOLLOW = 0.25        # the least share of the way that a centre moves toward a row
@@ -44,10 +44,6 @@ cdef class Metric:
         return 0
 
 
-cdef inline double _relevance(Metric metric, Py_ssize_t axis) noexcept:
-    return exp(metric.axes.row(axis)[0])
-
-
 cdef inline double _gap(double centre, double value, double precision, double cap) noexcept:
     """One axis's part of a squared distance. A centre of NaN is as far as can be."""
     cdef double gap = (centre - value) * (centre - value) * precision
@@ -63,23 +59,23 @@ cdef inline double _cap(const Coordinate* coordinate) noexcept:
     return OTHER_LEVEL if coordinate.is_level else FARTHEST
 
 
-cdef inline double _ranked(double distance, Py_ssize_t k) noexcept:
-    """The distance to 24 bits, with the component's number in the bits after them.
+cdef vectorised _rank(const double* distances, const double* masses, double* ranked) noexcept:
+    """Each distance to 24 bits, with the component's number in the bits after them.
 
     Distances that differ only by rounding then tie, and a tie is settled the same way in any units.
     """
-    cdef uint64_t bits
-    distance = <float>(distance + 1e-9)
-    memcpy(&bits, &distance, 8)
-    bits |= k
-    memcpy(&distance, &bits, 8)
-    return distance
+    cdef Py_ssize_t k
+    cdef double distance
+    for k in range(COMPONENTS):
+        distance = distances[k] + (1e-9 if masses[k] else UNREACHABLE)
+        ranked[k] = from_bits(to_bits(<float>distance) | k)
 
 
-cdef inline Py_ssize_t _number_in(double ranked) noexcept:
-    cdef uint64_t bits
-    memcpy(&bits, &ranked, 8)
-    return bits % COMPONENTS
+cdef vectorised _add_gaps(double* distances, const double* centres, double value,
+                          double precision, double cap) noexcept:
+    cdef Py_ssize_t k
+    for k in range(COMPONENTS):
+        distances[k] += _gap(centres[k], value, precision, cap)
 
 
 @cython.final
@@ -88,12 +84,11 @@ cdef class Components:
         self.centres = Grid(0, COMPONENTS)
         self.masses = Grid(1, COMPONENTS)
 
-    cdef void search(self, const Coordinate* point, Py_ssize_t n, Metric metric,
+    cdef void search(self, Coordinate* point, Py_ssize_t n, Metric metric,
                      int32_t only) noexcept:
         """Find the components nearest to a point: of the class `only`, or of any if it is -1."""
         cdef double[COMPONENTS] distances, ranked
-        cdef double value, precision, cap, relevance
-        cdef const double* centres
+        cdef double relevance
         cdef Py_ssize_t i, k, found = 0
         cdef bint measured = False
         for k in range(COMPONENTS):
@@ -101,21 +96,19 @@ cdef class Components:
         for i in range(n):
             if point[i].precision:
                 measured = True
-                centres = self.centres.row(point[i].axis)
-                relevance = _relevance(metric, point[i].axis)
-                value = point[i].value
-                precision, cap = relevance * _precision(&point[i]), relevance * _cap(&point[i])
-                for k in range(COMPONENTS):
-                    distances[k] += _gap(centres[k], value, precision, cap)
-        for k in range(COMPONENTS if measured else 0):
-            if self.masses.values[k] and (only < 0 or self.classes[k] == only):
-                ranked[found] = _ranked(distances[k], k)
-                found += 1
-        self.n_near = min(found, NEAREST)
-        sort_smallest(ranked, found, self.n_near)
-        for i in range(self.n_near):
-            self.near[i] = _number_in(ranked[i])
-            self.distances[i] = distances[self.near[i]]
+                relevance = point[i].relevance = exp(metric.axes.row(point[i].axis)[0])
+                _add_gaps(distances, self.centres.row(point[i].axis), point[i].value,
+                          relevance * _precision(&point[i]), relevance * _cap(&point[i]))
+        for k in range(COMPONENTS if only >= 0 else 0):
+            if self.classes[k] != only:
+                distances[k] = UNREACHABLE
+        _rank(distances, self.masses.values, ranked)
+        sort_smallest(ranked, COMPONENTS, NEAREST)
+        while measured and found < NEAREST and ranked[found] < UNREACHABLE:
+            self.near[found] = to_bits(ranked[found]) % COMPONENTS
+            self.distances[found] = distances[self.near[found]]
+            found += 1
+        self.n_near = found
 
     cdef void write_terms(self, Py_ssize_t n_classes, double unit, double* block) noexcept:
         """Each class's density at the point searched, under a narrow and a wide kernel.
@@ -137,24 +130,23 @@ cdef class Components:
             block[c * TERMS + WIDE] += self.votes[i]
             block[c * TERMS + NEAR] += size * (closeness * closeness) * (closeness * closeness)
         for c in range(n_classes):
-            if block[c * TERMS + WIDE]:
-                block[c * TERMS + WIDE] = log(1 + block[c * TERMS + WIDE] / DOUBT)
-                block[c * TERMS + NEAR] = log(1 + block[c * TERMS + NEAR] / DOUBT)
+            block[c * TERMS + WIDE] += DOUBT
+            block[c * TERMS + NEAR] += DOUBT
 
     cdef void train(self, const Coordinate* point, Py_ssize_t n, Metric metric, int32_t c,
                     double w) noexcept:
         """After `write_terms`, step the relevances so that class c would get more of the votes."""
         cdef double[NEAREST] pull  # the gradient of that share's log loss by each distance
         cdef double own = DOUBT, everything = 2 * DOUBT, balance = 0, length = 1e-9, overall = 0
-        cdef double gap, gradient, precision, cap
+        cdef double gradient, precision, cap
         cdef double* relevance
         cdef const double* centres
         cdef Py_ssize_t i, j
-        if self.n_near == 0:
-            return
         for i in range(self.n_near):
             everything += self.votes[i]
             own += self.votes[i] * (self.classes[self.near[i]] == c)
+        if self.n_near == 0 or own > 0.99 * everything:
+            return
         for i in range(self.n_near):
             pull[i] = w * self.sharpness * self.votes[i] * (
                 (self.classes[self.near[i]] == c) / own - 1 / everything)
@@ -170,11 +162,10 @@ cdef class Components:
                 centres = self.centres.row(point[j].axis)
                 precision, cap, gradient = _precision(&point[j]), _cap(&point[j]), 0
                 for i in range(self.n_near):
-                    gap = _gap(centres[self.near[i]], point[j].value, precision, cap)
-                    gradient += pull[i] * gap
+                    gradient += pull[i] * _gap(
+                        centres[self.near[i]], point[j].value, precision, cap)
                 relevance = metric.axes.row(point[j].axis)
-                descend(relevance, relevance + 1, gradient * _relevance(metric, point[j].axis),
-                        RELEVANCE_RATE)
+                descend(relevance, relevance + 1, gradient * point[j].relevance, RELEVANCE_RATE)
                 relevance[0] = min(max(relevance[0], -RELEVANCE_LIMIT), RELEVANCE_LIMIT)
 
     cdef void learn(self, const Coordinate* point, Py_ssize_t n, int32_t c, double w,
@@ -182,6 +173,7 @@ cdef class Components:
         """After `search`: join the nearest component if it is of class c, or start a new one."""
         cdef Py_ssize_t i, k = _lightest(self)
         cdef double* centre
+        cdef double gap
         if n == 0:
             return
         if self.masses.values[k] and self.n_near and self.classes[self.near[0]] == c:
@@ -193,10 +185,12 @@ cdef class Components:
         cdef double step = max(w / self.masses.values[k], FOLLOW * min(w / unit, 1))
         for i in range(n):
             centre = self.centres.row(point[i].axis) + k
-            if point[i].is_level or centre[0] != centre[0]:
-                centre[0] = point[i].value
+            gap = point[i].value - centre[0]
+            # NaN fails this test too. So does a last sliver, which would end as a slow subnormal.
+            if abs(gap) > 1e-120 and not point[i].is_level:
+                centre[0] += step * gap
             else:
-                centre[0] += step * (point[i].value - centre[0])
+                centre[0] = point[i].value
 
     cdef void unlearn_nearest(self, double w) noexcept:
         cdef double* mass = self.masses.values + self.near[0]

@@ -19,16 +19,14 @@ cdef inline void average(double* weight, double* squares, double theirs,
         weight[0] += (theirs - weight[0]) * (their_squares / squares[0])
 
 
-cdef void settle(double* block, Py_ssize_t n_classes, const double* gains,
-                 double scale) noexcept
-
-
 @cython.final
 cdef class Family:
+    cdef double powers[8]    # that turn what was written into a likelihood; 0 if it is a log
     cdef double gains[8]     # what the terms are multiplied by; this sets how fast they are learned
     cdef Grid shared         # one row, as in `Weights`
     cdef double gradient[8]  # gathered over the current row
 
+    cdef void settle(self, double* block, Py_ssize_t n_classes, double scale) noexcept
     cdef void step(self) noexcept
     cdef void merge(self, Family other) noexcept
     cdef int load(self, object data) except -1

@@ -4,48 +4,32 @@ A term's weight has three parts: one that its family shares, so that a thousand 
 together what one could not; its own; and a correction per class.
 """
 cimport cython
+from libc.math cimport INFINITY
 
 from ..values cimport require
 from .terms cimport DIRECT, TERMS
+from .vectors cimport quick_log, vectorised
 
 cdef double FAMILY_RATE = 0.03, OWN_RATE = 0.06, CLASS_RATE = 0.04
 cdef double CLIP = 8           # no term may put a class further than this below its best
 cdef double NEGLIGIBLE = 1e-3  # an error too small to be worth a class's correction
-
-
-cdef void settle(double* block, Py_ssize_t n_classes, const double* gains,
-                 double scale) noexcept:
-    """Turn log-likelihoods into terms: clip them, centre them and apply their gains."""
-    cdef double[TERMS] floor, mean, factor
-    cdef Py_ssize_t c, t
-    for t in range(TERMS):
-        floor[t] = block[t]
-        mean[t] = 0
-        factor[t] = gains[t] * scale
-    for c in range(1, n_classes):
-        for t in range(TERMS):
-            floor[t] = max(floor[t], block[c * TERMS + t])
-    for c in range(n_classes):
-        for t in range(TERMS):
-            block[c * TERMS + t] = max(block[c * TERMS + t], floor[t] - CLIP)
-            mean[t] += block[c * TERMS + t]
-    for t in range(TERMS):
-        mean[t] /= n_classes
-    mean[DIRECT] = 0
-    for c in range(n_classes):
-        for t in range(TERMS):
-            block[c * TERMS + t] = (block[c * TERMS + t] - mean[t]) * factor[t]
+cdef double[TERMS] CENTRED
+CENTRED[:] = [t != DIRECT for t in range(TERMS)]
 
 
 @cython.final
 cdef class Family:
-    """What all features of one kind share. `terms` maps a place to its (gain, first weight)."""
+    """What all features of one kind share. `terms` maps a place to its (power, gain, weight)."""
 
     def __cinit__(self, dict terms not None):
         cdef Py_ssize_t t
         self.shared = Grid(1, 2 * TERMS)
         for t in range(TERMS):
-            self.gains[t], self.shared.values[t] = terms.get(t, (0, 0))
+            self.powers[t], self.gains[t], self.shared.values[t] = terms.get(t, (0, 0, 0))
+
+    cdef void settle(self, double* block, Py_ssize_t n_classes, double scale) noexcept:
+        """Turn what was written into terms: take logs, clip, centre, and apply the gains."""
+        _settle(block, n_classes, self.powers, self.gains, scale)
 
     cdef void step(self) noexcept:
         cdef Py_ssize_t t
@@ -73,29 +57,11 @@ cdef class Weights:
                 + self.grid.values[(1 + c) * 2 * TERMS + term])
 
     cdef void add_scores(self, const double* block, double* scores) noexcept:
-        cdef Py_ssize_t c, t
-        cdef double total
-        for c in range(self.grid.rows - 1):
-            total = 0
-            for t in range(TERMS):
-                total += self.weight(c, t) * block[c * TERMS + t]
-            scores[c] += total
+        _add_scores(self.family.shared.values, self.grid.values, self.grid.rows - 1, block, scores)
 
     cdef void train(self, const double* block, const double* errors) noexcept:
         """`errors` is the gradient of the loss by each class's score."""
-        cdef double[TERMS] gradient, total
-        cdef Py_ssize_t c, t
-        for t in range(TERMS):
-            total[t] = 0
-        for c in range(self.grid.rows - 1):
-            for t in range(TERMS):
-                gradient[t] = errors[c] * block[c * TERMS + t]
-                total[t] += gradient[t]
-            if abs(errors[c]) > NEGLIGIBLE:
-                _descend_row(self.grid.row(1 + c), gradient, CLASS_RATE)
-        _descend_row(self.grid.row(0), total, OWN_RATE)
-        for t in range(TERMS):
-            self.family.gradient[t] += total[t]
+        _train(self.grid.values, self.grid.rows - 1, block, errors, self.family.gradient)
 
     cdef int cover(self, Py_ssize_t n_classes) except -1:
         return self.grid.set_rows(1 + n_classes)
@@ -111,6 +77,69 @@ cdef class Weights:
 
     cdef int load(self, object data) except -1:
         return _load(self.grid, data)
+
+
+# These copy their operands to local arrays, so that the compiler knows that none overlap.
+
+cdef vectorised _settle(double* block, Py_ssize_t n_classes, const double* family_powers,
+                        const double* gains, double scale) noexcept:
+    cdef double[TERMS] powers, best, mean, factors
+    cdef double term, logged
+    cdef Py_ssize_t c, t
+    for t in range(TERMS):
+        powers[t] = family_powers[t]
+        factors[t] = gains[t] * scale
+        best[t] = -INFINITY
+        mean[t] = 0
+    for c in range(n_classes):
+        for t in range(TERMS):
+            term = block[c * TERMS + t]
+            logged = powers[t] * quick_log(term)
+            term = logged if powers[t] * term != 0 else term
+            block[c * TERMS + t] = term
+            best[t] = term if term > best[t] else best[t]
+    for c in range(n_classes):
+        for t in range(TERMS):
+            term = block[c * TERMS + t]
+            term = term if term > best[t] - CLIP else best[t] - CLIP
+            block[c * TERMS + t] = term
+            mean[t] += term
+    for t in range(TERMS):
+        mean[t] *= CENTRED[t] / n_classes
+    for c in range(n_classes):
+        for t in range(TERMS):
+            block[c * TERMS + t] = (block[c * TERMS + t] - mean[t]) * factors[t]
+
+
+cdef vectorised _add_scores(const double* shared, const double* rows, Py_ssize_t n_classes,
+                            const double* block, double* scores) noexcept:
+    cdef double[TERMS] common, parts
+    cdef Py_ssize_t c, t
+    for t in range(TERMS):
+        common[t] = shared[t] + rows[t]
+    for c in range(n_classes):
+        for t in range(TERMS):
+            parts[t] = (common[t] + rows[(1 + c) * 2 * TERMS + t]) * block[c * TERMS + t]
+        for t in range(TERMS // 2):
+            parts[t] += parts[TERMS // 2 + t]
+        scores[c] += (parts[0] + parts[2]) + (parts[1] + parts[3])
+
+
+cdef vectorised _train(double* rows, Py_ssize_t n_classes, const double* block,
+                       const double* errors, double* family_gradient) noexcept:
+    cdef double[TERMS] gradient, total
+    cdef Py_ssize_t c, t
+    for t in range(TERMS):
+        total[t] = 0
+    for c in range(n_classes):
+        for t in range(TERMS):
+            gradient[t] = errors[c] * block[c * TERMS + t]
+            total[t] += gradient[t]
+        if abs(errors[c]) > NEGLIGIBLE:
+            _descend_row(rows + (1 + c) * 2 * TERMS, gradient, CLASS_RATE)
+    _descend_row(rows, total, OWN_RATE)
+    for t in range(TERMS):
+        family_gradient[t] += total[t]
 
 
 cdef inline void _descend_row(double* row, const double* gradient, double rate) noexcept:

@@ -9,7 +9,7 @@ from ..likelihood cimport Likelihood, Scores
 from ..posterior cimport to_probabilities
 from ..removal cimport Removal
 from .grid cimport Grid
-from .mixer cimport Family, settle
+from .mixer cimport Family
 from .roster cimport Roster
 from .sources cimport Source
 from .terms cimport NEAR, TERMS, WIDE
@@ -76,7 +76,7 @@ cdef class AdaptiveEngine(Engine):
         self.sums.set_rows(n_classes)
 
         timeline.write_row_terms(roster.row, self.blocks.row(0))
-        settle(self.blocks.row(0), n_classes, roster.weights.family.gains, 1)
+        roster.weights.family.settle(self.blocks.row(0), n_classes, 1)
         roster.weights.add_scores(self.blocks.row(0), self.sums.values)
         # Features repeat each other's evidence, so the more there are, the less each counts.
         cdef double share = (<double>max(size, 1)) ** -0.4

@@ -46,6 +46,7 @@ cdef class Passage(Text):
         if value is self.text and value is not None:
             return 0
         Text.read(self, value)
+        _count_once(self.bag)
         for i in range(len(self.views)):
             bag = (<TokenLikelihood>self.views[i]).bag
             bag.clear()
@@ -58,10 +59,6 @@ cdef class Passage(Text):
         self.text = None
         self.changed = True
         Text.begin(self)
-
-    cdef int finish(self) except -1:
-        _count_once(self.bag)
-        return Text.finish(self)
 
     cdef int learn(self, int32_t c, double w) except -1:
         for view in self.views:

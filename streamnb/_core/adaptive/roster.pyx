@@ -5,18 +5,24 @@ from ..values cimport require
 from .components cimport Metric
 from .mixer cimport Family
 from .sources cimport new_source
-from .terms cimport (BELL, COUNTED, DIRECT, FAST, LASTING, NEAR, PREVIOUS, RECENT, REPEAT, WIDE)
+from .terms cimport (BELL, COUNTED, DIRECT, FAST, FAST_BELL, LASTING, NEAR, PREVIOUS, RECENT,
+                     REPEAT, WIDE)
 from .timeline cimport PLACE, VALUE
 
-# family: {term: (gain, first weight)}. A model starts as a cautious textbook one.
+# family: {term: (power, gain, first weight)}. A model starts as a cautious textbook one.
 _FAMILIES = {
-    "row": {COUNTED + LASTING: (0.5, 1), COUNTED + RECENT: (0.5, 0), COUNTED + FAST: (0.5, 0),
-            PREVIOUS: (0.5, 0), NEAR: (2, 0.15), WIDE: (2, 0.15), DIRECT: (1, 0)},
-    "number": {COUNTED + LASTING: (1, 0.3), COUNTED + RECENT: (1, 0), COUNTED + FAST: (1, 0),
-               BELL + LASTING: (1, 0.3), BELL + RECENT: (1, 0), BELL + FAST: (1, 0),
-               REPEAT: (1, 0), DIRECT: (2, 0)},
-    "level": {COUNTED + LASTING: (1, 0.6), COUNTED + RECENT: (1, 0), COUNTED + FAST: (1, 0)},
-    "tokens": dict.fromkeys(range(6), (1, 0.2)),
+    "row": {
+        COUNTED + LASTING: (1, 0.5, 1), COUNTED + RECENT: (1, 0.5, 0), COUNTED + FAST: (1, 0.5, 0),
+        PREVIOUS: (1, 0.5, 0), NEAR: (1, 2, 0.15), WIDE: (1, 2, 0.15), DIRECT: (0, 1, 0),
+    },
+    "number": {
+        COUNTED + LASTING: (1, 1, 0.3), COUNTED + RECENT: (1, 1, 0), COUNTED + FAST: (1, 1, 0),
+        BELL: (-0.5, 1, 0.3), FAST_BELL: (-0.5, 1, 0), REPEAT: (1, 1, 0), DIRECT: (0, 2, 0),
+    },
+    "level": {
+        COUNTED + LASTING: (1, 1, 0.6), COUNTED + RECENT: (1, 1, 0), COUNTED + FAST: (1, 1, 0),
+    },
+    "tokens": dict.fromkeys(range(6), (0, 1, 0.2)),
 }
 
 

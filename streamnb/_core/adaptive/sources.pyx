@@ -9,7 +9,6 @@ from ..likelihood cimport Scores
 from ..multinomial cimport complement_scores, multinomial_scores
 from ..postings cimport count_in
 from ..tokens cimport Smoothing, TokenLikelihood
-from .mixer cimport settle
 from .passage cimport Passage
 from .terms cimport (BELL, COMPLEMENT, COUNTED, LASTING, MULTINOMIAL, TERMS, bell_terms,
                      leaning)
@@ -66,9 +65,9 @@ cdef class NumberSource(Source):
         cdef Gaussian lasting = <Gaussian>self.feature
         lasting.cover(setting.n_classes)
         bell_terms(lasting.moments, setting.n_classes, value, lasting.context.clock.scale,
-                   block + BELL + LASTING)
+                   block + BELL)
         track.write_terms(value, setting, block)
-        settle(block, setting.n_classes, self.weights.family.gains, share)
+        self.weights.family.settle(block, setting.n_classes, share)
         return 0
 
 
@@ -96,7 +95,7 @@ cdef class LevelSource(Source):
             block[c * TERMS + COUNTED + LASTING] = leaning(
                 count, lasting.table.sums[c].total, everything, lasting.context.clock.scale,
                 setting)
-        settle(block, setting.n_classes, self.weights.family.gains, share)
+        self.weights.family.settle(block, setting.n_classes, share)
         return 0
 
 
@@ -147,7 +146,7 @@ cdef class TokenSource(Source):
         for i, view in enumerate(self.views()):
             length = _prepare(view)
             _write_tokens(view, view.bag.tokens, view.bag.size, length, setting, block + 2 * i)
-        settle(block, setting.n_classes, self.weights.family.gains, 1)
+        self.weights.family.settle(block, setting.n_classes, 1)
         return 0
 
     cdef list explain(self, object value, const Setting* setting, list scores):
@@ -164,7 +163,7 @@ cdef class TokenSource(Source):
                     continue
                 block, own = Scores(n * TERMS), Scores(n)
                 _write_tokens(view, &view.bag.tokens[j], 1, length, setting, block.values + 2 * i)
-                settle(block.values, n, self.weights.family.gains, 1)
+                self.weights.family.settle(block.values, n, 1)
                 self.weights.add_scores(block.values, own.values)
                 parts.append((key_value(view.bag.tokens[j].key), own.to_list()))
                 scores = [scores[c] - own.values[c] for c in range(n)]

@@ -1,17 +1,17 @@
 # A term is one opinion about a row: a log-likelihood per class. Each feature fills a block of
 # TERMS of them, class after class, and so does the row as a whole. Unused terms stay zero.
-from libc.math cimport log
-
-from ..moments cimport Moments, deviation, pooled, variance
+# Most are first written as some power of a likelihood, since logs are quicker taken together.
+from ..moments cimport Moments, deviation, is_constant, pooled, variance
 
 cdef enum:
     LASTING, RECENT, FAST, MEMORIES
 
-# Places in a block. A term that is kept at every memory takes three places in a row.
+# Places in a block. COUNTED takes three, one for each memory.
 cdef enum:
     COUNTED = 0     # a number's bin, a level, or for the whole row the class frequencies
     BELL = 3        # numbers
-    REPEAT = 6
+    FAST_BELL = 4
+    REPEAT = 5
     PREVIOUS = 3    # the whole row
     NEAR = 4
     WIDE = 5
@@ -29,15 +29,13 @@ cdef struct Setting:
 
 cdef inline double leaning(double count, double total, double everything, double unit,
                            const Setting* setting) noexcept:
-    """The log-likelihood of a cell for one class, up to a constant.
+    """The likelihood of a cell for one class, up to a factor.
 
     `count` of the class's `total` weight fell in the cell. Three imaginary rows, split among the
     classes as `everything` is, make a thin cell say little instead of favouring rare classes.
     """
-    if count == 0:
-        return 0
-    return log(1 + count * (everything + 0.5 * unit * setting.n_classes)
-               / (3 * setting.alpha * unit * (total + 0.5 * unit)))
+    return 1 + count * (everything + 0.5 * unit * setting.n_classes) / (
+        3 * setting.alpha * unit * (total + 0.5 * unit))
 
 
 cdef inline double aged(double weight, double factor) noexcept:
@@ -47,13 +45,13 @@ cdef inline double aged(double weight, double factor) noexcept:
 
 cdef inline void bell_terms(const Moments* moments, Py_ssize_t n_classes, double x, double unit,
                             double* terms) noexcept:
-    """Write Student's t with 4 degrees of freedom, for each class's mean and variance.
+    """Write Student's t with 4 degrees of freedom to the power -2, from each class's moments.
 
-    Both are shrunk toward those of all classes together: the variance by four imaginary rows
+    They are shrunk toward those of all classes together: the variance by four imaginary rows
     and the mean by a tenth of that.
     """
     cdef Moments overall = pooled(moments, n_classes)
-    if overall.m2.high <= max(overall.noise, 1e-200 * overall.weight.high):
+    if is_constant(&overall) or overall.m2.high <= 1e-200 * overall.weight.high:
         return
     cdef double weight, spread, distance, tail
     cdef double precision = 1 / variance(&overall), central = deviation(x, overall.mean)
@@ -66,4 +64,4 @@ cdef inline void bell_terms(const Moments* moments, Py_ssize_t n_classes, double
             distance = (weight * deviation(x, moments[c].mean) + 0.4 * unit * central) / (
                 weight + 0.4 * unit)
         tail = 1 + min(distance * distance * precision / (4 * spread), 1e30)
-        terms[c * TERMS] = -0.5 * log(spread * tail * (tail * tail) * (tail * tail))
+        terms[c * TERMS] = spread * tail * (tail * tail) * (tail * tail)

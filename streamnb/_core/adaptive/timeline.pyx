@@ -1,7 +1,6 @@
 """The statistics that follow the order of the rows, and a copy of them that is kept behind."""
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport log
 
 from ..clock cimport advance, new_clock, new_epoch, scale_at
 from ..memory cimport resized
@@ -48,7 +47,7 @@ cdef class Timeline:
                 spread = track.spread()
                 self.point[self.point_size] = Coordinate(
                     axis, row.row(i)[VALUE], 1 / (spread * spread) if spread else 0,
-                    type(track) is LevelTrack)
+                    type(track) is LevelTrack, 1)
                 self.point_size += 1
         return 0
 
@@ -60,7 +59,7 @@ cdef class Timeline:
         cdef double everything = 0
         for c in range(setting.n_classes):
             for memory in range(MEMORIES):
-                block[c * TERMS + COUNTED + memory] = log(
+                block[c * TERMS + COUNTED + memory] = (
                     totals[c * MEMORIES + memory] / setting.unit[memory] + 0.5)
             block[c * TERMS + DIRECT] = 1
             everything += totals[c * MEMORIES + RECENT]

@@ -28,4 +28,4 @@ cdef class LevelTrack(Track):
 cdef class NumberTrack(Track):
     cdef Bins bins
     cdef Levels repeats
-    cdef Grid recent, fast  # a row is one class's Moments
+    cdef Grid moments  # a row is one class's Moments at the fast memory

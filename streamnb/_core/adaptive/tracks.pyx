@@ -5,8 +5,7 @@ from ..moments cimport (Moments, add_moments, add_value, clear_moments, remove_v
                         scale_moments, sound_moments)
 from ..removal cimport Removal
 from ..values cimport require
-from .terms cimport (BELL, COUNTED, DIRECT, FAST, MEMORIES, RECENT, REPEAT, TERMS, aged,
-                     bell_terms)
+from .terms cimport COUNTED, DIRECT, FAST, FAST_BELL, MEMORIES, REPEAT, TERMS, aged, bell_terms
 
 
 cdef class Track:
@@ -92,99 +91,81 @@ cdef class NumberTrack(Track):
     def __cinit__(self):
         self.bins = Bins(MEMORIES)
         self.repeats = Levels(1)
-        self.recent = Grid(0, sizeof(Moments) // sizeof(double))
-        self.fast = Grid(0, sizeof(Moments) // sizeof(double))
+        self.moments = Grid(0, sizeof(Moments) // sizeof(double))
 
     cdef double spread(self) noexcept:
         return self.bins.spread
 
     cdef void write_terms(self, double x, const Setting* setting, double* block) noexcept:
-        cdef Py_ssize_t c, memory
-        cdef double standard
         if self.bins.spread == 0:  # A number that has been constant says nothing.
             return
         self.bins.lean(self.bins.find(x), setting, block + COUNTED)
         self.repeats.lean(self.repeats.find(x), setting, block + REPEAT)
-        for memory in range(RECENT, MEMORIES):
-            bell_terms(_moments(self, memory), setting.n_classes, x, setting.unit[memory],
-                       block + BELL + memory)
-        standard = min(max((x - self.bins.centre) / self.bins.spread, -4), 4)
+        bell_terms(_moments(self, 0), setting.n_classes, x, setting.unit[FAST], block + FAST_BELL)
+        cdef double standard = min(max((x - self.bins.centre) / self.bins.spread, -4), 4)
+        cdef Py_ssize_t c
         for c in range(setting.n_classes):
             block[c * TERMS + DIRECT] = standard
 
     cdef int learn(self, double x, int32_t c, const double* weights) except -1:
-        cdef Py_ssize_t memory
-        for memory in range(RECENT, MEMORIES):
-            add_value(_moments(self, memory) + c, x, weights[memory])
+        add_value(_moments(self, c), x, weights[FAST])
         self.repeats.learn(x, c, weights)
         return self.bins.learn(x, c, weights)
 
     cdef void unlearn(self, double x, int32_t c, const double* weights) noexcept:
-        cdef Py_ssize_t memory
-        cdef Moments* moments
-        cdef Removal removal = Removal(weight=0, fresh=0, precision=1e-13, age=0, strict=False)
+        cdef Moments* moments = _moments(self, c)
+        cdef Removal removal = Removal(
+            weight=weights[FAST], fresh=0, precision=1e-13, age=0, strict=False)
         self.bins.remove(self.bins.find(x), c, weights)
         self.repeats.remove(self.repeats.find(x), c, weights)
-        for memory in range(RECENT, MEMORIES):
-            moments = _moments(self, memory) + c
-            removal.weight = weights[memory]
-            # With a wrong age the row may not fit. These memories soon fill again.
-            if removal.weight and not (
-                    remove_value(moments, x, &removal) and sound_moments(moments)):
-                clear_moments(moments)
+        # With a wrong age the row may not fit. This memory soon fills again.
+        if removal.weight and not (remove_value(moments, x, &removal) and sound_moments(moments)):
+            clear_moments(moments)
 
     cdef int cover(self, Py_ssize_t n_classes) except -1:
-        self.recent.set_rows(n_classes)
-        self.fast.set_rows(n_classes)
+        self.moments.set_rows(n_classes)
         self.repeats.cover(n_classes)
         return self.bins.cover(n_classes)
 
     cdef void drop_class(self, int32_t c) noexcept:
-        self.recent.drop_row(c)
-        self.fast.drop_row(c)
+        self.moments.drop_row(c)
         self.repeats.drop_class(c)
         self.bins.drop_class(c)
 
     cdef void rescale(self, int memory, double factor) noexcept:
         cdef Py_ssize_t c
-        cdef Moments* moments
         self.bins.rescale(memory, factor)
         self.repeats.rescale(memory, factor)
-        for c in range(self.recent.rows if memory >= RECENT else 0):
-            moments = _moments(self, memory) + c
-            if aged(moments.weight.high, factor):
-                scale_moments(moments, factor)
+        for c in range(self.moments.rows if memory == FAST else 0):
+            if aged(_moments(self, c).weight.high, factor):
+                scale_moments(_moments(self, c), factor)
             else:
-                clear_moments(moments)
+                clear_moments(_moments(self, c))
 
     cdef int merge(self, Track other, const int32_t* classes, const double* factors) except -1:
         cdef NumberTrack source = <NumberTrack?>other
-        cdef Py_ssize_t c, memory
+        cdef Py_ssize_t c
         cdef Moments theirs
-        for memory in range(RECENT, MEMORIES):
-            for c in range(source.recent.rows):
-                theirs = _moments(source, memory)[c]
-                scale_moments(&theirs, factors[memory])
-                add_moments(_moments(self, memory) + classes[c], &theirs)
+        for c in range(source.moments.rows):
+            theirs = _moments(source, c)[0]
+            scale_moments(&theirs, factors[FAST])
+            add_moments(_moments(self, classes[c]), &theirs)
         self.repeats.merge(source.repeats, classes, factors)
         return self.bins.merge(source.bins, classes, factors)
 
     cdef dict dump(self):
         return {"bins": self.bins.dump(), "repeats": self.repeats.dump(),
-                "recent": self.recent.dump(), "fast": self.fast.dump()}
+                "moments": self.moments.dump()}
 
     cdef int load(self, dict state) except -1:
-        cdef Py_ssize_t c, memory
+        cdef Py_ssize_t c
         self.bins.load(state["bins"])
         self.repeats.load(state["repeats"])
-        self.recent.load(state["recent"], self.recent.rows)
-        self.fast.load(state["fast"], self.fast.rows)
-        for memory in range(RECENT, MEMORIES):
-            for c in range(self.recent.rows):
-                require(sound_moments(_moments(self, memory) + c),
-                        "a mean or variance is out of range")
+        self.moments.load(state["moments"], self.moments.rows)
+        for c in range(self.moments.rows):
+            require(sound_moments(_moments(self, c)), "a mean or variance is out of range")
         return 0
 
 
-cdef inline Moments* _moments(NumberTrack track, Py_ssize_t memory) noexcept:
-    return <Moments*>(track.fast.values if memory == FAST else track.recent.values)
+cdef inline Moments* _moments(NumberTrack track, Py_ssize_t c) noexcept:
+    return <Moments*>track.moments.row(c)

@@ -1,0 +1,39 @@
+# For loops that the compiler can run on several doubles at once.
+from libc.math cimport M_LN2
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+cdef extern from *:
+    """
+    #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
+    #define vectorised __attribute__((target_clones("avx512f", "avx2", "default"))) void
+    #else
+    #define vectorised void
+    #endif
+    """
+    # As the return type of a private function: compile it for each width of vector, and choose
+    # at import. No sum is reordered and no product fused, so every width gives the same bits.
+    ctypedef void vectorised
+
+
+cdef inline uint64_t to_bits(double x) noexcept:
+    cdef uint64_t bits
+    memcpy(&bits, &x, 8)
+    return bits
+
+
+cdef inline double from_bits(uint64_t bits) noexcept:
+    cdef double x
+    memcpy(&x, &bits, 8)
+    return x
+
+
+cdef inline double quick_log(double x) noexcept:
+    """The log of a positive number to 1e-9. Unlike libc's, it has no call or branch in it."""
+    # x is mantissa * 2**exponent, with the mantissa between sqrt(1/2) and sqrt(2).
+    cdef uint64_t biased = (to_bits(x) + 0x00095F619980C433ULL) >> 52
+    cdef double mantissa = from_bits(to_bits(x) - ((biased - 1023) << 52))
+    cdef double exponent = from_bits(biased | 0x4330000000000000ULL) - (2.0**52 + 1023)
+    cdef double s = (mantissa - 1) / (mantissa + 1), s2 = s * s
+    return exponent * M_LN2 + 2 * s * (
+        1 + s2 * (1 / 3.0 + s2 * (1 / 5.0 + s2 * (1 / 7.0 + s2 * (1 / 9.0)))))
