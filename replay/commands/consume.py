@@ -53,7 +53,7 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
     return click.option(flag, multiple=True, metavar="NAMES", help=help)
 
 
-@click.command("consume")
+@click.command("consume", context_settings={"allow_extra_args": True})
 @click.argument("source")
 @click.option(
     "--state",
@@ -162,6 +162,8 @@ def command(
     {"id": 7, "x": {...}, "y": "spam"}  predict, score and learn
     {"id": 7, "y": "spam"}              a late label, or a correction
     """
+    if click.get_current_context().args:  # click would quote them, and one may hold a password.
+        raise click.UsageError("consume takes one SOURCE; name an output with --output")
     schedule = Schedule(
         flags["checkpoint_events"],
         flags["checkpoint_seconds"],

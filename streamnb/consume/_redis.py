@@ -8,6 +8,7 @@ than that. They are held under a second consumer name, and the cursor lists them
 from __future__ import annotations
 
 import logging
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,6 +26,11 @@ from ._transport import BATCH, Outage, Payload, Sink, Source, Unreadable
 _FIELD = b"data"
 _IDS_PER_COMMAND = 5000
 _SOCKET_SECONDS = 10
+# redis-py's other options take Python objects, or change its retries or the form of its replies.
+_CLIENT_OPTION = re.compile(
+    r"username|password|client_name|health_check_interval|socket_(keepalive|(connect_)?timeout)"
+    r"|ssl_(ca_(certs|data|path)|cert_reqs|certfile|check_hostname|ciphers|keyfile|password)"
+)
 _TRIMMED = Unreadable("the entry was deleted or trimmed from the stream before it was learned")
 # Error replies that pass by themselves, or once the group has been made again.
 _PASSING = ("NOGROUP", "UNBLOCKED", "no such key", "BUSY ", "MISCONF", "MASTERDOWN", "NOREPLICAS")
@@ -40,8 +46,8 @@ class _Stream:
         database = options.pop("db", url.path or "0")
         if not self._key or not database.isdecimal() or "," in url.hosts:
             raise BadAddress("a Redis address is redis://HOST:PORT/DB?stream=NAME")
-        if fixed := options.keys() & {"protocol", "decode_responses", "legacy_responses"}:
-            raise BadAddress(f"{min(fixed)} cannot be set: it changes the form of Redis's replies")
+        if unknown := [name for name in options if not _CLIENT_OPTION.fullmatch(name)]:
+            raise BadAddress(f"{unknown[0]!r} is not a parameter of this Redis address")
         base = f"{url.scheme}://{url.hosts}/{int(database)}"
         self.name = f"{base}?stream={quote(self._key, safe=':/')}"
         try:

@@ -248,6 +248,7 @@ def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
         consumer.run(plain.replace("//", "//:hunter/2@"), *QUICKLY, code=2),
         consumer.run(plain.replace("//", "//:hunter#2@"), *QUICKLY, code=2),
         consumer.run(plain.replace("redis://", "redsi://:hunter@"), *QUICKLY, code=2),
+        consumer.run(plain, plain.replace("//", "//:hunter@"), *QUICKLY, code=2),
         consumer.run(plain.replace("redis://", "redis:/:hunter@"), *QUICKLY, code=2),
     ]
     monkeypatch.setenv("STREAMNB_REDIS_PASSWORD", "hunter/2")
@@ -262,6 +263,8 @@ def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
     [
         (lambda address: [address.replace("stream=", "strem=")], "?stream=NAME"),
         (lambda address: [address + "&colour=red"], "colour"),
+        (lambda address: [address + "&retry=3"], "retry"),
+        (lambda address: [address + "&encoding=none"], "encoding"),
         (lambda address: [address + "&claim_seconds=1"], "twice --checkpoint-seconds"),
         (lambda address: [address, "--output", address], "the source itself"),
     ],
