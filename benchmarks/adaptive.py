@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from common import Stream, heading, read, report, seconds, test_then_train
+from common import Stream, heading, read, report, seconds, test_then_train, words
 from river import datasets, forest
 from river.datasets import synth
 
@@ -32,6 +32,7 @@ OTHERS = {
     "Waveform": synth.Waveform(seed=42, has_noise=True),
 }
 OTHERS_ROWS = 20_000
+BAG = "sms by word"
 DELAY = 48
 # Terms as (family, place); the places are those of streamnb/_core/adaptive/terms.pxd.
 PARTS = {
@@ -40,6 +41,7 @@ PARTS = {
     "bells": [("number", 3), ("number", 4)],
     "repeated values": [("number", 5)],
     "slopes": [("number", 7)],
+    "presence": [("number", 6), ("level", 6)],
     "previous label": [("row", 3)],
     "components": [("row", 4), ("row", 5)],
     "word pairs": [("tokens", 2), ("tokens", 3)],
@@ -62,6 +64,8 @@ def typed(row: dict[str, str]) -> dict[str, Any]:
 def rows_of(name: str) -> Stream:
     if name in OTHERS:
         return list(itertools.islice(OTHERS[name], OTHERS_ROWS))
+    if name == BAG:  # every word a feature of its own, as river's BagOfWords gives them
+        return read("sms", words)
     return read(name, typed)
 
 
@@ -113,12 +117,12 @@ def delay() -> None:
 
 
 def ablation() -> None:
-    names = (*TABLES, *TEXTS, "Bananas", "RandomRBFDrift")
+    names = (*TABLES, *TEXTS, BAG, "Bananas", "RandomRBFDrift")
     heading("Without", *names)
     for part, terms in {"nothing": [], **PARTS}.items():
         cells = []
         for name in names:
-            model = AdaptiveNB(kinds=KINDS)
+            model = AdaptiveNB(kinds=None if name == BAG else KINDS)
             model._mute(terms)
             cells.append(score(model, rows_of(name))[0])
         report(part, *cells)

@@ -76,6 +76,15 @@ def test_a_category_may_have_thousands_of_levels(scores):
     assert scores(AdaptiveNB(), stream(12000, make), skip=10000)[0] > 0.98
 
 
+@pytest.mark.parametrize("value", [1, "yes"])
+def test_having_a_feature_at_all_is_evidence(scores, value):
+    def make(rng, _):
+        y = rng.randrange(2)
+        return dict.fromkeys(rng.sample(range(400 * y, 400 * y + 600), 5), value), y
+
+    assert scores(AdaptiveNB(), stream(1500, make), skip=1000)[0] > 0.95
+
+
 def test_the_previous_label_is_evidence(scores):
     assert scores(AdaptiveNB(), [({}, i % 5) for i in range(600)], skip=300)[0] == 1
 

@@ -11,6 +11,7 @@ cdef class Tally:
     cdef Py_ssize_t depth
 
     cdef void lean(self, Py_ssize_t cell, const Setting* setting, double* terms) noexcept
+    cdef void write_presence(self, const Setting* setting, double* terms) noexcept
     cdef void add(self, Py_ssize_t cell, int32_t c, const double* weights) noexcept
     cdef void remove(self, Py_ssize_t cell, int32_t c, const double* weights) noexcept
     cdef int cover(self, Py_ssize_t n_classes) except -1

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from ..values cimport require
 from .order cimport sort_smallest
-from .terms cimport RECENT, TERMS, aged, leaning
+from .terms cimport LASTING, MEMORIES, RECENT, TERMS, aged, leaning
 
 cdef enum:
     MAX_BINS = 24
@@ -37,6 +37,22 @@ cdef class Tally:
                 terms[c * TERMS + memory] = leaning(
                     counts[c * depth + memory], totals[c * depth + memory], everything,
                     setting.unit[memory], setting)
+
+    cdef void write_presence(self, const Setting* setting, double* terms) noexcept:
+        """Write the share of each class's rows that had the feature, unless all rows had it."""
+        cdef Py_ssize_t c
+        cdef double* totals = self.counts.row(0)
+        cdef double present = 0, everything = 0
+        for c in range(setting.n_classes):
+            present += totals[c * self.depth]
+            everything += setting.class_weights[c * MEMORIES]
+        if not 0 < present < 0.999 * everything:
+            return
+        # One imaginary row with the feature, split among the classes as all rows are.
+        cdef double added = setting.alpha * setting.unit[LASTING] / everything
+        for c in range(setting.n_classes):
+            terms[c * TERMS] = added + totals[c * self.depth] / max(
+                setting.class_weights[c * MEMORIES], setting.unit[LASTING])
 
     cdef void add(self, Py_ssize_t cell, int32_t c, const double* weights) noexcept:
         cdef Py_ssize_t memory

@@ -5,8 +5,8 @@ from ..values cimport require
 from .components cimport Metric
 from .mixer cimport Family
 from .sources cimport new_source
-from .terms cimport (BELL, COUNTED, DIRECT, FAST, FAST_BELL, LASTING, NEAR, PREVIOUS, RECENT,
-                     REPEAT, WIDE)
+from .terms cimport (BELL, COUNTED, DIRECT, FAST, FAST_BELL, LASTING, NEAR, PRESENT, PREVIOUS,
+                     RECENT, REPEAT, WIDE)
 from .timeline cimport PLACE, VALUE
 
 # family: {term: (power, gain, first weight)}. A model starts as a cautious textbook one.
@@ -17,10 +17,12 @@ _FAMILIES = {
     },
     "number": {
         COUNTED + LASTING: (1, 1, 0.3), COUNTED + RECENT: (1, 1, 0), COUNTED + FAST: (1, 1, 0),
-        BELL: (-0.5, 1, 0.3), FAST_BELL: (-0.5, 1, 0), REPEAT: (1, 1, 0), DIRECT: (0, 2, 0),
+        BELL: (-0.5, 1, 0.3), FAST_BELL: (-0.5, 1, 0), REPEAT: (1, 1, 0),
+        PRESENT: (1, 1, 0.6), DIRECT: (0, 2, 0),
     },
     "level": {
         COUNTED + LASTING: (1, 1, 0.6), COUNTED + RECENT: (1, 1, 0), COUNTED + FAST: (1, 1, 0),
+        PRESENT: (1, 1, 0.6),
     },
     "tokens": dict.fromkeys(range(6), (0, 1, 0.2)),
 }

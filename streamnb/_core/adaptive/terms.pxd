@@ -12,6 +12,7 @@ cdef enum:
     BELL = 3        # numbers
     FAST_BELL = 4
     REPEAT = 5
+    PRESENT = 6     # numbers and levels
     PREVIOUS = 3    # the whole row
     NEAR = 4
     WIDE = 5
@@ -25,6 +26,7 @@ cdef struct Setting:
     Py_ssize_t n_classes
     double alpha
     double unit[3]  # by memory, the stored weight of a new row
+    const double* class_weights  # of all rows, MEMORIES for each class
 
 
 cdef inline double leaning(double count, double total, double everything, double unit,

@@ -52,11 +52,12 @@ cdef class Timeline:
         return 0
 
     cdef int write_row_terms(self, Grid row, double* block) except -1:
-        """The terms that belong to no single feature."""
+        """The terms that belong to no single feature. They come first, and complete `setting`."""
         cdef Setting* setting = &self.setting
         cdef Py_ssize_t c, memory, cell = self.sequence.find(self.previous)
         cdef double* totals = self.sequence.counts.row(0)
         cdef double everything = 0
+        setting.class_weights = totals
         for c in range(setting.n_classes):
             for memory in range(MEMORIES):
                 block[c * TERMS + COUNTED + memory] = (

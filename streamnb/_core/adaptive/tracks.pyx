@@ -5,7 +5,8 @@ from ..moments cimport (Moments, add_moments, add_value, clear_moments, remove_v
                         scale_moments, sound_moments)
 from ..removal cimport Removal
 from ..values cimport require
-from .terms cimport COUNTED, DIRECT, FAST, FAST_BELL, MEMORIES, REPEAT, TERMS, aged, bell_terms
+from .terms cimport (COUNTED, DIRECT, FAST, FAST_BELL, MEMORIES, PRESENT, REPEAT, TERMS, aged,
+                     bell_terms)
 
 
 cdef class Track:
@@ -57,6 +58,7 @@ cdef class LevelTrack(Track):
         return 1
 
     cdef void write_terms(self, double x, const Setting* setting, double* block) noexcept:
+        self.levels.write_presence(setting, block + PRESENT)
         self.levels.lean(self.levels.find(x), setting, block + COUNTED)
 
     cdef int learn(self, double x, int32_t c, const double* weights) except -1:
@@ -97,7 +99,8 @@ cdef class NumberTrack(Track):
         return self.bins.spread
 
     cdef void write_terms(self, double x, const Setting* setting, double* block) noexcept:
-        if self.bins.spread == 0:  # A number that has been constant says nothing.
+        self.bins.write_presence(setting, block + PRESENT)
+        if self.bins.spread == 0:  # A number that has been constant says nothing more.
             return
         self.bins.lean(self.bins.find(x), setting, block + COUNTED)
         self.repeats.lean(self.repeats.find(x), setting, block + REPEAT)
