@@ -224,7 +224,8 @@ class BrokerSource(_Stream, Source):
         """Note entries for acknowledgement, and return those that have not been handled."""
         if not self._unacknowledged:
             self._held_since = time.monotonic()
-        self._unacknowledged += [entry[0] for entry in entries]
+        self._ids = [entry[0] for entry in entries]
+        self._unacknowledged += self._ids
         if claimed:
             entries = [entry for entry in entries if entry[0] not in self._claimed]
             self._claimed.update(entry[0] for entry in entries)
@@ -234,7 +235,8 @@ class BrokerSource(_Stream, Source):
                 entries = [entry for entry in entries if _order(entry[0]) > last]
             if entries:
                 self._last = entries[-1][0]
-        self._ids = [entry[0] for entry in entries]
+        if len(entries) < len(self._ids):
+            self._ids = [entry[0] for entry in entries]
         return [f[1] if f and f[0] == _FIELD and f[1] else _payload(f) for _, f in entries]
 
     def _pending(self) -> dict[str, int]:
