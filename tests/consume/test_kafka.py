@@ -78,7 +78,11 @@ def lose_partitions(kafka, new_consumer, rows):
     process = slow.start(kafka.address("lost"), "--checkpoint-seconds", 600)
     wait_until(lambda: len(slow.predictions) == 50)
     process.send_signal(signal.SIGSTOP)
-    assert other.start(kafka.address("lost"), *SOON).wait(60) == 0
+    # It may get only half of the partitions until the stopped member's session ends.
+    successor = other.start(kafka.address("lost"), "--checkpoint-seconds", 0.1)
+    wait_until(lambda: other.saved() == 50, seconds=60, pause=0.1)
+    successor.terminate()
+    assert successor.wait() == 0
     process.terminate()
     process.send_signal(signal.SIGCONT)
     assert process.wait() == 0
