@@ -8,6 +8,7 @@ import random
 import struct
 import subprocess
 import sys
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -229,3 +230,29 @@ def test_rows_wider_than_the_components_work(scores):
     other.merge(model)
     other.unlearn_one({"only here": 1.0, 0: 0.0}, 2, age=71)
     assert accuracy(copy.deepcopy(other), rows[70:]) >= 0.9
+
+
+@pytest.mark.parametrize("half_life", [None, 1, 30])
+def test_any_order_of_operations_survives_being_stored(trained, mixed_stream, half_life):
+    rng = random.Random(0)
+    rows = [
+        ({**x, f"extra {rng.randrange(20)}": rng.random()}, rng.choice([y, rng.randrange(9)]))
+        for x, y in mixed_stream(1500)
+    ]
+    unbroken, restored, learned = trained(half_life=half_life), trained(half_life=half_life), []
+    for i, (x, y) in enumerate(rows):
+        unbroken.predict_one(x)
+        if rng.random() < 0.5 or not learned:
+            learned.append((x, y))
+            step = methodcaller("learn_one", x, y)
+        elif rng.random() < 0.9 and half_life is None:
+            step = methodcaller("unlearn_one", *learned.pop(rng.randrange(len(learned))))
+        elif rng.random() < 0.1:
+            step = methodcaller("merge", trained(rng.sample(rows, 5), half_life=half_life))
+        else:
+            step = methodcaller("__setattr__", "label_delay", rng.choice([0, 1, 9]))
+        step(unbroken)
+        step(restored)
+        if i % 20 == 0:
+            restored = streamnb.from_bytes(restored.to_bytes())
+            assert restored.predict_proba_one(x) == pytest.approx(unbroken.predict_proba_one(x))
