@@ -155,8 +155,22 @@ def test_priors_replace_the_class_frequencies(trained, mixed_stream):
     after = model.predict_proba_one(x)
     assert after["c"] == 0
     assert after["b"] / after["a"] == pytest.approx(
-        3 * (before["b"] / counts["b"]) / (before["a"] / counts["a"])
+        3 * (before["b"] / counts["b"]) / (before["a"] / counts["a"]), rel=0.1
     )
+
+
+def test_priors_hold_after_the_class_mix_has_drifted():
+    rng = random.Random(0)
+
+    def rows(size, share):
+        labels = [int(rng.random() < share) for _ in range(size)]
+        return [{i: rng.gauss(y, 1) for i in range(5)} for y in labels], labels
+
+    model = AdaptiveNB(priors="uniform")
+    for share, size in [(0.01, 20_000), (0.5, 2000)]:
+        model.learn_many(*rows(size, share))
+        X, y = rows(2000, 0.5)
+        assert (model.predict_many(X) == y).mean() > 0.82  # The best possible is 0.87.
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from .grid cimport Grid
 from .mixer cimport Family
 from .roster cimport Roster
 from .sources cimport Source
-from .terms cimport NEAR, TERMS, WIDE
+from .terms cimport MEMORIES, NEAR, RECENT, TERMS, WIDE, Setting
 from .timeline cimport VALUE, Lag, Timeline, track_at
 
 cdef double LONGEST_DELAY = 2048  # rows; by then the fading memories have all but turned over
@@ -91,17 +91,26 @@ cdef class AdaptiveEngine(Engine):
         return 0
 
     cdef int shift_prior(self, double* scores) except -1:
-        """With `priors`, trade the class frequencies that the weights learned from for those."""
+        """With `priors`, trade the class frequencies that the scores have adapted to for those.
+
+        They are the recent ones. A class too rare to show there keeps near its lasting share.
+        """
         cdef Py_ssize_t c
         cdef Scores given
-        cdef double total = 0
+        cdef double lasting, share, total = 0, recent_total = 0
+        cdef Setting* setting = &self.roster.timeline.setting
+        cdef const double* recent = self.roster.timeline.sequence.counts.row(0) + RECENT
         if self.classes.priors is not None:
             given = Scores(self.context.n_classes)
             self.classes.log_priors(given.values)
             for c in range(given.size):
                 total += self.classes.weights[c]
+                recent_total += recent[c * MEMORIES]
             for c in range(given.size):
-                scores[c] += given.values[c] - (log(self.classes.weights[c]) - log(total))
+                lasting = max(self.classes.weights[c] / total, 1e-100)
+                share = (recent[c * MEMORIES] + setting.unit[RECENT]) / (
+                    recent_total + setting.unit[RECENT] / lasting)
+                scores[c] += given.values[c] - log(share)
         return 0
 
     cdef int learn_row(self, int32_t c, double w) except -1:
