@@ -102,6 +102,11 @@ def train_on_table(
             learned = learned.followed_by(_learn_on_cluster(table, learner, client, on_progress))
     if not learned.label_counts:
         raise ValueError("the model refused every row, so nothing was learned")
+    if model._name == "adaptive" and table.watch and table.watch.sorted_by_class():
+        table.warn(
+            "the rows are sorted by class, and the adaptive model takes their order as time, so it "
+            "will favour the last class. Use --model mixed, or `replay --shuffle SEED --save OUT`"
+        )
     learned.models[0]._metadata["layout"] = table.layout.to_data()
     return learned
 

@@ -60,13 +60,17 @@ class LabelWatch:
         self._check_variety()
         if classes == 1 and rows > 1:
             self._problems.warn(f"the target {self._target!r} has only one value")
-        sorted_once = runs == classes and rows >= max(10, 3 * classes)
-        nearly = runs <= 3 * classes and rows >= 50 * classes
-        if self._ordered and classes > 1 and (sorted_once or nearly):
+        if self._ordered and self.sorted_by_class():
             self._problems.warn(
                 f"the rows are sorted by class ({classes} classes in {runs} runs), so a score in "
                 "this order says little. If the file is not a stream, use --shuffle SEED"
             )
+
+    def sorted_by_class(self) -> bool:
+        rows, runs, classes = self.seen.rows, self.seen.runs, len(self.seen.labels)
+        sorted_once = runs == classes and rows >= max(10, 3 * classes)
+        nearly = runs <= 3 * classes and rows >= 50 * classes
+        return classes > 1 and (sorted_once or nearly)
 
     def _check_variety(self) -> None:
         rows, classes = self.seen.rows, len(self.seen.labels)

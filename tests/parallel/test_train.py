@@ -125,3 +125,10 @@ def test_bad_usage(tickets, tmp_path):
     assert "overwrite an input" in run(tickets, "--target=y", "--save", tickets).stderr
     arguments = ["train", "-", "--target=y", "--workers=2", "--save", str(tmp_path / "m")]
     assert "a pipe" in CliRunner().invoke(main, arguments, input="t,y\n1,a\n").stderr
+
+
+@pytest.mark.parametrize(("model", "warned"), [("adaptive", True), ("mixed", False)])
+def test_sorted_rows_get_a_warning_where_order_matters(tmp_path, model, warned):
+    (tmp_path / "f").write_text("size,y\n" + "1.5,a\n" * 20 + "2.5,b\n" * 20)
+    result = run(tmp_path / "f", "--target", "y", "--model", model, "--save", tmp_path / "m")
+    assert ("sorted by class" in result.stderr) == warned
