@@ -18,14 +18,14 @@ DIRECTIVES = {
     "wraparound": False,
 }
 
-# AdaptiveNB spends its time in short loops over doubles, which these let the compiler vectorise.
+# These let the compiler vectorise short loops over doubles. None of them changes a result.
 VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"] if FLAGS else []
 
 extensions = [
     Extension(
         ".".join(path.with_suffix("").parts),
         [path.as_posix()],
-        extra_compile_args=FLAGS + VECTORISE if path.parent.name == "adaptive" else FLAGS,
+        extra_compile_args=FLAGS + VECTORISE,
     )
     for path in sorted(Path("streamnb/_core").rglob("*.pyx"))
 ]

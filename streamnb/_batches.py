@@ -105,7 +105,8 @@ def _to_list(values: Any, name: str) -> list[Any]:
         return [pairs and dict(pairs) for pairs in values.to_pylist()]
     for method in ("to_pylist", "tolist", "to_list"):
         if hasattr(values, method):
-            return list(getattr(values, method)())
+            items = getattr(values, method)()
+            return items if type(items) is list else list(items)
     return list(values)
 
 

@@ -44,7 +44,9 @@ class Configured(Engine):
         kinds = dict(options.get("kinds") or {})
         self._start(context, self._likelihoods, kinds, self._default_kind, self._reads_bags)
         self._apply(options)
-        vars(self).update(options, _option_names=tuple(options), _metadata={})
+        # One at a time: after `vars(self).update`, CPython finds every method more slowly.
+        for name, value in {**options, "_option_names": tuple(options), "_metadata": {}}.items():
+            super().__setattr__(name, value)
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         tokenizer = Tokenizer() if tokenizer is None else tokenizer

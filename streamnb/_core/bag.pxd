@@ -24,6 +24,7 @@ cdef class Bag:
     cdef int add_key(self, Key key, double count) except -1  # takes over the key
     cdef int add_text(self, const char* text, Py_ssize_t length, double count) except -1
     cdef int add(self, object token, double count) except -1
+    cdef bint add_plain_counts(self, dict counts) except -1
     cdef int fold(self) except -1
     cdef void drop_zeros(self) noexcept
     cdef double total(self) noexcept

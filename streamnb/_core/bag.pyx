@@ -1,11 +1,15 @@
 """The tokens of one value, as keys with counts."""
 cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_Free
+from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
-from .keys cimport (SHORT, free_key, hash_key, long_key, object_key, owns_memory, same_key,
-                    short_key)
+from .keys cimport (SHORT, free_key, hash_key, long_key, object_key, owns_memory,
+                    preceded_short_key, same_key, short_key)
 from .memory cimport extended, resized
+from .values cimport MAX_WEIGHT
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
@@ -13,6 +17,7 @@ cdef extern from "Python.h":
     void* PyUnicode_DATA(object text)
 
 cdef Py_ssize_t KEPT_CAPACITY = 4096  # one huge row must not pin its memory
+cdef object ONE = 1
 
 
 cdef inline int _append(Bag bag, Key key, double count) except -1:
@@ -72,6 +77,33 @@ cdef class Bag:
         if isinstance(token, (str, bytes)) and len(token) > self.max_length:
             _refuse_length(token[:30], len(token), self)
         return self.add_key(object_key(token), count)
+
+    cdef bint add_plain_counts(self, dict counts) except -1:
+        """The usual row, quickly: strings with valid counts. Gives up, with False, on any other."""
+        cdef PyObject* token
+        cdef PyObject* value
+        cdef Py_ssize_t length, position = 0, longest = min(SHORT, self.max_length)
+        cdef double count
+        cdef int overflow
+        while PyDict_Next(counts, &position, &token, &value):
+            if value == <PyObject*>ONE:
+                count = 1
+            elif type(<object>value) is int:
+                count = PyLong_AsLongAndOverflow(<object>value, &overflow)  # -1 if too large
+            else:
+                count = <double><object>value if type(<object>value) is float else 0
+            if type(<object>token) is not str or not 0 < count <= MAX_WEIGHT:
+                return False
+            length = PyUnicode_GET_LENGTH(<object>token)
+            if PyUnicode_IS_COMPACT_ASCII(<object>token) and 0 < length <= longest:
+                # Such a string's characters follow its header.
+                _append(
+                    self, preceded_short_key(<char*>PyUnicode_DATA(<object>token), length), count)
+            elif 4 * length <= self.max_length:
+                self.add(<object>token, count)
+            else:
+                return False
+        return True
 
     cdef int fold(self) except -1:
         """Sum each token's counts into its first occurrence."""

@@ -18,6 +18,9 @@ from time import monotonic
 cdef Py_ssize_t BREATH = 1023  # a mask: after this many rows, other threads may get a turn
 cdef Py_ssize_t BLOCK = 2048   # scores computed at a time, to stay in the cache
 
+cdef enum:
+    RECENT = 64
+
 
 cdef class Pacer:
     """Lets other threads run during a long batch. The model stays locked."""
@@ -73,12 +76,17 @@ def encode(list values not None, codes):
     cdef Array places = Array(codes, "il", sizeof(int32_t))
     cdef dict seen = {}
     cdef Py_ssize_t i = 0
+    cdef size_t slot
+    cdef list recent = [seen] * RECENT  # by address, as labels tend to be a few objects
+    cdef int32_t[RECENT] recent_places
     try:
-        for i, label in enumerate(tuple(values[:places.size])):
-            place = seen.get(label)
-            if place is None:
-                place = seen[label] = len(seen)
-            (<int32_t*>places.at(i))[0] = place
+        for i, label in enumerate(values):
+            if i == places.size:
+                break
+            slot = <size_t><void*>label // 16 % RECENT
+            if recent[slot] is not label:
+                recent[slot], recent_places[slot] = label, seen.setdefault(label, len(seen))
+            (<int32_t*>places.at(i))[0] = recent_places[slot]
     except TypeError as error:
         raise TypeError(f"row {i}: the label is not hashable") from error
     return list(seen)

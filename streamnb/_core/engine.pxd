@@ -5,6 +5,7 @@ from .context cimport Context
 from .features cimport Features
 from .likelihood cimport Scores
 from .lock cimport Lock
+from .panel cimport Panel
 from .removal cimport Removal
 
 
@@ -13,6 +14,7 @@ cdef class Engine:
     cdef Context context
     cdef Classes classes
     cdef Features features
+    cdef Panel panel
     cdef Scores scores   # by class: the last row's scores, or its probabilities
     cdef list fading     # features with tokens that fade in this epoch
 

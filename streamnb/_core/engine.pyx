@@ -14,6 +14,7 @@ from .context import UNKNOWN_RULES
 cdef class Engine:
     def __cinit__(self):
         self.lock = Lock()
+        self.panel = Panel()
         self.scores = Scores(0)
         self.fading = []
         self.context = Context()
@@ -214,17 +215,12 @@ cdef class Engine:
 
     cdef int score_row(self, double* scores) except -1:
         """Set each class's score. There is at least one class."""
-        cdef Py_ssize_t i
         self.classes.log_priors(scores)
-        for i in range(self.features.row_size):
-            (<Likelihood>self.features.row[i]).score(scores)
-        return 0
+        return self.panel.score(self.features, scores)
 
     cdef int learn_row(self, int32_t c, double w) except -1:
         """`w` is positive and in stored units. A new class has just been added with weight 0."""
-        cdef Py_ssize_t i
-        for i in range(self.features.row_size):
-            (<Likelihood>self.features.row[i]).learn(c, w)
+        self.panel.learn(self.features, c, w)
         self.classes.weights[c] += w
         return 0
 

@@ -1,10 +1,13 @@
 """A model's features by name, and the reading of a row into them."""
 cimport cython
+from cpython.dict cimport PyDict_Next
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.list cimport PyList_GET_ITEM
 from cpython.mem cimport PyMem_Free
 
+from .likelihood cimport NumberLikelihood
 from .memory cimport resized
-from .values cimport infer_kind, is_missing, shown
+from .values cimport MAX_NUMBER, infer_kind, is_missing, shown
 
 
 cdef object about_feature(object name, object error):
@@ -51,6 +54,8 @@ cdef class Features:
         cdef Py_ssize_t place = 0
         name = None
         cdef dict values = <dict>x if isinstance(x, dict) else _as_dict(x)
+        if _read_plain_numbers(self, values):
+            return 0
         try:
             for name, value in values.items():
                 # Rows tend to repeat the same key objects in the same order.
@@ -141,6 +146,30 @@ cdef class Features:
                 self.known = kept
                 self.generation += 1
         return 0
+
+
+cdef inline bint _read_plain_numbers(Features features, dict values) except -1:
+    """The usual row, quickly: valid floats under the first known names. False for any other."""
+    cdef PyObject* name
+    cdef PyObject* value
+    cdef PyObject* feature
+    cdef Py_ssize_t i, position = 0, size = len(values)
+    cdef double x
+    if size > min(len(features.known), features.row_capacity):
+        return False
+    for i in range(size):
+        PyDict_Next(values, &position, &name, &value)
+        feature = PyList_GET_ITEM(features.known, i)
+        if not (PyFloat_CheckExact(<object>value) and (<Likelihood>feature).numeric
+                and <PyObject*>(<Likelihood>feature).name == name):
+            return False
+        x = PyFloat_AS_DOUBLE(<object>value)
+        if not -MAX_NUMBER <= x <= MAX_NUMBER:
+            return False
+        (<NumberLikelihood>feature).x = x
+        features.row[i] = feature
+    features.row_size = size
+    return True
 
 
 cdef dict _as_dict(object x):

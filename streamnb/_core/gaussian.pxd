@@ -1,7 +1,8 @@
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.stdint cimport int64_t
 
 from .likelihood cimport NumberLikelihood
-from .moments cimport Moments, deviation
+from .moments cimport Moments, deviation, is_constant, variance
 from .wide cimport Wide
 
 
@@ -9,6 +10,16 @@ cdef struct Bell:
     Wide mean
     double half_precision  # 1 / (2 variance)
     double log_peak        # the log-density at the mean
+
+
+cdef inline bint says_nothing(const Moments* overall, double faded) noexcept:
+    return is_constant(overall) | (overall.weight.high <= faded)
+
+
+cdef inline double spread_of(const Moments* moments, double overall, double smoothing) noexcept:
+    """A class's variance with its share of the overall one: positive and finite."""
+    cdef double spread = variance(moments) + smoothing * overall
+    return min(max(spread or DBL_EPSILON * overall, DBL_MIN), 1e300)
 
 
 cdef inline double log_density(const Bell* bell, double x) noexcept:
@@ -25,6 +36,7 @@ cdef class Gaussian(NumberLikelihood):
     cdef double fitted_smoothing
     cdef int64_t fitted_rows
     cdef bint constant
+    cdef size_t seat  # 1 + the lane of the panel that has a copy of the moments; 0 if none has
 
     cdef int cover(self, Py_ssize_t n_classes) except -1
     cdef int fit(self) except -1

@@ -1,21 +1,19 @@
 """A number as a normal distribution per class."""
 from cpython.mem cimport PyMem_Free
-from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport M_PI, log
 from libc.stdint cimport int32_t
 
 from .clock cimport faded_below
 from .likelihood cimport Likelihood
 from .memory cimport close_gap, extended, resized
-from .moments cimport (add_moments, add_value, clear_moments, is_constant, pooled, remove_value,
-                       scale_moments, sound_moments, variance)
+from .moments cimport (add_moments, add_value, clear_moments, pooled, remove_value, scale_moments,
+                       sound_moments, variance)
 from .removal cimport Removal
 from .values cimport array_bytes, require, stored_array, stored_length
 
 
 cdef inline Bell _bell(const Moments* moments, double overall, double smoothing) noexcept:
-    cdef double spread = variance(moments) + smoothing * overall
-    spread = min(max(spread or DBL_EPSILON * overall, DBL_MIN), 1e300)
+    cdef double spread = spread_of(moments, overall, smoothing)
     return Bell(moments.mean, 0.5 / spread, -0.5 * log(2 * M_PI * spread))
 
 
@@ -28,13 +26,13 @@ cdef class Gaussian(NumberLikelihood):
         return self.n_moments * (sizeof(Moments) + sizeof(Bell))
 
     cdef int cover(self, Py_ssize_t n_classes) except -1:
-        """Make room for this many classes, and mark the bells out of date."""
+        """Make room for this many classes, and mark what is derived from them out of date."""
         if n_classes > self.n_moments:
             self.bells = <Bell*>resized(self.bells, n_classes, sizeof(Bell))
             self.moments = <Moments*>extended(
                 self.moments, self.n_moments, n_classes, sizeof(Moments))
             self.n_moments = n_classes
-        self.n_bells = 0
+        self.n_bells = self.seat = 0
         return 0
 
     cdef int fit(self) except -1:
@@ -44,7 +42,7 @@ cdef class Gaussian(NumberLikelihood):
         cdef double faded = faded_below(&self.context.clock)
         self.fitted_smoothing = self.context.var_smoothing
         self.fitted_rows = self.context.clock.rows
-        self.constant = is_constant(&overall) or overall.weight.high <= faded
+        self.constant = says_nothing(&overall, faded)
         self.n_bells = n_classes
         if not self.constant:
             for c in range(n_classes):
@@ -70,7 +68,7 @@ cdef class Gaussian(NumberLikelihood):
     cdef int learn(self, int32_t c, double w) except -1:
         if c >= self.n_moments:
             self.cover(c + 1)
-        self.n_bells = 0
+        self.n_bells = self.seat = 0
         add_value(&self.moments[c], self.x, w)
         return 0
 

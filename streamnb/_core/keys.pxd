@@ -74,6 +74,15 @@ cdef inline Key short_key(const char* text, Py_ssize_t length) noexcept:
     return tagged(length, low, high)
 
 
+cdef inline Key preceded_short_key(const char* text, Py_ssize_t length) noexcept:
+    """`short_key` with no branch to mispredict. The 7 bytes before the text must be readable."""
+    cdef Py_ssize_t lacking = max(8 - length, 0)  # The text is not empty.
+    cdef uint64_t low, high
+    memcpy(&low, text - lacking, 8)
+    memcpy(&high, text + length - 8, 8)
+    return tagged(length, low >> (8 * lacking), high >> 8 >> (8 * (15 - length - lacking)))
+
+
 cdef inline uint64_t _mix(uint64_t state, uint64_t word) noexcept:
     state = (state ^ word) * 0x9E3779B97F4A7C15ULL
     state = (state ^ state >> 32) * (SEED | 1)

@@ -10,6 +10,7 @@ cdef class Likelihood:
     cdef str kind
     cdef bint inferred  # whether the kind came from a value rather than from the user
     cdef bint known     # whether the model has it among its features
+    cdef bint numeric   # whether it is a NumberLikelihood
 
     # Check a value that is not missing, and hold it. Only these two may run user code.
     cdef int read(self, object value) except -1

@@ -95,6 +95,9 @@ cdef class Likelihood:
 
 
 cdef class NumberLikelihood(Likelihood):
+    def __cinit__(self, *_):
+        self.numeric = True
+
     cdef int read(self, object value) except -1:
         return self.read_number(to_number(value))
 

@@ -81,26 +81,26 @@ cdef inline double deviation(double x, Wide mean) noexcept nogil:
     return (x - mean.high) - mean.low
 
 
+cdef inline void pool(Moments* m, const Moments* other) noexcept nogil:
+    """`add_moments` for reading only: it is cheap because its sums are plain doubles."""
+    cdef double before = m.weight.high, total = before + other.weight.high
+    cdef double delta = deviation(other.mean.high, m.mean) + other.mean.low
+    cdef double step = delta * (other.weight.high / total)
+    if before == 0:
+        m[0] = other[0]
+    elif other.weight.high > 0:
+        m.weight.high = total
+        m.mean.low += step
+        m.m2.high += other.m2.high + before * delta * step
+        m.noise += other.noise
+
+
 cdef inline Moments pooled(const Moments* groups, Py_ssize_t count) noexcept nogil:
-    """All groups as one. For reading only: it is cheap because its sums are plain doubles."""
     cdef Moments result
-    cdef const Moments* group
-    cdef double offset = 0, delta, step, before
     cdef Py_ssize_t i
     clear_moments(&result)
     for i in range(count):
-        group = &groups[i]
-        if group.weight.high > 0:
-            before = result.weight.high
-            if before == 0:
-                result.mean = group.mean
-            result.weight.high += group.weight.high
-            delta = deviation(group.mean.high, result.mean) + group.mean.low - offset
-            step = delta * (group.weight.high / result.weight.high)
-            offset += step
-            result.m2.high += group.m2.high + before * delta * step
-            result.noise += group.noise
-    result.mean.low += offset
+        pool(&result, &groups[i])
     return result
 
 

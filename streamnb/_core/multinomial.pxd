@@ -3,7 +3,7 @@ from .table cimport CountTable
 from .tokens cimport Smoothing, TokenLikelihood
 
 # Both add to `scores`. The tokens have their ids, the table covers `n_classes`, and `scratch`
-# has room for that many doubles.
+# has room for twice that many doubles.
 cdef void multinomial_scores(CountTable table, const Token* tokens, Py_ssize_t n,
                              const Smoothing* smoothing, Py_ssize_t n_classes, double* scratch,
                              double* scores) noexcept

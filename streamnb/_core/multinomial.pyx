@@ -20,18 +20,24 @@ cdef void multinomial_scores(CountTable table, const Token* tokens, Py_ssize_t n
     cdef Py_ssize_t i, j, c
     cdef Postings* postings
     cdef Posting* items
-    cdef double count, denominator, length = 0, alpha = smoothing.alpha
+    cdef double count, product, denominator, length = 0, alpha = smoothing.alpha
     cdef double* matched = scratch
+    cdef double* products = scratch + n_classes  # of factors that will share one log
     for c in range(n_classes):
-        matched[c] = 0
+        matched[c], products[c] = 0, 1
     for i in range(n):
         count = tokens[i].count
         if tokens[i].id >= 0:
             postings = &table.postings[tokens[i].id]
             items = items_of(postings)
             for j in range(postings.size):
-                scores[items[j].c] += count * log(items[j].count + alpha)
-                matched[items[j].c] += count
+                c = items[j].c
+                product = products[c] * (items[j].count + alpha)
+                if count == 1 and 1e-250 < product < 1e250:
+                    products[c] = product
+                else:
+                    scores[c] += count * log(items[j].count + alpha)
+                matched[c] += count
         elif not smoothing.score_unseen:
             continue
         length += count
@@ -39,6 +45,8 @@ cdef void multinomial_scores(CountTable table, const Token* tokens, Py_ssize_t n
         return
     cdef double log_alpha = log(alpha)
     for c in range(n_classes):
+        if products[c] != 1:
+            scores[c] += log(products[c])
         denominator = _denominator(table.sums[c].total, smoothing)
         if denominator == 0:  # A class without counts is uniform, however small alpha gets.
             scores[c] -= length * log(smoothing.size)

@@ -58,10 +58,14 @@ cdef inline double sum_of(Postings* postings) noexcept:
 
 cdef inline Posting* posting_for(Postings* postings, int32_t c) except NULL:
     """The posting of class `c`, inserted with a count of 0 if there was none."""
-    cdef int32_t at = position_of(postings, c), size = postings.size
+    cdef int32_t at = position_of(postings, c)
+    cdef Posting* item = items_of(postings) + at
+    return item if at < postings.size and item.c == c else _insert(postings, at, c)
+
+
+cdef inline Posting* _insert(Postings* postings, int32_t at, int32_t c) except NULL:
+    cdef int32_t size = postings.size
     cdef Posting* items = items_of(postings)
-    if at < size and items[at].c == c:
-        return items + at
     if size == max(postings.heap_capacity, 2):
         items = <Posting*>resized(items if postings.heap_capacity else NULL, 2 * size,
                                   sizeof(Posting))

@@ -10,18 +10,17 @@ from libc.stdint cimport int64_t
 
 from .context cimport GROW
 from .gaussian cimport Bell, Gaussian, log_density
+from .lanes cimport LANES, Lanes, add_to_lane, get_lane, put_lane
 from .likelihood cimport Likelihood, Scores
 from .memory cimport extended
-from .moments cimport Moments, add_value
 from .multinomial cimport Complement, Multinomial
 from .rows cimport Column, Columns, Sparse
 from .tokens cimport TokenLikelihood
 from .values cimport MAX_NUMBER, MAX_WEIGHT
-from .wide cimport wide
+from .vectors cimport vectorised
 
 cdef enum:
     FEWEST_ROWS = 64
-    LANES = 8  # features updated side by side, so that the compiler can use SIMD
 
 
 cdef Shortcut find_shortcut(Features features, Rows rows, Py_ssize_t n_classes, bint learning):
@@ -87,31 +86,13 @@ cdef Shortcut _by_columns(Features features, Columns rows):
     return None if too_large else shortcut
 
 
-cdef struct Lanes:
-    # The high and low parts of the weight, mean and M2 of one class, for LANES features.
-    double parts[6][LANES]
-
-
-cdef inline void _get_lane(const Lanes* lanes, int lane, Moments* m) noexcept nogil:
-    m.weight = wide(lanes.parts[0][lane], lanes.parts[1][lane])
-    m.mean = wide(lanes.parts[2][lane], lanes.parts[3][lane])
-    m.m2 = wide(lanes.parts[4][lane], lanes.parts[5][lane])
-
-
-cdef inline void _put_lane(Lanes* lanes, int lane, const Moments* m) noexcept nogil:
-    lanes.parts[0][lane], lanes.parts[1][lane] = m.weight.high, m.weight.low
-    lanes.parts[2][lane], lanes.parts[3][lane] = m.mean.high, m.mean.low
-    lanes.parts[4][lane], lanes.parts[5][lane] = m.m2.high, m.m2.low
-
-
-cdef void _learn_lanes(Lanes* by_class, const Numbers* columns, int width, const int32_t* classes,
-                       Numbers weights, Py_ssize_t size) noexcept nogil:
+cdef vectorised _learn_lanes(Lanes* by_class, const Numbers* columns, int width,
+                             const int32_t* classes, Numbers weights,
+                             Py_ssize_t size) noexcept nogil:
     cdef double[LANES] x
-    cdef Moments m
     cdef Lanes* lanes
     cdef double w
-    cdef Py_ssize_t i
-    cdef int lane, present
+    cdef Py_ssize_t i, lane, present
     for lane in range(LANES):
         x[lane] = 0
     for i in range(size):
@@ -119,17 +100,13 @@ cdef void _learn_lanes(Lanes* by_class, const Numbers* columns, int width, const
         for lane in range(width):
             x[lane] = _at(columns[lane], i)
             present += x[lane] == x[lane]
-        if present == width and width > LANES // 2:
+        if present == width and width > 2:
             for lane in range(LANES):  # No branch and a fixed length: this loop is vectorised.
-                _get_lane(lanes, lane, &m)
-                add_value(&m, x[lane], w)
-                _put_lane(lanes, lane, &m)
+                add_to_lane(lanes, lane, x[lane], w)
             continue
         for lane in range(width):
             if x[lane] == x[lane]:
-                _get_lane(lanes, lane, &m)
-                add_value(&m, x[lane], w)
-                _put_lane(lanes, lane, &m)
+                add_to_lane(lanes, lane, x[lane], w)
 
 
 @cython.final
@@ -171,13 +148,13 @@ cdef class ByColumns(Shortcut):
         for lane in range(width):
             feature = <Gaussian>(<Column>group[lane]).feature
             for c in range(n_classes):
-                _put_lane(&by_class[c], lane, &feature.moments[c])
+                put_lane(&by_class[c], lane, &feature.moments[c])
         with nogil:
             _learn_lanes(by_class, columns, width, classes, w, size)
         for lane in range(width):
             feature = <Gaussian>(<Column>group[lane]).feature
             for c in range(n_classes):
-                _get_lane(&by_class[c], lane, &feature.moments[c])
+                feature.moments[c] = get_lane(&by_class[c], lane)
         PyMem_Free(by_class)
         return 0
 

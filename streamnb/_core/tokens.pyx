@@ -77,7 +77,7 @@ cdef class TokenLikelihood(Likelihood):
     cdef int prepare(self, Smoothing* smoothing) except -1:
         """Look up the tokens held, and apply the `unknown` rule to them."""
         cdef Py_ssize_t n_classes = self.context.n_classes
-        if self.scratch.size < 2 * n_classes:
+        if self.scratch.size < 3 * n_classes:
             self.scratch = Scores(4 * n_classes)
         self.table.cover(n_classes)
         smoothing.alpha = self.context.alpha * self.context.clock.scale
@@ -197,6 +197,14 @@ cdef class TokenLikelihood(Likelihood):
 
 
 cdef int _read_counts(TokenLikelihood reader, dict counts) except -1:
+    if not reader.bag.add_plain_counts(counts):
+        reader.begin()
+        _read_any_counts(reader, counts)
+    reader.bag.distinct = True
+    return 0
+
+
+cdef int _read_any_counts(TokenLikelihood reader, dict counts) except -1:
     token = None
     try:
         for token, count in counts.items():
@@ -207,7 +215,6 @@ cdef int _read_counts(TokenLikelihood reader, dict counts) except -1:
     except (TypeError, ValueError, OverflowError) as error:
         raise (TypeError if isinstance(error, TypeError) else ValueError)(
             f"token {shown(token)}: {error}") from error
-    reader.bag.distinct = True
     return 0
 
 

@@ -82,9 +82,9 @@ cdef double to_count(object value) except? -1:
 
 
 cdef double to_weight(object value) except? -1:
-    if not is_number(value):
+    if not (PyFloat_CheckExact(value) or is_number(value)):
         raise TypeError(f"the weight w must be a number, got {shown(value)}")
-    cdef double weight = to_number(value)
+    cdef double weight = value if PyFloat_CheckExact(value) else to_number(value)
     check_weight(weight)
     return weight
 

@@ -7,10 +7,10 @@ cimport cython
 from libc.math cimport NAN, exp, sqrt
 
 from ..values cimport require
+from ..vectors cimport from_bits, to_bits, vectorised
 from .mixer cimport average, descend
 from .order cimport sort_smallest
 from .terms cimport NEAR, TERMS, WIDE, aged
-from .vectors cimport from_bits, to_bits, vectorised
 
 cdef double FARTHEST = 9         # the most that one number adds to a squared distance
 cdef double OTHER_LEVEL = 2      # what another level adds: as much as a random number does

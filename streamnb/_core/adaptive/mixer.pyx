@@ -7,8 +7,8 @@ cimport cython
 from libc.math cimport INFINITY
 
 from ..values cimport require
+from ..vectors cimport quick_log, vectorised
 from .terms cimport DIRECT, TERMS
-from .vectors cimport quick_log, vectorised
 
 cdef double FAMILY_RATE = 0.03, OWN_RATE = 0.06, CLASS_RATE = 0.04
 cdef double CLIP = 8           # no term may put a class further than this below its best

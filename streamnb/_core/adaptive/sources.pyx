@@ -190,7 +190,7 @@ cdef void _write_tokens(TokenLikelihood view, const Token* tokens, Py_ssize_t n,
     """Tokens repeat each other's evidence, so their sum is divided by the row's length."""
     cdef Py_ssize_t c, term, n_classes = setting.n_classes
     cdef double* scratch = view.scratch.values
-    cdef double* scores = scratch + n_classes
+    cdef double* scores = scratch + 2 * n_classes
     cdef Smoothing smoothing = Smoothing(0, view.table.vocabulary.size, False)
     for term in range(2 if length else 0):
         for c in range(n_classes):

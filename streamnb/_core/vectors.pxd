@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
-    #define vectorised __attribute__((target_clones("avx512f", "avx2", "default"))) void
+    #define vectorised __attribute__((flatten, target_clones("avx2", "default"))) void
     #else
     #define vectorised void
     #endif
@@ -28,12 +28,22 @@ cdef inline double from_bits(uint64_t bits) noexcept:
     return x
 
 
+cdef inline uint64_t _biased_exponent(double x) noexcept:
+    return (to_bits(x) + 0x00095F619980C433ULL) >> 52
+
+
+cdef inline double mantissa_of(double x) noexcept:
+    """A positive x is mantissa * 2**exponent, with the mantissa between sqrt(1/2) and sqrt(2)."""
+    return from_bits(to_bits(x) - ((_biased_exponent(x) - 1023) << 52))
+
+
+cdef inline double exponent_of(double x) noexcept:
+    return from_bits(_biased_exponent(x) | 0x4330000000000000ULL) - (2.0**52 + 1023)
+
+
 cdef inline double quick_log(double x) noexcept:
     """The log of a positive number to 1e-9. Unlike libc's, it has no call or branch in it."""
-    # x is mantissa * 2**exponent, with the mantissa between sqrt(1/2) and sqrt(2).
-    cdef uint64_t biased = (to_bits(x) + 0x00095F619980C433ULL) >> 52
-    cdef double mantissa = from_bits(to_bits(x) - ((biased - 1023) << 52))
-    cdef double exponent = from_bits(biased | 0x4330000000000000ULL) - (2.0**52 + 1023)
+    cdef double mantissa = mantissa_of(x)
     cdef double s = (mantissa - 1) / (mantissa + 1), s2 = s * s
-    return exponent * M_LN2 + 2 * s * (
+    return exponent_of(x) * M_LN2 + 2 * s * (
         1 + s2 * (1 / 3.0 + s2 * (1 / 5.0 + s2 * (1 / 7.0 + s2 * (1 / 9.0)))))
