@@ -78,10 +78,10 @@ cdef Shortcut _by_columns(Features features, Columns rows):
         shortcut.columns.append(column)
     if len(features.known) + len(shortcut.columns) > features.context.max_features:
         return None
-    for start in range(0, rows.size, 1024):  # in blocks, as an array's columns interleave
+    for start in range(0, rows.size, 64):  # in blocks, as an array's columns interleave
         for column in shortcut.columns:
             numbers = _numbers(column.numbers)
-            for i in range(start, min(start + 1024, rows.size)):
+            for i in range(start, min(start + 64, rows.size)):
                 too_large += fabs(_at(numbers, i)) > MAX_NUMBER
     return None if too_large else shortcut
 
@@ -107,6 +107,12 @@ cdef vectorised _learn_lanes(Lanes* by_class, const Numbers* columns, int width,
         for lane in range(width):
             if x[lane] == x[lane]:
                 add_to_lane(lanes, lane, x[lane], w)
+
+
+cdef vectorised _add_densities(Bell bell, const double* x, Py_ssize_t size, double* sums) noexcept:
+    cdef Py_ssize_t i
+    for i in range(size):
+        sums[i] += log_density(&bell, x[i]) if x[i] == x[i] else 0
 
 
 @cython.final
@@ -163,19 +169,19 @@ cdef class ByColumns(Shortcut):
         cdef Column column
         cdef Gaussian feature
         cdef Numbers numbers
-        cdef Bell bell
-        cdef double x
+        cdef Scores x = Scores(stop - start), sums = Scores(n_classes * x.size)  # by class
         for column in self.columns:
             feature = self.features.by_name.get(column.name)
             if feature is None or not feature.has_bells():
                 continue
             numbers = _numbers(column.numbers)
+            for i in range(stop - start):
+                x.values[i] = _at(numbers, start + i)
             for c in range(n_classes):
-                bell = feature.bells[c]
-                for i in range(stop - start):
-                    x = _at(numbers, start + i)
-                    if x == x:
-                        scores[i * n_classes + c] += log_density(&bell, x)
+                _add_densities(feature.bells[c], x.values, x.size, sums.values + c * x.size)
+        for c in range(n_classes):
+            for i in range(x.size):
+                scores[i * n_classes + c] += sums.values[c * x.size + i]
         return 0
 
 

@@ -13,6 +13,7 @@ cdef extern from *:
     """
     # As the return type of a private function: compile it for each width of vector, and choose
     # at import. No sum is reordered and no product fused, so every width gives the same bits.
+    # AVX-512 is left out: it lowers the clock of some processors for the interpreter too.
     ctypedef void vectorised
 
 
