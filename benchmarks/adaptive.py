@@ -7,11 +7,11 @@ import itertools
 import math
 import statistics
 import sys
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
-from common import Stream, heading, read, report, seconds, test_then_train, words
+from common import Contender, Stream, heading, per_event, read, report, words
 from river import datasets, forest
 from river.datasets import synth
 
@@ -129,19 +129,13 @@ def ablation() -> None:
 
 
 def speed() -> None:
-    """The two take turns on 1,000 rows each, so that a slow spell of the machine hits both."""
     heading("Stream", "Forest, µs per event", "`AdaptiveNB`", "Times faster")
     ratios = []
     for name in TABLES:
         stream = rows_of(name)
-        contenders = [(new_forest(), one_hot(stream)), (AdaptiveNB(), stream)]
-        times = [0.0, 0.0]
-        for start in range(0, len(stream), 1000):
-            for i, (model, rows) in enumerate(contenders):
-                turn = rows[start : start + 1000]
-                times[i] += seconds(partial(test_then_train, model, turn))
+        times = per_event(Contender(new_forest, one_hot(stream)), Contender(AdaptiveNB, stream))
         ratios.append(times[0] / times[1])
-        report(name, *(f"{1e6 * t / len(stream):.1f}" for t in times), f"{ratios[-1]:.1f}")
+        report(name, *(f"{1e6 * time:.1f}" for time in times), f"{ratios[-1]:.1f}")
     report("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}")
 
 

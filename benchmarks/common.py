@@ -2,12 +2,13 @@
 
 import csv
 import gc
+import math
 import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamnb import Tokenizer
 
@@ -60,6 +61,33 @@ def test_then_train(model: Any, stream: Iterable[tuple[Any, Any]]) -> None:
     for x, y in stream:
         model.predict_proba_one(x)
         model.learn_one(x, y)
+
+
+class Contender(NamedTuple):
+    new: Callable[[], Any]
+    stream: Stream
+    run: Callable[[Any, Stream], None] = test_then_train
+
+
+def per_event(*contenders: Contender, rounds: int = 3) -> list[float]:
+    """Each one's seconds per event, from a new model over its whole stream.
+
+    They take turns on 1,000 rows each, so that a slow spell of the machine hits all. Each turn
+    counts with its best time of the rounds.
+    """
+    size = len(contenders[0].stream)
+    starts = range(0, size, 1000)
+    best = [dict.fromkeys(starts, math.inf) for _ in contenders]
+    for _ in range(rounds):
+        models = [contender.new() for contender in contenders]
+        gc.collect()
+        for start in starts:
+            for contender, model, times in zip(contenders, models, best, strict=True):
+                rows = contender.stream[start : start + 1000]
+                began = time.perf_counter()
+                contender.run(model, rows)
+                times[start] = min(times[start], time.perf_counter() - began)
+    return [sum(times.values()) / size for times in best]
 
 
 def report(*cells: object) -> None:

@@ -10,33 +10,32 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import pickle
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from common import DATA, fastest, seconds
 
 import streamnb
 
-DATA = Path(os.environ.get("STREAMNB_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 FILE_BYTES = 100e6  # Longer jobs name the same file several times.
 MANY = 100
 NETWORK = 125e6  # bytes a second, assumed: one gigabit
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def train(files: list[Path], model: str, out: Path, *flags: str) -> float:
     command = [sys.executable, "-m", "streamnb.replay", "train", *files, "--target", "label"]
     command += ["--model", model, "--save", out, *flags]
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True))
+    return seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+
+
+def train_halves(files: list[Path], model: str, folder: Path) -> None:
+    """Two unconnected processes with half of the job each: the most that two cores can give."""
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda name: train(files[::2], model, folder / name), "ab"))
 
 
 def merge_step(path: Path) -> tuple[float, int]:
@@ -46,7 +45,7 @@ def merge_step(path: Path) -> tuple[float, int]:
     def step() -> None:
         pickle.loads(pickle.dumps(model)).merge(pickle.loads(pickle.dumps(model)))
 
-    return min(timed(step) for _ in range(5)), len(pickle.dumps(model))
+    return min(seconds(step) for _ in range(5)), len(pickle.dumps(model))
 
 
 def main() -> None:
@@ -64,13 +63,18 @@ def main() -> None:
         start_up = train([short], model, out)
         cluster_start_up = train([short], model, out, "--workers", "2")
         per_file = train([long], model, out) - start_up
-        files = [long] * math.ceil(1.1 * arguments.seconds / per_file)
-        one = train(files, model, out)
-        two = train(files, model, out, "--workers", "2")
+        files = [long] * (2 * math.ceil(0.6 * arguments.seconds / per_file))
+        one, two, apart = fastest(
+            lambda: train(files, model, out),
+            lambda: train(files, model, out, "--workers", "2"),
+            lambda: train_halves(files, model, Path(folder)),
+            rounds=2,
+        )
         gigabytes = len(files) * long.stat().st_size / 1e9
         step, size = merge_step(out)
     print(f"{model} on {arguments.stream}, {gigabytes:.1f} GB")
     print(f"one process {one:.1f} s, two workers {two:.1f} s: {one / two:.2f}x (target 1.6x)")
+    print(f"two unconnected processes, half each, {apart:.1f} s: {one / apart:.2f}x")
     print(f"start-up with a cluster {cluster_start_up:.1f} s")
     print(f"one merge with its copies {step * 1e3:.1f} ms; a model is {size / 1e3:,.0f} kB")
     # Two workers' own time includes checking the cuts, which one process does not do.
