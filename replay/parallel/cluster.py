@@ -12,6 +12,10 @@ Item = TypeVar("Item")
 
 _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,  # There is no dashboard to show it.
+    # At their default rates, Dask's monitors take about a tenth of two cores.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.worker.memory.monitor-interval": "1s",
     # With Dask's own threshold, glibc would map and unmap memory for every block that is read.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 26,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 24,

@@ -8,7 +8,7 @@ that fell inside a record moves back to that record's first line.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
@@ -159,7 +159,7 @@ def _survey(part: Partition) -> tuple[int, int] | None:
             lines += _line_ends(block)
             quoted = quoted or b'"' in block
         try:
-            held = _unfinished_lines(part, part.format) if quoted else 0
+            held = _unfinished_lines(part, part.format, lines) if quoted else 0
         except ReadError:
             return None
         if not held:
@@ -177,12 +177,24 @@ def _line_ends(block: bytes) -> int:
     return int(np.count_nonzero(ends))
 
 
-def _unfinished_lines(part: Partition, form: TextFormat) -> int:
+def _tail(part: Partition, lines: int) -> Partition:
+    """About the last block of a part that has this many lines."""
+    assert part.end is not None
+    with open(part.path, "rb") as file:
+        file.seek(max(part.start, part.end - BLOCK))
+        rest = file.read(part.end - file.tell()).partition(b"\n")[2]
+    return replace(part, start=part.end - len(rest), line=part.line + lines - _line_ends(rest))
+
+
+def _unfinished_lines(part: Partition, form: TextFormat, lines: int) -> int:
     """How many of a part's last lines belong to a record that is still open."""
     if form.head is None or not form.head.dialect.quotes:
         return 0
-    blocks, _ = form.below_head(part.text(), part.line)
     splitter, waiting = form.splitter(Problems(strict=False)), ""
+    tail = _tail(part, lines)
+    blocks: Iterable[str] = list(form.below_head(tail.text(), tail.line)[0])
+    if splitter.sure_start(next(iter(blocks), "")) is None:
+        blocks, _ = form.below_head(part.text(), part.line)
     for text in chain(blocks, [""]):
         start = splitter.sure_start(text)
         if start is not None:  # Nothing before it matters, which spares nearly all the parsing.
