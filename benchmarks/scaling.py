@@ -16,12 +16,14 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean
 
-from common import DATA, fastest, seconds
+from common import DATA, seconds
 
 import streamnb
 
 FILE_BYTES = 100e6  # Longer jobs name the same file several times.
+ROUNDS = 3  # The mean counts: a best time would reward one lucky minute of a shared machine.
 MANY = 100
 NETWORK = 125e6  # bytes a second, assumed: one gigabit
 
@@ -64,12 +66,15 @@ def main() -> None:
         cluster_start_up = train([short], model, out, "--workers", "2")
         per_file = train([long], model, out) - start_up
         files = [long] * (2 * math.ceil(0.6 * arguments.seconds / per_file))
-        one, two, apart = fastest(
-            lambda: train(files, model, out),
-            lambda: train(files, model, out, "--workers", "2"),
-            lambda: train_halves(files, model, Path(folder)),
-            rounds=2,
-        )
+        rounds = [
+            (
+                train(files, model, out),
+                train(files, model, out, "--workers", "2"),
+                seconds(lambda: train_halves(files, model, Path(folder))),
+            )
+            for _ in range(ROUNDS)
+        ]
+        one, two, apart = map(fmean, zip(*rounds, strict=True))
         gigabytes = len(files) * long.stat().st_size / 1e9
         step, size = merge_step(out)
     print(f"{model} on {arguments.stream}, {gigabytes:.1f} GB")
