@@ -14,11 +14,12 @@ from .lanes cimport add_to_lane, get_lane, put_lane
 from .likelihood cimport Likelihood
 from .memory cimport extended, resized
 from .moments cimport Moments, clear_moments, deviation, pool, variance
-from .vectors cimport exponent_of, mantissa_of, vectorised
+from .vectors cimport exponent_of, mantissa_of, vectorised, widely_vectorised
 
 cdef enum:
-    FEWEST = 3   # Gaussians that repay the trouble
-    MOST = 1024  # so that the product of their mantissas stays in range
+    FEWEST = 3       # Gaussians that repay the trouble
+    MOST = 1024      # so that the product of their mantissas stays in range
+    FEW_CLASSES = 8  # With more, copying the moments only to learn costs more than it saves.
 
 
 @cython.final
@@ -44,23 +45,30 @@ cdef class Panel:
             return 0
         if self.copied != self.size or self.n_classes != context.n_classes:
             self.copy_moments(context)
-        _score_groups(self.groups, self.moments, _groups_for(self.size), self.n_classes,
-                      context.var_smoothing, faded_below(&context.clock), scores)
+        if self.size <= LANES:
+            _score_one_group(self, context, scores)
+        else:
+            _score_many_groups(self, context, scores)
         return 0
 
     cdef int learn(self, Features features, int32_t c, double w) except -1:
-        """Copying costs more than it saves here, so this uses only what `score` has left."""
         cdef Py_ssize_t i
         cdef PyObject* feature
         self.size = 0
         for i in range(features.row_size):
             if not _seat(self, features.row[i]):
                 (<Likelihood>features.row[i]).learn(c, w)
-        if self.copied != self.size or c >= self.n_classes or self.size < FEWEST:
+        cdef bint stale = self.copied != self.size or self.n_classes != features.context.n_classes
+        if self.size < FEWEST or stale and features.context.n_classes > FEW_CLASSES:
             for i in range(self.size):
                 (<Gaussian>self.groups[i // LANES].features[i % LANES]).learn(c, w)
             return 0
-        _learn_groups(self.groups, self.moments + c, _groups_for(self.size), self.n_classes, w)
+        if stale:
+            self.copy_moments(features.context)
+        if self.size <= LANES:
+            _learn_one_group(self, c, w)
+        else:
+            _learn_many_groups(self, c, w)
         for i in range(self.size):
             feature = self.groups[<size_t>i // LANES].features[<size_t>i % LANES]
             (<Gaussian>feature).moments[c] = get_lane(
@@ -125,22 +133,41 @@ cdef inline bint _seat(Panel panel, PyObject* feature) except -1:
     return True
 
 
-cdef vectorised _learn_groups(const Group* groups, Lanes* moments, Py_ssize_t n_groups,
-                              Py_ssize_t stride, double w) noexcept:
+cdef vectorised _learn_one_group(Panel panel, int32_t c, double w) noexcept:
+    _learn_groups(panel, 1, c, w)
+
+
+cdef widely_vectorised _learn_many_groups(Panel panel, int32_t c, double w) noexcept:
+    _learn_groups(panel, _groups_for(panel.size), c, w)
+
+
+cdef vectorised _score_one_group(Panel panel, Context context, double* scores) noexcept:
+    _score_groups(panel, 1, context, scores)
+
+
+cdef widely_vectorised _score_many_groups(Panel panel, Context context, double* scores) noexcept:
+    _score_groups(panel, _groups_for(panel.size), context, scores)
+
+
+cdef inline void _learn_groups(Panel panel, Py_ssize_t n_groups, int32_t c, double w) noexcept:
     cdef Py_ssize_t g, lane
+    cdef Lanes* moments
     cdef double[LANES] x
     for g in range(n_groups):
         for lane in range(LANES):  # A local copy cannot overlap the moments.
-            x[lane] = groups[g].x[lane]
+            x[lane] = panel.groups[g].x[lane]
+        moments = &panel.moments[g * panel.n_classes + c]
         for lane in range(LANES):
-            add_to_lane(&moments[g * stride], lane, x[lane], w)
+            add_to_lane(moments, lane, x[lane], w)
 
 
-cdef vectorised _score_groups(Group* groups, const Lanes* moments, Py_ssize_t n_groups,
-                              Py_ssize_t n_classes, double smoothing, double faded,
-                              double* scores) noexcept:
+cdef inline void _score_groups(Panel panel, Py_ssize_t n_groups, Context context,
+                               double* scores) noexcept:
     """The sum of the log-densities, with one log per class: that of the spreads' product."""
-    cdef Py_ssize_t g, c, lane
+    cdef Py_ssize_t g, c, lane, n_classes = panel.n_classes
+    cdef Group* groups = panel.groups
+    cdef const Lanes* moments = panel.moments
+    cdef double smoothing = context.var_smoothing, faded = faded_below(&context.clock)
     cdef Lanes pooled
     cdef Moments own, overall
     cdef double[LANES] sums, products

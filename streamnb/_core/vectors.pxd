@@ -6,15 +6,18 @@ from libc.string cimport memcpy
 cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
-    #define vectorised __attribute__((flatten, target_clones("avx2", "default"))) void
+    #define for_targets(...) __attribute__((flatten, target_clones(__VA_ARGS__, "default")))
     #else
-    #define vectorised void
+    #define for_targets(...)
     #endif
+    #define vectorised for_targets("avx2") void
+    #define widely_vectorised for_targets("avx512f", "avx2") void
     """
     # As the return type of a private function: compile it for each width of vector, and choose
     # at import. No sum is reordered and no product fused, so every width gives the same bits.
-    # AVX-512 is left out: it lowers the clock of some processors for the interpreter too.
     ctypedef void vectorised
+    # AVX-512 lowers the clock of some processors. It pays only for dense arithmetic.
+    ctypedef void widely_vectorised
 
 
 cdef inline uint64_t to_bits(double x) noexcept:

@@ -69,6 +69,17 @@ def test_predicting_leaves_no_trace_whatever_happens_between(seed, half_life):
         assert model.to_bytes() == silent.to_bytes()
 
 
+def test_wide_rows_learn_what_each_feature_learns_alone():
+    together, alone = GaussianNB(), [GaussianNB() for _ in range(11)]
+    for x, y, w in wide_rows(0, 11):
+        together.learn_one(x, y, w)
+        for i, model in enumerate(alone):
+            model.learn_one({f"x{i}": x.get(f"x{i}")}, y, w)
+    for i, model in enumerate(alone):
+        x = {f"x{i}": 1.0}
+        assert together.joint_log_likelihood(x) == model.joint_log_likelihood(x)
+
+
 @pytest.mark.parametrize("value", [2**0.25 * 0.999, 2**0.25 * 1.001])
 def test_thousands_of_variances_do_not_overflow_their_product(value):
     model = GaussianNB()

@@ -6,6 +6,7 @@ from .grid cimport Grid
 cdef enum:
     COMPONENTS = 256
     NEAREST = 24
+    COLUMNS = 32  # at least NEAREST, and a divisor of COMPONENTS
     MAX_AXES = 1024
 
 

@@ -9,7 +9,7 @@ from libc.math cimport NAN, exp, sqrt
 from ..values cimport require
 from ..vectors cimport from_bits, to_bits, vectorised
 from .mixer cimport average, descend
-from .order cimport sort_smallest
+from .order cimport sort_distinct
 from .terms cimport NEAR, TERMS, WIDE, aged
 
 cdef double FARTHEST = 9         # the most that one number adds to a squared distance
@@ -71,6 +71,29 @@ cdef vectorised _rank(const double* distances, const double* masses, double* ran
         ranked[k] = from_bits(to_bits(<float>distance) | k)
 
 
+cdef inline void _column_minima(const double* values, double* minima) noexcept:
+    """Of one value per component, laid out in COLUMNS columns."""
+    cdef Py_ssize_t row, k
+    for k in range(COLUMNS):
+        minima[k] = values[k]
+    for row in range(1, COMPONENTS // COLUMNS):
+        for k in range(COLUMNS):
+            minima[k] = min(minima[k], values[row * COLUMNS + k])
+
+
+cdef vectorised _sort_nearest(double* ranked) noexcept:
+    """Put the NEAREST smallest first, in order. Few get past the bound that the minima give."""
+    cdef double[COLUMNS] minima, ordered
+    cdef double[COMPONENTS] candidates
+    cdef Py_ssize_t k, count = 0
+    _column_minima(ranked, minima)
+    sort_distinct(minima, COLUMNS, ordered)
+    for k in range(COMPONENTS):
+        candidates[count] = ranked[k]
+        count += ranked[k] <= ordered[NEAREST - 1]
+    sort_distinct(candidates, count, ranked)
+
+
 cdef vectorised _add_gaps(double* distances, const double* centres, double value,
                           double precision, double cap) noexcept:
     cdef Py_ssize_t k
@@ -103,7 +126,7 @@ cdef class Components:
             if self.classes[k] != only:
                 distances[k] = UNREACHABLE
         _rank(distances, self.masses.values, ranked)
-        sort_smallest(ranked, COMPONENTS, NEAREST)
+        _sort_nearest(ranked)
         while measured and found < NEAREST and ranked[found] < UNREACHABLE:
             self.near[found] = to_bits(ranked[found]) % COMPONENTS
             self.distances[found] = distances[self.near[found]]
@@ -252,12 +275,16 @@ cdef class Components:
 
 cdef Py_ssize_t _lightest(Components components) noexcept:
     cdef const double* masses = components.masses.values
+    cdef double[COLUMNS] minima
     cdef double least = masses[0]
-    cdef Py_ssize_t k, lightest = 0
-    for k in range(1, COMPONENTS):
-        if masses[k] < least:
-            least, lightest = masses[k], k
-    return lightest
+    cdef Py_ssize_t k
+    _column_minima(masses, minima)
+    for k in range(COLUMNS):
+        least = min(least, minima[k])
+    for k in range(COMPONENTS):
+        if masses[k] == least:
+            break
+    return k
 
 
 cdef void _vacate(Components components, Py_ssize_t k) noexcept:

@@ -1,4 +1,4 @@
-# Quicksort and quickselect for short arrays without NaN. libc's qsort is several times slower.
+# Sorting for short arrays without NaN. libc's qsort is several times slower.
 from libc.math cimport INFINITY, nextafter
 
 
@@ -29,3 +29,13 @@ cdef inline void sort_smallest(double* values, Py_ssize_t n, Py_ssize_t count) n
         values += below
         n -= below
         count -= below
+
+
+cdef inline void sort_distinct(const double* values, Py_ssize_t n, double* ordered) noexcept:
+    """For a few dozen values, counting the smaller ones in vectors beats any branching sort."""
+    cdef Py_ssize_t i, j, smaller
+    for i in range(n):
+        smaller = 0
+        for j in range(n):
+            smaller += values[j] < values[i]
+        ordered[smaller] = values[i]

@@ -63,7 +63,8 @@ cdef class NumberSource(Source):
     cdef int write_terms(self, Track track, double value, const Setting* setting, double share,
                          double* block) except -1:
         cdef Gaussian lasting = <Gaussian>self.feature
-        lasting.cover(setting.n_classes)
+        if lasting.n_moments < setting.n_classes:
+            lasting.cover(setting.n_classes)
         bell_terms(lasting.moments, setting.n_classes, value, lasting.context.clock.scale,
                    block + BELL)
         track.write_terms(value, setting, block)
