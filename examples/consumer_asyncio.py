@@ -17,13 +17,19 @@ from streamnb.consume import Handler
 Queue = asyncio.Queue[dict[str, Any]]
 
 
-async def visit(number: int, queue: Queue) -> None:
-    rng = random.Random(number)
-    buys = rng.random() < 0.4
-    await asyncio.sleep(number / 2000)
-    await queue.put({"id": number, "x": {"pages": rng.gauss(9 if buys else 3, 2)}})
-    await asyncio.sleep(rng.uniform(0, 0.02))
-    await queue.put({"id": number, "y": "buys" if buys else "leaves"})
+async def produce(queue: Queue) -> None:
+    """Each visit's outcome follows some visits later."""
+    rng = random.Random(0)
+    outcomes = []
+    for number in range(500):
+        buys = rng.random() < 0.4
+        await queue.put({"id": number, "x": {"pages": rng.gauss(9 if buys else 3, 2)}})
+        outcomes.append({"id": number, "y": "buys" if buys else "leaves"})
+        if len(outcomes) > 20:
+            await queue.put(outcomes.pop(rng.randrange(20)))
+        await asyncio.sleep(0.0005)
+    for outcome in outcomes:
+        await queue.put(outcome)
 
 
 async def consume(handler: Handler, queue: Queue, path: Path) -> None:
@@ -46,7 +52,7 @@ async def serve(path: Path) -> None:
     queue: Queue = asyncio.Queue()
     async with asyncio.TaskGroup() as tasks:
         consumer = tasks.create_task(consume(handler, queue, path))
-        await asyncio.gather(*(visit(number, queue) for number in range(500)))
+        await produce(queue)
         await queue.join()
         consumer.cancel()
     print(handler.stats())
