@@ -86,8 +86,8 @@ def test_late_numbers_among_levels_are_told(read):
         (b"PK\x03\x04....", "workbook"),
         ("t,y\n1,a\n".encode("utf-16-le"), "--encoding utf-16le"),
         ('[{"t": 1, "y": "a"}]', "not JSON Lines"),
-        (gzip.compress(b"t,y\n1,a\n")[:-9], "cut short"),
-        (gzip.compress(b"t,y\n1,a\n")[:-8] + bytes(8), "corrupt gzip"),
+        (gzip.compress(b"t,y\n1,a\n", mtime=0)[:-9], "cut short"),
+        (gzip.compress(b"t,y\n1,a\n", mtime=0)[:-8] + bytes(8), "corrupt gzip"),
     ],
 )
 def test_an_unusable_file_is_refused_with_the_cause(read, content, message):
