@@ -75,13 +75,13 @@ def test_bad_events_are_dead_letters_and_the_rest_goes_on(consumer, events, rows
     bad = {
         b"\x1b[2Jnonsense": "not JSON",
         b"\xff\xfe": "not UTF-8",
-        b"[" * 5000: "nested too deeply",
-        b'{"x": {"n": "%s"}}' % (b"9" * 300_000): "larger than 10000 bytes",
+        b"[" * 200_000: "nested too deeply",
+        b'{"x": {"n": "%s"}}' % (b"9" * 300_000): "larger than 250000 bytes",
         b'{"x": {"n": "many"}, "y": "a"}': "'n'",
         b'{"id": 99, "y": "a"}': "no row has this id",
     }
     append(events, b"\n".join(bad) + b"\n" + lines(rows(10, 12)))
-    assert "\x1b" not in consumer.run(events, "--max-event-bytes", 10_000)
+    assert "\x1b" not in consumer.run(events, "--max-event-bytes", 250_000)
     append(events, rows(12, 13))
     consumer.run(events)
     assert consumer.saved("learned") == 13
