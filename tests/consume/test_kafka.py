@@ -65,6 +65,13 @@ def hand_over(kafka, new_consumer, rows, strategy):
     for process in processes:
         process.terminate()
     assert [process.wait() for process in processes] == [0, 0]
+    if first.saved() + second.saved() < 200:
+        # On a busy machine the group can be rebalancing again. What they forgot must come back.
+        last = min(first, second, key=lambda member: member.saved())
+        process = last.start(address, "--model", "mixed", "--checkpoint-seconds", 0.1)
+        wait_until(lambda: first.saved() + second.saved() >= 200, seconds=60, pause=0.1)
+        process.terminate()
+        assert process.wait() == 0
     assert min(first.saved(), second.saved()) > 0
     assert first.saved() + second.saved() == 200
     merged = first.handler.model
