@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 
 _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,  # There is no dashboard to show it.
-    # At their default rates, Dask's monitors take about a tenth of two cores.
+    # At their default rates, Dask's monitors take time from the workers' cores.
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.worker.memory.monitor-interval": "1s",
