@@ -23,11 +23,11 @@ VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"] if FLA
 
 extensions = [
     Extension(
-        ".".join(path.with_suffix("").parts),
+        "streamnb." + ".".join(path.with_suffix("").parts).removeprefix("streamnb."),
         [path.as_posix()],
         extra_compile_args=FLAGS + VECTORISE,
     )
-    for path in sorted(Path("streamnb/_core").rglob("*.pyx"))
+    for path in sorted([*Path("streamnb").rglob("*.pyx"), *Path("replay").rglob("*.pyx")])
 ]
 
 setup(

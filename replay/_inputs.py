@@ -77,7 +77,7 @@ def spellings(known: Sequence[Hashable]) -> Mapping[str, Hashable] | None:
     """
     if all(isinstance(value, str) for value in known):
         return None
-    from streamnb.consume._matching import Spellings
+    from streamnb.consume.handler.matching import Spellings
 
     return Spellings(known)
 

@@ -10,8 +10,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._core import batch
-from ._core.rows import Columns, Rows, Sparse, WholeRows
+from ._core.batch import loops
+from ._core.batch.rows import Columns, Rows, Sparse, WholeRows
 
 _NUMERIC = "iuf"  # numpy's dtype kinds
 _ARRAY_TYPES: dict[type, str] = {bool: "b", int: "i", float: "f"}
@@ -116,7 +116,7 @@ def to_labels(y: Any) -> tuple[list[Any], Any]:
         raise ValueError(f"y must have one dimension, got shape {y.shape}")
     values = _to_list(y, "y")
     codes = np.empty(len(values), np.int32)
-    return batch.encode(values, codes), codes
+    return loops.encode(values, codes), codes
 
 
 def to_weights(w: Any, size: int) -> Any:

@@ -13,8 +13,9 @@ from river import base
 
 from . import _options, _snapshot
 from ._configured import Configured
-from ._core import batch, insight, state
-from ._core.rows import Columns, Rows, WholeRows
+from ._core.batch import loops
+from ._core.batch.rows import Columns, Rows, WholeRows
+from ._core.engine import insight, state
 from ._envelope import write_atomically
 from ._explain import Contribution, Evidence, as_table
 from ._tokenizer import Tokenizer
@@ -34,7 +35,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         from . import _batches  # numpy and narwhals are slow to import
 
         rows = self._rows(X)
-        batch.learn(self, rows, *_batches.to_labels(y), _batches.to_weights(w, rows.size))
+        loops.learn(self, rows, *_batches.to_labels(y), _batches.to_weights(w, rows.size))
 
     def predict_many(self, X: Any) -> Any:
         """Each row's likeliest label: a series for a frame, otherwise an array."""
@@ -130,7 +131,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
     def _learn_columns(
         self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
     ) -> None:
-        batch.learn(self, _chunk(names, columns, len(codes)), labels, codes)
+        loops.learn(self, _chunk(names, columns, len(codes)), labels, codes)
 
     def _predict_columns(
         self, names: Sequence[Any] | None, columns: Sequence[Any], n_rows: int
@@ -143,7 +144,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
     ) -> tuple[Any, Any, list[tuple[int, Exception]]]:
         """Test, then train, row by row. `labels` includes `classes_`, and orders the results."""
         rows = _chunk(names, columns, len(codes))
-        probabilities, best, refused = batch.prequential(self, rows, labels, codes, _zeros)
+        probabilities, best, refused = loops.prequential(self, rows, labels, codes, _zeros)
         return probabilities.reshape(rows.size, len(labels)), best, refused
 
     def _rows(self, X: Any) -> Rows:
@@ -152,7 +153,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         return _batches.to_rows(X, self._reads_bags, lambda name: self._kind(name) == "categorical")
 
     def _predict_rows(self, rows: Rows, probabilities: bool = True) -> tuple[list[Any], Any, Any]:
-        labels, flat, best = batch.predict(self, rows, _zeros, probabilities)
+        labels, flat, best = loops.predict(self, rows, _zeros, probabilities)
         return labels, flat.reshape(rows.size, len(labels) * probabilities), best
 
 

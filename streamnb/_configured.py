@@ -7,9 +7,9 @@ import copyreg
 from typing import Any, ClassVar
 
 from . import _options
-from ._core import state
-from ._core.context import Context
-from ._core.engine import Engine
+from ._core.engine import state
+from ._core.engine.context import Context
+from ._core.engine.engine import Engine
 from ._kinds import LIKELIHOODS
 from ._tokenizer import Tokenizer
 

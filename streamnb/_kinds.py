@@ -1,9 +1,9 @@
 """The likelihood behind each kind of feature."""
 
-from ._core.bernoulli import Bernoulli
-from ._core.gaussian import Gaussian
-from ._core.kernel import Kernel
-from ._core.multinomial import Categorical, Counts, Text
+from ._core.likelihoods.bernoulli import Bernoulli
+from ._core.likelihoods.gaussian import Gaussian
+from ._core.likelihoods.kernel import Kernel
+from ._core.likelihoods.multinomial import Categorical, Counts, Text
 
 LIKELIHOODS: dict[str, type] = {
     "gaussian": Gaussian,

@@ -8,7 +8,7 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from ._core.context import UNKNOWN_RULES
+from ._core.engine.context import UNKNOWN_RULES
 from ._kinds import LIKELIHOODS
 from ._tokenizer import Tokenizer
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from ._configured import FORMAT, Configured
-from ._core import state
+from ._core.engine import state
 from ._envelope import Envelope
 from ._tokenizer import Tokenizer, TokenizerFunction
 

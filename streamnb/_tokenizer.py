@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import index
 from typing import Any
 
-from ._core.scanner import Scanner
+from ._core.tokens.scanner import Scanner
 
 TokenizerFunction = Callable[[str], Iterable[Hashable]]
 

@@ -9,8 +9,10 @@ from typing import Any
 
 import click
 
-from streamnb.consume import Handler, _checkpoint, _delay
-from streamnb.consume._matching import COLUMNS, role_of
+from streamnb.consume import Handler
+from streamnb.consume.handler import delay
+from streamnb.consume.handler.matching import COLUMNS, role_of
+from streamnb.consume.store import checkpoint
 
 from ._models import ModelChoice
 from ._saved import open_model
@@ -26,7 +28,7 @@ def open_handler(
     options: dict[str, Any],
 ) -> Handler:
     """Restore the state, or start one. The command line that started it also restarts it."""
-    if _checkpoint.locate(state).exists():
+    if checkpoint.locate(state).exists():
         handler = Handler.restore(state, **options)
         _check_flags(handler.model, models, columns, f"the state in {state}")
         if load and load.exists() and handler.model._metadata.get(_LOADED) != _digest(load):
@@ -38,7 +40,7 @@ def open_handler(
         model = _new_model(models, columns) if load is None else _loaded(load, models, columns)
         handler = Handler(model, **options)
     if "label_delay" in models.options:
-        _delay.fix(handler.model, models.options["label_delay"])
+        delay.fix(handler.model, models.options["label_delay"])
     return handler
 
 
@@ -83,4 +85,4 @@ def _check_columns(model: Any, columns: dict[str, str], owner: str) -> None:
 
 
 def _digest(path: Path) -> bytes:
-    return hashlib.sha256(_checkpoint.locate(path).read_bytes()).digest()
+    return hashlib.sha256(checkpoint.locate(path).read_bytes()).digest()

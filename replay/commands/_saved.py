@@ -20,7 +20,7 @@ _ENOUGH_CELLS = 20  # Before it means something that none of them is known.
 
 def open_model(path: str) -> Any:
     from streamnb import load
-    from streamnb.consume._checkpoint import is_checkpoint, locate, read_model
+    from streamnb.consume.store.checkpoint import is_checkpoint, locate, read_model
 
     if not is_checkpoint(path):
         return load(path)
@@ -31,7 +31,7 @@ def open_model(path: str) -> Any:
 
 def checkpoints_among(*paths: str) -> list[str]:
     """The files of those paths that are consumers' states, which no command may overwrite."""
-    from streamnb.consume._checkpoint import is_checkpoint, locate
+    from streamnb.consume.store.checkpoint import is_checkpoint, locate
 
     return [os.fspath(locate(path)) for path in paths if is_checkpoint(path)]
 
@@ -105,7 +105,7 @@ class _KnownLevels:
 
 
 def _implied_layout(model: Any) -> Layout | None:
-    from streamnb.consume._matching import declared_columns, role_of
+    from streamnb.consume.handler.matching import declared_columns, role_of
 
     names = [] if model._reads_bags else [feature["name"] for feature in model._describe()]
     columns = []

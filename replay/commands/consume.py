@@ -14,10 +14,11 @@ from typing import Any, Literal, TextIO
 
 import click
 
-from streamnb.consume import _addresses, _checkpoint, _state
-from streamnb.consume._addresses import BadAddress, Settings
 from streamnb.consume._loop import Loop, Schedule
 from streamnb.consume._status import serving_metrics
+from streamnb.consume.store import checkpoint, folder
+from streamnb.consume.transports import addresses
+from streamnb.consume.transports.addresses import BadAddress, Settings
 
 from .._messages import note, warn
 from ._consumer_state import open_handler
@@ -70,7 +71,7 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
 @click.option(
     "--dead-letters",
     metavar="ADDRESS",
-    help=f"Where bad events go; {_state.DEAD_LETTERS} in the state folder by default.",
+    help=f"Where bad events go; {folder.DEAD_LETTERS} in the state folder by default.",
 )
 @click.option("--follow", is_flag=True, help="Wait for more lines at the end of a file.")
 @click.option(
@@ -179,18 +180,18 @@ def command(
     )
     options = {name: flags[name] for name in _HANDLER_OPTIONS if flags[name] is not None}
     columns = _columns(flags)
-    dead_letters = dead_letters or str(state / _state.DEAD_LETTERS)
+    dead_letters = dead_letters or str(state / folder.DEAD_LETTERS)
 
     with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
-        events = stack.enter_context(closing(_addresses.open_source(source, settings)))
-        stack.enter_context(_state.locked(state))
+        events = stack.enter_context(closing(addresses.open_source(source, settings)))
+        stack.enter_context(folder.locked(state))
         handler = open_handler(state, load, models, columns, options)
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
-            stack.enter_context(closing(_addresses.open_sink(address, settings)))
+            stack.enter_context(closing(addresses.open_sink(address, settings)))
             for address in (output, dead_letters)
         )
-        if _addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
+        if addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
             raise click.UsageError("an output is the source itself, and would be read back")
         loop = Loop(
             handler, state, events, predictions, rejects, schedule, settings.max_event_bytes
@@ -221,8 +222,8 @@ def _check_distinct(source: str, state: Path, load: Path | None, outputs: dict[s
     """Refuse to append to a file that this run reads."""
     inputs = [
         0 if source == "-" else source,
-        state / _checkpoint.FILE_NAME,
-        load and _checkpoint.locate(load),
+        state / checkpoint.FILE_NAME,
+        load and checkpoint.locate(load),
     ]
     taken = {_identity(file) for file in inputs if file is not None} - {None}
     for flag, address in outputs.items():
@@ -234,13 +235,13 @@ def _identity(file: int | str | Path) -> object:
     try:
         status = os.stat(file)
     except OSError:
-        unborn = not isinstance(file, int) and not _addresses.is_url(str(file))
+        unborn = not isinstance(file, int) and not addresses.is_url(str(file))
         return os.path.realpath(str(file)) if unborn else None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 @contextmanager
-def _reporting(addresses: list[str], settings: Settings) -> Iterator[None]:
+def _reporting(given: list[str], settings: Settings) -> Iterator[None]:
     """Show the library's log, and word its failures, with every password struck out."""
     secrets: list[str] = []
 
@@ -257,7 +258,7 @@ def _reporting(addresses: list[str], settings: Settings) -> Iterator[None]:
     log.setLevel(logging.DEBUG)
     log.addHandler(messages)
     try:
-        secrets += _addresses.secrets(addresses, settings)
+        secrets += addresses.secrets(given, settings)
         yield
     except BadAddress as error:
         raise click.UsageError(censored(str(error))) from None

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from streamnb.consume._checkpoint import describe, is_checkpoint
-from streamnb.consume._events import label_text
+from streamnb.consume.handler.events import label_text
+from streamnb.consume.store.checkpoint import describe, is_checkpoint
 
 from .._escaping import printable
 from ..output.terminal import show_table

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from streamnb.consume._events import label_text
+from streamnb.consume.handler.events import label_text
 
 from .._messages import note, warn
 from ..output.files import check_outputs

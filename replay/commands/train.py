@@ -10,8 +10,8 @@ from ..output.files import check_outputs
 from ..output.progress import progress_bar
 from ..output.terminal import show_columns
 from ..output.wording import counted
-from ..parallel.training import train_on_table
 from ..reading import Options, open_table
+from ..training.tables import train_on_table
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
 

@@ -66,7 +66,7 @@ def _other_content(flag: str, path: PathLike) -> str | None:
     if not os.path.isfile(path) or not os.path.getsize(path):
         return None
     from streamnb._snapshot import _ENVELOPE
-    from streamnb.consume._checkpoint import is_checkpoint
+    from streamnb.consume.store.checkpoint import is_checkpoint
 
     if is_checkpoint(path):
         return "a consumer's checkpoint"

@@ -1,10 +1,20 @@
-"""Train in one process or on a Dask cluster. Dask is imported only when a cluster is used.
+"""Work on a Dask cluster. Dask is imported only when a cluster is used.
 
-`partitions` cuts files at the ends of records, `learning` learns one part and merges two,
-`cluster` runs those in order-preserving trees, and `training` and `replaying` are the two jobs.
+`partitions` cuts files at the ends of records, `passes` reads and learns one of them, `cluster`
+merges in order-preserving trees, and `replaying` is the exact parallel replay.
 """
 
+from typing import Any
+
 from .replaying import replay_in_parallel as replay_in_parallel
-from .training import train
 
 __all__ = ["train"]
+
+
+def __getattr__(name: str) -> Any:
+    # `train` is public under this name, but training is built on this package.
+    if name != "train":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ..training.tables import train
+
+    return train

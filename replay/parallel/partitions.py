@@ -17,8 +17,8 @@ import numpy as np
 
 from ..reading import Chunk, ReadError, Table
 from ..reading.conversion import Converter
+from ..reading.formats.parquet import parquet_grids, row_group_sizes
 from ..reading.options import MAX_CELL, MAX_LINE
-from ..reading.parquet import parquet_grids, row_group_sizes
 from ..reading.planning import Plan
 from ..reading.problems import Problems
 from ..reading.sheets import TextFormat

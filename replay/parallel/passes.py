@@ -8,12 +8,12 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+from .._learning import Learned, Learner
 from .._refusals import Refused
 from ..reading import Chunk, ReadError, Table
 from ..reading.pitfalls import LabelRuns
 from ..reading.problems import Problems
 from .cluster import submit
-from .learning import Learned, Learner
 from .partitions import Partition
 
 

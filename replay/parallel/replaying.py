@@ -13,9 +13,9 @@ from typing import Any
 
 from click import UsageError
 
+from .._learning import Learned, Learner
 from ..reading import Table
 from .cluster import connected, prefixes, submit
-from .learning import Learned, Learner
 from .partitions import Partition, check_files, partitions
 from .passes import Report, learn_partitions, read_partition, tell
 

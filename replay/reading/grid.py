@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb._core import cells
+from . import spans as _spans
 
 Fault = tuple[int, str]  # the line of a row that could not be read, and the cause
 
@@ -26,7 +26,7 @@ class Grid:
     def of(
         cls, rows: list[list[str]], width: int, lines: Sequence[int], faults: Sequence[Fault] = ()
     ) -> Grid:
-        return cls(*cells.gather(rows, width), np.array(lines, np.int64), list(faults))
+        return cls(*_spans.gather(rows, width), np.array(lines, np.int64), list(faults))
 
     @classmethod
     def joined(cls, grids: Sequence[Grid]) -> Grid:
@@ -68,13 +68,13 @@ class Grid:
         return self.spans[:, column, 1] - self.spans[:, column, 0]
 
     def strings(self, column: int) -> list[str]:
-        return cells.strings(self.data, self.spans, column)
+        return _spans.strings(self.data, self.spans, column)
 
     def levels(self, column: int) -> tuple[list[str], NDArray[np.int32]]:
-        return cells.levels(self.data, self.spans, column)
+        return _spans.levels(self.data, self.spans, column)
 
     def numbers(self, column: int, decimal: str) -> tuple[NDArray[np.float64], list[int]]:
-        return cells.numbers(self.data, self.spans, column, ord(decimal))
+        return _spans.numbers(self.data, self.spans, column, ord(decimal))
 
     def unusual_rows(self, *openers: str) -> list[int]:
-        return cells.unusual_rows(self.data, self.spans, tuple(map(str.encode, openers)))
+        return _spans.unusual_rows(self.data, self.spans, tuple(map(str.encode, openers)))

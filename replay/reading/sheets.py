@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from .delimited import Splitter, lines_of
-from .dialect import DELIMITERS, Head, read_head
+from .formats.delimited import Splitter, lines_of
+from .formats.dialect import DELIMITERS, Head, read_head
+from .formats.json_lines import is_json, json_grids, json_names
+from .formats.parquet import is_parquet, parquet_grids, parquet_names
+from .formats.tidying import without_furniture, without_totals
 from .grid import Grid
-from .json_lines import is_json, json_grids, json_names
 from .options import LOOK_ROWS, LOOK_SIZE, Options
-from .parquet import is_parquet, parquet_grids, parquet_names
 from .problems import Problems, ReadError
 from .source import Source
 from .spellings import columns_in, match_column, tidy
-from .tidying import without_furniture, without_totals
 
 _LOOK_CELLS = 400_000
 

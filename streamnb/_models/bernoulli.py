@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import ClassVar
 
 from .._classifier import Classifier
-from .._core.bernoulli import Bernoulli
+from .._core.likelihoods.bernoulli import Bernoulli
 from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors
 from .._tokenizer import TokenizerFunction
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 from river import base
 
 from .._classifier import Classifier
-from .._core.multinomial import Complement
+from .._core.likelihoods.multinomial import Complement
 from .._language import LanguageModel
 from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Unknown
 from .._tokenizer import TokenizerFunction

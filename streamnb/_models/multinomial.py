@@ -6,7 +6,7 @@ from typing import ClassVar
 from river import base
 
 from .._classifier import Classifier
-from .._core.multinomial import Multinomial
+from .._core.likelihoods.multinomial import Multinomial
 from .._language import LanguageModel
 from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors, Unknown
 from .._tokenizer import TokenizerFunction

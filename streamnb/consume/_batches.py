@@ -6,9 +6,9 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._events import label_text
-from ._handler import Handler
-from ._transport import Payload, Unreadable
+from .handler.events import label_text
+from .handler.handler import Handler
+from .transports.base import Payload, Unreadable
 
 Records = list[dict[str, Any]]
 

@@ -14,11 +14,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from . import _checkpoint
 from ._batches import Batches
-from ._handler import Handler
 from ._status import StatusLine
-from ._transport import Outage, Payload, Sink, Source, SourceChanged
+from .handler.handler import Handler
+from .store import checkpoint
+from .transports.base import Outage, Payload, Sink, Source, SourceChanged
 
 T = TypeVar("T")
 
@@ -180,7 +180,7 @@ class Loop:
                 return result
 
     def _mismatch(self, saved: Any, moved: bool) -> str | None:
-        if not _checkpoint.is_bookmark(saved):
+        if not checkpoint.is_bookmark(saved):
             return f"{self._folder} holds a position saved by another program"
         old, new = saved["source"], self._source.name
         movable = _kind(old) == _kind(new)
@@ -225,9 +225,7 @@ class Loop:
 
     def _save(self) -> None:
         source = self._source
-        position = _checkpoint.bookmark(
-            source.name, source.place(), self._consumer, source.cursor()
-        )
+        position = checkpoint.bookmark(source.name, source.place(), self._consumer, source.cursor())
         self.handler.checkpoint(self._folder, position)
         self._unsaved = 0
         self._saved_at = time.time()

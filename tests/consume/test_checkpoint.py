@@ -10,7 +10,8 @@ from kill_repeatedly import synthetic_events
 from streamnb import MixedNB, MultinomialNB
 from streamnb._envelope import Envelope
 from streamnb._registry import MODELS
-from streamnb.consume import Handler, _checkpoint
+from streamnb.consume import Handler
+from streamnb.consume.store import checkpoint as _checkpoint
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

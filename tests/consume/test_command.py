@@ -15,7 +15,8 @@ from click.testing import CliRunner
 
 from streamnb import MixedNB
 from streamnb._registry import MODELS
-from streamnb.consume import Handler, _state
+from streamnb.consume import Handler
+from streamnb.consume.store import folder as _state
 from streamnb.replay.cli import main
 
 OFTEN = ("--checkpoint-seconds", "0.02")

@@ -12,7 +12,9 @@ import pytest
 
 import streamnb
 from streamnb import MixedNB, MultinomialNB
-from streamnb.consume import Handler, _handler, _recent
+from streamnb.consume import Handler
+from streamnb.consume.handler import handler as _handler
+from streamnb.consume.handler import recent as _recent
 
 RED, GREEN = {"colour": "red"}, {"colour": "green"}
 

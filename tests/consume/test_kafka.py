@@ -9,8 +9,8 @@ import kill_repeatedly
 import pytest
 from brokers import MockKafka, wait_until
 
-from streamnb.consume._kafka import BrokerSource
-from streamnb.consume._transport import Outage
+from streamnb.consume.transports.base import Outage
+from streamnb.consume.transports.kafka import BrokerSource
 
 SOON = ("--until-idle", 0)
 

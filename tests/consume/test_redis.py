@@ -6,7 +6,7 @@ import pytest
 from brokers import wait_until
 
 from streamnb.consume._loop import Loop
-from streamnb.consume._redis import BrokerSource
+from streamnb.consume.transports.redis import BrokerSource
 
 QUICKLY = ("--until-idle", "0")
 OFTEN = ("--checkpoint-seconds", "0.05")
@@ -107,7 +107,7 @@ def test_a_stalled_consumer_gives_up_what_was_claimed_from_it(server, consumer, 
 @pytest.mark.parametrize("event", ["stop", "due", "disconnect", "crash"])
 def test_a_read_under_way_is_learned_once(server, consumer, rows, monkeypatch, event):
     server.send("s", rows(0, 25))
-    monkeypatch.setattr("streamnb.consume._redis.BATCH", 10)
+    monkeypatch.setattr("streamnb.consume.transports.redis.BATCH", 10)
     handle, save, unsaved = Loop._handle, Loop._save, []
 
     def interrupt_once(loop, batch):
@@ -133,7 +133,7 @@ def test_a_read_under_way_is_learned_once(server, consumer, rows, monkeypatch, e
 
 def test_reading_ahead_stops_at_the_count_of_a_checkpoint(server, consumer, rows, monkeypatch):
     server.send("s", rows(0, 60))
-    monkeypatch.setattr("streamnb.consume._redis.BATCH", 10)
+    monkeypatch.setattr("streamnb.consume.transports.redis.BATCH", 10)
     save, pending = Loop._save, []
     server.client.xgroup_create("s", "streamnb", "0")
     monkeypatch.setattr(Loop, "_save", lambda o: (pending.append(server.pending("s")), save(o)))

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 from streamnb import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB
-from streamnb._core import state
+from streamnb._core.engine import state
 
 from .streams import EVERY_MODEL, bell_case, stream, trained, vocabulary_size
 

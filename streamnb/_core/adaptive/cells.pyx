@@ -4,7 +4,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from ..values cimport require
+from ..support.values cimport require
 from .order cimport sort_smallest
 from .terms cimport LASTING, MEMORIES, RECENT, TERMS, aged, leaning
 

@@ -6,8 +6,8 @@ an axis is the feature's spread, divided by a relevance that is learned.
 cimport cython
 from libc.math cimport NAN, exp, sqrt
 
-from ..values cimport require
-from ..vectors cimport from_bits, to_bits, vectorised
+from ..support.values cimport require
+from ..support.simd cimport from_bits, to_bits, vectorised
 from .mixer cimport average, descend
 from .order cimport sort_distinct
 from .terms cimport NEAR, TERMS, WIDE, aged

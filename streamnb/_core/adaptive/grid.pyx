@@ -3,8 +3,8 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.string cimport memmove, memset
 
-from ..memory cimport close_gap, resized
-from ..values cimport array_bytes, require, stored_array, stored_length
+from ..support.memory cimport close_gap, resized
+from ..support.values cimport array_bytes, require, stored_array, stored_length
 
 
 @cython.final

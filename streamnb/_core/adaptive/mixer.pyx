@@ -6,8 +6,8 @@ together what one could not; its own; and a correction per class.
 cimport cython
 from libc.math cimport INFINITY
 
-from ..values cimport require
-from ..vectors cimport quick_log, vectorised
+from ..support.values cimport require
+from ..support.simd cimport quick_log, vectorised
 from .terms cimport DIRECT, TERMS
 
 cdef double FAMILY_RATE = 0.03, OWN_RATE = 0.06, CLASS_RATE = 0.04

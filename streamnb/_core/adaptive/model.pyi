@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from ..engine import Engine
+from ..engine.engine import Engine
 
 class AdaptiveEngine(Engine):
     def _set_delay(self, rows: float) -> None: ...

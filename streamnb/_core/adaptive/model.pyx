@@ -3,11 +3,11 @@ from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from ..clock cimport scale_at
-from ..engine cimport Engine
-from ..likelihood cimport Likelihood, Scores
-from ..posterior cimport to_probabilities
-from ..removal cimport Removal
+from ..engine.clock cimport scale_at
+from ..engine.engine cimport Engine
+from ..likelihoods.likelihood cimport Likelihood, Scores
+from ..engine.posterior cimport to_probabilities
+from ..engine.removal cimport Removal
 from .grid cimport Grid
 from .mixer cimport Family
 from .roster cimport Roster

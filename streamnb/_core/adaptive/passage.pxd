@@ -1,4 +1,4 @@
-from ..multinomial cimport Text
+from ..likelihoods.multinomial cimport Text
 
 
 cdef class Passage(Text):

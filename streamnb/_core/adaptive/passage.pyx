@@ -5,13 +5,13 @@ three everywhere, and letting the weights choose, does better than choosing by s
 """
 from libc.stdint cimport int32_t
 
-from ..bag cimport Bag
-from ..likelihood cimport Likelihood
-from ..removal cimport Removal
-from ..scanner cimport Scanner
-from ..table cimport CountTable
-from ..tokens cimport TokenLikelihood
-from ..values cimport require
+from ..tokens.bag cimport Bag
+from ..likelihoods.likelihood cimport Likelihood
+from ..engine.removal cimport Removal
+from ..tokens.scanner cimport Scanner
+from ..tokens.table cimport CountTable
+from ..likelihoods.token_likelihood cimport TokenLikelihood
+from ..support.values cimport require
 
 
 cdef class Views(Scanner):

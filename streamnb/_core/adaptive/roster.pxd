@@ -1,8 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t
 
-from ..features cimport Features
-from ..likelihood cimport Likelihood
+from ..engine.features cimport Features
+from ..likelihoods.likelihood cimport Likelihood
 from .grid cimport Grid
 from .mixer cimport Weights
 from .sources cimport Source

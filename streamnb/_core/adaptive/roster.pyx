@@ -1,7 +1,7 @@
 """All that AdaptiveNB keeps beside the engine, in step with the engine's classes and features."""
 cimport cython
 
-from ..values cimport require
+from ..support.values cimport require
 from .components cimport Metric
 from .mixer cimport Family
 from .sources cimport new_source

@@ -1,4 +1,4 @@
-from ..likelihood cimport Likelihood
+from ..likelihoods.likelihood cimport Likelihood
 from .mixer cimport Weights
 from .terms cimport Setting
 from .tracks cimport Track

@@ -2,16 +2,15 @@
 from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
-from ..bag cimport Token
-from ..gaussian cimport Gaussian
-from ..keys cimport FLOAT, INTEGER, SHORT, Key, key_value, tag_of
-from ..likelihood cimport Scores
-from ..multinomial cimport complement_scores, multinomial_scores
-from ..postings cimport count_in
-from ..tokens cimport Smoothing, TokenLikelihood
+from ..tokens.bag cimport Token
+from ..likelihoods.gaussian cimport Gaussian
+from ..tokens.keys cimport FLOAT, INTEGER, SHORT, Key, key_value, tag_of
+from ..likelihoods.likelihood cimport Scores
+from ..likelihoods.multinomial cimport complement_scores, multinomial_scores
+from ..tokens.postings cimport count_in
+from ..likelihoods.token_likelihood cimport Smoothing, TokenLikelihood
 from .passage cimport Passage
-from .terms cimport (BELL, COMPLEMENT, COUNTED, LASTING, MULTINOMIAL, TERMS, bell_terms,
-                     leaning)
+from .terms cimport (BELL, COMPLEMENT, COUNTED, LASTING, MULTINOMIAL, TERMS, bell_terms, leaning)
 from .tracks cimport LevelTrack, NumberTrack
 
 cdef enum:

@@ -1,7 +1,7 @@
 # A term is one opinion about a row: a log-likelihood per class. Each feature fills a block of
 # TERMS of them, class after class, and so does the row as a whole. Unused terms stay zero.
 # Most are first written as some power of a likelihood, since logs are quicker taken together.
-from ..moments cimport Moments, deviation, is_constant, pooled, variance
+from ..likelihoods.moments cimport Moments, deviation, is_constant, pooled, variance
 
 cdef enum:
     LASTING, RECENT, FAST, MEMORIES

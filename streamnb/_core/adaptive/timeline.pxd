@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from ..clock cimport Clock
+from ..engine.clock cimport Clock
 from .cells cimport Levels
 from .components cimport Components, Coordinate, Metric
 from .grid cimport Grid

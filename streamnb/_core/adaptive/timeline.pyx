@@ -2,9 +2,9 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 
-from ..clock cimport advance, new_clock, new_epoch, scale_at
-from ..memory cimport resized
-from ..values cimport require, stored_length
+from ..engine.clock cimport advance, new_clock, new_epoch, scale_at
+from ..support.memory cimport resized
+from ..support.values cimport require, stored_length
 from .components cimport MAX_AXES
 from .terms cimport COUNTED, DIRECT, FAST, LASTING, MEMORIES, PREVIOUS, RECENT, TERMS, leaning
 from .tracks cimport LevelTrack

@@ -1,10 +1,10 @@
 """What one feature has looked like at each memory, in bounded space."""
 cimport cython
 
-from ..moments cimport (Moments, add_moments, add_value, clear_moments, remove_value,
-                        scale_moments, sound_moments)
-from ..removal cimport Removal
-from ..values cimport require
+from ..likelihoods.moments cimport (Moments, add_moments, add_value, clear_moments, remove_value,
+                                    scale_moments, sound_moments)
+from ..engine.removal cimport Removal
+from ..support.values cimport require
 from .terms cimport (COUNTED, DIRECT, FAST, FAST_BELL, MEMORIES, PRESENT, REPEAT, TERMS, aged,
                      bell_terms)
 

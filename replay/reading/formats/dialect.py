@@ -1,0 +1,240 @@
+"""Find the delimiter, the quoting, the titles and the header in a file's first lines."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..numerals import is_number
+from ..options import MAX_COLUMNS, Options
+from ..problems import Problems, ReadError, shown
+from ..spellings import Missing, name_key
+from .delimited import Dialect
+
+DELIMITERS = "\t;|,"  # On a tie the rarer character wins: 1,5;2,5 has two cells.
+_RECORDS = 200
+_MOST_TITLES = 50
+_MOST_NOTES = 10  # lines above the header that are as wide as the table
+
+
+@dataclass(frozen=True)
+class Head:
+    """The top of a delimited file. `header` is all blank where there is none."""
+
+    dialect: Dialect
+    header: list[str]
+    least: int  # cells that a row must have
+    lines: int  # before the first row of data
+
+
+@dataclass(frozen=True)
+class _Record:
+    start: int
+    end: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def extent(self) -> int:
+        return max(position + 1 for position, cell in enumerate(self.cells) if cell)
+
+
+def read_head(
+    name: str, lines: list[str], options: Options, expected: Sequence[str], problems: Problems
+) -> Head:
+    """`expected` holds names that the header should have, which is the surest way to find it."""
+    if "\0" in lines[0][:4]:
+        raise ReadError(
+            f"{name} is not UTF-8 text. If it is UTF-16 without a byte-order mark, "
+            "use --encoding utf-16le or --encoding utf-16be"
+        )
+    declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)
+    skip = 1 if declared else 0
+    keys = {name_key(wanted) for wanted in expected if not wanted.isdecimal()}
+    quotes = options.quotes is not False
+    candidates = options.delimiter or (declared[1] if declared else DELIMITERS)
+    trials = {mark: _records(lines, skip, Dialect(mark, quotes)) for mark in candidates}
+    delimiter = max(trials, key=lambda mark: _fitness(trials[mark], keys))
+    if _usual_width(trials[delimiter]) < 2 and len(candidates) > 1:
+        delimiter = ","
+    dialect, records = Dialect(delimiter, quotes), trials[delimiter]
+    if delimiter == "\t" and options.quotes is None and (line := _broken_quote(lines, dialect)):
+        problems.warn(
+            f"{name}, line {line}: the quotes do not follow CSV's rules, so this tab-separated "
+            "file is read without quoting. --no-quotes or --quotes settles it"
+        )
+        dialect = Dialect(delimiter, quotes=False)
+        records = _records(lines, skip, dialect)
+    if not records:
+        raise ReadError(f"{name} is empty")
+    named = None if options.header is False else _naming_record(records, keys)
+    top = _first_full_record(records) if named is None else named
+    first, body = records[top], records[top + 1 :]
+    if len(first.cells) > MAX_COLUMNS:
+        raise ReadError(
+            f"{name} has {len(first.cells):,} columns, over the limit of {MAX_COLUMNS:,}"
+        )
+    if top:
+        title = next(filter(None, records[0].cells))
+        problems.warn(
+            f"{name}: the table starts on line {first.start + 1}; what is above it was taken "
+            f"for a title ({shown(title)})"
+        )
+    has_header = options.header
+    if has_header is None:
+        has_header = named is not None or _looks_like_header(name, first, body, problems)
+    if has_header and _has_row_numbers(first, body, lines):
+        problems.warn(f"{name}: each row begins with its number, for which the header has no name")
+        return Head(dialect, ["", *first.cells], first.extent + 1, first.end)
+    if has_header:
+        return Head(dialect, first.cells, first.extent, first.end)
+    width = _usual_width(records[top:])
+    least = max(record.extent for record in records[top:] if len(record.cells) == width)
+    return Head(dialect, [""] * width, least, first.start)
+
+
+def _records(lines: list[str], skip: int, dialect: Dialect) -> list[_Record]:
+    """The first records that are not blank, read leniently."""
+    reader = dialect.reader(lines[skip:], strict=False)
+    records, start = [], skip
+    for row in reader:
+        end = skip + reader.line_num  # type: ignore[attr-defined]
+        cells = [cell.strip() for cell in row]
+        if any(cells) and not cells[0].startswith("```"):
+            records.append(_Record(start, end, cells))
+        start = end
+        if len(records) == _RECORDS or len(row) > MAX_COLUMNS:
+            break
+    return records
+
+
+def _usual_width(records: list[_Record]) -> int:
+    widths = Counter(len(record.cells) for record in records)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _fitness(records: list[_Record], keys: set[str]) -> tuple[bool, float]:
+    """How well a delimiter does: whether it sets a known name apart, and how even the rows are."""
+    width = _usual_width(records)
+    even = sum(len(record.cells) == width for record in records) / len(records) if width > 1 else 0
+    return _naming_record(records, keys) is not None, even
+
+
+def _broken_quote(lines: list[str], dialect: Dialect) -> int | None:
+    """The line of the first record that breaks CSV's rules, or that swallows whole rows."""
+    reader = dialect.reader(re.sub(r'" +(?=[\t\n])', '"', line) for line in lines)
+    start = 0
+    try:
+        for row in reader:
+            end = reader.line_num  # type: ignore[attr-defined]
+            tabs = {line.count("\t") for line in lines[start:end]}
+            if end > start + 1 and len(tabs) == 1 and tabs.pop() >= max(1, len(row) - 1):
+                return start + 1
+            start = end
+    except csv.Error as error:
+        # The look may end inside a quoted cell, which is no fault if it holds no rows.
+        if "end of data" not in str(error) or "\t" in "".join(lines[start + 1 :]):
+            return start + 1
+    return None
+
+
+def _naming_record(records: list[_Record], keys: set[str]) -> int | None:
+    """The record with most of the expected names, if any has one."""
+    if not keys or not records:
+        return None
+    width, top = _usual_width(records), records[:_MOST_TITLES]
+    scores = [
+        (len(keys.intersection(map(name_key, record.cells))), record.filled * 2 > width)
+        for record in top
+    ]
+    if not max(scores)[0]:
+        return None
+    best, *equals = [at for at, score in enumerate(scores) if score == max(scores)]
+    if len(equals) == 1 and top[equals[0]].cells != top[best].cells:
+        later = equals[0]
+        if later < _MOST_NOTES and top[later].start > top[later - 1].end:
+            return later  # Notes that mention a name, a blank line, and then the table.
+    first = _first_full_record(records)
+    if best <= first or scores[best][0] > 1:
+        return best
+    # Further down, a name may be a value that happens to be spelled like it.
+    is_value = any(top[at].cells != top[best].cells for at in equals) or (
+        top[best].start == top[best - 1].end and any(map(is_number, top[best].cells[:200]))
+    )
+    return None if is_value or best > first + _MOST_NOTES else best
+
+
+def _first_full_record(records: list[_Record]) -> int:
+    """The first record that is as wide as the table, and not mostly blank."""
+    width = _usual_width(records)
+    usual = [record for record in records if len(record.cells) == width]
+    filled = sorted(record.filled for record in usual)[len(usual) // 2]
+    extent = min(record.extent for record in usual[len(usual) // 2 :])
+    for position, record in enumerate(records[:_MOST_TITLES]):
+        wide = len(record.cells) >= min(width, extent) and not record.cells[0].startswith("# ")
+        if record.filled * 2 > filled and (wide or record.filled == width):
+            return position + _is_above_header(record, records[position + 1 : position + 3])
+    return 0
+
+
+def _has_row_numbers(header: _Record, body: list[_Record], lines: list[str]) -> bool:
+    """Whether the rows begin with "1", "2" and so on, in a cell that the header lacks, as in R."""
+    return any(record.cells[-1] for record in body) and all(
+        len(record.cells) == len(header.cells) + 1 and lines[record.start].startswith(f'"{number}"')
+        for number, record in enumerate(body, 1)
+    )
+
+
+def _is_above_header(record: _Record, below: list[_Record]) -> bool:
+    """Whether a record names groups of columns: it has gaps, then come names, then numbers."""
+    if len(below) < 2 or "" not in record.cells[1:] or below[0].filled <= record.filled:
+        return False
+    names, data = below[0].cells[:200], below[1].cells[:200]
+    above = record.cells[:200] + names
+    return any(map(is_number, data)) and not any(map(is_number, above))
+
+
+def _looks_like_header(name: str, first: _Record, body: list[_Record], problems: Problems) -> bool:
+    """Whether the first row stands out from those below it, column by column."""
+    missing = Missing()
+    rows = [record.cells for record in body[:50] if record.cells != first.cells]
+    unlike = like = 0
+    for position, cell in enumerate(first.cells[:200]):
+        below = [row[position] for row in rows if position < len(row)]
+        below = [value for value in below if not missing.as_number(value)]
+        if missing.as_number(cell):
+            continue
+        if is_number(cell):
+            like += 1
+        elif below and sum(map(is_number, below)) > 0.8 * len(below):
+            return True
+        elif cell in below:
+            like += 2
+        elif len(below) >= 10 and len(set(below)) * 3 <= len(below):
+            unlike += 1
+    counting = first.cells == [str(position) for position in range(len(first.cells))]
+    sentence = any(len(cell.split()) > 8 for cell in first.cells) and len(first.cells) < 4
+    repeats = any(
+        cell in (row[position] for row in rows if position < len(row))
+        for position, cell in enumerate(first.cells[:200])
+        if cell
+    )
+    if unlike and not repeats:
+        return True
+    if (like or sentence) and not (counting and len(first.cells) > 2):
+        problems.warn(
+            f"{name}: line {first.start + 1} looks like data, so the columns are named column_1, "
+            "column_2 and so on. --no-header or --header settles it"
+        )
+        return False
+    problems.warn(
+        f"{name}: line {first.start + 1} was taken for the header. "
+        "--header or --no-header settles it"
+    )
+    return True

@@ -1,0 +1,279 @@
+"""Loops over many rows. Each row takes the same steps as in the `_one` methods."""
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from ..engine.engine cimport Engine
+from ..likelihoods.likelihood cimport Scores
+from ..support.memory cimport resized
+from ..engine.posterior cimport decide, to_probabilities
+from .rows cimport Array, Rows
+from .columnwise cimport Columnwise, find_columnwise
+from ..support.values cimport check_weight
+
+from array import array
+from time import monotonic
+
+cdef Py_ssize_t BREATH = 1023  # a mask: after this many rows, other threads may get a turn
+cdef Py_ssize_t BLOCK = 2048   # scores computed at a time, to stay in the cache
+
+cdef enum:
+    RECENT = 64
+
+
+cdef class Pacer:
+    """Lets other threads run during a long batch. The model stays locked."""
+
+    cdef double last
+
+    def __cinit__(self):
+        self.last = monotonic()
+
+    cdef int breathe(self, bint interruptible) except -1:
+        if interruptible:
+            PyErr_CheckSignals()
+        if monotonic() - self.last > 0.02:
+            with nogil:
+                pass
+            self.last = monotonic()
+        return 0
+
+
+cdef class Labels:
+    """A batch's labels, as codes into a list, and where the model has each of them."""
+
+    cdef tuple labels
+    cdef Array codes
+    cdef object indexes    # by code: the class index, or -1 if it must be looked up
+    cdef int32_t* index_of
+
+    def __cinit__(self, labels, codes, Py_ssize_t size):
+        self.labels = tuple(labels)
+        self.codes = Array(codes, "il", sizeof(int32_t))
+        if self.codes.size != size:
+            raise ValueError(f"there are {size} rows but {self.codes.size} labels")
+        self.indexes = bytearray(b"\xff" * (sizeof(int32_t) * len(self.labels)))
+        self.index_of = <int32_t*><char*>self.indexes
+
+    cdef inline int32_t code(self, Py_ssize_t i) except -1:
+        cdef int32_t code = (<int32_t*>self.codes.at(i))[0]
+        if not 0 <= code < len(self.labels):
+            raise ValueError("the label is missing")
+        return code
+
+    cdef inline int32_t index(self, Engine engine, int32_t code) except -2:
+        """The class of a code, or -1. Ageing can move classes, so a remembered one is checked."""
+        cdef int32_t c = self.index_of[code]
+        if c < 0 or engine.context.clock.half_life and not (
+                c < engine.context.n_classes and engine.classes.labels[c] is self.labels[code]):
+            c = self.index_of[code] = engine.classes.find(self.labels[code])
+        return c
+
+
+def encode(list values not None, codes):
+    """Return the distinct labels in the order first seen, and fill `codes` with their places."""
+    cdef Array places = Array(codes, "il", sizeof(int32_t))
+    cdef dict seen = {}
+    cdef Py_ssize_t i = 0
+    cdef size_t slot
+    cdef list recent = [seen] * RECENT  # by address, as labels tend to be a few objects
+    cdef int32_t[RECENT] recent_places
+    try:
+        for i, label in enumerate(values):
+            if i == places.size:
+                break
+            slot = <size_t><void*>label // 16 % RECENT
+            if recent[slot] is not label:
+                recent[slot], recent_places[slot] = label, seen.setdefault(label, len(seen))
+            (<int32_t*>places.at(i))[0] = recent_places[slot]
+    except TypeError as error:
+        raise TypeError(f"row {i}: the label is not hashable") from error
+    return list(seen)
+
+
+cdef object _about_row(Py_ssize_t i, object error):
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"row {i}: {error}")
+
+
+def learn(Engine engine not None, Rows rows not None, labels, codes, weights=None):
+    """Check every row, then learn them all."""
+    cdef Labels targets = Labels(labels, codes, rows.size)
+    cdef Array w = None if weights is None else Array(weights, "d", sizeof(double))
+    cdef Pacer pacer = Pacer()
+    cdef Py_ssize_t i
+    cdef int32_t code
+    cdef Columnwise bulk
+    if w is not None and w.size != rows.size:
+        raise ValueError(f"there are {rows.size} rows but {w.size} weights")
+    with engine.lock:
+        engine.features.begin()
+        if _check_targets(engine, targets, w):
+            bulk = find_columnwise(
+                engine.features, rows, engine.context.n_classes + len(targets.labels), True)
+            if bulk is not None:
+                return _learn_at_once(engine, bulk, targets, w)
+        _check_rows(engine, rows, pacer)
+        engine.features.begin()
+        rows.restart()
+        for i in range(rows.size):
+            if i & BREATH == BREATH:
+                pacer.breathe(False)
+            code = targets.code(i)
+            rows.read(engine.features, i, True)
+            engine.learn_held(targets.labels[code], targets.index(engine, code), _weight(w, i))
+
+
+cdef inline double _weight(Array w, Py_ssize_t i) except -1:
+    if w is None:
+        return 1
+    check_weight((<double*>w.at(i))[0])
+    return (<double*>w.at(i))[0]
+
+
+cdef bint _check_targets(Engine engine, Labels targets, Array w) except -1:
+    """Refuse a bad label or weight. True if no weight is zero."""
+    cdef Py_ssize_t i = 0, new = 0, zeros = 0
+    cdef int32_t code
+    cdef bytearray flags = bytearray(len(targets.labels))
+    cdef char* checked = flags
+    try:
+        for i in range(targets.codes.size):
+            zeros += _weight(w, i) == 0
+            code = targets.code(i)
+            if not checked[code] and targets.index(engine, code) < 0:
+                engine.classes.check_new(targets.labels[code], new)
+                new += 1
+            checked[code] = True
+    except (TypeError, ValueError) as error:
+        raise _about_row(i, error) from error.__cause__
+    return zeros == 0
+
+
+cdef int _check_rows(Engine engine, Rows rows, Pacer pacer) except -1:
+    cdef Py_ssize_t i = 0
+    rows.restart()
+    try:
+        for i in range(rows.size):
+            if i & BREATH == BREATH:
+                pacer.breathe(True)
+            rows.read(engine.features, i, True)
+    except (TypeError, ValueError) as error:
+        raise _about_row(i, error) from error.__cause__
+    return 0
+
+
+cdef object _learn_at_once(Engine engine, Columnwise bulk, Labels targets, Array w):
+    cdef Py_ssize_t i
+    cdef int32_t code
+    cdef int32_t* classes = <int32_t*>resized(NULL, targets.codes.size, sizeof(int32_t))
+    try:
+        for i in range(targets.codes.size):
+            code = targets.code(i)
+            classes[i] = targets.index(engine, code)
+            if classes[i] < 0:
+                classes[i] = engine.classes.add(targets.labels[code])
+            engine.classes.weights[classes[i]] += _weight(w, i)
+        bulk.learn(classes, w)
+    finally:
+        PyMem_Free(classes)
+
+
+def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities):
+    """Return the labels, the probabilities row after row, and each row's best class.
+
+    `allocate(count, type)` makes a contiguous array of zeros.
+    """
+    cdef Py_ssize_t i, start, stop, n, block_rows
+    cdef Array chances, best
+    cdef Scores block
+    cdef Columnwise bulk
+    cdef double* scores
+    cdef Pacer pacer = Pacer()
+    with engine.lock:
+        n = engine.context.n_classes
+        results = allocate(rows.size * n * probabilities, "d"), allocate(rows.size, "i")
+        chances = Array(results[0], "d", sizeof(double))
+        best = Array(results[1], "il", sizeof(int32_t))
+        engine.features.begin()
+        rows.restart()
+        bulk = find_columnwise(engine.features, rows, n, False) if n else None
+        block_rows = min(rows.size, BLOCK // (n + 1)) + 1
+        block = Scores(block_rows * n)
+        start = 0
+        while start < rows.size:
+            stop = min(start + block_rows, rows.size)
+            if bulk is None:
+                _score_rows(engine, rows, start, stop, block.values)
+            else:
+                engine.classes.log_priors(block.values)
+                for i in range(n, (stop - start) * n):
+                    block.values[i] = block.values[i - n]
+                bulk.score(start, stop, block.values)
+            for i in range(start, stop):
+                scores = block.values + (i - start) * n
+                (<int32_t*>best.at(i))[0] = decide(engine.classes, scores) if n else -1
+                if probabilities and n:
+                    to_probabilities(scores, n)
+            if probabilities and n:
+                memcpy(chances.at(start * n), block.values, (stop - start) * n * sizeof(double))
+            pacer.breathe(True)
+            start = stop
+        return list(engine.classes.labels), *results
+
+
+cdef int _score_rows(Engine engine, Rows rows, Py_ssize_t start, Py_ssize_t stop,
+                     double* scores) except -1:
+    cdef Py_ssize_t i = start, n = engine.context.n_classes
+    try:
+        for i in range(start, stop):
+            rows.read(engine.features, i, False)
+            if n:
+                engine.score_row(scores + (i - start) * n)
+    except (TypeError, ValueError) as error:
+        raise _about_row(i, error) from error.__cause__
+    return 0
+
+
+def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate):
+    """Predict each row, then learn it. Classes are given by their place in `labels`.
+
+    Return the probabilities row after row, the predictions, and the refused rows with their errors.
+    """
+    cdef Labels targets = Labels(labels, codes, rows.size)
+    cdef Py_ssize_t i, width = len(targets.labels)
+    cdef int32_t c, code, top
+    cdef bint stale = True
+    cdef list refused = []
+    cdef dict code_by_label = {label: code for code, label in enumerate(targets.labels)}
+    results = allocate(rows.size * width, "d"), allocate(rows.size, "i")
+    cdef Array chances = Array(results[0], "d", sizeof(double))
+    cdef Array best = Array(results[1], "il", sizeof(int32_t))
+    cdef Array code_of = None
+    with engine.lock:
+        rows.restart()
+        for i in range(rows.size):
+            (<int32_t*>best.at(i))[0] = -1
+            if stale or code_of.size != engine.context.n_classes:
+                code_of = Array(array("i", [code_by_label[label] for label in
+                                            engine.classes.labels]), "il", sizeof(int32_t))
+            try:
+                code = targets.code(i)
+                c = targets.index(engine, code)
+                if c < 0:
+                    engine.classes.check_new(targets.labels[code], 0)
+                engine.features.begin()
+                rows.read(engine.features, i, True)
+            except (TypeError, ValueError) as error:
+                refused.append((i, error))
+                continue
+            top = engine.predict_new_row()
+            if top >= 0:
+                engine.normalise()
+                (<int32_t*>best.at(i))[0] = (<int32_t*>code_of.at(top))[0]
+                for top in range(code_of.size):
+                    (<double*>chances.at(i * width + (<int32_t*>code_of.at(top))[0]))[0] = (
+                        engine.scores.values[top])
+            engine.learn_held(targets.labels[code], c, 1)
+            stale = c < 0 or engine.context.clock.half_life and targets.index(engine, code) != c
+    return *results, refused

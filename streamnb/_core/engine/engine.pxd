@@ -1,0 +1,42 @@
+from libc.stdint cimport int32_t, int64_t
+
+from .classes cimport Classes
+from .context cimport Context
+from .features cimport Features
+from ..likelihoods.likelihood cimport Scores
+from .lock cimport Lock
+from ..likelihoods.gaussian_lanes cimport GaussianLanes
+from .removal cimport Removal
+
+
+cdef class Engine:
+    cdef Lock lock
+    cdef Context context
+    cdef Classes classes
+    cdef Features features
+    cdef GaussianLanes gaussians
+    cdef Scores scores   # by class: the last row's scores, or its probabilities
+    cdef list fading     # features with tokens that fade in this epoch
+
+    # The steps of an event, for the row that `features` holds. The caller has the lock.
+    cdef int32_t predict_held(self) except -2
+    cdef int32_t predict_new_row(self) except -2
+    cdef int normalise(self) except -1
+    cdef int learn_held(self, object label, int32_t c, double w) except -1
+    cdef int pass_rows(self, int64_t rows) except -1
+    cdef int end_epoch(self, double factor) except -1
+    cdef int watch(self) except -1
+    cdef int fade(self) except -1
+    cdef dict by_label(self, const double* values)
+
+    # What a model with more than the textbook's state overrides.
+    cdef int score_row(self, double* scores) except -1
+    cdef int learn_row(self, int32_t c, double w) except -1
+    cdef int check_unlearn_row(self, int32_t c, const Removal* removal) except -1
+    cdef int unlearn_row(self, int32_t c, const Removal* removal) except -1
+    cdef list explain_row(self, object x)
+    cdef int rescale(self, double factor) except -1
+    cdef int drop_class(self, int32_t c) except -1
+    cdef int merge_extra(self, Engine other, const int32_t* classes, double factor) except -1
+    cdef object dump_extra(self)
+    cdef int load_extra(self, object state) except -1

@@ -1,0 +1,133 @@
+"""Reading a model: explanations, the strongest evidence, and each class as a language model."""
+from libc.stdint cimport int32_t
+
+from ..tokens.bag cimport Token
+from .engine cimport Engine
+from .features cimport about_feature
+from ..tokens.keys cimport key_value
+from ..likelihoods.likelihood cimport Likelihood, Scores
+from ..likelihoods.multinomial cimport multinomial_scores
+from ..tokens.postings cimport count_in
+from ..likelihoods.token_likelihood cimport Smoothing, TokenLikelihood
+from ..support.values cimport shown
+from ..tokens.vocabulary cimport Vocabulary
+
+
+def explain(Engine engine not None, x):
+    """Triples (feature, value, {label: score}). A bag's tokens are features, valued by count."""
+    with engine.lock:
+        engine.features.begin()
+        engine.features.read(x, False)
+        if engine.context.n_classes == 0:
+            return []
+        parts = engine.explain_row(x)
+        if engine.features.whole is not None:
+            parts[1:] = _by_token(<TokenLikelihood?>engine.features.whole, parts[1:])
+        return [(name, value, dict(zip(engine.classes.labels, scores)))
+                for name, value, scores in parts]
+
+
+cdef list _by_token(TokenLikelihood feature, list parts):
+    cdef Py_ssize_t i
+    return [(part[1], feature.bag.tokens[i].count if i < feature.bag.size else None, part[2])
+            for i, part in enumerate(parts)]
+
+
+def evidence(Engine engine not None, Py_ssize_t n):
+    """For each label, candidates (feature, value, strength) that include its best `n`."""
+    cdef Likelihood feature
+    with engine.lock:
+        found = {label: [] for label in engine.classes.labels}
+        if n > 0 and len(found) > 1:
+            for feature in engine.features.known:
+                for c, value, strength in feature.evidence(n):
+                    found[engine.classes.labels[c]].append((feature.name, value, strength))
+        return found
+
+
+def describe(Engine engine not None):
+    cdef Likelihood feature
+    with engine.lock:
+        return [{"name": feature.name, "kind": feature.kind, "size": feature.size()}
+                for feature in engine.features.known]
+
+
+def kind_of(Engine engine not None, name):
+    feature = engine.features.by_name.get(name)
+    if feature is None:
+        return engine.features.kinds.get(name, engine.features.default)
+    return (<Likelihood>feature).kind
+
+
+def levels(Engine engine not None, name):
+    cdef Vocabulary words
+    cdef Py_ssize_t id
+    with engine.lock:
+        feature = engine.features.by_name.get(name)
+        if not isinstance(feature, TokenLikelihood):
+            return []
+        words = (<TokenLikelihood>feature).table.vocabulary
+        return [key_value(words.keys[id]) for id in range(words.size)]
+
+
+def log_prob(Engine engine not None, text, label, name):
+    cdef Smoothing smoothing
+    cdef TokenLikelihood feature
+    cdef Scores scores
+    cdef int32_t c
+    with engine.lock:
+        c = _known_class(engine, label)
+        feature = _word_feature(engine, name)
+        try:
+            TokenLikelihood.read(feature, text)
+        except (TypeError, ValueError) as error:
+            raise error if feature.name is None else about_feature(feature.name, error) from None
+        feature.prepare(&smoothing)
+        scores = Scores(engine.context.n_classes)
+        multinomial_scores(feature.table, feature.bag.tokens, feature.bag.size, &smoothing,
+                           scores.size, feature.scratch.values, scores.values)
+        return scores.values[c]
+
+
+def word_weights(Engine engine not None, label, name):
+    """The vocabulary, and each token's smoothed count in one class."""
+    cdef TokenLikelihood feature
+    cdef Vocabulary words
+    cdef Token token
+    cdef int32_t c, i, id
+    cdef list tokens = [], weights = []
+    with engine.lock:
+        c = _known_class(engine, label)
+        feature = _word_feature(engine, name)
+        words = engine.context.fixed if feature.is_fixed() else feature.table.vocabulary
+        for i in range(words.size):
+            token = words.token(i)
+            id = feature.table.vocabulary.find(&token)
+            tokens.append(key_value(token.key))
+            weights.append(engine.context.alpha + (
+                count_in(&feature.table.postings[id], c) if id >= 0 else 0
+            ) / engine.context.clock.scale)
+    return tokens, weights
+
+
+cdef int32_t _known_class(Engine engine, object label) except -1:
+    cdef int32_t c = engine.classes.find(label)
+    if c < 0:
+        raise ValueError(f"the class {shown(label)} was never learned")
+    return c
+
+
+cdef TokenLikelihood _word_feature(Engine engine, object name):
+    cdef Likelihood feature
+    cdef dict choices = {feature.name: feature for feature in engine.features.known
+                         if feature.kind in ("text", "counts")}
+    if name is None and len(choices) == 1:
+        (name,) = choices
+    if name in choices:
+        return <TokenLikelihood?>choices[name]
+    if engine.features.whole is not None:
+        raise ValueError("this model reads each row as one bag, so it takes no `feature`")
+    if not choices:
+        raise ValueError("the model has learned no text or count feature")
+    raise ValueError(f"`feature` must be one of the text and count features {shown(list(choices))}"
+                     f", got {shown(name)}")

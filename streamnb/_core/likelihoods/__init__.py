@@ -1,0 +1,1 @@
+"""One likelihood per kind of feature, and the formulas that they share."""

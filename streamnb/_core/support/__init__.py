@@ -1,0 +1,1 @@
+"""Arithmetic, memory and checks that know nothing of naive Bayes."""

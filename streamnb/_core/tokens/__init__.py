@@ -1,0 +1,1 @@
+"""Tokens and levels: finding them in text, and storing their counts."""

@@ -1,0 +1,1 @@
+"""From an event to an answer and a learned row, whatever the transport."""

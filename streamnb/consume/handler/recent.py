@@ -1,0 +1,107 @@
+"""The bounded memory of recent events, by id."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping
+from itertools import chain
+from typing import Any
+
+import msgpack
+
+from .events import Key
+
+MAX_BYTES = 256 * 2**20
+
+# (packed row and probabilities, their classes, label, rows learned by then, turn in the scores)
+Record = tuple[bytes, tuple[Hashable, ...], str, int, int]
+
+_TUPLE, _SET, _BIG_INT = 1, 2, 3  # MessagePack extension codes
+
+
+class Recent:
+    """Keeps at most `capacity` records and MAX_BYTES of packed data. The oldest go first."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.records: OrderedDict[Key, Record] = OrderedDict()
+        self.evicted = 0
+        self._bytes = 0
+
+    def add(self, key: Key, record: Record) -> None:
+        """Keep a record under a key that is not in use."""
+        records = self.records
+        records[key] = record
+        self._bytes += len(record[0])
+        while len(records) > self.capacity or self._bytes > MAX_BYTES:
+            self._bytes -= len(records.popitem(False)[1][0])
+            self.evicted += 1
+
+    def discard(self, key: Key) -> bool:
+        record = self.records.pop(key, None)
+        if record is not None:
+            self._bytes -= len(record[0])
+        return record is not None
+
+    def state(self) -> dict[str, Any]:
+        # In columns, which are copied and encoded without a Python call per record.
+        # Records are never reordered, so the underlying dict, quicker to walk, has their order.
+        fields = list(chain.from_iterable(dict.values(self.records)))
+        packed, classes, labels, ticks, turns = (fields[i::5] for i in range(5))
+        distinct = dict(zip(map(id, classes), classes, strict=True))
+        numbers = {identity: number for number, identity in enumerate(distinct)}
+        return {
+            "evicted": self.evicted,
+            "ids": list(dict.keys(self.records)),
+            "packed": packed,
+            "class_lists": list(distinct.values()),
+            "classes": list(map(numbers.__getitem__, map(id, classes))),
+            "labels": labels,
+            "ticks": ticks,
+            "turns": turns,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.evicted = state["evicted"]
+        classes = [state["class_lists"][number] for number in state["classes"]]
+        columns = state["packed"], classes, state["labels"], state["ticks"], state["turns"]
+        for key, record in zip(state["ids"], zip(*columns, strict=True), strict=True):
+            self.add(key, record)
+
+
+def new_packer() -> Any:
+    """A function from a row to bytes, for one thread at a time.
+
+    Packing when a row arrives copies it out of the caller's reach, measures it, and proves that
+    it will not break a later checkpoint.
+    """
+    return msgpack.Packer(default=_portable, strict_types=True, unicode_errors="surrogatepass").pack
+
+
+def unpack(packed: bytes) -> Any:
+    return msgpack.unpackb(
+        packed, ext_hook=_extension, strict_map_key=False, unicode_errors="surrogatepass"
+    )
+
+
+def _portable(value: Any) -> Any:
+    if isinstance(value, tuple | set | frozenset):
+        code = _TUPLE if isinstance(value, tuple) else _SET
+        return msgpack.ExtType(code, new_packer()(list(value)))
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if type(value) is int:
+        return msgpack.ExtType(_BIG_INT, hex(value).encode())
+    if type(value).__module__ == "numpy":
+        return value.tolist()
+    if type(value).__name__ == "NAType":
+        return None
+    raise TypeError(f'"x" holds a {type(value).__name__}, which a checkpoint cannot store')
+
+
+def _extension(code: int, data: bytes) -> Any:
+    if code == _BIG_INT:
+        return int(data, 16)
+    return (tuple if code == _TUPLE else set)(unpack(data))
