@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from streamnb._inner import Inner
+from streamnb.consume._inner import Spellings
+
 Columns = tuple[list[Any] | None, list[Any]]
 
 
 class Inputs:
-    """The columns that one model uses, in the form that its `_..._columns` methods take.
+    """The columns that one model uses, in the form that its `..._columns` methods take.
 
     `kinds` maps each column to "numeric", "categorical", "text" or "ignored". The result depends
     only on those and on the model's class, so a saved model is always fed as it was in training.
@@ -21,7 +24,7 @@ class Inputs:
         self._present = _as_they_are
         self.used = list(self._kinds)
         self.notes: list[str] = []
-        name = model._name
+        name = Inner(model).name
         self._names, self._levels = _own_spellings(model)
         if name == "gaussian":
             self._keep(name, ("numeric",), "--numeric")
@@ -30,10 +33,10 @@ class Inputs:
             self._present = _as_levels
             if numbers := self._of_kind("numeric"):
                 self.notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
-        elif model._reads_bags and self._of_kind("text"):
+        elif Inner(model).reads_bags and self._of_kind("text"):
             self._keep(name, ("text",), "--text")
             self._present = _as_one_text
-        elif model._reads_bags:
+        elif Inner(model).reads_bags:
             if self._of_kind("categorical"):
                 self._present = as_counts
             self.notes.append(
@@ -77,21 +80,21 @@ def spellings(known: Sequence[Hashable]) -> Mapping[str, Hashable] | None:
     """
     if all(isinstance(value, str) for value in known):
         return None
-    from streamnb.consume.handler.matching import Spellings
 
     return Spellings(known)
 
 
 def _own_spellings(model: Any) -> tuple[dict[str, Hashable], dict[str, Mapping[str, Hashable]]]:
     """The model's name for each column, and its levels in each, where those are not text."""
-    features = model._describe()
+    features = Inner(model).features()
     names = [feature["name"] for feature in features]
-    if model._reads_bags:
-        names = [token for name in names for token in model._levels(name)]
+    if Inner(model).reads_bags:
+        names = [token for name in names for token in Inner(model).levels(name)]
     levels = {
         str(feature["name"]): own
         for feature in features
-        if feature["kind"] == "categorical" and (own := spellings(model._levels(feature["name"])))
+        if feature["kind"] == "categorical"
+        and (own := spellings(Inner(model).levels(feature["name"])))
     }
     return {str(name): name for name in names if not isinstance(name, str)}, levels
 

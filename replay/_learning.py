@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from streamnb._inner import Inner
+
 from ._inputs import Inputs, spellings
 from ._refusals import Refused, accepted_parts, check_classes
 from .reading import Chunk
@@ -66,7 +68,7 @@ class Learner:
 
 def _learn(model: Any, names: Any, columns: list[Any], labels: list[Any], codes: Any) -> Refused:
     def learn(part: slice) -> None:
-        model._learn_columns(names, [column[part] for column in columns], labels, codes[part])
+        Inner(model).learn_columns(names, [column[part] for column in columns], labels, codes[part])
 
     check_classes(model, len({*model.classes_, *labels}))
     refused: Refused = []

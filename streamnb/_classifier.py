@@ -5,18 +5,17 @@ from __future__ import annotations
 import copy
 import os
 import sys
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 from river import base
 
 from . import _options, _snapshot
+from ._atomic import replacing
 from ._configured import Configured
 from ._core.batch import loops
-from ._core.batch.rows import Columns, Rows, WholeRows
+from ._core.batch.rows import Rows
 from ._core.engine import insight, state
-from ._envelope import write_atomically
 from ._explain import Contribution, Evidence, as_table
 from ._tokenizer import Tokenizer
 
@@ -88,7 +87,8 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a snapshot for `streamnb.load`. The file is replaced atomically."""
-        write_atomically(path, self.to_bytes())
+        with replacing(path) as file:
+            file.write(self.to_bytes())
 
     # For river.
 
@@ -113,8 +113,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
     def _mutable_attributes(self) -> set[str]:
         return set(self._tunable.intersection(self._option_names))
 
-    # For streamnb's own applications. A chunk is named columns (arrays of doubles, or lists), or
-    # with no names a single list of whole rows. Its labels are int32 `codes` into `labels`.
+    # For the consumer and `_inner`.
 
     def _describe(self) -> list[dict[str, Any]]:
         """Each feature's name, kind and vocabulary size."""
@@ -128,32 +127,13 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         """The levels or tokens of a feature."""
         return insight.levels(self, name)
 
-    def _learn_columns(
-        self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
-    ) -> None:
-        loops.learn(self, _chunk(names, columns, len(codes)), labels, codes)
-
-    def _predict_columns(
-        self, names: Sequence[Any] | None, columns: Sequence[Any], n_rows: int
-    ) -> tuple[Any, Any]:
-        """The probabilities and each row's best class, both by the order of `classes_`."""
-        return self._predict_rows(_chunk(names, columns, n_rows))[1:]
-
-    def _prequential_columns(
-        self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
-    ) -> tuple[Any, Any, list[tuple[int, Exception]]]:
-        """Test, then train, row by row. `labels` includes `classes_`, and orders the results."""
-        rows = _chunk(names, columns, len(codes))
-        probabilities, best, refused = loops.prequential(self, rows, labels, codes, _zeros)
-        return probabilities.reshape(rows.size, len(labels)), best, refused
-
     def _rows(self, X: Any) -> Rows:
         from . import _batches
 
         return _batches.to_rows(X, self._reads_bags, lambda name: self._kind(name) == "categorical")
 
     def _predict_rows(self, rows: Rows, probabilities: bool = True) -> tuple[list[Any], Any, Any]:
-        labels, flat, best = loops.predict(self, rows, _zeros, probabilities)
+        labels, flat, best = loops.predict(self, rows, zeros, probabilities)
         return labels, flat.reshape(rows.size, len(labels) * probabilities), best
 
 
@@ -169,11 +149,7 @@ def _meaning(name: str, value: Any) -> Any:
     return Tokenizer() if name == "tokenizer" and value is None else value
 
 
-def _chunk(names: Sequence[Any] | None, columns: Sequence[Any], size: int) -> Rows:
-    return WholeRows(columns[0]) if names is None else Columns(names, columns, size)
-
-
-def _zeros(count: int, dtype: str) -> Any:
+def zeros(count: int, dtype: str) -> Any:
     import numpy as np
 
     return np.zeros(count, dtype)

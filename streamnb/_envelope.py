@@ -1,4 +1,4 @@
-"""The checksummed container of everything streamnb stores, and its atomic write."""
+"""The checksummed container of everything streamnb stores."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import hashlib
 import os
 import struct
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import msgpack
@@ -33,6 +32,11 @@ class Envelope:
         digest = hashlib.sha256(header)
         digest.update(payload)
         return b"".join((header, payload, digest.digest()))
+
+    def marks(self, path: str | os.PathLike[str]) -> bool:
+        """Whether a regular file begins as this kind does."""
+        with open(path, "rb") as file:
+            return file.read(len(self.magic)) == self.magic
 
     def open(self, data: bytes) -> tuple[int, Any]:
         """Return the format version and the content, or raise ValueError with the cause."""
@@ -65,31 +69,6 @@ class Envelope:
         except (ValueError, TypeError) as error:
             raise ValueError(f"the {self.name} is corrupt: {error!r}") from error
         return version, content
-
-
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace `path` so that a crash or a full disk leaves either the old file or the new one."""
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            if target.is_file():
-                os.chmod(temporary, target.stat().st_mode & 0o777)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        if temporary.exists():
-            temporary.unlink()
-    if os.name == "posix":  # The rename lasts only once its directory is on disk too.
-        directory = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
 
 
 def _plain(value: Any) -> Any:

@@ -16,6 +16,8 @@ Model = TypeVar("Model", bound=Configured)
 _ENVELOPE = Envelope("snapshot", b"STREAMNB", FORMAT)
 _FUNCTION = "function"  # stands for a tokeniser that is code, which is never stored
 
+is_snapshot = _ENVELOPE.marks
+
 
 def encode(model: Configured, name: str) -> bytes:
     options = model._option_values()

@@ -9,10 +9,9 @@ from typing import Any
 
 import click
 
+from streamnb._inner import Inner
 from streamnb.consume import Handler
-from streamnb.consume.handler import delay
-from streamnb.consume.handler.matching import COLUMNS, role_of
-from streamnb.consume.store import checkpoint
+from streamnb.consume._inner import COLUMNS, checkpoint, delay, role_of
 
 from ._models import ModelChoice
 from ._saved import open_model
@@ -31,7 +30,7 @@ def open_handler(
     if checkpoint.locate(state).exists():
         handler = Handler.restore(state, **options)
         _check_flags(handler.model, models, columns, f"the state in {state}")
-        if load and load.exists() and handler.model._metadata.get(_LOADED) != _digest(load):
+        if load and load.exists() and Inner(handler.model).metadata.get(_LOADED) != _digest(load):
             raise click.UsageError(
                 f"{state} was not started from {load} as it is now: leave out --load to carry on, "
                 "or name a new --state"
@@ -46,7 +45,7 @@ def open_handler(
 
 def _new_model(models: ModelChoice, columns: dict[str, str]) -> Any:
     model = models.build(columns)
-    model._metadata[COLUMNS] = columns
+    Inner(model).metadata[COLUMNS] = columns
     _check_columns(model, columns, f"--model {models.names[0]}")
     return model
 
@@ -54,14 +53,14 @@ def _new_model(models: ModelChoice, columns: dict[str, str]) -> Any:
 def _loaded(path: Path, models: ModelChoice, columns: dict[str, str]) -> Any:
     model = open_model(str(path))
     # Flags may settle what the model leaves open. A text feature, though, is one of its `kinds`.
-    model._metadata[COLUMNS] = model._metadata.get(COLUMNS, {}) | {
+    Inner(model).metadata[COLUMNS] = Inner(model).metadata.get(COLUMNS, {}) | {
         name: role
         for name, role in columns.items()
         if role == "ignored"
-        or (role_of(model, name) is None and (role != "text" or model._reads_bags))
+        or (role_of(model, name) is None and (role != "text" or Inner(model).reads_bags))
     }
     _check_flags(model, models, columns, str(path))
-    model._metadata[_LOADED] = _digest(path)
+    Inner(model).metadata[_LOADED] = _digest(path)
     return model
 
 

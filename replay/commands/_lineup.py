@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from streamnb._inner import Inner
+
 from ..evaluation.contender import Contender
 from ..evaluation.own_models import OwnModel, alpha_name
 from ..evaluation.verdict import best_model
@@ -26,7 +28,7 @@ def own_models(choice: ModelChoice, kinds: Mapping[str, str], loaded: Any) -> li
         return replace(choice, options=choice.options | changes).build(kinds, name)
 
     entries = []
-    for name in choice.names if loaded is None else [loaded._name]:
+    for name in choice.names if loaded is None else [Inner(loaded).name]:
         model = fresh(name)
         if hasattr(model, "label_delay"):
             # Its weights are learned from its own predictions, so no two alphas can share them.

@@ -5,7 +5,7 @@
 def command(models: ModelChoice) -> None:
     model = models.build(kinds)        # kinds: {column: "numeric" | "categorical" | ...}
     inputs = Inputs(model, kinds)      # from .._inputs; picklable; warn of inputs.notes
-    model._learn_columns(*inputs(names, columns), labels, codes)
+    Inner(model).learn_columns(*inputs(names, columns), labels, codes)
 """
 
 from __future__ import annotations
@@ -18,6 +18,8 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 import click
+
+from streamnb._inner import DEFAULT_MODEL, MODELS, Inner
 
 __all__ = ["ModelChoice", "model_options"]
 
@@ -44,7 +46,6 @@ class ModelChoice:
     @property
     def names(self) -> tuple[str, ...]:
         """The models named, or else the default one."""
-        from streamnb._registry import DEFAULT_MODEL
 
         return self.given or (DEFAULT_MODEL,)
 
@@ -67,7 +68,6 @@ class ModelChoice:
 
     def check(self, *names: str) -> None:
         """Refuse an option that none of these models takes."""
-        from streamnb._registry import MODELS
 
         for option in self.options:
             if not any(option in _parameters(name) for name in names):
@@ -92,15 +92,17 @@ class ModelChoice:
 
     def apply_to_loaded(self, model: Any) -> None:
         """Set the options that apply only when predicting, and refuse to change any other."""
-        tunable = {name: value for name, value in self.options.items() if name in model._tunable}
-        self.check(model._name)
+        tunable = {
+            name: value for name, value in self.options.items() if name in Inner(model).tunable
+        }
+        self.check(Inner(model).name)
         for name, value in tunable.items():
             setattr(model, name, value)
         self.check_loaded(model)
 
     def check_loaded(self, model: Any) -> None:
         """Refuse a flag that contradicts a saved model, whose options are fixed."""
-        name = model._name
+        name = Inner(model).name
         if self.given not in ((), (name,)):
             raise click.UsageError(
                 f"the saved model is {name}, so --model {', '.join(self.given)} cannot apply"
@@ -190,7 +192,6 @@ def _take_given(values: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def _model_class(name: str) -> Any:
-    from streamnb._registry import MODELS
 
     if name not in MODELS:
         raise click.UsageError(f"there is no model {name!r}; choose from: {', '.join(MODELS)}")

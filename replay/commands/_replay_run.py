@@ -7,6 +7,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from streamnb._inner import Inner
+
 from .. import _interrupts
 from .._inputs import spellings
 from .._messages import note, warn
@@ -119,7 +121,7 @@ class Run:
         if settings.save and not model.classes_:
             warn(f"nothing was learned, so {settings.save} is not written")
         elif settings.save:
-            model._metadata["layout"] = self.table.layout.to_data()
+            Inner(model).metadata["layout"] = self.table.layout.to_data()
             model.save(settings.save)
             note(f"Saved {name} to {settings.save}")
         if settings.report and not summary["rows"]:

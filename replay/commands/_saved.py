@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 
 import click
 
+from streamnb._inner import Inner
+from streamnb.consume._inner import checkpoint, declared_columns, role_of
+
 from .._inputs import spellings
 from .._messages import warn
 from ..reading import Column, Layout, Options
@@ -20,25 +23,23 @@ _ENOUGH_CELLS = 20  # Before it means something that none of them is known.
 
 def open_model(path: str) -> Any:
     from streamnb import load
-    from streamnb.consume.store.checkpoint import is_checkpoint, locate, read_model
 
-    if not is_checkpoint(path):
+    if not checkpoint.is_checkpoint(path):
         return load(path)
-    if not locate(path).exists():
+    if not checkpoint.locate(path).exists():
         raise ValueError(f"{path} is a folder, and holds no consumer's checkpoint")
-    return read_model(path)
+    return checkpoint.read_model(path)
 
 
 def checkpoints_among(*paths: str) -> list[str]:
     """The files of those paths that are consumers' states, which no command may overwrite."""
-    from streamnb.consume.store.checkpoint import is_checkpoint, locate
 
-    return [os.fspath(locate(path)) for path in paths if is_checkpoint(path)]
+    return [os.fspath(checkpoint.locate(path)) for path in paths if checkpoint.is_checkpoint(path)]
 
 
 def saved_layout(model: Any, reading: Options) -> Layout | None:
     """How the model's columns were read or, if it never saw a file, what its features imply."""
-    stored = model._metadata.get("layout")
+    stored = Inner(model).metadata.get("layout")
     layout = _implied_layout(model) if stored is None else Layout.from_data(stored)
     if reading.fold_spelling and not (layout and layout.fold_spelling):
         raise click.UsageError(
@@ -69,8 +70,8 @@ def watching_levels(
 ) -> Iterator[_Rows]:
     """Pass chunks on, and tell once a column of levels that the model knows by other names."""
     known = {
-        str(feature["name"]): _KnownLevels(model._levels(feature["name"]))
-        for feature in model._describe()
+        str(feature["name"]): _KnownLevels(Inner(model).levels(feature["name"]))
+        for feature in Inner(model).features()
         if feature["kind"] == "categorical"
     }
     for chunk in chunks:
@@ -105,9 +106,10 @@ class _KnownLevels:
 
 
 def _implied_layout(model: Any) -> Layout | None:
-    from streamnb.consume.handler.matching import declared_columns, role_of
 
-    names = [] if model._reads_bags else [feature["name"] for feature in model._describe()]
+    names = (
+        [] if Inner(model).reads_bags else [feature["name"] for feature in Inner(model).features()]
+    )
     columns = []
     for name in names or list(declared_columns(model)):
         kind = role_of(model, name)

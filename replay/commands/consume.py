@@ -14,11 +14,7 @@ from typing import Any, Literal, TextIO
 
 import click
 
-from streamnb.consume._loop import Loop, Schedule
-from streamnb.consume._status import serving_metrics
-from streamnb.consume.store import checkpoint, folder
-from streamnb.consume.transports import addresses
-from streamnb.consume.transports.addresses import BadAddress, Settings
+from streamnb.consume._inner import Loop, Schedule, addresses, checkpoint, folder, serving_metrics
 
 from .._messages import note, warn
 from ._consumer_state import open_handler
@@ -118,7 +114,7 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
 @click.option(
     "--max-event-bytes",
     type=click.IntRange(min=1),
-    default=Settings.max_event_bytes,
+    default=addresses.Settings.max_event_bytes,
     show_default=True,
     help="A larger event is a dead letter.",
 )
@@ -171,7 +167,7 @@ def command(
         flags["status_seconds"],
         flags["until_idle"],
     )
-    settings = Settings(
+    settings = addresses.Settings(
         flags["max_event_bytes"],
         flags["follow"],
         schedule.checkpoint_seconds,
@@ -241,7 +237,7 @@ def _identity(file: int | str | Path) -> object:
 
 
 @contextmanager
-def _reporting(given: list[str], settings: Settings) -> Iterator[None]:
+def _reporting(given: list[str], settings: addresses.Settings) -> Iterator[None]:
     """Show the library's log, and word its failures, with every password struck out."""
     secrets: list[str] = []
 
@@ -260,7 +256,7 @@ def _reporting(given: list[str], settings: Settings) -> Iterator[None]:
     try:
         secrets += addresses.secrets(given, settings)
         yield
-    except BadAddress as error:
+    except addresses.BadAddress as error:
         raise click.UsageError(censored(str(error))) from None
     except ValueError as error:
         raise ValueError(censored(str(error))) from None

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from streamnb.consume.handler.events import label_text
-from streamnb.consume.store.checkpoint import describe, is_checkpoint
+from streamnb._inner import Inner
+from streamnb.consume._inner import checkpoint, label_text
 
 from .._escaping import printable
 from ..output.terminal import show_table
@@ -31,10 +31,10 @@ def command(path: str, top: int, as_json: bool) -> None:
     model = open_model(path)
     evidence = model.strongest_evidence(top) if top else {}
     facts = {
-        "model": model._name,
-        "options": model._option_values(),
+        "model": Inner(model).name,
+        "options": Inner(model).options(),
         "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
-        "features": model._describe(),
+        "features": Inner(model).features(),
         "evidence": {
             label_text(label): [item._asdict() for item in items]
             for label, items in evidence.items()
@@ -42,8 +42,8 @@ def command(path: str, top: int, as_json: bool) -> None:
     }
     if len(facts["classes"]) < len(model.classes_):
         raise ValueError(f"{path}: two classes have the same text, such as 1 and '1'")
-    if is_checkpoint(path):
-        facts["consumer"] = describe(path)
+    if checkpoint.is_checkpoint(path):
+        facts["consumer"] = checkpoint.describe(path)
     if as_json:
         click.echo(json.dumps(_plain(facts)))
     else:

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from streamnb.consume.handler.events import label_text
+from streamnb._inner import Inner
+from streamnb.consume._inner import label_text
 
 from .._messages import note, warn
 from ..output.files import check_outputs
@@ -57,10 +58,10 @@ def _check_labels(model: Any) -> None:
 
 def _merge_layouts(merged: Any, other: Any, path: str) -> None:
     """Let the result read every column that either model learned from."""
-    if "layout" not in other._metadata:
+    if "layout" not in Inner(other).metadata:
         return
-    theirs = Layout.from_data(other._metadata["layout"])
-    ours = Layout.from_data(merged._metadata.get("layout", other._metadata["layout"]))
+    theirs = Layout.from_data(Inner(other).metadata["layout"])
+    ours = Layout.from_data(Inner(merged).metadata.get("layout", Inner(other).metadata["layout"]))
     if ours.target != theirs.target:
         warn(f"{path} predicts the column {theirs.target!r}, and the first model {ours.target!r}")
     columns = {column.name: column for column in ours.columns}
@@ -74,4 +75,4 @@ def _merge_layouts(merged: Any, other: Any, path: str) -> None:
             raise ValueError(
                 f"one reads {column.name!r} as {known.kind}, the other as {column.kind}"
             )
-    merged._metadata["layout"] = replace(ours, columns=tuple(columns.values())).to_data()
+    Inner(merged).metadata["layout"] = replace(ours, columns=tuple(columns.values())).to_data()

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TextIO
 
 import click
 
+from streamnb._inner import Inner
+
 from .._escaping import spreadsheet_text
 from .._inputs import Inputs
 from .._messages import note, warn
@@ -105,7 +107,7 @@ def _predict(
 
     def predict(part: slice) -> Any:
         cells = [column[part] for column in columns]
-        return model._predict_columns(names, cells, part.stop - part.start)
+        return Inner(model).predict_columns(names, cells, part.stop - part.start)
 
     rows, size = range(len(chunk)), max(1, _MOST_CELLS // len(model.classes_))
     for start in rows[::size]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+from streamnb._inner import Inner
+
 from .._inputs import Inputs, number_text, rows_of
 from .batch import Batch
 from .contender import Answer, Contender, Trial
@@ -43,7 +45,7 @@ class OwnModel(Contender):
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         if self.alphas:
             return super().test_then_train(batch, labels)
-        probabilities, predicted, refused = self.model._prequential_columns(
+        probabilities, predicted, refused = Inner(self.model).prequential_columns(
             *self.inputs(batch.names or [], batch.columns), labels.values, batch.codes
         )
         for position, _ in refused:

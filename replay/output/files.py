@@ -6,10 +6,12 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, cast
 
 import click
+
+from streamnb._inner import is_snapshot, replacing
+from streamnb.consume._inner import checkpoint
 
 PathLike = str | os.PathLike[str]
 
@@ -45,43 +47,21 @@ def check_outputs(outputs: Mapping[str, PathLike | None], inputs: Iterable[PathL
 @contextlib.contextmanager
 def text_output(path: PathLike) -> Iterator[TextIO]:
     """A UTF-8 file that takes the place of `path` only if the block ends well."""
-    if _is_stream(path):
-        with _open(path, "a") as file:
-            yield file
-        return
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f"{target.name}.{os.getpid()}.partial")
-    try:
-        with _open(partial, "w") as file:
-            if target.exists():
-                partial.chmod(target.stat().st_mode & 0o777)
-            yield file
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    text: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+    with open(path, "a", **text) if _is_stream(path) else replacing(path, "t", **text) as file:
+        yield cast(TextIO, file)
 
 
 def _other_content(flag: str, path: PathLike) -> str | None:
     """What a file holds, if this flag cannot have written it. A slip is `--save *.csv`."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return None
-    from streamnb._snapshot import _ENVELOPE
-    from streamnb.consume.store.checkpoint import is_checkpoint
-
-    if is_checkpoint(path):
+    if checkpoint.is_checkpoint(path):
         return "a consumer's checkpoint"
-    with open(path, "rb") as file:
-        if file.read(len(_ENVELOPE.magic)) == _ENVELOPE.magic:
-            return None if flag == "--save" else "a saved model"
+    if is_snapshot(path):
+        return None if flag == "--save" else "a saved model"
     is_table = os.fspath(path).lower().endswith(_TABLES)
     return "a data file" if is_table and flag == "--save" else None
-
-
-def _open(path: PathLike, mode: str) -> TextIO:
-    file: TextIO = open(  # type: ignore[assignment]  # noqa: SIM115
-        path, mode, encoding="utf-8", errors="backslashreplace", newline=""
-    )
-    return file
 
 
 def _is_stream(path: PathLike) -> bool:

@@ -13,6 +13,8 @@ from typing import Any
 
 from click import UsageError
 
+from streamnb._inner import Inner
+
 from .._learning import Learned, Learner
 from ..reading import Table
 from .cluster import connected, prefixes, submit
@@ -24,8 +26,8 @@ _EXACT = ("mixed", "gaussian", "categorical", "bernoulli", "multinomial", "compl
 
 def inexact_part(model: Any) -> str | None:
     """What makes merging this model approximate, if anything does."""
-    if model._name not in _EXACT:
-        return f"the {model._name} model"
+    if Inner(model).name not in _EXACT:
+        return f"the {Inner(model).name} model"
     if getattr(model, "max_vocabulary", None):
         return "max_vocabulary"
     return "the kernel kind" if "kernel" in (getattr(model, "kinds", None) or {}).values() else None

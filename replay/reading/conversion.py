@@ -22,7 +22,7 @@ _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed ty
 
 @dataclass
 class Chunk:
-    """Consecutive rows of one file, as the models' `_..._columns` methods take them.
+    """Consecutive rows of one file, as the models' `..._columns` methods take them.
 
     A column is a float64 array (NaN is missing) or a list of strings (None is missing). `labels`
     are those of this chunk in the order first seen, and `codes` each row's position among them.

@@ -40,7 +40,7 @@ def open_table(
     """
     problems = Problems(options.strict, on_warning)
     with closing(Table([os.fspath(path) for path in paths], options, problems)) as table:
-        table._begin(layout, labelled, extra, aside, ordered)
+        table.begin(layout, labelled, extra, aside, ordered)
         yield table
 
 
@@ -121,7 +121,7 @@ class Table:
         for source in self._sources:
             source.close()
 
-    def _begin(
+    def begin(
         self,
         saved: Layout | None,
         labelled: bool,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from streamnb._inner import Inner
+
 from .._learning import Learned
 from ..parallel.cluster import reduced
 from ..reading.grid import Grid
@@ -53,7 +55,7 @@ def _learn(part: Any, target: Hashable, empty: Any) -> Learned:
     model = empty.clone()
     part = part[part[target].notna()]
     rows = part.drop(columns=[target])
-    if model._reads_bags and rows.shape[1] == 1 and rows.dtypes.iloc[0].kind not in "biuf":
+    if Inner(model).reads_bags and rows.shape[1] == 1 and rows.dtypes.iloc[0].kind not in "biuf":
         rows = rows.iloc[:, 0].fillna("")  # One column of text is the bag itself.
     if len(part):
         model.learn_many(rows, part[target])

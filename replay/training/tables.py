@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from streamnb._inner import DEFAULT_MODEL, MODELS, Classifier, Inner
+
 from .._inputs import Inputs
 from .._learning import Learned, Learner
 from ..parallel.cluster import connected, reduced, submit
@@ -50,8 +52,6 @@ def train(
 
     Skipped rows and doubts about the data are told through `warnings`.
     """
-    from streamnb._classifier import Classifier
-    from streamnb._registry import DEFAULT_MODEL, MODELS
 
     model = MODELS[DEFAULT_MODEL]() if model is None else model
     if not isinstance(model, Classifier):
@@ -65,7 +65,7 @@ def train(
         raise TypeError(
             f"data must be a path, a list of paths or a Dask DataFrame, got {type(data).__name__}"
         )
-    saved = model._metadata.get("layout")
+    saved = Inner(model).metadata.get("layout")
     layout = saved and Layout.from_data(saved)
     options = _options(str(target), reading, {} if layout else getattr(model, "kinds", None) or {})
     with open_table(paths, options, layout, ordered=False, on_warning=_warn) as table:
@@ -102,12 +102,12 @@ def train_on_table(
             learned = learned.followed_by(_learn_on_cluster(table, learner, client, on_progress))
     if not learned.label_counts:
         raise ValueError("the model refused every row, so nothing was learned")
-    if model._name == "adaptive" and table.watch and table.watch.sorted_by_class():
+    if Inner(model).name == "adaptive" and table.watch and table.watch.sorted_by_class():
         table.warn(
             "the rows are sorted by class, and the adaptive model takes their order as time, so it "
             "will favour the last class. Use --model mixed, or `replay --shuffle SEED --save OUT`"
         )
-    learned.models[0]._metadata["layout"] = table.layout.to_data()
+    Inner(learned.models[0]).metadata["layout"] = table.layout.to_data()
     return learned
 
 

@@ -119,7 +119,7 @@ def _wait_for_output(consumer, output, size, folder):
 
 
 def _unfinished_checkpoint(state):
-    return any(state.glob(".checkpoint.*"))
+    return any(state.glob("checkpoint.*"))
 
 
 def _compare(survivor, events, ordered):

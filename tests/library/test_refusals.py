@@ -2,6 +2,8 @@
 
 import datetime
 import math
+import os
+import signal
 import sys
 import threading
 import time
@@ -242,3 +244,27 @@ def test_a_busy_learner_lets_a_prediction_in():
     learned = model.class_counts["b"]
     learner.join()
     assert learned < 100
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_while_a_thread_is_inside_the_model_can_use_it():
+    inside, done = threading.Event(), threading.Event()
+
+    def tokenizer(text):
+        if text == "slow":
+            inside.set()
+            done.wait()
+        return text.split()
+
+    model = MultinomialNB(tokenizer=tokenizer)
+    model.learn_one("quick", "a")
+    thread = threading.Thread(target=model.predict_one, args=["slow"])
+    thread.start()
+    inside.wait()
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(model.predict_one("quick") != "a")
+    done.set()
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0

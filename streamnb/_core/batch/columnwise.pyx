@@ -110,7 +110,7 @@ cdef vectorised _learn_lanes(Lanes* by_class, const Numbers* columns, int width,
 
 
 cdef vectorised _add_densities(Normal normal, const double* x, Py_ssize_t size,
-                           double* sums) noexcept:
+                               double* sums) noexcept:
     cdef Py_ssize_t i
     for i in range(size):
         sums[i] += log_density(&normal, x[i]) if x[i] == x[i] else 0

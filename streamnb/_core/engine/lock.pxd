@@ -7,15 +7,19 @@ cdef extern from "pythread.h":
 @cython.final
 cdef class Lock:
     cdef unsigned long owner
-    cdef unsigned long next  # a thread that has had to wait, and goes first
+    cdef list waiters  # oldest first; None while there are none
+    cdef object __weakref__
 
     cdef int wait(self) except -1
+    cdef void hand_over(self) noexcept
 
     cdef inline int acquire(self) except -1:
-        if self.owner or self.next:
-            self.wait()
+        if self.owner:
+            return self.wait()
         self.owner = PyThread_get_thread_ident()
         return 0
 
     cdef inline void release(self) noexcept:
         self.owner = 0
+        if self.waiters is not None:
+            self.hand_over()

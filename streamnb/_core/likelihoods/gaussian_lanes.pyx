@@ -146,12 +146,12 @@ cdef vectorised _score_one_group(GaussianLanes lanes, Context context, double* s
 
 
 cdef widely_vectorised _score_many_groups(GaussianLanes lanes, Context context,
-                                 double* scores) noexcept:
+                                          double* scores) noexcept:
     _score_groups(lanes, _groups_for(lanes.size), context, scores)
 
 
 cdef inline void _learn_groups(GaussianLanes lanes, Py_ssize_t n_groups, int32_t c,
-                                          double w) noexcept:
+                               double w) noexcept:
     cdef Py_ssize_t g, lane
     cdef Lanes* moments
     cdef double[LANES] x

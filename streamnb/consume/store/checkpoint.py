@@ -13,7 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..._envelope import Envelope, write_atomically
+from ..._atomic import replacing
+from ..._envelope import Envelope
 
 FILE_NAME = "checkpoint"
 
@@ -29,15 +30,13 @@ def locate(path: StrPath) -> Path:
 
 def is_checkpoint(path: StrPath) -> bool:
     """Whether a path is a state folder or a checkpoint, as opposed to a saved model."""
-    if not os.path.isfile(path):
-        return os.path.isdir(path)
-    with open(path, "rb") as file:
-        return file.read(len(_ENVELOPE.magic)) == _ENVELOPE.magic
+    return _ENVELOPE.marks(path) if os.path.isfile(path) else os.path.isdir(path)
 
 
 def write(path: StrPath, content: dict[str, Any]) -> None:
     saved_at = datetime.now(UTC).isoformat(timespec="seconds")
-    write_atomically(locate(path), _ENVELOPE.seal({**content, "saved_at": saved_at}))
+    with replacing(locate(path)) as file:
+        file.write(_ENVELOPE.seal({**content, "saved_at": saved_at}))
 
 
 @contextmanager

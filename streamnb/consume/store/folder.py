@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import filelock
-
 from .checkpoint import FILE_NAME
 
 LOCK = "lock"
@@ -17,6 +15,8 @@ DEAD_LETTERS = "dead-letters.jsonl"
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Create and hold the folder. The system frees the lock however the process ends."""
+    import filelock  # slow to import, and only consumers need it
+
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / LOCK)
     try:
@@ -26,7 +26,10 @@ def locked(folder: Path) -> Iterator[None]:
             f"{folder} is in use by another consumer; each needs a state folder of its own"
         ) from None
     try:
-        for unfinished in folder.glob(f".{FILE_NAME}.*.tmp"):
+        for unfinished in [
+            *folder.glob(f"{FILE_NAME}.*.partial"),
+            *folder.glob(f".{FILE_NAME}.*.tmp"),
+        ]:
             unfinished.unlink()
         yield
     finally:

@@ -1,0 +1,66 @@
+"""All that `streamnb.replay` may use of the library beyond its public names and its schema.
+
+None of this is public. The consumer's counterpart is `streamnb.consume._inner`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from ._atomic import replacing
+from ._classifier import Classifier, zeros
+from ._core.batch import loops
+from ._core.batch.rows import Columns, Rows, WholeRows
+from ._registry import DEFAULT_MODEL, MODELS
+from ._snapshot import is_snapshot
+
+__all__ = ["DEFAULT_MODEL", "MODELS", "Classifier", "Inner", "is_snapshot", "replacing"]
+
+
+class Inner:
+    """A model as the application sees it.
+
+    A chunk is named columns (arrays of doubles, or lists), or with no names a single list of
+    whole rows. Its labels are int32 `codes` into `labels`.
+    """
+
+    def __init__(self, model: Classifier) -> None:
+        self._model = model
+        self.name = model._name
+        self.reads_bags = model._reads_bags  # whether a whole row is one bag of tokens
+        self.tunable = model._tunable  # the options that can be assigned
+        self.metadata = model._metadata  # the application's notes, saved with the model
+
+    def options(self) -> dict[str, Any]:
+        return self._model._option_values()
+
+    def features(self) -> list[dict[str, Any]]:
+        """Each feature's name, kind and vocabulary size."""
+        return self._model._describe()
+
+    def levels(self, feature: Hashable) -> list[Any]:
+        return self._model._levels(feature)
+
+    def learn_columns(
+        self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
+    ) -> None:
+        loops.learn(self._model, _chunk(names, columns, len(codes)), labels, codes)
+
+    def predict_columns(
+        self, names: Sequence[Any] | None, columns: Sequence[Any], n_rows: int
+    ) -> tuple[Any, Any]:
+        """The probabilities and each row's best class, both by the order of `classes_`."""
+        return self._model._predict_rows(_chunk(names, columns, n_rows))[1:]
+
+    def prequential_columns(
+        self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
+    ) -> tuple[Any, Any, list[tuple[int, Exception]]]:
+        """Test, then train, row by row. `labels` includes `classes_`, and orders the results."""
+        rows = _chunk(names, columns, len(codes))
+        probabilities, best, refused = loops.prequential(self._model, rows, labels, codes, zeros)
+        return probabilities.reshape(rows.size, len(labels)), best, refused
+
+
+def _chunk(names: Sequence[Any] | None, columns: Sequence[Any], size: int) -> Rows:
+    return WholeRows(columns[0]) if names is None else Columns(names, columns, size)

@@ -1,0 +1,24 @@
+"""All that `streamnb.replay` may use of the consumer beyond `Handler`. None of this is public."""
+
+from ._loop import Loop, Schedule
+from ._status import serving_metrics
+from .handler import delay
+from .handler.events import label_text
+from .handler.matching import COLUMNS, Spellings, declared_columns, role_of
+from .store import checkpoint, folder
+from .transports import addresses
+
+__all__ = [
+    "COLUMNS",
+    "Loop",
+    "Schedule",
+    "Spellings",
+    "addresses",
+    "checkpoint",
+    "declared_columns",
+    "delay",
+    "folder",
+    "label_text",
+    "role_of",
+    "serving_metrics",
+]
