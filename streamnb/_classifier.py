@@ -62,6 +62,12 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
                 raise ValueError(f"cannot merge: {name} differs ({ours!r:.99} and {theirs!r:.99})")
         state.merge(self, copy.copy(other) if other is self else other)
 
+    def frozen(self) -> Self:
+        """A read-only copy, for answering many rows without learning from them."""
+        twin = copy.deepcopy(self)
+        twin._freeze()
+        return twin
+
     def explain_one(self, x: Any) -> list[Contribution]:
         """Tuples (feature, value, scores) that add up to `joint_log_likelihood`, prior first."""
         return [Contribution(*part) for part in insight.explain(self, x)]

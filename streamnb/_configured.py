@@ -13,7 +13,7 @@ from ._core.engine.engine import Engine
 from ._kinds import LIKELIHOODS
 from ._tokenizer import Tokenizer
 
-FORMAT = 1  # of the state, in snapshots and pickles alike
+FORMAT = 2  # of the state, in snapshots and pickles alike; what format 1 lacks has a default
 
 
 class Configured(Engine):
@@ -66,6 +66,8 @@ class Configured(Engine):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._option_names:
+            if self._frozen:
+                raise AttributeError(f"a frozen model is read-only, so {name} cannot be changed")
             if name not in self._tunable:
                 raise AttributeError(f"{name} shapes what is learned, so it cannot be changed")
             value = _options.check(name, value)
@@ -91,6 +93,7 @@ class Configured(Engine):
         own = {"_option_names", *self._option_names}
         return {
             "format": FORMAT,
+            "frozen": self._frozen,
             "options": self._option_values(),
             "state": state.dump(self),
             "attributes": {name: value for name, value in vars(self).items() if name not in own},
@@ -99,11 +102,14 @@ class Configured(Engine):
     def __setstate__(self, stored: dict[str, Any]) -> None:
         if not (
             isinstance(stored, dict)
-            and stored.keys() == {"format", "options", "state", "attributes"}
+            and stored.keys() - {"frozen"} == {"format", "options", "state", "attributes"}
             and isinstance(stored["attributes"], dict)
+            and isinstance(stored.get("frozen", False), bool)
         ):
             raise ValueError("the stored model is invalid: it is not a streamnb model's state")
-        if stored["format"] != FORMAT:
+        if stored["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"the stored model has format {stored['format']!r}: upgrade streamnb")
         self._restore(stored["options"], stored["state"])
         vars(self).update(stored["attributes"])
+        if stored.get("frozen"):
+            self._freeze()

@@ -32,6 +32,10 @@ class Inner:
         self.tunable = model._tunable  # the options that can be assigned
         self.metadata = model._metadata  # the application's notes, saved with the model
 
+    def freeze(self) -> None:
+        """Make the model what `frozen()` returns, without the cost of a copy."""
+        self._model._freeze()
+
     def options(self) -> dict[str, Any]:
         return self._model._option_values()
 

@@ -109,8 +109,8 @@ def test_a_tokenizer_function_is_taken_again():
 
 
 def test_a_newer_or_foreign_file_is_named(tmp_path):
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
-        from_bytes(replace(_ENVELOPE, version=2).seal({}))
+    with pytest.raises(ValueError, match=r"format 99.*upgrade"):
+        from_bytes(replace(_ENVELOPE, version=99).seal({}))
     (tmp_path / "other").write_bytes(pickle.dumps(MixedNB()))
     with pytest.raises(ValueError, match="other: not a streamnb snapshot"):
         load(tmp_path / "other")

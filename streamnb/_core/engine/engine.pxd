@@ -17,6 +17,12 @@ cdef class Engine:
     cdef GaussianLanes gaussians
     cdef Scores scores   # by class: the last row's scores, or its probabilities
     cdef list fading     # features with tokens that fade in this epoch
+    cdef readonly bint _frozen
+
+    cdef inline int check_writable(self) except -1:
+        if self._frozen:
+            raise TypeError("a frozen model cannot learn: use the one that it was copied from")
+        return 0
 
     # The steps of an event, for the row that `features` holds. The caller has the lock.
     cdef int32_t predict_held(self) except -2

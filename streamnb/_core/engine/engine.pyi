@@ -4,6 +4,8 @@ from typing import Any
 from .context import Context
 
 class Engine:
+    _frozen: bool
+    def _freeze(self) -> None: ...
     def _start(
         self,
         context: Context,

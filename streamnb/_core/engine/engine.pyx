@@ -37,10 +37,15 @@ cdef class Engine:
             self.context.var_smoothing = var_smoothing
             self.context.unknown = UNKNOWN_RULES[unknown]
 
+    def _freeze(self):
+        """From now on, only answer."""
+        self._frozen = True
+
     def learn_one(self, x, y, w=1.0):
         """Learn one row with weight `w`. A refused row leaves the model as it was."""
         cdef double weight = to_weight(w)
         cdef int32_t c
+        self.check_writable()
         self.lock.acquire()
         try:
             c = self.classes.find(y)
@@ -95,6 +100,7 @@ cdef class Engine:
         cdef double weight = to_weight(w)
         cdef Removal removal
         cdef int32_t c
+        self.check_writable()
         with self.lock:
             removal = _removal(self.context, weight, age)
             c = self.classes.find(y)

@@ -88,6 +88,7 @@ cdef int _load_feature(Engine engine, object name, object kind, object state) ex
 
 def merge(Engine engine not None, Engine other not None):
     """Add `other`'s rows after `engine`'s. The two are distinct models with the same options."""
+    engine.check_writable()
     first, second = sorted((engine.lock, other.lock), key=id)  # One order, so no deadlock.
     with first, second:
         _check_merge(engine, other)
