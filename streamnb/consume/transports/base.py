@@ -46,6 +46,9 @@ class Host(Protocol):
     def persist(self, action: Callable[[], T]) -> T:
         """Repeat an action until it raises no Outage."""
 
+    def lost(self, count: int | None, description: str) -> None:
+        """Report events that can no longer be read. The cursor moves past them in the same call."""
+
 
 class Source(ABC):
     """Events in order, and a cursor that says how far they have been read.
