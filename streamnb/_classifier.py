@@ -148,7 +148,7 @@ _FREE_IN_MERGE = _options.LIMITS | {"label_delay"}
 
 def _meaning(name: str, value: Any) -> Any:
     """An option's value, with different spellings of one setting made equal."""
-    if name == "vocabulary":
+    if name in ("classes", "vocabulary"):
         return value and set(value)
     if name == "kinds":
         return value or {}

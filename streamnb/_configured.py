@@ -22,8 +22,10 @@ class Configured(Engine):
     _likelihoods: ClassVar[dict[str, type]] = LIKELIHOODS
     _default_kind: ClassVar[str | None] = None  # None infers each feature's kind
     _reads_bags: ClassVar[bool] = False  # whether a whole row is one bag of tokens
-    # These apply only when predicting, so they can change at any time.
-    _tunable: ClassVar[frozenset[str]] = frozenset({"alpha", "priors", "unknown", "var_smoothing"})
+    # These do not shape what has been learned, so they can change at any time.
+    _tunable: ClassVar[frozenset[str]] = frozenset(
+        {"alpha", "classes", "priors", "unknown", "var_smoothing"}
+    )
 
     _option_names: tuple[str, ...] = ()
     _metadata: dict[str, Any]  # the application's notes, which travel with the model
@@ -54,6 +56,7 @@ class Configured(Engine):
 
     def _apply(self, options: dict[str, Any]) -> None:
         """Pass the tunable options to the engine."""
+        self._allow(options.get("classes"))
         self._tune(
             options.get("alpha", 1.0),
             options.get("var_smoothing", 1e-9),

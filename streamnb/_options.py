@@ -73,16 +73,17 @@ def _kinds(name: str, value: Any) -> dict[Hashable, str]:
     return {key: _choice(f"{name}[{key!r}]", kind, choices) for key, kind in value.items()}
 
 
-def _vocabulary(name: str, value: Any) -> list[Hashable]:
+def _distinct(name: str, value: Any, item: str) -> list[Hashable]:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a collection of tokens, got {reprlib.repr(value)}")
+        raise TypeError(f"{name} must be a collection of {item}s, got {reprlib.repr(value)}")
     # A set's order changes from run to run, and seeded sampling must not.
-    tokens = sorted(value, key=repr) if isinstance(value, Set) else list(value)
-    if not tokens:
-        raise ValueError(f"{name} must list at least one token")
-    if not all(isinstance(token, Hashable) for token in tokens):
-        raise TypeError(f"{name} must list hashable tokens")
-    return list(dict.fromkeys(tokens))
+    items = sorted(value, key=repr) if isinstance(value, Set) else list(value)
+    items = [each.item() if type(each).__module__ == "numpy" else each for each in items]
+    if not items:
+        raise ValueError(f"{name} must list at least one {item}")
+    if not all(isinstance(each, Hashable) for each in items):
+        raise TypeError(f"{name} must list hashable {item}s")
+    return list(dict.fromkeys(items))
 
 
 def _tokenizer(name: str, value: Any) -> Any:
@@ -93,6 +94,7 @@ def _tokenizer(name: str, value: Any) -> Any:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "alpha": _number,
+    "classes": _optional(partial(_distinct, item="label")),
     "half_life": _optional(partial(_number, low=1e-3, high=1e15)),
     "kinds": _optional(_kinds),
     "label_delay": partial(_number, high=1e9),
@@ -105,5 +107,5 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "true_threshold": partial(_number, low=-1e100, high=1e100),
     "unknown": partial(_choice, choices=UNKNOWN_RULES),
     "var_smoothing": _number,
-    "vocabulary": _optional(_vocabulary),
+    "vocabulary": _optional(partial(_distinct, item="token")),
 }

@@ -10,6 +10,7 @@ def command(models: ModelChoice) -> None:
 
 from __future__ import annotations
 
+import csv
 import functools
 import inspect
 import math
@@ -20,6 +21,8 @@ from typing import Any, TextIO
 import click
 
 from streamnb._inner import DEFAULT_MODEL, MODELS, Inner
+
+from ..reading.spellings import tidy
 
 __all__ = ["ModelChoice", "model_options"]
 
@@ -112,7 +115,7 @@ class ModelChoice:
             saved = getattr(model, option)
             if option == "kinds":
                 value = {**(saved or {}), **value}
-            if value != saved and not (option == "vocabulary" and set(value) == set(saved or ())):
+            if value != saved and not (isinstance(value, list) and set(value) == set(saved or ())):
                 raise click.UsageError(
                     f"{_flag(option)} differs from the saved model, which has {option}={saved!r}"
                 )
@@ -224,6 +227,13 @@ def _priors(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) 
     return {label: Number(0)(weight, param, ctx) for label, weight in _pairs(texts)} or None
 
 
+def _classes(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
+    labels = [tidy(label) for row in csv.reader(texts, skipinitialspace=True) for label in row]
+    if texts and not (labels and all(labels)):
+        raise click.BadParameter("a label is blank")
+    return labels or None
+
+
 def _kinds(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
     return {name: click.Choice(_KINDS)(kind, param, ctx) for name, kind in _pairs(texts)} or None
 
@@ -245,6 +255,12 @@ def _tokens(ctx: click.Context, param: click.Parameter, file: TextIO | None) -> 
 
 _POSITIVE = click.IntRange(min=1)
 _OPTIONS: dict[str, dict[str, Any]] = {
+    "classes": {
+        "multiple": True,
+        "callback": _classes,
+        "metavar": "LABEL,...",
+        "help": 'Refuse every other label. Write one that holds a comma in "quotes".',
+    },
     "half_life": {
         "type": Number(0, min_open=True),
         "metavar": "ROWS",

@@ -34,7 +34,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         "kernel": LIKELIHOODS["gaussian"],
         "text": Passage,
     }
-    _tunable = frozenset({"alpha", "label_delay", "priors"})
+    _tunable = frozenset({"alpha", "classes", "label_delay", "priors"})
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         priors: Priors = None,
         vocabulary: Iterable[Hashable] | None = None,
         tokenizer: TokenizerFunction | None = None,
+        classes: Iterable[Hashable] | None = None,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
         max_classes: int = MAX_CLASSES,
@@ -58,6 +59,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             priors=priors,
             vocabulary=vocabulary,
             tokenizer=tokenizer,
+            classes=classes,
             half_life=half_life,
             max_vocabulary=max_vocabulary,
             max_classes=max_classes,

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
+
 from .._classifier import Classifier
 from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
 
@@ -23,6 +25,7 @@ class CategoricalNB(Classifier):
         *,
         unknown: Unknown = "ignore",
         priors: Priors = None,
+        classes: Iterable[Hashable] | None = None,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
         max_classes: int = MAX_CLASSES,
@@ -33,6 +36,7 @@ class CategoricalNB(Classifier):
             alpha=alpha,
             unknown=unknown,
             priors=priors,
+            classes=classes,
             half_life=half_life,
             max_vocabulary=max_vocabulary,
             max_classes=max_classes,

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
+
 from .._classifier import Classifier
 from .._options import MAX_CLASSES, MAX_FEATURES, Priors
 
@@ -22,6 +24,7 @@ class GaussianNB(Classifier):
         *,
         priors: Priors = None,
         var_smoothing: float = 1e-9,
+        classes: Iterable[Hashable] | None = None,
         half_life: float | None = None,
         max_classes: int = MAX_CLASSES,
         max_features: int = MAX_FEATURES,
@@ -29,6 +32,7 @@ class GaussianNB(Classifier):
         self._configure(
             priors=priors,
             var_smoothing=var_smoothing,
+            classes=classes,
             half_life=half_life,
             max_classes=max_classes,
             max_features=max_features,

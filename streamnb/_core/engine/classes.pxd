@@ -13,10 +13,12 @@ cdef class Classes:
     cdef double* given     # each class's entry in `priors`
     cdef Py_ssize_t capacity
     cdef object priors     # None (learned), "uniform", a dict, or False for no prior at all
+    cdef dict allowed      # the `classes` option as keys, or None
 
     cdef int32_t find(self, object label) except -2
     cdef int check_new(self, object label, Py_ssize_t others) except -1
     cdef int32_t add(self, object label) except -1
     cdef int drop(self, int32_t c) except -1
+    cdef int set_allowed(self, object labels) except -1
     cdef int set_priors(self, object priors) except -1
     cdef void log_priors(self, double* scores) noexcept

@@ -35,6 +35,9 @@ cdef class Classes:
         """Refuse a new label that cannot be added after `others` new ones."""
         if isinstance(label, float) and isinf(label):
             raise ValueError(f"the label is infinite ({label})")
+        if self.allowed is not None and label not in self.allowed:
+            raise ValueError(
+                f"the label {shown(label)} is not one of the classes {shown(list(self.allowed))}")
         if isinstance(self.priors, dict) and label not in self.priors:
             raise ValueError(f"the class {shown(label)} is not in priors")
         if len(self.labels) + others >= self.context.max_classes:
@@ -63,6 +66,14 @@ cdef class Classes:
         self.context.n_classes -= 1
         del self.labels[c]
         self.indexes = {label: index for index, label in enumerate(self.labels)}
+        return 0
+
+    cdef int set_allowed(self, object labels) except -1:
+        allowed = None if labels is None else dict.fromkeys(labels)
+        for label in self.labels:
+            if allowed is not None and label not in allowed:
+                raise ValueError(f"classes lacks {shown(label)}, which the model has learned")
+        self.allowed = allowed
         return 0
 
     cdef int set_priors(self, object priors) except -1:

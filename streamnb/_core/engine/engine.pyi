@@ -5,6 +5,7 @@ from .context import Context
 
 class Engine:
     _frozen: bool
+    def _allow(self, labels: list[Any] | None) -> None: ...
     def _freeze(self) -> None: ...
     def _start(
         self,

@@ -37,6 +37,11 @@ cdef class Engine:
             self.context.var_smoothing = var_smoothing
             self.context.unknown = UNKNOWN_RULES[unknown]
 
+    def _allow(self, labels):
+        """Refuse every label but these from now on; None allows any."""
+        with self.lock:
+            self.classes.set_allowed(labels)
+
     def _freeze(self):
         """From now on, only answer."""
         self._frozen = True
