@@ -59,6 +59,7 @@ def command(
     model = open_model(model_path)
     if not model.classes_:
         raise ValueError(f"{model_path} has learned nothing, so it cannot predict")
+    Inner(model).freeze()
     layout = saved_layout(model, reading)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
