@@ -37,7 +37,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         loops.learn(self, rows, *_batches.to_labels(y), _batches.to_weights(w, rows.size))
 
     def predict_many(self, X: Any) -> Any:
-        """Each row's likeliest label: a series for a frame, otherwise an array."""
+        """Each row's `predict_one`: a series for a frame, otherwise an array."""
         from . import _batches
 
         labels, _, best = self._predict_rows(self._rows(X), probabilities=False)
@@ -143,7 +143,7 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         return labels, flat.reshape(rows.size, len(labels) * probabilities), best
 
 
-_FREE_IN_MERGE = _options.LIMITS | {"label_delay"}
+_FREE_IN_MERGE = _options.LIMITS | {"label_delay", "positive", "threshold"}
 
 
 def _meaning(name: str, value: Any) -> Any:

@@ -24,7 +24,7 @@ class Configured(Engine):
     _reads_bags: ClassVar[bool] = False  # whether a whole row is one bag of tokens
     # These do not shape what has been learned, so they can change at any time.
     _tunable: ClassVar[frozenset[str]] = frozenset(
-        {"alpha", "classes", "priors", "unknown", "var_smoothing"}
+        {"alpha", "classes", "positive", "priors", "threshold", "unknown", "var_smoothing"}
     )
 
     _option_names: tuple[str, ...] = ()
@@ -56,6 +56,7 @@ class Configured(Engine):
 
     def _apply(self, options: dict[str, Any]) -> None:
         """Pass the tunable options to the engine."""
+        _options.check_decision(options)
         self._allow(options.get("classes"))
         self._tune(
             options.get("alpha", 1.0),
@@ -63,6 +64,7 @@ class Configured(Engine):
             options.get("unknown", "ignore"),
             copy.copy(options.get("priors", False)),
         )
+        self._set_threshold(options["positive"], options["threshold"])
 
     def _option_values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._option_names}

@@ -12,10 +12,11 @@ from ._atomic import replacing
 from ._classifier import Classifier, zeros
 from ._core.batch import loops
 from ._core.batch.rows import Columns, Rows, WholeRows
+from ._core.engine.engine import decide
 from ._registry import DEFAULT_MODEL, MODELS
 from ._snapshot import is_snapshot
 
-__all__ = ["DEFAULT_MODEL", "MODELS", "Classifier", "Inner", "is_snapshot", "replacing"]
+__all__ = ["DEFAULT_MODEL", "MODELS", "Classifier", "Inner", "decide", "is_snapshot", "replacing"]
 
 
 class Inner:
@@ -54,7 +55,7 @@ class Inner:
     def predict_columns(
         self, names: Sequence[Any] | None, columns: Sequence[Any], n_rows: int
     ) -> tuple[Any, Any]:
-        """The probabilities and each row's best class, both by the order of `classes_`."""
+        """The probabilities and each row's predicted class, both by the order of `classes_`."""
         return self._model._predict_rows(_chunk(names, columns, n_rows))[1:]
 
     def prequential_columns(

@@ -26,6 +26,21 @@ def check(name: str, value: Any) -> Any:
     return _CHECKS[name](name, value)
 
 
+def check_decision(options: Mapping[str, Any]) -> None:
+    """Raise ValueError unless `positive` and `threshold` suit each other and `classes`."""
+    positive, classes = options["positive"], options["classes"]
+    if positive is None and options["threshold"] is not None:
+        raise ValueError(
+            "threshold needs positive, the class that it applies to: set positive first, and "
+            "clear threshold first"
+        )
+    if positive is not None and classes is not None and positive not in classes:
+        raise ValueError(
+            f"positive is {reprlib.repr(positive)}, which is not one of the classes "
+            f"{reprlib.repr(classes)}"
+        )
+
+
 def _number(name: str, value: Any, low: float = 0, high: float = 1e30) -> float:
     problem = f"{name} must be a number from {low:g} to {high:g}, got {reprlib.repr(value)}"
     if not isinstance(value, Real) or isinstance(value, bool):
@@ -86,6 +101,12 @@ def _distinct(name: str, value: Any, item: str) -> list[Hashable]:
     return list(dict.fromkeys(items))
 
 
+def _label(name: str, value: Any) -> Hashable:
+    if not isinstance(value, Hashable):
+        raise TypeError(f"{name} must be one label, got {reprlib.repr(value)}")
+    return _distinct(name, [value], "label")[0]
+
+
 def _tokenizer(name: str, value: Any) -> Any:
     if not callable(value) or value is Tokenizer:
         raise TypeError(f"{name} must be a Tokenizer or a function of text, got {value!r}")
@@ -102,7 +123,9 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "max_features": _size,
     "max_token_length": _size,
     "max_vocabulary": _optional(_size),
+    "positive": _optional(_label),
     "priors": _optional(_priors),
+    "threshold": _optional(partial(_number, high=1)),
     "tokenizer": _optional(_tokenizer),
     "true_threshold": partial(_number, low=-1e100, high=1e100),
     "unknown": partial(_choice, choices=UNKNOWN_RULES),

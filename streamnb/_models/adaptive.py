@@ -34,7 +34,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         "kernel": LIKELIHOODS["gaussian"],
         "text": Passage,
     }
-    _tunable = frozenset({"alpha", "classes", "label_delay", "priors"})
+    _tunable = frozenset({"alpha", "classes", "label_delay", "positive", "priors", "threshold"})
 
     def __init__(
         self,
@@ -46,6 +46,8 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         vocabulary: Iterable[Hashable] | None = None,
         tokenizer: TokenizerFunction | None = None,
         classes: Iterable[Hashable] | None = None,
+        positive: Hashable = None,
+        threshold: float | None = None,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
         max_classes: int = MAX_CLASSES,
@@ -60,6 +62,8 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             vocabulary=vocabulary,
             tokenizer=tokenizer,
             classes=classes,
+            positive=positive,
+            threshold=threshold,
             half_life=half_life,
             max_vocabulary=max_vocabulary,
             max_classes=max_classes,

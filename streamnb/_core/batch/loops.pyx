@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from ..engine.engine cimport Engine
 from ..likelihoods.likelihood cimport Scores
 from ..support.memory cimport resized
-from ..engine.posterior cimport decide, to_probabilities
+from ..engine.posterior cimport decided, likeliest, to_probabilities
 from .rows cimport Array, Rows
 from .columnwise cimport Columnwise, find_columnwise
 from ..support.values cimport check_weight
@@ -181,11 +181,12 @@ cdef object _learn_at_once(Engine engine, Columnwise bulk, Labels targets, Array
 
 
 def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities):
-    """Return the labels, the probabilities row after row, and each row's best class.
+    """Return the labels, the probabilities row after row, and each row's predicted class.
 
     `allocate(count, type)` makes a contiguous array of zeros.
     """
     cdef Py_ssize_t i, start, stop, n, block_rows
+    cdef int32_t top
     cdef Array chances, best
     cdef Scores block
     cdef Columnwise bulk
@@ -213,9 +214,10 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
                 bulk.score(start, stop, block.values)
             for i in range(start, stop):
                 scores = block.values + (i - start) * n
-                (<int32_t*>best.at(i))[0] = decide(engine.classes, scores) if n else -1
-                if probabilities and n:
+                top = likeliest(engine.classes, scores) if n else -1
+                if n and (probabilities or engine.classes.positive is not None):
                     to_probabilities(scores, n)
+                (<int32_t*>best.at(i))[0] = decided(engine.classes, scores, top)
             if probabilities and n:
                 memcpy(chances.at(start * n), block.values, (stop - start) * n * sizeof(double))
             pacer.breathe(True)
@@ -272,6 +274,7 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
             top = engine.predict_new_row()
             if top >= 0:
                 engine.normalise()
+                top = decided(engine.classes, engine.scores.values, top)
                 (<int32_t*>best.at(i))[0] = (<int32_t*>code_of.at(top))[0]
                 for top in range(code_of.size):
                     (<double*>chances.at(i * width + (<int32_t*>code_of.at(top))[0]))[0] = (

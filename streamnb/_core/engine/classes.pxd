@@ -14,6 +14,8 @@ cdef class Classes:
     cdef Py_ssize_t capacity
     cdef object priors     # None (learned), "uniform", a dict, or False for no prior at all
     cdef dict allowed      # the `classes` option as keys, or None
+    cdef object positive   # the label that `threshold` applies to, or None if there is none
+    cdef double threshold
 
     cdef int32_t find(self, object label) except -2
     cdef int check_new(self, object label, Py_ssize_t others) except -1

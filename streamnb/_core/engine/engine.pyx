@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 from .clock cimport advance, faded_below, fades_this_epoch_below, new_epoch, scale_at
 from .features cimport about_feature
 from ..likelihoods.likelihood cimport Likelihood
-from .posterior cimport decide, to_probabilities
+from .posterior cimport by_threshold, decided, likeliest, to_probabilities
 from .removal cimport clearly_above, left_after
 from ..support.values cimport shown, to_number, to_weight
 
@@ -42,6 +42,15 @@ cdef class Engine:
         with self.lock:
             self.classes.set_allowed(labels)
 
+    def _set_threshold(self, positive, threshold):
+        with self.lock:
+            self.classes.positive = None if threshold is None else positive
+            self.classes.threshold = threshold or 0
+
+    def _decide(self, dict probabilities not None):
+        """What `predict_one` answers where `predict_proba_one` gave these."""
+        return decide(probabilities, self.classes.positive, self.classes.threshold)
+
     def _freeze(self):
         """From now on, only answer."""
         self._frozen = True
@@ -63,13 +72,16 @@ cdef class Engine:
             self.lock.release()
 
     def predict_one(self, x):
-        """The likeliest label, or None before anything is learned."""
+        """The likeliest label, unless `threshold` decides. None before anything is learned."""
         cdef int32_t best
         self.lock.acquire()
         try:
             self.features.begin()
             self.features.read(x, False)
             best = self.predict_held()
+            if self.classes.positive is not None:
+                self.normalise()
+                best = decided(self.classes, self.scores.values, best)
             return self.classes.labels[best] if best >= 0 else None
         finally:
             self.lock.release()
@@ -144,7 +156,7 @@ cdef class Engine:
         if self.scores.size < n:
             self.scores = Scores(2 * n)
         self.score_row(self.scores.values)
-        return decide(self.classes, self.scores.values)
+        return likeliest(self.classes, self.scores.values)
 
     cdef int32_t predict_new_row(self) except -2:
         """`predict_held` for a row that was read to be learned: its new features sit out."""
@@ -305,6 +317,19 @@ cdef class Engine:
     cdef int load_extra(self, object state) except -1:
         """Called after the classes and features are loaded."""
         return 0
+
+
+cpdef object decide(dict probabilities, object positive=None, double threshold=0):
+    """The label to predict from anyone's probabilities: the likeliest if `positive` is None."""
+    cdef list labels = list(probabilities)
+    cdef Scores values = Scores(len(labels))
+    cdef int32_t c, place = -1
+    for c, value in enumerate(probabilities.values()):
+        values.values[c] = value
+    if positive is not None and positive in probabilities:
+        place = labels.index(positive)
+    c = by_threshold(values.values, values.size, place, threshold)
+    return labels[c] if c >= 0 else None
 
 
 cdef Removal _removal(Context context, double w, object age) except *:

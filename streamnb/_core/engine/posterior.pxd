@@ -13,7 +13,7 @@ cdef inline int32_t first_best(const double* scores, Py_ssize_t n) noexcept:
     return best
 
 
-cdef inline int32_t decide(Classes classes, double* scores) noexcept:
+cdef inline int32_t likeliest(Classes classes, double* scores) noexcept:
     """Return the best class. If the evidence rules out every class, the scores become the prior."""
     cdef int32_t c, best = first_best(scores, classes.context.n_classes)
     if scores[best] == -INFINITY:
@@ -34,3 +34,23 @@ cdef inline void to_probabilities(double* scores, Py_ssize_t n) noexcept:
         total += scores[c]
     for c in range(n):
         scores[c] /= total
+
+
+cdef inline int32_t by_threshold(const double* probabilities, Py_ssize_t n, int32_t positive,
+                                 double threshold) noexcept:
+    """`positive` if it reaches the threshold, else the likeliest other class. -1 is no class."""
+    cdef int32_t c, best = -1
+    if positive >= 0 and probabilities[positive] >= threshold:
+        return positive
+    for c in range(n):
+        if c != positive and (best < 0 or probabilities[c] > probabilities[best]):
+            best = c
+    return best
+
+
+cdef inline int32_t decided(Classes classes, const double* probabilities, int32_t best) except -2:
+    """The class to predict, where `best` is the likeliest."""
+    if classes.positive is None:
+        return best
+    return by_threshold(probabilities, classes.context.n_classes,
+                        classes.find(classes.positive), classes.threshold)
