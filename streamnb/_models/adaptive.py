@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from .._classifier import Classifier
 from .._core.adaptive.model import AdaptiveEngine
-from .._core.adaptive.passage import Passage, Views
+from .._core.likelihoods.text_views import TextViews, ViewScanner
 from .._kinds import LIKELIHOODS
 from .._language import LanguageModel
 from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors
@@ -28,11 +28,11 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     tokenizer: TokenizerFunction | None
 
     _name = "adaptive"
-    # Every number gets bins as well as a bell, so "kernel" has nothing to add.
+    # Every number gets a histogram as well as a Student's t, so "kernel" has nothing to add.
     _likelihoods: ClassVar[dict[str, type]] = {
         **LIKELIHOODS,
         "kernel": LIKELIHOODS["gaussian"],
-        "text": Passage,
+        "text": TextViews,
     }
     _tunable = frozenset({"alpha", "classes", "label_delay", "positive", "priors", "threshold"})
 
@@ -78,7 +78,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         super().merge(other)
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
-        return Views() if tokenizer is None else super()._compile_tokenizer(tokenizer)
+        return ViewScanner() if tokenizer is None else super()._compile_tokenizer(tokenizer)
 
     def _apply(self, options: dict[str, Any]) -> None:
         super()._apply(options)

@@ -9,7 +9,7 @@ from ..likelihoods.likelihood cimport Scores
 from ..likelihoods.multinomial cimport complement_scores, multinomial_scores
 from ..tokens.postings cimport count_in
 from ..likelihoods.token_likelihood cimport Smoothing, TokenLikelihood
-from .passage cimport Passage
+from ..likelihoods.text_views cimport TextViews
 from .terms cimport (BELL, COMPLEMENT, COUNTED, LASTING, MULTINOMIAL, TERMS, bell_terms, leaning)
 from .tracks cimport LevelTrack, NumberTrack
 
@@ -127,15 +127,15 @@ cdef class TokenSource(Source):
     """Text, counts or a set. Each view of it has a multinomial and a complement term."""
 
     cdef bint has_changed(self) noexcept:
-        if not isinstance(self.feature, Passage):
+        if not isinstance(self.feature, TextViews):
             return True
-        cdef bint changed = (<Passage>self.feature).changed
-        (<Passage>self.feature).changed = False
+        cdef bint changed = (<TextViews>self.feature).changed
+        (<TextViews>self.feature).changed = False
         return changed
 
     cdef list views(self):
-        if isinstance(self.feature, Passage):
-            return [self.feature, *(<Passage>self.feature).views]
+        if isinstance(self.feature, TextViews):
+            return [self.feature, *(<TextViews>self.feature).views]
         return [self.feature]
 
     cdef int write_terms(self, Track track, double value, const Setting* setting, double share,

@@ -6,15 +6,15 @@ three everywhere, and letting the weights choose, does better than choosing by s
 from libc.stdint cimport int32_t
 
 from ..tokens.bag cimport Bag
-from ..likelihoods.likelihood cimport Likelihood
+from .likelihood cimport Likelihood
 from ..engine.removal cimport Removal
 from ..tokens.scanner cimport Scanner
 from ..tokens.table cimport CountTable
-from ..likelihoods.token_likelihood cimport TokenLikelihood
+from .token_likelihood cimport TokenLikelihood
 from ..support.values cimport require
 
 
-cdef class Views(Scanner):
+cdef class ViewScanner(Scanner):
     """The default tokeniser. It scans for words, and brings a scanner for each further view."""
 
     cdef tuple others
@@ -25,15 +25,15 @@ cdef class Views(Scanner):
                        Scanner(True, None, (2, 3), punctuation=True))
 
 
-cdef class Passage(Text):
+cdef class TextViews(Text):
     """Counts in how many rows a token was present, however often it occurred in each."""
 
     def __cinit__(self, *_):
         cdef TokenLikelihood view
         cdef Py_ssize_t limit = self.context.max_vocabulary
         self.views = []
-        if isinstance(self.context.tokenizer, Views) and not self.is_fixed() and not 0 < limit < 4:
-            for _ in (<Views>self.context.tokenizer).others:
+        if isinstance(self.context.tokenizer, ViewScanner) and not self.is_fixed() and not 0 < limit < 4:
+            for _ in (<ViewScanner>self.context.tokenizer).others:
                 view = TokenLikelihood(self.context)
                 view.table = CountTable(limit // 4)
                 self.views.append(view)
@@ -50,7 +50,7 @@ cdef class Passage(Text):
         for i in range(len(self.views)):
             bag = (<TokenLikelihood>self.views[i]).bag
             bag.clear()
-            (<Scanner>(<Views>self.context.tokenizer).others[i]).scan(str(value), bag)
+            (<Scanner>(<ViewScanner>self.context.tokenizer).others[i]).scan(str(value), bag)
             _count_once(bag)
         self.text = value if isinstance(self.context.tokenizer, Scanner) else None
         return 0
@@ -90,7 +90,7 @@ cdef class Passage(Text):
         return Text.drop_class(self, c)
 
     cdef int merge(self, Likelihood other, const int32_t* classes, double factor) except -1:
-        for ours, theirs in zip(self.views, (<Passage?>other).views):
+        for ours, theirs in zip(self.views, (<TextViews?>other).views):
             (<Likelihood>ours).merge(theirs, classes, factor)
         return Text.merge(self, other, classes, factor)
 
