@@ -15,6 +15,7 @@ from .levels import Levels, warn_of_missing
 from .numerals import is_ambiguous, read_number
 from .planning import Field, Plan, warn_of_guess
 from .problems import Problems, shown
+from .records import RecordGrid
 from .spellings import Missing
 
 _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed type
@@ -69,12 +70,16 @@ class Converter:
 
     def _convert(self, grid: Grid) -> tuple[Chunk, list[tuple[int, str]]]:
         plan = self.plan
+        several = grid.lists.get(plan.target, []) if isinstance(grid, RecordGrid) else []
         labels, codes = self._labels(grid)
         if None in labels:
             labelled = codes != labels.index(None)
             self._problems.unlabelled += len(grid) - int(labelled.sum())
             grid = grid.take(labelled)
-        bad: dict[int, str] = {}
+        bad = dict.fromkeys(
+            np.flatnonzero(np.isin(grid.lines, several)).tolist() if several else (),
+            f"{plan.layout.target!r} holds a list, but a row has one label",
+        )
         numbers = {
             field.position: self._numbers(grid, field, field.position, bad)
             for field in plan.fields

@@ -1,0 +1,53 @@
+"""Nested records as flat ones, and a typed value as the text that a CSV file would hold."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+MAX_KEY_CHARACTERS = 1 << 22  # that flattening may add to one record
+
+
+def flatten(record: Mapping[Any, Any], parents: Container[Any] | None = None) -> dict[Any, Any]:
+    """{"user": {"age": 3}} as {"user.age": 3}. If `parents` is given, only those are opened.
+
+    Raises ValueError if two values would get one name, or before the names would get huge.
+    """
+    flat: dict[Any, Any] = {}
+    try:
+        _flatten(record, "", parents, flat, MAX_KEY_CHARACTERS)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return flat
+
+
+def _flatten(
+    record: Mapping[Any, Any], prefix: str, parents: Any, flat: dict[Any, Any], budget: int
+) -> int:
+    budget -= len(prefix) * len(record)
+    if budget < 0:
+        raise ValueError(
+            f"its nested keys, written as outer.inner, would pass the limit of "
+            f"{MAX_KEY_CHARACTERS:,} characters"
+        )
+    for key, value in record.items():
+        name = f"{prefix}{key}" if prefix else key
+        nested = type(value) is not str and isinstance(value, Mapping)
+        if nested and (parents is None or name in parents):
+            budget = _flatten(value, f"{name}.", parents, flat, budget)
+        elif flat.get(name) is None:
+            flat[name] = value
+        elif value is not None:
+            raise ValueError(f"it has two values for {name!r:.60}, one of them nested")
+    return budget
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as a cell. The items of a list are its words."""
+    if value is None:
+        return ""
+    if isinstance(value, list):
+        return " ".join(map(cell_text, value))
+    if isinstance(value, Mapping):  # Within a list, where it has no column of its own.
+        return str({key: cell_text(item) for key, item in value.items() if item is not None})
+    return str(value).lower() if isinstance(value, bool) else str(value)
