@@ -33,8 +33,13 @@ def replacing(path: str | os.PathLike[str], mode: str = "b", **text: Any) -> Ite
     finally:
         if partial.exists():
             partial.unlink()
-    if os.name == "posix":  # The rename lasts only once its directory is on disk too.
-        directory = os.open(target.parent, os.O_RDONLY)
+    sync_directory(target.parent)
+
+
+def sync_directory(path: Path) -> None:
+    """A new name lasts only once its directory is on disk too."""
+    if os.name == "posix":
+        directory = os.open(path, os.O_RDONLY)
         try:
             os.fsync(directory)
         finally:

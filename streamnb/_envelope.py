@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,13 @@ import msgpack
 _HEADER = struct.Struct("<8sIQ")  # magic, format version, payload length
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TUPLE, _BIG_INT = 1, 2  # MessagePack extension codes
+_BINARY = struct.Struct(">BI")  # MessagePack's bin 32: 0xC6 and a length
+_LARGE = 2**16  # bytes worth passing on without a copy
+_FEW = 64  # items worth searching for such bytes
+
+
+class Pieces(list[bytes]):
+    """Bytes that are never joined, so that storing a large state needs no second copy of it."""
 
 
 @dataclass(frozen=True)
@@ -24,14 +32,17 @@ class Envelope:
     version: int
 
     def seal(self, content: Any) -> bytes:
-        """Encode plain data: None, str, int, float, bool, bytes, tuples, lists and dicts."""
-        payload = msgpack.packb(
-            content, default=_plain, strict_types=True, unicode_errors="surrogatepass"
-        )
-        header = _HEADER.pack(self.magic, self.version, len(payload))
-        digest = hashlib.sha256(header)
-        digest.update(payload)
-        return b"".join((header, payload, digest.digest()))
+        return b"".join(self.pieces(content))
+
+    def pieces(self, content: Any) -> Pieces:
+        """Encode what `pack` takes. Pieces within the content are stored as their bytes."""
+        payload = list(_encoded(content, _packer()))
+        pieces = Pieces([_HEADER.pack(self.magic, self.version, sum(map(len, payload))), *payload])
+        digest = hashlib.sha256()
+        for piece in pieces:
+            digest.update(piece)
+        pieces.append(digest.digest())
+        return pieces
 
     def marks(self, path: str | os.PathLike[str]) -> bool:
         """Whether a regular file begins as this kind does."""
@@ -59,16 +70,51 @@ class Envelope:
         if version < 1 or hashlib.sha256(view[:end]).digest() != view[end:]:
             raise ValueError(f"the {self.name} is corrupt: its checksum does not match")
         try:
-            content = msgpack.unpackb(
-                view[_HEADER.size : end],
-                list_hook=_restore_list,
-                ext_hook=_restore_extension,
-                strict_map_key=False,
-                unicode_errors="surrogatepass",
-            )
+            content = unpack(view[_HEADER.size : end])
         except (ValueError, TypeError) as error:
             raise ValueError(f"the {self.name} is corrupt: {error!r}") from error
         return version, content
+
+
+def pack(content: Any) -> bytes:
+    """Encode plain data: None, str, int, float, bool, bytes, tuples, lists and dicts."""
+    packed: bytes = _packer().pack(content)
+    return packed
+
+
+def unpack(data: bytes | memoryview) -> Any:
+    return msgpack.unpackb(
+        data,
+        list_hook=_restore_list,
+        ext_hook=_restore_extension,
+        strict_map_key=False,
+        unicode_errors="surrogatepass",
+    )
+
+
+def _packer() -> Any:
+    return msgpack.Packer(default=_plain, strict_types=True, unicode_errors="surrogatepass")
+
+
+def _encoded(value: Any, packer: Any, depth: int = 8) -> Iterator[bytes]:
+    kind = type(value)
+    if kind is Pieces or (kind is bytes and len(value) >= _LARGE):
+        pieces = value if kind is Pieces else [value]
+        if (size := sum(map(len, pieces))) >= 2**32:
+            raise ValueError("cannot store more than 4 GiB in one piece")
+        yield _BINARY.pack(0xC6, size)
+        yield from pieces
+    elif kind is dict and depth and len(value) <= _FEW:
+        yield packer.pack_map_header(len(value))
+        for key, item in value.items():
+            yield packer.pack(key)
+            yield from _encoded(item, packer, depth - 1)
+    elif kind is list and depth and len(value) <= _FEW:
+        yield packer.pack_array_header(len(value))
+        for item in value:
+            yield from _encoded(item, packer, depth - 1)
+    else:
+        yield packer.pack(value)
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ._configured import FORMAT, Configured
 from ._core.engine import state
-from ._envelope import Envelope
+from ._envelope import Envelope, Pieces
 from ._tokenizer import Tokenizer, TokenizerFunction
 
 Model = TypeVar("Model", bound=Configured)
@@ -20,11 +20,15 @@ is_snapshot = _ENVELOPE.marks
 
 
 def encode(model: Configured, name: str) -> bytes:
+    return b"".join(pieces(model, name))
+
+
+def pieces(model: Configured, name: str) -> Pieces:
     options = model._option_values()
     tokenizer = options.get("tokenizer")
     if tokenizer is not None:
         options["tokenizer"] = asdict(tokenizer) if type(tokenizer) is Tokenizer else _FUNCTION
-    return _ENVELOPE.seal(
+    return _ENVELOPE.pieces(
         {"model": name, "options": options, "state": state.dump(model), "metadata": model._metadata}
     )
 

@@ -14,7 +14,15 @@ from typing import Any, Literal, TextIO
 
 import click
 
-from streamnb.consume._inner import Loop, Schedule, addresses, checkpoint, folder, serving_metrics
+from streamnb.consume._inner import (
+    Loop,
+    Schedule,
+    Store,
+    addresses,
+    checkpoint,
+    folder,
+    serving_metrics,
+)
 
 from .._messages import note, warn
 from ._consumer_state import open_handler
@@ -189,9 +197,9 @@ def command(
         )
         if addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
             raise click.UsageError("an output is the source itself, and would be read back")
-        loop = Loop(
-            handler, state, events, predictions, rejects, schedule, settings.max_event_bytes
-        )
+        store = stack.enter_context(closing(Store(state, handler)))
+        del handler  # A rewind replaces it, and its memory must go.
+        loop = Loop(store, events, predictions, rejects, schedule, settings.max_event_bytes)
         if metrics is not None:
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
             note(f"metrics are at http://{metrics[0]}:{port}/metrics")
@@ -270,7 +278,10 @@ def _stopping_on_signals(loop: Loop) -> Iterator[None]:
         loop.stop()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C ends it at once.
 
-    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup has it
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, stop) for number in numbers}
     try:
         yield
     finally:

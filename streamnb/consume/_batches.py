@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .handler.events import label_text
-from .handler.handler import Handler
+from .handler.handler import Entry, Handler
+from .store.store import Store
 from .transports.base import Payload, Unreadable
 
 Records = list[dict[str, Any]]
@@ -33,12 +35,12 @@ class Batches:
             for label in handler._labels.values()
         )
 
-    def answer(
-        self, handler: Handler, batch: Sequence[Payload], start: int
-    ) -> tuple[Records, Records]:
-        """The predictions and the dead letters for part of a read, from its index `start`."""
+    def answer(self, store: Store, batch: Sequence[Payload], start: int) -> tuple[Records, Records]:
+        """Handle and record part of a read, from its index `start`. Gives what must go out."""
+        handler, began = store.handler, time.thread_time()
         handle, unmatched, limit = handler.handle, handler._unmatched, self._max_bytes
-        predictions, rejects = [], []
+        predictions, rejects, size = [], [], 0
+        entries: list[Entry] = [None] * len(batch)
         for index, payload in enumerate(batch, start):
             if type(payload) is not bytes or len(payload) > limit:
                 handler._count_refusal()
@@ -49,11 +51,14 @@ class Batches:
             except (ValueError, TypeError) as error:
                 rejects.append(self._dead_letter(index, str(error), payload))
                 continue
+            entries[index - start] = payload
+            size += len(payload)
             if prediction is not None:
                 predictions.append(prediction)
             elif handler._unmatched > unmatched:
                 rejects.append(self._dead_letter(index, _UNMATCHED, payload))
             unmatched = handler._unmatched
+        store.record(entries, size, time.thread_time() - began)
         if self._has_odd_labels:
             predictions = [_with_text_labels(prediction) for prediction in predictions]
         return predictions, rejects

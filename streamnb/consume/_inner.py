@@ -6,6 +6,7 @@ from .handler import delay
 from .handler.events import label_text
 from .handler.matching import COLUMNS, Spellings, declared_columns, role_of
 from .store import checkpoint, folder
+from .store.store import Store
 from .transports import addresses
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Loop",
     "Schedule",
     "Spellings",
+    "Store",
     "addresses",
     "checkpoint",
     "declared_columns",

@@ -6,18 +6,18 @@ import logging
 import math
 import os
 import random
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ._batches import Batches
 from ._status import StatusLine
-from .handler.handler import Handler
 from .store import checkpoint
+from .store.store import Store
 from .transports.base import Outage, Payload, Sink, Source, SourceChanged
 
 T = TypeVar("T")
@@ -25,6 +25,8 @@ T = TypeVar("T")
 _WAIT_SECONDS = 0.2  # the longest that a signal goes unnoticed
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 5.0
 _OUTAGE_SECONDS = 30.0  # the least that a run with `until_idle` waits for a broker
+_CHECKPOINT_BYTES = 2**23  # of events, which wait in memory and are then written in one go
+_SCRAPE_SECONDS = 1.5  # the longest that metrics wait for a checkpoint
 
 log = logging.getLogger(__package__)
 
@@ -32,7 +34,7 @@ log = logging.getLogger(__package__)
 @dataclass(frozen=True)
 class Schedule:
     checkpoint_events: int = 100_000
-    checkpoint_seconds: float = 5.0
+    checkpoint_seconds: float = 1.0
     status_seconds: float = 10.0
     until_idle: float | None = None
 
@@ -51,25 +53,23 @@ class Loop:
 
     def __init__(
         self,
-        handler: Handler,
-        folder: Path,
+        store: Store,
         source: Source,
         output: Sink,
         dead_letters: Sink,
         schedule: Schedule,
         max_event_bytes: int,
     ) -> None:
-        self.handler = handler
-        self._saved_at = time.time()
-        self._folder = folder
+        self._store = store
         self._source = source
         self._output = output
         self._dead_letters = dead_letters
         self._schedule = schedule
-        self._batches = Batches(handler, source.origin, dead_letters.name, max_event_bytes)
-        self._status = StatusLine(schedule.status_seconds, handler.stats())
+        self._batches = Batches(store.handler, source.origin, dead_letters.name, max_event_bytes)
+        self._status = StatusLine(schedule.status_seconds, store.committed)
         self._stopping = False
         self._unsaved = 0
+        self._saved = threading.Condition()
         self._due = self._heard_at = math.inf
 
     def stop(self) -> None:
@@ -77,13 +77,21 @@ class Loop:
         self._stopping = True
 
     def metrics(self) -> dict[str, Any]:
-        return {**self.handler.stats(), "last_checkpoint_timestamp_seconds": self._saved_at}
+        """The figures of the last checkpoint, since no rewind or crash makes those fall."""
+        with self._saved:
+            if self._store.is_dirty and self._due - time.monotonic() < _SCRAPE_SECONDS:
+                self._saved.wait(_SCRAPE_SECONDS)
+        return {
+            **self._store.committed,
+            "last_checkpoint_timestamp_seconds": self._store.committed_at,
+            "replay_seconds": self._store.replay_seconds,
+        }
 
     def attach(self, source_is: Literal["new", "moved"] | None = None) -> None:
         """Find the saved position in the source, or refuse a source that it is not meant for."""
-        source, saved = self._source, self.handler.position
+        source, saved = self._source, self._store.handler.position
         if saved is not None and (reason := self._mismatch(saved, source_is == "moved")):
-            if source_is != "new" and self.handler.stats()["events"]:
+            if source_is != "new" and self._store.committed["events"]:
                 raise SourceChanged(reason)
             saved = None
         elif source_is == "new" and not source.checks_cursor:
@@ -102,7 +110,7 @@ class Loop:
             log.info("resuming %s at %s", source.name, source.place())
 
     def run(self) -> None:
-        source, schedule = self._source, self._schedule
+        source, schedule, store = self._source, self._schedule, self._store
         self._heard_at = time.monotonic()
         self._due = self._heard_at + schedule.checkpoint_seconds
         with suppress(_Stopped):
@@ -115,24 +123,27 @@ class Loop:
                 elif (
                     schedule.until_idle is not None and now - self._heard_at >= schedule.until_idle
                 ):
-                    handler = self.handler
+                    handler = store.handler
                     self.checkpoint()  # It may rewind, and then there is more to read.
-                    if self.handler is handler:
+                    if store.handler is handler:
                         break
                 if self._unsaved >= schedule.checkpoint_events:
                     self.checkpoint()
-                elif now >= self._due:
+                elif now >= self._due or store.pending_bytes >= _CHECKPOINT_BYTES:
                     self._handle(source.drain())  # No read may be under way at a checkpoint.
                     self.checkpoint()
                 if self._status.is_due(now):
                     joining = "" if batch or source.ready else "; waiting for the broker"
-                    log.info("%s%s", self._status.text(self.handler.stats(), now), joining)
+                    log.info("%s%s", self._status.text(store.handler.stats(), now), joining)
         self._handle(source.drain())
         self.checkpoint()
-        log.info("%s", self._status.text(self.handler.stats(), time.monotonic(), whole_run=True))
+        store.end()
+        log.info("%s", self._status.text(store.committed, time.monotonic(), whole_run=True))
 
     def checkpoint(self) -> None:
-        if self._unsaved or self._source.cursor() != self.handler.position["cursor"]:
+        store = self._store
+        store.poll()
+        if store.is_dirty or self._source.cursor() != store.handler.position["cursor"]:
             self._deliver(self._output.sync)
             self._deliver(self._dead_letters.sync)
             with suppress(Outage):  # While the broker is down, nobody can take anything over.
@@ -145,16 +156,22 @@ class Loop:
         self._due = time.monotonic() + self._schedule.checkpoint_seconds
 
     def rewind(self) -> None:
-        if self._unsaved:
+        if self._store.is_dirty:
             log.warning(
                 "%s may hand its unacknowledged events to another consumer, so the %d since the "
                 "last checkpoint are forgotten here, to be learned once by whoever gets them",
                 self._source.name,
                 self._unsaved,
             )
-            self.handler = Handler.restore(self._folder)
+            self._store.rewind()
             self._unsaved = 0
-        self._source.seek(self.handler.position["cursor"])
+        self._source.seek(self._store.handler.position["cursor"])
+
+    def lost(self, count: int | None, description: str) -> None:
+        log.warning("%s", description)
+        entry = ["lost", count or 0]
+        self._store.handler._apply(entry)
+        self._store.record([entry])
 
     def persist(self, action: Callable[[], T]) -> T:
         began, pause = time.monotonic(), _FIRST_RETRY_SECONDS
@@ -181,13 +198,13 @@ class Loop:
 
     def _mismatch(self, saved: Any, moved: bool) -> str | None:
         if not checkpoint.is_bookmark(saved):
-            return f"{self._folder} holds a position saved by another program"
+            return f"{self._store.folder} holds a position saved by another program"
         old, new = saved["source"], self._source.name
         movable = _kind(old) == _kind(new)
         if self._source.continues(old) or (moved and movable):
             return None
         hint = " (if that is the same data at a new address, use --source-is moved)"
-        return f"{self._folder} has been reading {old}, not {new}{hint if movable else ''}"
+        return f"{self._store.folder} has been reading {old}, not {new}{hint if movable else ''}"
 
     def _read(self) -> Sequence[Payload]:
         schedule = self._schedule
@@ -196,7 +213,7 @@ class Loop:
         try:
             return self._source.read(limit, min(_WAIT_SECONDS, schedule.checkpoint_seconds, idle))
         except Outage:
-            if self._unsaved and time.monotonic() >= self._due:
+            if self._store.is_dirty and time.monotonic() >= self._due:
                 self.checkpoint()
             raise
         except SourceChanged:
@@ -207,7 +224,7 @@ class Loop:
         self._unsaved += len(batch)
         size = self._output.batch_size
         for start in range(0, len(batch), size):
-            answers = self._batches.answer(self.handler, batch[start : start + size], start)
+            answers = self._batches.answer(self._store, batch[start : start + size], start)
             for sink, records in zip((self._output, self._dead_letters), answers, strict=True):
                 if records:
                     self._deliver(partial(sink.send, records))
@@ -226,9 +243,10 @@ class Loop:
     def _save(self) -> None:
         source = self._source
         position = checkpoint.bookmark(source.name, source.place(), self._consumer, source.cursor())
-        self.handler.checkpoint(self._folder, position)
+        self._store.commit(position)
         self._unsaved = 0
-        self._saved_at = time.time()
+        with self._saved:
+            self._saved.notify_all()
 
     def _sleep(self, seconds: float) -> None:
         end = time.monotonic() + seconds

@@ -18,6 +18,8 @@ _COUNTERS = {
     "duplicates": "Repeated rows and labels, which changed nothing",
     "expired": "Rows dropped before a label came",
     "refused": "Bad events",
+    "lost": "Events that the source dropped before they were read, where it can count them",
+    "gaps": "Times that the source was found to have dropped events",
 }
 _GAUGES = {
     "waiting": "Rows waiting for a label",
@@ -26,6 +28,7 @@ _GAUGES = {
     "recent_accuracy": "Prequential accuracy over the last 1,000 labels",
     "log_loss": "Prequential log loss, in nats",
     "last_checkpoint_timestamp_seconds": "When the last checkpoint was saved",
+    "replay_seconds": "About how long a restart would spend on the journal",
 }
 _SHOWN_IF_ANY = (
     "corrections",
@@ -35,6 +38,8 @@ _SHOWN_IF_ANY = (
     "expired",
     "unmatched",
     "refused",
+    "lost",
+    "gaps",
 )
 
 

@@ -56,7 +56,7 @@ def test_a_failed_checkpoint_leaves_the_last_one(tmp_path):
         (lambda data: data[:-40], "truncated"),
         (lambda data: data[:50] + bytes([data[50] ^ 1]) + data[51:], "corrupt"),
         (lambda data: MixedNB().to_bytes(), "not a streamnb checkpoint"),
-        (lambda data: Envelope("", data[:8], 2).seal({}), "upgrade streamnb"),
+        (lambda data: Envelope("", data[:8], 3).seal({}), "upgrade streamnb"),
         (lambda data: Envelope("", data[:8], 1).seal({}), "corrupt"),
     ],
 )

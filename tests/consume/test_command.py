@@ -17,6 +17,7 @@ from streamnb import MixedNB
 from streamnb._registry import MODELS
 from streamnb.consume import Handler
 from streamnb.consume.store import folder as _state
+from streamnb.consume.store.store import Store
 from streamnb.replay.cli import main
 
 OFTEN = ("--checkpoint-seconds", "0.02")
@@ -95,13 +96,13 @@ def test_bad_events_are_dead_letters_and_the_rest_goes_on(consumer, events, rows
 
 
 def test_checkpoints_come_by_count(consumer, events, monkeypatch):
-    saved, checkpoint = [], Handler.checkpoint
+    saved, commit = [], Store.commit
 
-    def noting(handler, *arguments):
-        saved.append(handler.stats()["events"])
-        checkpoint(handler, *arguments)
+    def noting(store, position):
+        saved.append(store.handler.stats()["events"])
+        commit(store, position)
 
-    monkeypatch.setattr(Handler, "checkpoint", noting)
+    monkeypatch.setattr(Store, "commit", noting)
     consumer.run(events, "--checkpoint-events", 4)
     assert saved == [0, 4, 8, 10]
 
@@ -123,7 +124,7 @@ def test_following_survives_rotation_and_stops_at_truncation(consumer, events, r
     assert [p["id"] for p in consumer.predictions] == [*range(20), *range(100, 130)]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_pipe_is_answered_at_once_and_a_signal_checkpoints(consumer, rows, number):
     flags = ["--output", "-", "--checkpoint-seconds", 600, "--status-seconds", 0.01]
     with consumer.start("-", *flags, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -152,12 +153,12 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_a_mendable_output(consumer, 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size + 2000,) * 2)
 
-    for flags in ([], ["--output", "-"]):  # The output overflows, and then the checkpoint.
+    for flags in ([], ["--output", "-"]):  # The output overflows, and then the journal.
         process = consumer.start(events, *flags, stdout=subprocess.DEVNULL, preexec_fn=limit)
         assert process.wait() == 1
         assert consumer.saved() == 10
     assert "predictions.jsonl: File too large" in consumer.log
-    assert "checkpoint: File too large" in consumer.log
+    assert re.search(r"journal\S*: File too large", consumer.log)
     consumer.run(events)
     assert consumer.saved() == 2000
     assert {p["id"] for p in consumer.predictions} == set(range(2000))
@@ -165,6 +166,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_a_mendable_output(consumer, 
 
 def test_a_state_has_one_consumer_at_a_time(consumer, events):
     with _state.locked(consumer.state):
+        assert "in use by another consumer" in consumer.run(events, code=1)
+        (consumer.state / "lock").unlink()
         assert "in use by another consumer" in consumer.run(events, code=1)
 
 

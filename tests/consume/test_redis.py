@@ -1,5 +1,4 @@
 import json
-import os
 from contextlib import suppress
 
 import pytest
@@ -54,13 +53,11 @@ def test_a_full_disk_acknowledges_nothing(server, consumer, rows, monkeypatch):
     consumer.run(server.address("s"), *QUICKLY)
     server.send("s", rows(10, 30))
 
-    def replace_unless_grown(source, target, replace=os.replace):
-        if len(consumer.predictions) > 10:
-            raise OSError(28, "No space left on device")
-        replace(source, target)
+    def no_room(segment, record):
+        raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("os.replace", replace_unless_grown)
+        patch.setattr("streamnb.consume.store.journal.Segment.append", no_room)
         assert "No space left" in consumer.run(server.address("s"), *QUICKLY, code=1)
     assert (server.pending("s"), consumer.saved()) == (20, 10)
     consumer.run(server.address("s"), *QUICKLY)

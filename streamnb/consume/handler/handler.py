@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import logging
 import threading
-from collections.abc import Hashable, Mapping
+import warnings
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Self
 
+from ... import _snapshot
 from ..._classifier import Classifier
 from ..store import checkpoint
 from ..store.checkpoint import StrPath
@@ -29,8 +32,16 @@ _COUNTERS = (
     "ticks",
     "rows_before",
     "delay_sum",
+    "lost",
+    "gaps",
 )
+_COUNTERS_SINCE_FORMAT_1 = {"lost": 0, "gaps": 0}
 _SMALL_ID = 10**18
+
+# What the journal holds: an event, None for a refused one, or a change named in `_apply`.
+Entry = bytes | list[Any] | None
+
+log = logging.getLogger(__package__)
 
 
 class Handler:
@@ -88,6 +99,7 @@ class Handler:
         self._scores = Scores()
         self._events = self._predictions = self._unsure = self._corrections = 0
         self._duplicates = self._unmatched = self._refused = self._delay_sum = 0
+        self._lost = self._gaps = 0
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._rows_before = round(sum(model.class_counts.values()))
 
@@ -153,15 +165,7 @@ class Handler:
         with self._writing:
             with self._lock:
                 position = copy.deepcopy(position)
-                content = {
-                    "model": self._model.to_bytes(),
-                    "options": self._options(),
-                    "position": position,
-                    "stats": self._stats(),
-                    "counters": {name: getattr(self, f"_{name}") for name in _COUNTERS},
-                    "scores": self._scores.state(),
-                    "stores": {name: store.state() for name, store in self._stores().items()},
-                }
+                content = self._content(position)
             checkpoint.write(path, content)
             self._position = position
 
@@ -172,18 +176,68 @@ class Handler:
         Keyword options of the constructor replace the saved ones. `tokenizer` is for a model
         that has a function of your own, as in `streamnb.load`.
         """
-        with checkpoint.reading(path) as content:
-            model = checkpoint.model_in(content, tokenizer)
-            options = content["options"] | options
-        handler = cls(model, **options)
+        content, records = checkpoint.read(path)
         with checkpoint.blaming(path):
-            handler._position = content["position"]
-            for name in _COUNTERS:
-                setattr(handler, f"_{name}", content["counters"][name])
-            handler._scores.restore(content["scores"])
-            for name, store in handler._stores().items():
-                store.restore(content["stores"][name])
+            handler = cls(checkpoint.model_in(content, tokenizer), **content["options"])
+            handler._load(content)
+        del content
+        handler._replay(records, path)
+        # Only now, since the journal's events were handled under the saved options.
+        if (options := handler._options() | options) != handler._options():
+            state, handler = handler._state(handler.position), cls(handler.model, **options)
+            handler._load(state)
         return handler
+
+    def _content(self, position: Any) -> dict[str, Any]:
+        """A checkpoint's content. The caller holds the lock."""
+        return {"model": _snapshot.pieces(self._model, self._model._name), **self._state(position)}
+
+    def _state(self, position: Any) -> dict[str, Any]:
+        return {
+            "options": self._options(),
+            "position": position,
+            "stats": self._stats(),
+            "counters": {name: getattr(self, f"_{name}") for name in _COUNTERS},
+            "scores": self._scores.state(),
+            "stores": {name: store.state() for name, store in self._stores().items()},
+        }
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self._position = state["position"]
+        counters = _COUNTERS_SINCE_FORMAT_1 | state["counters"]
+        for name in _COUNTERS:
+            setattr(self, f"_{name}", counters[name])
+        self._scores.restore(state["scores"])
+        for name, store in self._stores().items():
+            store.restore(state["stores"][name])
+
+    def _replay(self, records: Iterable[dict[str, Any]], path: StrPath) -> None:
+        record = None
+        with warnings.catch_warnings(action="ignore"):  # They were given when the events came.
+            for record in records:
+                for entry in record["entries"]:
+                    self._apply(entry)
+                self._position = record["position"]
+        if record and not record["stats"].items() <= self._stats().items():
+            log.warning(
+                "the journal of %s was written by a streamnb that answered differently, and its "
+                "events are now learned as this one reads them",
+                path,
+            )
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case bytes():
+                with contextlib.suppress(ValueError, TypeError):  # as only another release would
+                    self.handle(entry)
+            case None:
+                self._count_refusal()
+            case ["lost", count]:
+                with self._lock:
+                    self._lost += count
+                    self._gaps += 1
+            case _:
+                raise ValueError(f"the journal holds {entry!r:.40}: upgrade streamnb")
 
     def _count_refusal(self) -> None:
         """Count an event that its transport could not hand over."""
@@ -326,4 +380,6 @@ class Handler:
             "expired": self._waiting.evicted,
             "unmatched": self._unmatched,
             "refused": self._refused,
+            "lost": self._lost,
+            "gaps": self._gaps,
         }

@@ -1,24 +1,28 @@
-"""The checkpoint file, which can be read at any time, even while its consumer runs.
+"""The checkpoint file and the journal after it, which can be read even while their consumer runs.
 
-Format 1 is one mapping: "model" (a snapshot), "options", "position", "saved_at", "stats" (as
-they were reported then), and the handler's "counters", "scores" and "stores".
+The file is one mapping: "model" (a snapshot), "options", "position", "saved_at", "stats" (as they
+were reported then), and the handler's "counters", "scores" and "stores". Format 2 adds "journal":
+the name of the segment that continues it, or None. A record of the journal has the handler's
+"entries", and the "position", "saved_at" and "stats" that hold after them.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..._atomic import replacing
 from ..._envelope import Envelope
+from . import journal
 
 FILE_NAME = "checkpoint"
 
-_ENVELOPE = Envelope("checkpoint", b"SNBCHKPT", 1)
+_ENVELOPE = Envelope("checkpoint", b"SNBCHKPT", 2)
+_SYNC_BYTES = 2**22
 
 StrPath = str | os.PathLike[str]
 
@@ -29,22 +33,60 @@ def locate(path: StrPath) -> Path:
 
 
 def is_checkpoint(path: StrPath) -> bool:
-    """Whether a path is a state folder or a checkpoint, as opposed to a saved model."""
-    return _ENVELOPE.marks(path) if os.path.isfile(path) else os.path.isdir(path)
+    """Whether a path is a state folder or one's stored state, as opposed to a saved model."""
+    if os.path.isfile(path):
+        return journal.is_segment(Path(path)) or _ENVELOPE.marks(path)
+    return os.path.isdir(path)
 
 
-def write(path: StrPath, content: dict[str, Any]) -> None:
-    saved_at = datetime.now(UTC).isoformat(timespec="seconds")
+def write(path: StrPath, content: dict[str, Any], segment: str | None = None) -> None:
     with replacing(locate(path)) as file:
-        file.write(_ENVELOPE.seal({**content, "saved_at": saved_at}))
+        write_to(file, content, segment)
 
 
-@contextmanager
-def reading(path: StrPath) -> Iterator[dict[str, Any]]:
-    """Give a checkpoint's content, and name the file in any error that using it raises."""
-    data = locate(path).read_bytes()
+def write_to(file: IO[bytes], content: dict[str, Any], segment: str | None) -> None:
+    # A sync of the journal may have to wait for all unsynced data, so there is never much.
+    unsynced = 0
+    for piece in _ENVELOPE.pieces({**content, "journal": segment, "saved_at": _now()}):
+        for start in range(0, len(piece), _SYNC_BYTES):
+            unsynced += file.write(memoryview(piece)[start : start + _SYNC_BYTES])
+            if unsynced >= _SYNC_BYTES:
+                os.fsync(file.fileno())
+                unsynced = 0
+
+
+def record(entries: list[Any], position: Any, stats: dict[str, Any]) -> dict[str, Any]:
+    return {"entries": entries, "position": position, "stats": stats, "saved_at": _now()}
+
+
+def read(path: StrPath) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
+    """A checkpoint's content, and the journal's records after it.
+
+    A copy of the file under another name is read by itself: it is whole, as of its own position.
+    """
+    file = locate(path)
+    data, segments = _files(file) if file.name == FILE_NAME else (file.read_bytes(), None)
     with blaming(path):
-        yield _ENVELOPE.open(data)[1]
+        content = {"journal": None, **_ENVELOPE.open(data)[1]}
+    if content["journal"] is None or segments is None:
+        return content, iter(())
+    return content, journal.records(file.parent, content["journal"], segments)
+
+
+def _files(file: Path) -> tuple[bytes, dict[str, bytes]]:
+    """The bytes of a checkpoint and of the segments beside it, as they all were at one time."""
+    while True:
+        with open(file, "rb") as opened, suppress(FileNotFoundError):
+            paths = journal.segments(file.parent)
+            # Newest first, since a segment is complete before its successor has anything.
+            segments = {path.name: path.read_bytes() for path in reversed(paths)}
+            unchanged = paths == journal.segments(file.parent)
+            if unchanged and os.path.samestat(os.fstat(opened.fileno()), file.stat()):
+                return opened.read(), segments
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @contextmanager
@@ -64,25 +106,24 @@ def model_in(content: dict[str, Any], tokenizer: Any = None) -> Any:
 
 
 def read_model(state_dir: StrPath) -> Any:
-    """The model as of the last checkpoint."""
-    with reading(state_dir) as content:
-        return model_in(content)
+    """The model as of the last commit."""
+    from ..handler.handler import Handler
+
+    return Handler.restore(state_dir).model
 
 
 def describe(state_dir: StrPath) -> dict[str, Any]:
-    """The source, position, time, counts and scores of the last checkpoint, as flat JSON data."""
-    with reading(state_dir) as content:
-        position = content["position"]
+    """The source, position, time, counts and scores of the last commit, as flat JSON data."""
+    last, records = read(state_dir)
+    for last in records:  # noqa: B007
+        pass
+    with blaming(state_dir):
+        position = last["position"]
         if is_bookmark(position):
             source, place = position["source"], position["place"]
         else:
             source, place = None, None if position is None else repr(position)
-        return {
-            "source": source,
-            "position": place,
-            "saved_at": content["saved_at"],
-            **content["stats"],
-        }
+        return {"source": source, "position": place, "saved_at": last["saved_at"], **last["stats"]}
 
 
 def bookmark(source: str, place: str, consumer: str, cursor: Any) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .checkpoint import FILE_NAME
@@ -14,23 +15,28 @@ DEAD_LETTERS = "dead-letters.jsonl"
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Create and hold the folder. The system frees the lock however the process ends."""
-    import filelock  # slow to import, and only consumers need it
+    """Create and hold the folder. The system frees the locks however the process ends."""
+    import fcntl  # Only consumers need a POSIX system.
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(
-            f"{folder} is in use by another consumer; each needs a state folder of its own"
-        ) from None
-    try:
+    with ExitStack() as stack:
+        # The folder's own lock survives the deletion of any file in it. The file's is the one that
+        # earlier releases take, and the only one that NFS grants.
+        for path, flags in ((folder, os.O_RDONLY), (folder / LOCK, os.O_RDWR | os.O_CREAT)):
+            descriptor = os.open(path, flags, 0o666)
+            stack.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ValueError(
+                    f"{folder} is in use by another consumer; each needs a state folder of its own"
+                ) from None
+            except OSError as error:
+                if path != folder:
+                    raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         for unfinished in [
             *folder.glob(f"{FILE_NAME}.*.partial"),
             *folder.glob(f".{FILE_NAME}.*.tmp"),
         ]:
             unfinished.unlink()
         yield
-    finally:
-        lock.release()

@@ -1,0 +1,87 @@
+"""Writes a file from a forked copy of this process, which meanwhile carries on."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, NoReturn
+
+from ..._atomic import replacing
+
+_LONGEST_SECONDS = 3600  # A child that hangs must not hold up every later one.
+_NO_ERRNO = 255
+
+
+class BackgroundWrite:
+    """Has a child run `write` on memory as it is now, and then replaces `path` with the result.
+
+    The child only fills a temporary file. A thread of the parent renames it, so a child that
+    outlives a killed parent can do no harm.
+
+    Attributes:
+        cpu_seconds: What the child used, once it has ended.
+        failure: Why `path` was not replaced, once that is known.
+    """
+
+    def __init__(
+        self, path: Path, write: Callable[[IO[bytes]], None], then: Callable[[], None]
+    ) -> None:
+        self.cpu_seconds = 0.0
+        self.failure: OSError | None = None
+        with ExitStack() as stack, warnings.catch_warnings():
+            file = stack.enter_context(replacing(path))
+            # Python warns of forks among threads. This child takes none of their locks.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            self._child = os.fork()
+            if self._child == 0:
+                _be_child(file, write)
+            self._thread = threading.Thread(target=self._finish, args=(stack.pop_all(), then))
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    def _finish(self, replacement: ExitStack, then: Callable[[], None]) -> None:
+        try:
+            with replacement:
+                _, status, usage = os.wait4(self._child, 0)
+                self.cpu_seconds = usage.ru_utime + usage.ru_stime
+                code = os.waitstatus_to_exitcode(status)
+                if code < 0:
+                    raise OSError(f"its process was ended by signal {-code}")
+                if code == _NO_ERRNO:
+                    raise OSError("its process failed, perhaps for want of memory")
+                if code:
+                    raise OSError(code, os.strerror(code))
+            then()
+        except OSError as error:
+            self.failure = error
+
+
+def _be_child(file: IO[bytes], write: Callable[[IO[bytes]], None]) -> NoReturn:
+    code = _NO_ERRNO
+    try:
+        gc.disable()  # A collection would touch, and so copy, every page of objects.
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_LONGEST_SECONDS)
+        # The folder's lock, pipes and sockets must all end with the parent.
+        os.closerange(0, file.fileno())
+        os.closerange(file.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        write(file)
+        file.flush()
+        code = 0
+    except OSError as error:
+        code = error.errno or _NO_ERRNO
+    finally:
+        os._exit(code)
