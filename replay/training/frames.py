@@ -6,37 +6,21 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from streamnb._inner import Inner
+from streamnb._schema.inference import LOOK_ROWS, infer_kinds
 
 from .._learning import Learned
 from ..parallel.cluster import reduced
-from ..reading.grid import Grid
-from ..reading.inference import infer_column
-from ..reading.number_formats import NumberFormat
-from ..reading.options import LOOK_ROWS
-from ..reading.spellings import Missing
 
 
-def frame_kinds(frame: Any, scheduler: Any, warn: Callable[[str], None]) -> dict[Hashable, str]:
+def frame_kinds(
+    frame: Any, scheduler: Any, warn: Callable[[str], None], dates: bool = False
+) -> dict[Hashable, str]:
     """The kinds that a value's type does not show, from the first rows and for all partitions."""
     for part in frame.to_delayed():
         head = part.head(LOOK_ROWS).compute(scheduler=scheduler)
         if len(head):
             break
-    kinds = {}
-    for name, column in head.items():
-        values = column.dropna().tolist()
-        if column.dtype.name == "category":
-            kinds[name] = "categorical"
-        elif column.dtype.kind in "mM":
-            warn(f"{name!r} holds dates or times, and is left out")
-            kinds[name] = "ignore"
-        elif values and all(isinstance(value, str) for value in values):
-            look = Grid.of([[value] for value in values], 1, range(len(values)))
-            found = infer_column(str(name), look, 0, NumberFormat(0, 0), Missing(()), _unheard)
-            if found.kind == "ignored":
-                warn(f"{name!r} is left out ({found.reason}); the model's kinds can overrule that")
-            kinds[name] = "ignore" if found.kind == "ignored" else found.kind
-    return kinds
+    return infer_kinds(head, warn, dates=dates)
 
 
 def learn_frame(frame: Any, target: Hashable, model: Any, scheduler: Any) -> Any:
@@ -60,7 +44,3 @@ def _learn(part: Any, target: Hashable, empty: Any) -> Learned:
     if len(part):
         model.learn_many(rows, part[target])
     return Learned([model])
-
-
-def _unheard(message: str) -> None:
-    """The reader's warnings name flags, which mean nothing for a frame."""

@@ -1,0 +1,150 @@
+"""Dates and times as people write them, and the features that stand for one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import UTC, date, datetime, time
+from functools import cache
+from typing import Any
+
+PARTS = ("@hour", "@weekday", "@day", "@month")  # The suffixes of a date's features.
+
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_NUMBERS = [f"{number:02}" for number in range(32)]
+
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_TIME = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
+    r" ?(?:z|[a-z]{3,4})? ?(?:[-+]\d\d(?::?\d\d)?)?(?: (?P<year>\d{4}))?"
+)
+_DATE = (
+    rf"(?:(?:{'|'.join(_WEEKDAYS)})[a-z]*,? )?"
+    r"(?:(?P<ymd>\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d\d?[.日일]?)"
+    r"|(?P<numbers>\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})"
+    rf"|(?P<named>{_DAY}[- ]{_MONTH}(?:[-, ]+(?:\d\d){{1,2}})?|{_MONTH} +{_DAY}(?:,? \d{{4}})?)"
+    rf"|(?:19|20)\d\d-[01]\d|{_MONTH}[- ](?:\d\d){{1,2}})"  # These two name no day.
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d\d:)")
+
+
+@cache  # Most runs never need it, and it is slow to compile.
+def _pattern() -> re.Pattern[str]:
+    return re.compile(rf"(?P<date>{_DATE})?(?:(?(date)[t, ]+){_TIME})?", re.IGNORECASE)
+
+
+def is_date(value: object) -> bool:
+    return isinstance(value, date | time) or type(value).__name__ == "datetime64"
+
+
+def read_iso(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if _ISO.match(text) else None
+    except ValueError:
+        return None
+
+
+def read_date(text: str, order: str | None = None) -> datetime | time | None:
+    """The moment as written, or None. A date alone is its midnight.
+
+    `order` is "dmy", "mdy" or "ymd". Without it, 03/04/2024 9:30 gives only its time of day.
+    """
+    if moment := read_iso(text):
+        return moment
+    try:
+        if text.isdecimal():
+            return _from_digits(text)
+        match = _pattern().fullmatch(text) if 0 < len(text) < 60 else None
+        return match and _from_match(match, order)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _from_digits(text: str) -> datetime | None:
+    """20240105, or Unix time in seconds or milliseconds."""
+    if len(text) == 8:
+        return datetime.fromisoformat(text)
+    unit = {9: 1, 10: 1, 12: 1000, 13: 1000}.get(len(text))
+    return datetime.fromtimestamp(int(text) // unit, UTC) if unit else None
+
+
+def _from_match(match: re.Match[str], order: str | None) -> datetime | time | None:
+    hour = int(match["hour"] or 0)
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+    clock = time(hour, int(match["minute"] or 0))
+    if not match["date"]:
+        return clock
+    numbers = re.findall(r"\d+", match["date"])
+    if match["ymd"]:
+        days = {_day(numbers, "ymd")}
+    elif match["numbers"]:
+        days = {_day(numbers, each) for each in ([order] if order else _orders(match["numbers"]))}
+    elif match["named"] and len(numbers := [*numbers, *filter(None, [match["year"]])]) == 2:
+        month = next(n for n, name in enumerate(_MONTHS, 1) if name in match["named"].title())
+        days = {_day([*numbers, str(month)], "dym")}
+    else:
+        return None
+    found = [day for day in days if day]
+    if len(found) > 1:
+        return clock
+    return datetime.combine(found[0], clock) if found else None
+
+
+def _orders(text: str) -> tuple[str, ...]:
+    """How three numbers may be meant. Nobody writes the month first with points."""
+    if "." in text:
+        return ("dmy",)
+    return ("dmy", "mdy", "ymd") if "-" in text[-3:] else ("dmy", "mdy")
+
+
+def _day(numbers: Sequence[str], order: str) -> date | None:
+    year, month, day = (int(numbers[order.index(letter)]) for letter in "ymd")
+    try:
+        return date(year if year > 99 else year + (2000 if year < 69 else 1900), month, day)
+    except ValueError:
+        return None
+
+
+def possible_orders(cells: Iterable[str]) -> list[str]:
+    """The orders that fit most of the dates written as three numbers; none if there are none."""
+    fits: dict[str, int] = {}
+    for cell in cells:
+        if not _ISO.match(cell) and (match := _pattern().match(cell)) and match["numbers"]:
+            for order in _orders(match["numbers"]):
+                day = _day(re.findall(r"\d+", match["numbers"]), order)
+                fits[order] = fits.get(order, 0) + (day is not None)
+    return [order for order, count in fits.items() if count == max(fits.values())]
+
+
+def order_warning(name: Hashable, cell: str) -> str:
+    return (
+        f"day and month could be swapped in {name!r}, as in {cell!r:.42}, so of such a date only "
+        "the hour is used. --date-order dmy or --date-order mdy settles it, as does ISO 8601"
+    )
+
+
+def look_like_dates(cells: Sequence[str]) -> bool:
+    """Whether most of these are dates or times, or parts of one such as "Jan 2024"."""
+    sample = cells[:: len(cells) // 50 + 1]
+    if sum(len(cell) < 50 and any(map(str.isdigit, cell)) for cell in sample) < len(sample) / 2:
+        return False
+    return sum(bool(_pattern().fullmatch(cell[:60])) for cell in sample) >= 0.8 * len(sample)
+
+
+def feature_names(name: Hashable) -> list[str]:
+    return [f"{name}{part}" for part in PARTS]
+
+
+def date_parts(moment: Any) -> tuple[str | None, ...]:
+    """The levels of a date or time, in the order of PARTS."""
+    if type(moment).__name__ == "datetime64":
+        moment = moment.astype("datetime64[s]").item()
+    if isinstance(moment, time):
+        return _NUMBERS[moment.hour], None, None, None
+    if not isinstance(moment, date):
+        raise ValueError(f"{moment!r} is beyond the range of dates")
+    hour = _NUMBERS[getattr(moment, "hour", 0)]
+    return hour, _WEEKDAYS[moment.weekday()], _NUMBERS[moment.day], _MONTHS[moment.month - 1]

@@ -1,0 +1,85 @@
+"""Tell from a sample of a column's strings whether they are levels, text, dates or ids."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from .dates import is_date, look_like_dates, order_warning, possible_orders, read_date
+from .schema import Column
+from .spellings import Missing
+
+LOOK_ROWS = 2_000
+ID_LIKE, DATES = "id-like", "dates or times"  # Reasons for a column's kind.
+SENTENCE = 4.5  # words
+
+_ENOUGH = 40  # rows, before all values being distinct means anything
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+# Scripts written without spaces, and Korean, say a word in about two characters.
+_DENSE_SCRIPT = f"[{_UNSPACED}\uac00-\ud7af]"
+
+
+def infer_strings(name: str, cells: Sequence[str], *, mostly_numbers: bool = False) -> Column:
+    """The kind of a column whose cells are not numbers. None of `cells` is missing."""
+    if look_like_dates(cells):
+        sample = cells[:: len(cells) // 50 + 1]
+        whole = sum(read_date(cell) is not None for cell in sample) > len(sample) / 2
+        return Column(name, "datetime" if whole else "ignored", DATES)
+    distinct, words = len(set(cells)), words_per_cell(cells)
+    varied = distinct > len(cells) / 2
+    if words >= SENTENCE or (words >= 2.5 and (varied or distinct > 100)):
+        return Column(name, "text", f"about {words:.0f} words a cell")
+    if words >= 1.5 and varied and distinct > _ENOUGH and not mostly_numbers:
+        return Column(name, "text", "phrases that seldom repeat")
+    if len(cells) >= _ENOUGH and distinct >= 0.98 * len(cells):
+        return Column(name, "ignored", ID_LIKE)
+    return Column(name, "categorical", f"{distinct} level{'s' * (distinct > 1)} at the start")
+
+
+def words_per_cell(cells: Sequence[str]) -> float:
+    sample = cells[:: len(cells) // 500 + 1]
+    words = 0.0
+    for cell in sample:
+        dense = 0 if cell.isascii() else len(re.findall(_DENSE_SCRIPT, cell[:200]))
+        words += max(len(cell[:1000].split()), dense / 3)
+    return words / len(sample)
+
+
+def lack_spaces(texts: Sequence[str]) -> bool:
+    """Whether much of these texts is in long runs of a script that puts no space between words."""
+    sample = "\n".join(text[:200] for text in texts[:: len(texts) // 200 + 1])
+    if sample.isascii():
+        return False
+    return sum(map(len, re.findall(f"[{_UNSPACED}]{{5,}}", sample))) > len(sample) / 3
+
+
+def infer_kinds(frame: Any, warn: Callable[[str], None], *, dates: bool) -> dict[Hashable, str]:
+    """A model's `kinds` for a frame's columns, where the type of a value does not show the kind.
+
+    They are inferred from the first rows, as a file's are. Unless `dates`, those are left out.
+    """
+    import narwhals.stable.v2 as nw
+
+    head = nw.from_native(frame, eager_only=True).head(LOOK_ROWS)
+    kinds: dict[Hashable, str] = {}
+    for name, series in zip(head.columns, head.iter_columns(), strict=True):
+        values = series.drop_nulls().to_list()
+        if series.dtype in (nw.Categorical, nw.Enum):
+            column = Column(name, "categorical")
+        elif series.dtype == nw.Duration:
+            column = Column(name, "ignored", "durations")
+        elif values and all(map(is_date, values)):
+            column = Column(name, "datetime", DATES)
+        elif values and all(isinstance(value, str) for value in values):
+            cells = [value.strip() for value in values if not Missing().as_word(value)]
+            column = infer_strings(name, cells) if cells else Column(name, "categorical")
+            if dates and column.kind == "datetime" and len(possible_orders(cells)) > 1:
+                warn(order_warning(name, cells[0]))
+        else:
+            continue
+        left_out = column.kind == "ignored" or (column.kind == "datetime" and not dates)
+        if left_out:
+            warn(f"{name!r} is left out ({column.reason}); the model's kinds can overrule that")
+        kinds[name] = "ignore" if left_out else column.kind
+    return kinds
