@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+
 import click
 
 from ._escaping import printable
@@ -14,4 +16,8 @@ def warn(message: str) -> None:
 
 def note(message: str) -> None:
     """Tell the user what is happening."""
-    click.echo(printable(message), err=True)
+    try:
+        click.echo(printable(message), err=True)
+    except OSError as error:
+        if error.errno != errno.EIO:  # The terminal has closed, and the work must still be saved.
+            raise

@@ -35,13 +35,14 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
+            with _interrupts.interruptible():
+                result = super().invoke(ctx)
+                sys.stdout.flush()
         except BrokenPipeError:
             _discard_output()
             ctx.exit(0)
         except KeyboardInterrupt:
-            ctx.exit(_interrupts.EXIT_CODE)
+            ctx.exit(_interrupts.exit_code())
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:

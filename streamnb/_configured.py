@@ -22,9 +22,18 @@ class Configured(Engine):
     _likelihoods: ClassVar[dict[str, type]] = LIKELIHOODS
     _default_kind: ClassVar[str | None] = None  # None infers each feature's kind
     _reads_bags: ClassVar[bool] = False  # whether a whole row is one bag of tokens
-    # These do not shape what has been learned, so they can change at any time.
+    # These can change at any time.
     _tunable: ClassVar[frozenset[str]] = frozenset(
-        {"alpha", "classes", "positive", "priors", "threshold", "unknown", "var_smoothing"}
+        {
+            "alpha",
+            "classes",
+            "max_vocabulary",
+            "positive",
+            "priors",
+            "threshold",
+            "unknown",
+            "var_smoothing",
+        }
     )
 
     _option_names: tuple[str, ...] = ()
@@ -33,12 +42,9 @@ class Configured(Engine):
     def _configure(self, **options: Any) -> None:
         """Become an empty model with these options."""
         options = {name: _options.check(name, value) for name, value in options.items()}
-        vocabulary, limit = options.get("vocabulary"), options.get("max_vocabulary")
-        if vocabulary and limit and limit < len(vocabulary):
-            raise ValueError(f"vocabulary has more tokens than max_vocabulary={limit}")
-        context = Context(options.get("half_life"), vocabulary)
+        context = Context(options.get("half_life"), options.get("vocabulary"))
         context.threshold = options.get("true_threshold", 0.0)
-        context.max_vocabulary = limit or 0
+        context.max_vocabulary = _vocabulary_limit(options)
         context.max_classes = options["max_classes"]
         context.max_features = options.get("max_features", 1)
         context.max_token_length = options.get("max_token_length", _options.MAX_TOKEN_LENGTH)
@@ -76,7 +82,10 @@ class Configured(Engine):
             if name not in self._tunable:
                 raise AttributeError(f"{name} shapes what is learned, so it cannot be changed")
             value = _options.check(name, value)
-            self._apply({**self._option_values(), name: value})
+            options = {**self._option_values(), name: value}
+            if name == "max_vocabulary":
+                state.bound(self, _vocabulary_limit(options))
+            self._apply(options)
         super().__setattr__(name, value)
 
     def _restore(self, options: Any, statistics: Any) -> None:
@@ -118,3 +127,10 @@ class Configured(Engine):
         vars(self).update(stored["attributes"])
         if stored.get("frozen"):
             self._freeze()
+
+
+def _vocabulary_limit(options: dict[str, Any]) -> int:
+    limit: int = options.get("max_vocabulary") or 0
+    if 0 < limit < len(options.get("vocabulary") or ()):
+        raise ValueError(f"vocabulary has more tokens than max_vocabulary={limit}")
+    return limit

@@ -13,10 +13,13 @@ from streamnb._inner import Inner
 from streamnb.consume import Handler
 from streamnb.consume._inner import COLUMNS, checkpoint, delay, role_of
 
+from .._messages import warn
 from ._models import ModelChoice
 from ._saved import open_model
 
 _LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
+_MAX_VOCABULARY = 1_000_000  # of a new state
+_CHANGEABLE = ("label_delay", "max_vocabulary")  # at a restart
 
 
 def open_handler(
@@ -37,10 +40,24 @@ def open_handler(
             )
     else:
         model = _new_model(models, columns) if load is None else _loaded(load, models, columns)
+        _bound(model)
         handler = Handler(model, **options)
+    if "max_vocabulary" in models.options:
+        handler.model.max_vocabulary = models.options["max_vocabulary"]
+    elif getattr(handler.model, "max_vocabulary", 0) is None:
+        warn(f"the model in {state} grows with every new token; --max-vocabulary would bound it")
     if "label_delay" in models.options:
         delay.fix(handler.model, models.options["label_delay"])
     return handler
+
+
+def _bound(model: Any) -> None:
+    """Give a model with no limit on its vocabulary one that leaves it all that it has."""
+    if getattr(model, "max_vocabulary", 0) is None:
+        sizes = [feature["size"] or 0 for feature in Inner(model).features()]
+        # A view of a text may hold most of its tokens, and gets a quarter of the limit.
+        needed = 4 * max([len(getattr(model, "vocabulary", None) or ()), *sizes])
+        model.max_vocabulary = max(_MAX_VOCABULARY, needed)
 
 
 def _new_model(models: ModelChoice, columns: dict[str, str]) -> Any:
@@ -65,9 +82,8 @@ def _loaded(path: Path, models: ModelChoice, columns: dict[str, str]) -> Any:
 
 
 def _check_flags(model: Any, models: ModelChoice, columns: dict[str, str], owner: str) -> None:
-    fixed = dict(models.options)
-    if hasattr(model, "label_delay"):
-        fixed.pop("label_delay", None)
+    changeable = [name for name in _CHANGEABLE if hasattr(model, name)]
+    fixed = {name: value for name, value in models.options.items() if name not in changeable}
     try:
         replace(models, options=fixed).check_loaded(model)
     except click.UsageError as error:

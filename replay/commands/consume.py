@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import logging
 import os
-import signal
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -24,6 +23,7 @@ from streamnb.consume._inner import (
     serving_metrics,
 )
 
+from .._interrupts import stopping_by
 from .._messages import note, warn
 from ._consumer_state import open_handler
 from ._models import ModelChoice, Number, model_options
@@ -203,7 +203,7 @@ def command(
         if metrics is not None:
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
             note(f"metrics are at http://{metrics[0]}:{port}/metrics")
-        stack.enter_context(_stopping_on_signals(loop))
+        stack.enter_context(stopping_by(loop.stop))
         # Kept rows are many objects and no cycles, which collections would only walk.
         stack.callback(gc.set_threshold, *gc.get_threshold())
         gc.set_threshold(500_000)
@@ -270,20 +270,3 @@ def _reporting(given: list[str], settings: addresses.Settings) -> Iterator[None]
         raise ValueError(censored(str(error))) from None
     finally:
         log.removeHandler(messages)
-
-
-@contextmanager
-def _stopping_on_signals(loop: Loop) -> Iterator[None]:
-    def stop(number: int, frame: object) -> None:
-        loop.stop()
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C ends it at once.
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup has it
-        numbers.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, stop) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, action in previous.items():
-            signal.signal(number, action)

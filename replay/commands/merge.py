@@ -36,6 +36,7 @@ def command(paths: tuple[str, ...], save: str) -> None:
     for path in paths[1:]:
         other = open_model(path)
         try:
+            _share_a_limit(merged, other)
             merged.merge(other)
             _check_labels(merged)
             _merge_layouts(merged, other, path)
@@ -45,6 +46,14 @@ def command(paths: tuple[str, ...], save: str) -> None:
     note(f"Merged {counted(len(paths), 'model')} into {save}")
     if len(paths) > 1 and (cause := inexact_part(merged)):
         note(f"The merge is approximate, because of {cause}")
+
+
+def _share_a_limit(*models: Any) -> None:
+    """Give both the more generous `max_vocabulary`: a consumer has one even if nobody asked."""
+    if all(hasattr(model, "max_vocabulary") for model in models):
+        limits = [model.max_vocabulary for model in models]
+        for model in models:
+            model.max_vocabulary = None if None in limits else max(limits)
 
 
 def _check_labels(model: Any) -> None:

@@ -34,7 +34,9 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         "kernel": LIKELIHOODS["gaussian"],
         "text": TextViews,
     }
-    _tunable = frozenset({"alpha", "classes", "label_delay", "positive", "priors", "threshold"})
+    _tunable = frozenset(
+        {"alpha", "classes", "label_delay", "max_vocabulary", "positive", "priors", "threshold"}
+    )
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import resource
 import signal
@@ -196,6 +197,46 @@ def test_other_model_options_are_refused(consumer, events, flags):
     consumer.run(events, *first)
     consumer.run(events)
     assert consumer.handler.model.alpha == 0.5
+
+
+def test_a_new_state_is_bounded_and_the_bound_can_be_lowered(consumer, tmp_path):
+    append(tmp_path / "e", [{"x": {"body": f"a{i} b{i}"}, "y": "a"} for i in range(100)])
+    consumer.run(tmp_path / "e", "--text", "body")
+    assert consumer.handler.model.max_vocabulary == 1_000_000
+    consumer.run(tmp_path / "e", "--max-vocabulary", 40)
+    consumer.run(tmp_path / "e")
+    assert [feature["size"] for feature in consumer.handler.model._describe()] == [40]
+
+
+def test_a_state_merges_with_a_model_that_has_no_bound(consumer, events, tmp_path):
+    consumer.run(events, "--model", "mixed")
+    MixedNB().save(tmp_path / "model")
+    streamnb("merge", tmp_path / "model", consumer.state, "--save", tmp_path / "all")
+    assert json.loads(streamnb("inspect", tmp_path / "all", "--json"))["classes"]["a"] == 5
+
+
+def test_what_a_terminal_would_act_on_is_escaped_and_keeps_its_value(consumer, tmp_path):
+    text = "\x7f\x9b2J\u202eé€\u2066\\\u2028"
+    append(tmp_path / "e", [{"id": text, "x": {}, "y": text}, {"x": {}}])
+    append(tmp_path / "e", text.encode() + b"\n")
+    consumer.run(tmp_path / "e")
+    for path in (consumer.output, consumer.state / "dead-letters.jsonl"):
+        assert {c for c in path.read_text("utf-8") if c > "~"} == set("é€")
+    assert consumer.predictions[0]["id"] == consumer.predictions[1]["prediction"] == text
+    assert consumer.dead_letters[0]["event"] == text
+
+
+def test_a_closed_terminal_still_gets_a_checkpoint(consumer, rows):
+    ours, theirs = os.openpty()
+    flags = ["--checkpoint-seconds", 600]
+    with consumer.start("-", *flags, stdin=subprocess.PIPE, stderr=theirs) as process:
+        process.stdin.write(lines(rows(0, 3)))
+        process.stdin.flush()
+        wait_until(lambda: len(consumer.predictions) == 3)
+        os.close(ours), os.close(theirs)
+        process.send_signal(signal.SIGHUP)
+        process.wait()
+    assert consumer.saved() == 3
 
 
 def test_a_damaged_state_is_not_replaced(consumer, events):

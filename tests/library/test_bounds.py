@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from streamnb import BernoulliNB, CategoricalNB, MixedNB, MultinomialNB
+from streamnb import AdaptiveNB, BernoulliNB, CategoricalNB, MixedNB, MultinomialNB, from_bytes
+from streamnb._registry import MODELS
 
 from .streams import stream, trained, vocabulary_size
 
@@ -152,3 +153,75 @@ def test_an_aged_kernel_follows_a_move():
         for y in [0, 1] * 1000:
             model.learn_one({"x": shift + rng.gauss(4 * y, 1)}, y)
         assert [model.predict_one({"x": shift + x}) for x in (0, 4)] == [0, 1]
+
+
+def sizes(model):
+    return [feature["size"] for feature in model._describe()]
+
+
+def wordy_row(model, i):
+    text = f"common{i % 2} rare{i} odd{i}"
+    if model._reads_bags:
+        return text
+    return {"town": f"t{i if i % 3 else i % 2}"} | (
+        {"body": text} if hasattr(model, "kinds") else {}
+    )
+
+
+@pytest.mark.parametrize("limits", [(None, 40), (500, 40), (None, 2), (2, 40)], ids=str)
+@pytest.mark.parametrize("name", sorted(MODELS.keys() - {"gaussian"}))
+def test_an_assigned_limit_evicts_holds_and_is_saved(name, limits):
+    kinds = {"kinds": {"body": "text"}} if name in ("mixed", "adaptive") else {}
+    model = MODELS[name](max_vocabulary=limits[0], **kinds)
+    for i in range(200):
+        model.learn_one(wordy_row(model, i), "ab"[i % 2])
+    model.predict_proba_one(wordy_row(model, 0))
+    model.max_vocabulary = limits[1]
+    assert max(sizes(model)) <= limits[1]
+    twin = from_bytes(model.to_bytes())
+    assert twin.max_vocabulary == limits[1]
+    for i in range(0, 600, 2):
+        row = wordy_row(model, i)
+        assert model.predict_proba_one(row) == twin.predict_proba_one(row)
+        model.learn_one(row, "a"), twin.learn_one(row, "a")
+    assert model.to_bytes() == twin.to_bytes()
+    assert limits[1] / 2 <= max(sizes(model)) <= limits[1]
+
+
+def test_a_lowered_limit_changes_the_very_next_answer():
+    model = AdaptiveNB()
+    for i in range(300):
+        model.learn_one({"town": f"t{i if i % 3 else 0}"}, "a" if i % 3 else "b")
+    model.predict_proba_one({"town": "t0"})
+    model.max_vocabulary = 5
+    expected = from_bytes(model.to_bytes()).predict_proba_one({"town": "t0"})
+    assert model.predict_proba_one({"town": "t0"}) == expected
+
+
+@pytest.mark.parametrize("half_life", [None, 1000])
+def test_a_first_limit_keeps_the_frequent_tokens(half_life):
+    model = MultinomialNB(half_life=half_life)
+    for i in range(2000):
+        model.learn_one([f"often{i % 50}", f"once{i}"], "a")
+    model.max_vocabulary = 100
+    assert set(model._levels(None)) >= {f"often{i}" for i in range(50)}
+
+
+def test_a_row_can_be_unlearned_after_the_limit_that_evicted_it_is_lifted():
+    model = MultinomialNB(max_vocabulary=4)
+    for i in range(20):
+        model.learn_one([f"w{i}"], "a")
+    model.max_vocabulary = None
+    merged = MultinomialNB()
+    merged.merge(model)
+    for survivor in (model, from_bytes(model.to_bytes()), merged):
+        survivor.unlearn_one(["w0"], "a")
+        survivor.learn_one([f"new{i}" for i in range(50)], "a")
+        assert (survivor.class_counts, sizes(survivor)) == ({"a": 20}, [54])
+
+
+def test_a_limit_below_a_fixed_vocabulary_is_refused_and_changes_nothing():
+    model = MultinomialNB(vocabulary=["a", "b", "c"])
+    with pytest.raises(ValueError, match="more tokens than max_vocabulary=2"):
+        model.max_vocabulary = 2
+    assert model.max_vocabulary is None

@@ -148,6 +148,9 @@ def content_of(model):
         ("totals", struct.pack("3d", 1, 2, 0)),
         ("tokens", ["p", "p"]),
         ("tokens", ["p"]),
+        ("tokens", b"p\xffp\xff"),
+        ("tokens", b"p\xffq"),
+        ("tokens", b"p\xff\xc3\xff"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

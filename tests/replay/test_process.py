@@ -31,8 +31,11 @@ def start(tmp_path):
                 cwd=tmp_path,
                 text=True,
                 env=os.environ | {"TERM": "xterm"},
-                # A shell's background job ignores Ctrl-C, and its children would inherit that.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                # A shell's background job ignores Ctrl-C, and nohup SIGHUP. Children inherit that.
+                preexec_fn=lambda: [
+                    signal.signal(number, signal.SIG_DFL)
+                    for number in (signal.SIGINT, signal.SIGHUP)
+                ],
                 **pipes,
             )
             stack.enter_context(process)
@@ -42,15 +45,16 @@ def start(tmp_path):
         yield start
 
 
-def test_ctrl_c_on_an_open_pipe_prints_and_saves_the_rows_so_far(start, tmp_path):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_on_an_open_pipe_prints_and_saves_the_rows_so_far(start, tmp_path, name):
     process = start("replay - --target y --model mixed --json --save m --predictions p.csv")
     process.stdin.write("x,y\n" + "1.5,a\n2.5,b\n" * 20 + "1,a,surplus\n")
     process.stdin.flush()
     # The bad row is reported only after the rows before it, with the pipe still open.
     assert any("line 42" in line for line in process.stderr)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.Signals[name])
     result = json.loads(process.stdout.read())
-    assert process.wait() == 130
+    assert process.wait() == 128 + signal.Signals[name]
     assert (result["rows"], result["interrupted"]) == (40, True)
     assert streamnb.load(tmp_path / "m").class_counts == {"a": 20, "b": 20}
     assert len((tmp_path / "p.csv").read_text().splitlines()) == 41

@@ -43,6 +43,7 @@ cdef class AdaptiveEngine(Engine):
 
     def _set_delay(self, double rows):
         self.delay = round(min(rows, LONGEST_DELAY))
+        self.reusable = False  # Any assignment of an option comes here, and one may evict.
 
     def _mute(self, terms):
         """Silence terms, given as (family, place), to measure what they are worth."""

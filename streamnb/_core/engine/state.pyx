@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 from .clock cimport Clock, advance, new_epoch
 from .engine cimport Engine
 from ..likelihoods.likelihood cimport Likelihood
+from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.memory cimport resized
 from ..support.values cimport array_bytes, require, shown, stored_weights
 
@@ -84,6 +85,16 @@ cdef int _load_feature(Engine engine, object name, object kind, object state) ex
     cdef Likelihood feature = engine.features.make(name, kind)
     feature.load(_as_state(state))
     return engine.features.add(feature)
+
+
+def bound(Engine engine not None, Py_ssize_t max_vocabulary):
+    """Give every vocabulary another limit, or 0 for none."""
+    with engine.lock:
+        engine.features.begin()
+        engine.context.max_vocabulary = max_vocabulary
+        for feature in engine.features.known:
+            if isinstance(feature, TokenLikelihood):
+                feature.bound()
 
 
 def merge(Engine engine not None, Engine other not None):

@@ -9,7 +9,6 @@ from ..tokens.bag cimport Bag
 from .likelihood cimport Likelihood
 from ..engine.removal cimport Removal
 from ..tokens.scanner cimport Scanner
-from ..tokens.table cimport CountTable
 from .token_likelihood cimport TokenLikelihood
 from ..support.values cimport require
 
@@ -29,15 +28,22 @@ cdef class TextViews(Text):
     """Counts in how many rows a token was present, however often it occurred in each."""
 
     def __cinit__(self, *_):
+        self.views = []
+        self.bound()
+
+    def bound(self):
+        """Words get half of `max_vocabulary`, and each further view a quarter."""
         cdef TokenLikelihood view
         cdef Py_ssize_t limit = self.context.max_vocabulary
-        self.views = []
-        if isinstance(self.context.tokenizer, ViewScanner) and not self.is_fixed() and not 0 < limit < 4:
-            for _ in (<ViewScanner>self.context.tokenizer).others:
-                view = TokenLikelihood(self.context)
-                view.table = CountTable(limit // 4)
-                self.views.append(view)
-            self.table = CountTable(limit - len(self.views) * (limit // 4))
+        scanner = self.context.tokenizer
+        if not isinstance(scanner, ViewScanner) or self.is_fixed() or 0 < limit < 4:
+            self.views = []
+        elif not self.views:
+            self.views = [TokenLikelihood(self.context) for _ in (<ViewScanner>scanner).others]
+        for view in self.views:
+            view.table.bound(limit // 4, self.context.clock.scale)
+        self.table.bound(limit - len(self.views) * (limit // 4), self.context.clock.scale)
+        self.text = None
 
     cdef int read(self, object value) except -1:
         cdef Py_ssize_t i

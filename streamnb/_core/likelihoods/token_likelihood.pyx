@@ -21,6 +21,10 @@ cdef class TokenLikelihood(Likelihood):
         self.table = CountTable(self.context.max_vocabulary)
         self.scratch = Scores(0)
 
+    def bound(self):
+        """Follow a change of `max_vocabulary`."""
+        self.table.bound(self.context.max_vocabulary, self.context.clock.scale)
+
     cdef int read(self, object value) except -1:
         self.begin()
         if isinstance(value, dict):

@@ -1,17 +1,22 @@
 """Sparse counts per token and class, over a vocabulary that grows and shrinks."""
 cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from .eviction cimport first_rank, mark_leavers, next_rank, rank_limit
 from .keys cimport copy_key, free_key, key_value
+from .packing cimport next_text, pack_texts
 from ..support.memory cimport close_gap, extended, prefetch, resized
 from .postings cimport (Posting, count_in, free_postings, items_of, position_of, posting_for,
                         remove_posting, sum_of)
 from ..engine.removal cimport clearly_above, left_after
 from ..support.values cimport (array_bytes, is_missing, require, shown, stored_array, stored_length,
                                stored_weights)
+
+# The limit of a table that no longer has one. It may have lost tokens, so it is still not exact.
+cdef Py_ssize_t LIFTED = 1 << 40
 
 
 cdef int _heaviest_first(const void* a, const void* b) noexcept nogil:
@@ -42,6 +47,23 @@ cdef class CountTable:
             spilled += self.postings[id].heap_capacity
         return (self.capacity * (sizeof(Postings) + sizeof(int64_t) * (self.limit > 0))
                 + spilled * sizeof(Posting) + self.n_classes * sizeof(ClassSums))
+
+    def bound(self, Py_ssize_t limit, double row_weight):
+        """Take another limit, or 0 for none, and evict the tokens beyond it."""
+        cdef int32_t id
+        cdef double rows
+        if limit and not self.limit:
+            self.ranks = <int64_t*>resized(NULL, self.capacity, sizeof(int64_t))
+            for id in range(self.vocabulary.size):  # Counts stand in for the sightings not kept.
+                self.ranks[id] = first_rank(&self.ranking)
+                rows = min(sum_of(&self.postings[id]) / row_weight, 1e15)
+                if rows >= 1.5:
+                    self.ranks[id] = next_rank(&self.ranking, 0, <int64_t>(rows - 0.5))
+        if limit or self.limit:
+            self.limit = limit or LIFTED
+        if 0 < limit < self.vocabulary.size:
+            self.evict(limit)
+            self.rescale(1, 0)  # gives the memory back
 
     cdef int cover(self, Py_ssize_t n_classes) except -1:
         """Make `sums` valid for this many classes."""
@@ -128,6 +150,8 @@ cdef class CountTable:
         cdef int64_t sightings
         cdef Token token
         cdef Posting* items
+        if other.limit and not self.limit:
+            self.bound(LIFTED, 1)
         for theirs in range(other.vocabulary.size):
             token = other.vocabulary.token(theirs)
             id = self.vocabulary.find(&token)
@@ -228,9 +252,9 @@ cdef class CountTable:
         cdef Posting* items
         for id in range(size):
             n_pairs += self.postings[id].size
-        cdef bytearray sizes = bytearray(size * sizeof(int32_t))
-        cdef bytearray classes = bytearray(n_pairs * sizeof(int32_t))
-        cdef bytearray counts = bytearray(n_pairs * sizeof(double))
+        cdef bytes sizes = PyBytes_FromStringAndSize(NULL, size * sizeof(int32_t))
+        cdef bytes classes = PyBytes_FromStringAndSize(NULL, n_pairs * sizeof(int32_t))
+        cdef bytes counts = PyBytes_FromStringAndSize(NULL, n_pairs * sizeof(double))
         for id in range(size):
             (<int32_t*><char*>sizes)[id] = self.postings[id].size
             items = items_of(&self.postings[id])
@@ -242,10 +266,11 @@ cdef class CountTable:
         while used and self.sums[used - 1].pairs == 0:
             used -= 1
         return {
-            "tokens": [key_value(self.vocabulary.keys[id]) for id in range(size)],
-            "sizes": bytes(sizes),
-            "classes": bytes(classes),
-            "counts": bytes(counts),
+            "tokens": pack_texts(self.vocabulary.keys, size) or [
+                key_value(self.vocabulary.keys[id]) for id in range(size)],
+            "sizes": sizes,
+            "classes": classes,
+            "counts": counts,
             "totals": b"".join(
                 [array_bytes(&self.sums[i].total, 1, sizeof(double)) for i in range(used)]),
             "eviction": {
@@ -257,6 +282,8 @@ cdef class CountTable:
 
     cdef int load(self, dict state, Py_ssize_t n_classes) except -1:
         """Fill an empty table."""
+        if not self.limit and state["eviction"] is not None:
+            self.bound(LIFTED, 1)
         _load_tokens(self, state["tokens"])
         self.cover(n_classes)
         _load_counts(self, state, n_classes)
@@ -333,15 +360,24 @@ cdef class CountTable:
 
 cdef int _load_tokens(CountTable table, object tokens) except -1:
     cdef Bag bag = Bag()
-    require(type(tokens) is list, "the tokens are not a list")
-    require(not table.limit or len(tokens) <= table.limit, "more tokens than max_vocabulary")
-    for token in tokens:
-        require(not is_missing(token), "a token is missing")
-        bag.clear()
-        bag.add(token, 1)
-        require(table.vocabulary.find(bag.tokens) < 0, "a token is repeated")
-        table.admit(bag.tokens)
+    cdef Py_ssize_t offset = 0
+    if type(tokens) is bytes:
+        while offset < len(<bytes>tokens):
+            _load_token(table, bag, next_text(tokens, &offset))
+    else:
+        require(type(tokens) is list, "the tokens are not a list")
+        for token in tokens:
+            require(not is_missing(token), "a token is missing")
+            _load_token(table, bag, token)
+    require(not 0 < table.limit < table.vocabulary.size, "more tokens than max_vocabulary")
     return 0
+
+
+cdef int _load_token(CountTable table, Bag bag, object token) except -1:
+    bag.clear()
+    bag.add(token, 1)
+    require(table.vocabulary.find(bag.tokens) < 0, "a token is repeated")
+    return table.admit(bag.tokens)
 
 
 cdef int _load_counts(CountTable table, dict state, Py_ssize_t n_classes) except -1:

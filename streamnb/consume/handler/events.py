@@ -18,7 +18,23 @@ _MAX_TEXT_LENGTH = 1000  # of an id or a label, which the handler keeps for a lo
 
 _decode = msgspec.json.Decoder().decode
 _encoder = msgspec.json.Encoder()
-encode, encode_lines = _encoder.encode, _encoder.encode_lines
+# JSON may hold these raw, but a terminal acts on them: DEL, the C1 controls, line separators and
+# direction overrides.
+_ACTIVE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])")
+
+
+def encode(record: Any) -> bytes:
+    return _escaped(_encoder.encode(record))
+
+
+def encode_lines(records: list[Any]) -> bytes:
+    return _escaped(_encoder.encode_lines(records))
+
+
+def _escaped(data: bytes) -> bytes:
+    if not (0x7F in data or 0xC2 in data or 0xE2 in data):
+        return data
+    return _ACTIVE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), data)
 
 
 def decode(payload: bytes | str) -> Any:
