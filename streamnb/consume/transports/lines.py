@@ -6,19 +6,26 @@ import codecs
 import hashlib
 import logging
 import os
+import re
 import select
 import stat
 import time
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any
 
 from ..handler.events import decode, encode_lines
 from .base import Payload, Sink, Source, SourceChanged
+from .misfits import misfit
+from .rotation import UNREADABLE, Generation, generations, successors
 
 _CHUNK = 2**16
 _FINGERPRINT_BYTES = 4096
 _HEADER_BYTES = 32
 _POLL_SECONDS = 0.02
+_LOOK_SECONDS = 1.0  # between listings of the folder, while a new file stays empty
+# JSON allows a carriage return as white space, so one ends a line only where JSON could not go on.
+_BARE_RETURN = re.compile(rb"\r(?:(?<![,:\[\s]\r)(?=\r*\{)|(?<=\}\r)(?=[^\s,\]}]))")
 
 log = logging.getLogger(__package__)
 
@@ -29,9 +36,6 @@ def open_source(path: str, max_event_bytes: int, follow: bool) -> Source:
     with open(path, "rb") as file:
         descriptor = os.dup(file.fileno())
     if _is_regular(descriptor):
-        if os.pread(descriptor, 2, 0) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            os.close(descriptor)
-            raise ValueError(f"{path} is in UTF-16, and events must be in UTF-8")
         return FileSource(descriptor, os.path.abspath(path), max_event_bytes, follow)
     return PipeSource(descriptor, "stdin", max_event_bytes)
 
@@ -54,7 +58,12 @@ class _LineSource(Source):
 
     def _feed(self, data: bytes) -> None:
         """Take more bytes. There are no complete lines left."""
-        *self._lines, self._partial = (self._partial + data).split(b"\n")
+        data = self._partial + data
+        if b"\r" in data:
+            data = _BARE_RETURN.sub(b"\n", data)
+        if not (self._offset or self._partial) and (cause := misfit(data)):
+            raise ValueError(f"{self.name} is not JSON Lines. It {cause}")
+        *self._lines, self._partial = data.split(b"\n")
         excess = len(self._partial) - (self._max_event_bytes + 1)
         if excess > 0 and not self._lines:
             self._dropped += excess
@@ -122,21 +131,33 @@ class FileSource(_LineSource):
     def __init__(self, descriptor: int, name: str, max_event_bytes: int, follow: bool) -> None:
         super().__init__(descriptor, name, max_event_bytes)
         self._follow = follow
+        self._passed: list[Generation] = []
+        self._next_look = 0.0
 
     def continues(self, name: str) -> bool:
         return os.path.isabs(name)
 
     def seek(self, cursor: Any) -> None:
-        self._restart(*((cursor["offset"], cursor["line"]) if cursor else (0, 0)))
-        self._read_to = self._offset
-        self._seen = self._before(self._offset)  # the last bytes read
-        if cursor and cursor["fingerprint"] != self._fingerprint():
-            raise SourceChanged(
-                f"{self.name} is not the file of which this state has read {self._line} lines: "
-                "it is another one, or was rewritten"
-            )
+        self._passed = generations(self.name) if self._follow else []
+        if self._go_to(cursor):
+            return
+        live = os.dup(self._descriptor)
+        try:
+            while self._passed:  # It may have been rotated since.
+                with suppress(*UNREADABLE), self._passed.pop().open() as file:
+                    self._hold(file)
+                    if self._go_to(cursor):
+                        return
+            os.dup2(live, self._descriptor, inheritable=False)
+        finally:
+            os.close(live)
+        raise SourceChanged(
+            f"{self.name} is not the file of which this state has read {self._line} lines: "
+            "it is another one, or was rewritten"
+        )
 
     def read(self, limit: int, timeout: float) -> Sequence[Payload]:
+        self.ready = True
         while self._lines or self._read_chunk():
             if batch := self._take(limit):
                 return batch
@@ -148,17 +169,28 @@ class FileSource(_LineSource):
         elif self._partial:
             return self._take_unterminated()
         else:
-            self._reopen()
+            with suppress(FileNotFoundError):  # A rotation is under way.
+                self._move_on()
+            self.ready = False
         return ()
 
     def cursor(self) -> dict[str, Any]:
         fingerprint = self._fingerprint()
         if self._is_rewritten():
             fingerprint = b""  # The bytes that were read are gone, so no file continues them.
-        return {"offset": self._offset, "line": self._line, "fingerprint": fingerprint}
+        place = {"offset": self._offset, "line": self._line}
+        return place | {"fingerprint": fingerprint, "head": self._head}
 
     def place(self) -> str:
         return f"line {self._line}, byte {self._offset}"
+
+    def _go_to(self, cursor: Any) -> bool:
+        """Take a cursor's place in the file that is held, and say whether it fits there."""
+        self._restart(*((cursor["offset"], cursor["line"]) if cursor else (0, 0)))
+        self._head: int = cursor.get("head", 0) if cursor else 0  # bytes that count even unread
+        self._read_to = self._offset
+        self._seen = self._before(self._offset)  # the last bytes read
+        return not cursor or bool(cursor["fingerprint"] == self._fingerprint())
 
     def _before(self, offset: int) -> bytes:
         start = max(0, offset - _FINGERPRINT_BYTES)
@@ -177,11 +209,13 @@ class FileSource(_LineSource):
         return bool(data)
 
     def _fingerprint(self) -> bytes:
-        head = os.pread(self._descriptor, min(self._offset, _FINGERPRINT_BYTES), 0)
+        head = os.pread(self._descriptor, min(max(self._offset, self._head), _FINGERPRINT_BYTES), 0)
         return hashlib.sha256(head + self._before(self._offset)).digest()
 
     def _last_line(self) -> Sequence[Payload]:
-        if self._partial.removeprefix(codecs.BOM_UTF8).strip() and not _is_json(self._partial):
+        begun = self._partial.removeprefix(codecs.BOM_UTF8).strip()
+        # No ending would make an event of a line that is too long already.
+        if begun and len(self._partial) <= self._max_event_bytes and not _is_json(self._partial):
             log.warning(
                 "%s, line %d has no newline and is not complete JSON: it is left for the next run",
                 self.name,
@@ -195,17 +229,51 @@ class FileSource(_LineSource):
             named = os.stat(self.name)
         except FileNotFoundError:
             return False
-        # The writer is done with the old file only once it has written to the new one.
-        held = os.fstat(self._descriptor)
-        done = named.st_size > 0 and held.st_size == self._read_to
-        return done and not os.path.samestat(named, held)
+        held = Generation.of(self._descriptor)
+        if os.path.samestat(named, held.status) or held.status.st_size != self._read_to:
+            return False
+        # The writer is done with the old file only once it has written to a newer one.
+        if named.st_size or time.monotonic() < self._next_look:
+            return named.st_size > 0
+        newer = successors(self.name, held, self._passed).unread
+        self._next_look = 0.0 if newer else time.monotonic() + _LOOK_SECONDS
+        return bool(newer)
 
-    def _reopen(self) -> None:
-        with open(self.name, "rb") as file:
-            os.dup2(file.fileno(), self._descriptor, inheritable=False)
-        log.info("%s was rotated; following the new file", self.name)
-        self.seek(None)
+    def _move_on(self) -> None:
+        """Go to the oldest file that was written after the one just finished."""
+        with open(self.name, "rb") as live:  # Opened first, so that no rotation can hide a file.
+            finished = Generation.of(self._descriptor)
+            self._passed, unread, doubt = successors(self.name, finished, self._passed)
+            if not any(map(self._hold_rotated, unread)):
+                self._hold(live)
+                log.info("%s was rotated; following the new file", self.name)
+        if doubt:
+            self._host.lost(
+                None,
+                f"{self.name} was rotated after line {self._line}, and {doubt}. If it was rotated "
+                "more than once, a whole file may be lost",
+            )
+        self._go_to(None)
+        # Else a cursor at the start of this file would fit any other.
+        self._head = min(os.fstat(self._descriptor).st_size, _FINGERPRINT_BYTES)
         self._host.checkpoint()
+
+    def _hold_rotated(self, generation: Generation) -> bool:
+        try:
+            with generation.open() as file:
+                self._hold(file)
+        except FileNotFoundError:
+            raise
+        except UNREADABLE as error:
+            size = generation.status.st_size
+            self._host.lost(None, f"{generation.path} ({size:,} bytes) is skipped: {error}")
+            self._passed.append(generation)
+            return False
+        log.info("%s was rotated more than once; reading %s", self.name, generation.path)
+        return True
+
+    def _hold(self, file: IO[bytes]) -> None:
+        os.dup2(file.fileno(), self._descriptor, inheritable=False)
 
 
 class LineSink(Sink):
