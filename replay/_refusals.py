@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from streamnb._inner import Inner
+
+MOST_CELLS = 1 << 17  # Probabilities held at once per model, however many classes there are.
+
 Refused = list[tuple[int, Exception]]
 _Result = TypeVar("_Result")
 
@@ -28,6 +32,20 @@ def accepted_parts(
     elif rows:
         yield from accepted_parts(call, rows[: len(rows) // 2], refused)
         yield from accepted_parts(call, rows[len(rows) // 2 :], refused)
+
+
+def predicted_parts(
+    model: Any, names: Any, columns: list[Any], size: int, refused: Refused
+) -> Iterator[tuple[range, tuple[Any, Any]]]:
+    """Each run of rows that the model answers, with the probabilities and predicted classes."""
+
+    def predict(part: slice) -> tuple[Any, Any]:
+        cells = [column[part] for column in columns]
+        return Inner(model).predict_columns(names, cells, part.stop - part.start)
+
+    rows, most = range(size), max(1, MOST_CELLS // max(1, len(model.classes_)))
+    for start in rows[::most]:
+        yield from accepted_parts(predict, rows[start : start + most], refused)
 
 
 def check_classes(model: Any, classes: int) -> None:

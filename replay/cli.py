@@ -15,7 +15,7 @@ from ._escaping import printable
 
 __all__ = ["main"]
 
-_COMMANDS = ("replay", "predict", "inspect", "merge", "train", "consume")
+_COMMANDS = ("replay", "evaluate", "predict", "inspect", "merge", "train", "consume")
 
 
 class _Commands(click.Group):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,16 +16,21 @@ from ..evaluation.verdict import best_model
 from ._models import ModelChoice
 
 
-def own_models(choice: ModelChoice, kinds: Mapping[str, str], loaded: Any) -> list[OwnModel]:
-    """The models chosen or else the `loaded` one, each under every alpha given."""
+def own_models(
+    choice: ModelChoice, kinds: Mapping[str, str], loaded: Any, decide: Callable[[Any], None]
+) -> list[OwnModel]:
+    """The models chosen or else the `loaded` one, under every alpha given and set by `decide`."""
     choice.check_columns(kinds)
     alphas = choice.alphas if len(choice.alphas) > 1 else ()
     sets_delay = "label_delay" not in choice.options
 
     def fresh(name: str, **changes: Any) -> Any:
         if loaded is not None:
-            return loaded.clone(changes, include_attributes=True) if changes else loaded
-        return replace(choice, options=choice.options | changes).build(kinds, name)
+            model = loaded.clone(changes, include_attributes=True) if changes else loaded
+        else:
+            model = replace(choice, options=choice.options | changes).build(kinds, name)
+        decide(model)
+        return model
 
     entries = []
     for name in choice.names if loaded is None else [Inner(loaded).name]:
@@ -56,12 +61,14 @@ def rival_models(paths: Sequence[str]) -> dict[str, Any]:
         raise click.UsageError(f"--rival: {error}") from error
 
 
-def rival_contenders(rivals: Mapping[str, Any], kinds: Mapping[str, str]) -> list[Contender]:
+def rival_contenders(
+    rivals: Mapping[str, Any], kinds: Mapping[str, str], beside: Contender
+) -> list[Contender]:
     if not rivals:
         return []
     from ..evaluation.rivals import Rival
 
-    return [Rival(name, model, kinds) for name, model in rivals.items()]
+    return [Rival(name, model, kinds, beside) for name, model in rivals.items()]
 
 
 def winner(entries: Sequence[OwnModel], summary: Mapping[str, Any]) -> tuple[str, Any]:

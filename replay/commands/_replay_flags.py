@@ -1,24 +1,41 @@
-"""The flags of `streamnb replay`, and which of them go together."""
+"""The flags of `streamnb replay` and `evaluate`, and which of them go together."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import click
 
 from ..evaluation.arrivals import Arrivals
+from ..evaluation.goals import GOALS, Goal
 from ..evaluation.results import DEFAULT_WINDOW
 from ..evaluation.timing import Duration, Timing
+from ..output.files import check_outputs
+from ._deciding import DECISION_FLAGS
 from ._models import Number
+from ._saved import checkpoints_among
 
 _LATE = ("delay", "delay_column")
 _ROW_BY_ROW = ("rival", "holdout", "drift", "predictions", "curve", "report")
 _CLUSTER = ("workers", "scheduler")
-_SCORING = (*_ROW_BY_ROW, *_CLUSTER, "load", "save", "window", "warm_up", "json")
+_SCORING = (
+    *_ROW_BY_ROW,
+    *_CLUSTER,
+    "load",
+    "save",
+    "window",
+    "warm_up",
+    "json",
+    "positive",
+    "threshold",
+    *GOALS,
+)
 _CONFLICTS = [
     (["delay"], ["delay_column"], "each says how late labels are"),
+    *(([a], [b], "each settles the threshold") for a, b in combinations(["threshold", *GOALS], 2)),
     (["workers"], ["scheduler"], "each chooses a cluster"),
     (["shuffle"], ["time"], "shuffled rows have no time order"),
     (["holdout"], [*_LATE, "warm_up"], "the held-out rows are scored by a finished model"),
@@ -32,27 +49,32 @@ _NEEDS = {"time": _LATE, "time_format": ("time",), "every": ("curve",)}
 class Settings:
     """Each flag's value, which is None, False or empty if it was not given."""
 
-    rival: tuple[str, ...]
-    load: str | None
-    save: str | None
-    window: int | None
-    warm_up: int | None
-    delay: Duration | None
-    delay_column: str | None
-    time: str | None
-    time_format: str | None
-    shuffle: int | None
-    holdout: float | None
-    drift: bool
-    json: bool
-    predictions: str | None
-    curve: str | None
-    every: int | None
-    report: str | None
-    rate: float | None
-    events: bool
-    workers: int | None
-    scheduler: str | None
+    rival: tuple[str, ...] = ()
+    load: str | None = None
+    save: str | None = None
+    window: int | None = None
+    warm_up: int | None = None
+    delay: Duration | None = None
+    delay_column: str | None = None
+    time: str | None = None
+    time_format: str | None = None
+    shuffle: int | None = None
+    holdout: float | None = None
+    drift: bool = False
+    json: bool = False
+    predictions: str | None = None
+    curve: str | None = None
+    every: int | None = None
+    report: str | None = None
+    rate: float | None = None
+    events: bool = False
+    workers: int | None = None
+    scheduler: str | None = None
+    positive: str | None = None
+    threshold: float | None = None
+    min_precision: float | None = None
+    min_recall: float | None = None
+    miss_cost: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -77,6 +99,11 @@ class Settings:
     def timing_columns(self) -> list[str]:
         return [name for name in (self.time, self.delay_column) if name]
 
+    @property
+    def goal(self) -> Goal | None:
+        given = (Goal(name, getattr(self, name)) for name in GOALS if getattr(self, name))
+        return next(given, None)
+
     def timing(self) -> Timing | None:
         if not self.timing_columns:
             return None
@@ -86,6 +113,12 @@ class Settings:
         if self.delay and self.delay.amount:
             return Arrivals(self.delay.amount, in_rows=not self.time)
         return Arrivals() if self.delay_column else None
+
+    def check_outputs(self, files: Sequence[str], model: str | None) -> None:
+        outputs = {_flag(name): getattr(self, name) for name in ("predictions", "curve", "report")}
+        states = checkpoints_among(model) if model else []
+        check_outputs({"--save": self.save, **outputs}, [*files, *states])
+        check_outputs(outputs, filter(None, [model]))  # Only --save may replace the model.
 
     def described(self) -> str:
         """The settings that a reader of the scores must know of, in sentences."""
@@ -109,11 +142,15 @@ class Settings:
         return None
 
 
-def replay_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the flags, which the command receives by the names of the fields of `Settings`."""
-    for name, settings in reversed(_FLAGS.items()):
-        function = click.option(_flag(name), **settings)(function)
-    return function
+def replay_options(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add these flags, or all. The command receives them by the names of `Settings`' fields."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for name in reversed(names or list(_FLAGS)):
+            function = click.option(_flag(name), **_FLAGS[name])(function)
+        return function
+
+    return decorate
 
 
 def _flag(name: str) -> str:
@@ -136,6 +173,7 @@ def _switch(help: str) -> dict[str, Any]:
 
 
 _COUNT = click.IntRange(min=1)
+_SHARE = Number(0, 1, min_open=True)
 _FLAGS = {
     "rival": _value("PATH", "Also score this river classifier. Repeatable.", multiple=True),
     "load": _value("MODEL", "Continue from a saved model or a consumer's state."),
@@ -157,6 +195,18 @@ _FLAGS = {
         "FRACTION",
         "Train first, then test on this share of the rows.",
         type=Number(0, 1, min_open=True, max_open=True),
+    ),
+    **DECISION_FLAGS,
+    "min_precision": _value(
+        "P", "Choose the threshold with the most recall at this precision.", type=_SHARE
+    ),
+    "min_recall": _value(
+        "R", "Choose the threshold with the most precision at this recall.", type=_SHARE
+    ),
+    "miss_cost": _value(
+        "C",
+        "Choose the cheapest threshold, if a miss costs this many false alarms.",
+        type=Number(0, 1e15, min_open=True),
     ),
     "drift": _switch("List the rows at which the error rate changes."),
     "json": _switch("Print the results as one JSON object."),

@@ -1,11 +1,14 @@
-"""One run of `streamnb replay`, from an opened table to its summary and its files."""
+"""One run of `streamnb replay` or `evaluate`, from an opened table to its summary and its files."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import click
 
 from streamnb._inner import Inner
 
@@ -14,18 +17,21 @@ from .._inputs import spellings
 from .._messages import note, warn
 from ..evaluation.batch import Batch
 from ..evaluation.chunks import PartitionStarter, read_batches
-from ..evaluation.curves import DriftPoints, LearningCurves
+from ..evaluation.curves import DriftPoints
+from ..evaluation.exhibits import Exhibits
 from ..evaluation.loop import Loop
 from ..evaluation.order import gathered, paced, shuffled
 from ..evaluation.own_models import OwnModel
 from ..evaluation.passes import Passes
 from ..evaluation.results import Results
-from ..evaluation.verdict import baseline_warnings
+from ..evaluation.verdict import score_warnings
+from ..output import terminal, wording
 from ..output.events import write_events
 from ..output.files import text_output
 from ..output.progress import progress_bar
 from ..output.tables import CurveFile, PredictionsFile
 from ..reading import Table
+from ._deciding import unknown_positive
 from ._lineup import rival_contenders, winner
 from ._replay_flags import Settings
 from ._saved import new_label_warnings, watching_levels
@@ -54,25 +60,35 @@ def emit_events(table: Table, settings: Settings) -> None:
 
 @dataclass
 class Run:
-    """An evaluation of `entries`. `loaded_labels` are those that a loaded model came with."""
+    """An evaluation of `entries`. `loaded_labels` are those that a loaded model came with.
+
+    A `frozen` run learns nothing.
+    """
 
     table: Table
     settings: Settings
     entries: list[OwnModel]
     loaded_labels: list[Hashable]
-    curves: LearningCurves | None = None
+    frozen: bool = False
+    _results: Results = field(init=False)
+    _exhibits: Exhibits | None = None
 
     def in_order(self, rivals: dict[str, Any]) -> dict[str, Any]:
         settings, arrivals = self.settings, self.settings.arrivals()
+        first, counts = self.entries[0], {}
+        if self.frozen:
+            first.freeze(in_place=not settings.save)  # What is saved must be able to learn.
+            counts = {label: round(weight) for label, weight in first.model.class_counts.items()}
         loop = Loop(
-            [*self.entries, *rival_contenders(rivals, self.table.layout.kinds)],
+            [*self.entries, *rival_contenders(rivals, self.table.layout.kinds, first)],
             window=settings.window_rows,
             warm_up=settings.warm_up or 0,
             arrivals=arrivals,
+            label_counts=counts,
         )
         models = len(loop.results.records)
         drift = DriftPoints(models) if settings.drift or settings.report else None
-        self.curves = LearningCurves(models) if settings.report else None
+        self._exhibits = Exhibits(models) if settings.report else None
         with contextlib.ExitStack() as files:
             predictions = curve = None
             if settings.predictions:
@@ -82,7 +98,7 @@ class Run:
             if settings.curve:
                 every = settings.every or settings.window_rows
                 curve = CurveFile(files.enter_context(text_output(settings.curve)), every)
-            loop.observers += filter(None, [drift, self.curves, predictions, curve])
+            loop.observers += filter(None, [drift, self._exhibits, predictions, curve])
             passes, interrupted = self._drive(loop)
             if curve:
                 curve.finish(loop.results)
@@ -115,27 +131,66 @@ class Run:
             self.table.warn(message)
         return self._judged(self._summary(results, warm_up, interrupted=False))
 
-    def write_files(self, summary: dict[str, Any]) -> None:
+    def finish(self, summary: dict[str, Any]) -> None:
+        """Write the files and print the results. Only then fail, so that no work is lost."""
+        with _interrupts.uninterrupted():
+            try:
+                self._write_files(summary)
+            finally:
+                if self.settings.json:
+                    click.echo(json.dumps(summary))
+                else:
+                    terminal.show_summary(summary)
+        if summary["interrupted"]:
+            raise KeyboardInterrupt
+        if self._positive_is_mistyped():
+            raise ValueError(unknown_positive(self._results.positive, self._results.labels.values))
+
+    def _positive_is_mistyped(self) -> bool:
+        labels = self._results.labels.values
+        return self.settings.positive is not None and self._results.positive not in labels
+
+    def _write_files(self, summary: dict[str, Any]) -> None:
         settings = self.settings
         name, model = winner(self.entries, summary)
-        if settings.save and not model.classes_:
-            warn(f"nothing was learned, so {settings.save} is not written")
-        elif settings.save:
-            Inner(model).metadata["layout"] = self.table.layout.to_data()
-            model.save(settings.save)
-            note(f"Saved {name} to {settings.save}")
         if settings.report and not summary["rows"]:
             warn(f"no row was scored, so {settings.report} is not written")
-        elif settings.report and self.curves:
-            from ..output.report import render_report
+        try:
+            if settings.save:
+                [scores] = (each for each in summary["models"] if each["name"] == name)
+                self._save(settings.save, model, scores, summary["interrupted"])
+        finally:
+            if settings.report and summary["rows"] and self._exhibits:
+                from ..output.report import write_report
 
-            evidence = {str(label): items for label, items in model.strongest_evidence().items()}
-            curves = self.curves.curves(settings.window_rows)
-            page = render_report(
-                summary, self.table.paths, settings.described(), curves, (name, evidence)
-            )
-            with text_output(settings.report) as file:
-                file.write(page)
+                write_report(
+                    settings.report,
+                    summary,
+                    self._results,
+                    self._exhibits,
+                    files=self.table.paths,
+                    setting=settings.described(),
+                    evidence=(name, model.strongest_evidence()),
+                )
+
+    def _save(self, path: str, model: Any, scores: dict[str, Any], interrupted: bool) -> None:
+        chosen = scores.get("chosen")
+        if not model.classes_:
+            warn(f"nothing was learned, so {path} is not written")
+            return
+        if self.frozen and chosen and (interrupted or not chosen["met"]):
+            raise ValueError(f"no threshold was settled, so {path} is not written")
+        if self._positive_is_mistyped() and not interrupted:
+            model.threshold = model.positive = None
+        elif chosen and chosen["met"]:
+            model.threshold = chosen["threshold"]
+        if not self.frozen:
+            Inner(model).metadata["layout"] = self.table.layout.to_data()
+        model.save(path)
+        rule = ", with no threshold" if chosen else ""
+        if model.threshold is not None:
+            rule = f", with the threshold {model.threshold} for {str(model.positive)!r}"
+        note(f"Saved {scores['name']} to {path}{rule}")
 
     def _drive(self, loop: Loop) -> tuple[Passes, bool]:
         """Feed the loop every row. Also return whether Ctrl-C cut that short."""
@@ -143,7 +198,7 @@ class Run:
         batches: Iterable[Batch] = read_batches(
             table, settings.timing(), spellings(self.loaded_labels)
         )
-        if settings.load:
+        if self.loaded_labels:
             batches = watching_levels(self.entries[0].model, batches, table.warn)
         interrupted = False
         with progress_bar() as show:
@@ -156,33 +211,53 @@ class Run:
                     for rows in batches:
                         passes.hold_out(rows, settings.holdout, lambda rows: _paced(rows, settings))
                 else:
-                    passes.stream(_paced(batches, settings))
+                    passes.stream(_paced(batches, settings), train=not self.frozen)
             except KeyboardInterrupt:
                 interrupted = True
         with _interrupts.uninterrupted():
             loop.finish()
-        if not passes.rows_learned and not interrupted:
-            raise ValueError(f"no row could be learned: all {table.skipped:,} were skipped")
+        if not (passes.rows_learned or loop.results.rows or interrupted):
+            done = "scored" if self.frozen else "learned"
+            raise ValueError(f"no row could be {done}: all {table.skipped:,} were skipped")
         return passes, interrupted
 
     def _summary(self, results: Results, warm_up: int, interrupted: bool) -> dict[str, Any]:
-        table = self.table
-        for message in new_label_warnings(self.loaded_labels, results.labels.values):
-            table.warn(message)
+        table, self._results = self.table, results
         return {
             "rows": results.rows,
             "skipped": table.skipped + table.unlabelled,
             "unlabelled": table.unlabelled,
             "warm_up": warm_up,
             "interrupted": interrupted,
+            "frozen": self.frozen,
+            "threshold": self.entries[0].threshold,
             "target": table.layout.target,
             "columns": table.layout.kinds,
             **results.summary(as_text=True),
         }
 
     def _judged(self, summary: dict[str, Any]) -> dict[str, Any]:
-        if self.settings.warm_up and not summary["rows"]:
-            self.table.warn("no row was scored: all were within --warm-up")
-        for message in baseline_warnings(summary):
-            self.table.warn(message)
+        settings, results, warn = self.settings, self._results, self.table.warn
+        if settings.warm_up and not summary["rows"]:
+            warn("no row was scored: all were within --warm-up")
+        summary["unseen_labels"] = self._unseen_labels(summary)
+        for message in new_label_warnings(self.loaded_labels, results.labels.values):
+            if rows := sum(summary["unseen_labels"].values()):
+                message += f". {wording.counted(rows, 'row')} with a new label scored as wrong"
+            warn(message)
+        at_once = not (self.frozen or settings.holdout or settings.delay or settings.delay_column)
+        prompt = [name for each in self.entries if each.follows_labels for name in each.names]
+        for message in score_warnings(summary, prompt if at_once else ()):
+            warn(message)
+        if settings.goal:
+            for model, record in zip(summary["models"], results.records, strict=True):
+                model["chosen"] = settings.goal.choose(record.overall.ranking.cuts())
+                if doubt := wording.choice_warning(summary["positive"], model):
+                    warn(doubt)
         return summary | {"warnings": self.table.warnings}
+
+    def _unseen_labels(self, summary: dict[str, Any]) -> dict[str, int]:
+        """The rows of each label that a frozen model cannot predict."""
+        known = set(map(str, self.loaded_labels))
+        classes = summary["models"][0]["per_class"] if self.frozen else {}
+        return {label: scores["rows"] for label, scores in classes.items() if label not in known}

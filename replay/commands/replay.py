@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from dataclasses import replace
 from typing import Any
 
 import click
 
-from .. import _interrupts
 from .._messages import warn
 from ..output import terminal
-from ..output.files import check_outputs
 from ..reading import Options, open_table
+from ._deciding import check_positive, set_decision
 from ._lineup import own_models, rival_models
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
 from ._replay_flags import Settings, replay_options
 from ._replay_run import Run, emit_events
-from ._saved import checkpoints_among, open_model, saved_layout
+from ._saved import open_model, saved_layout
 
 
 @click.command("replay")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @reading_options()
 @model_options(several=True)
-@replay_options
+@replay_options()
 def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **flags: Any) -> None:
     """Predict, score and then learn each row, in order.
 
@@ -45,6 +43,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         models.check(*models.names)
     if reading.target is None and not (layout and layout.target):
         raise click.UsageError("name the column that holds the labels with --target")
+    check_positive(loaded, settings.positive, settings.threshold, settings.goal)
     rivals = rival_models(settings.rival)
     with open_table(
         files,
@@ -59,7 +58,14 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         if settings.events:
             emit_events(table, settings)
             return
-        entries = own_models(models, table.layout.kinds, loaded)
+        entries = own_models(
+            models,
+            table.layout.kinds,
+            loaded,
+            lambda model: set_decision(
+                model, settings.positive, settings.threshold, table.layout.fold_spelling
+            ),
+        )
         if not settings.json:
             with contextlib.suppress(BrokenPipeError):  # The output files are still wanted.
                 terminal.show_columns(table.layout)
@@ -67,16 +73,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             table.warn(message)
         run = Run(table, settings, entries, list(entries[0].model.classes_))
         summary = run.in_parallel() if parallel else run.in_order(rivals)
-    with _interrupts.uninterrupted():
-        try:
-            run.write_files(summary)
-        finally:
-            if settings.json:
-                click.echo(json.dumps(summary))
-            else:
-                terminal.show_summary(summary)
-    if summary["interrupted"]:
-        raise KeyboardInterrupt
+    run.finish(summary)
 
 
 def _check_usage(files: tuple[str, ...], models: ModelChoice, settings: Settings) -> None:
@@ -84,7 +81,4 @@ def _check_usage(files: tuple[str, ...], models: ModelChoice, settings: Settings
         raise click.UsageError("--events runs no model: give model options to `streamnb consume`")
     if settings.save and len(models.given) > 1:
         raise click.UsageError("--save keeps one model, so give one --model")
-    outputs = {f"--{name}": getattr(settings, name) for name in ("predictions", "curve", "report")}
-    states = checkpoints_among(settings.load) if settings.load else []
-    check_outputs({"--save": settings.save, **outputs}, [*files, *states])
-    check_outputs(outputs, filter(None, [settings.load]))  # Only --save may replace the model.
+    settings.check_outputs(files, settings.load)

@@ -16,6 +16,13 @@ class Baselines:
         self._counts = np.fromiter(counts, np.int64)
         self._last = last
 
+    def without_learning(self, codes: Codes, classes: int) -> list[Codes]:
+        """Predict each of `codes`: by the majority as it stands, and by the label before it."""
+        majority, _ = self.learn(codes[:0], classes)
+        no_change = np.append(np.int32(self._last), codes)
+        self._last = int(no_change[-1])
+        return [majority.repeat(len(codes)), no_change[:-1]]
+
     def learn(self, codes: Codes, classes: int) -> tuple[Codes, Codes]:
         """Return the majority and no-change predictions after 0, 1, ... and all of `codes`."""
         before = np.zeros(classes, np.int64)

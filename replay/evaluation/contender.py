@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamnb._inner import Classifier, decide
+
 from .arrivals import Plan
 from .batch import Batch
 from .labels import NO_PREDICTION, Labels
@@ -35,10 +37,24 @@ class Contender:
     def __init__(self, name: str, model: Any, *, sets_label_delay: bool = False) -> None:
         self.names = [name]
         self.model = model
+        last_step = getattr(model, "_last_step", model)  # Of a river pipeline.
+        self._own: Any = last_step if isinstance(last_step, Classifier) else None
+        self.positive: Hashable = getattr(self._own, "positive", None)
+        self.threshold: float | None = getattr(self._own, "threshold", None)
         self.unlearned = 0  # Late labels that the model refused after its prediction was scored.
         self.first_unlearned = ""
         self._sets_label_delay = sets_label_delay
         self._waiting: dict[int, tuple[Any, Hashable]] = {}
+
+    @property
+    def follows_labels(self) -> bool:
+        """Whether the model is known to lean on the latest labels more than on the rest."""
+        if hasattr(self._own, "label_delay") and getattr(self._own, "order", "time") != "none":
+            return True
+        return bool(getattr(self._own, "half_life", None))
+
+    def freeze(self, *, in_place: bool = False) -> None:
+        """Take note that the model will only be tested from now on."""
 
     def known_labels(self) -> Iterable[Hashable]:
         """The labels that the model has learned before the run."""
@@ -86,7 +102,10 @@ class Contender:
                 refused[position] = error
                 answer = [{}] * len(self.names)
             answers.append(answer)
-        return Trial([_dense(by_row, labels) for by_row in zip(*answers, strict=True)], refused)
+        rule = () if self.threshold is None else (self.positive, self.threshold)
+        return Trial(
+            [_dense(by_row, labels, rule) for by_row in zip(*answers, strict=True)], refused
+        )
 
     def _rows(self, batch: Batch) -> list[Any]:
         rows: list[Any] = batch.columns[0]
@@ -103,7 +122,7 @@ class Contender:
         self.model.learn_one(row, label)
 
 
-def _dense(answers: tuple[Answer, ...], labels: Labels) -> Predictions:
+def _dense(answers: tuple[Answer, ...], labels: Labels, rule: tuple[Any, ...]) -> Predictions:
     codes = labels.codes(label for answer in answers for label in answer)
     rows = np.repeat(np.arange(len(answers)), [len(answer) for answer in answers])
     probabilities = np.zeros((len(answers), len(labels)))
@@ -111,7 +130,6 @@ def _dense(answers: tuple[Answer, ...], labels: Labels) -> Predictions:
     # A model that has overflowed must not poison the sums, nor index outside a histogram.
     np.clip(np.nan_to_num(probabilities, copy=False), 0, 1, out=probabilities)
     predicted = [
-        labels.code(max(answer, key=answer.__getitem__)) if answer else NO_PREDICTION
-        for answer in answers
+        labels.code(decide(dict(answer), *rule)) if answer else NO_PREDICTION for answer in answers
     ]
     return Predictions(probabilities, np.array(predicted, np.int32))

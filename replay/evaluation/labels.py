@@ -31,6 +31,10 @@ class Labels:
             self.values.append(label)
         return code
 
+    def find(self, label: Hashable) -> int:
+        """The label's code or, if it has none yet, one that no label has."""
+        return self._codes.get(label, len(self.values))
+
     def codes(self, labels: Iterable[Hashable]) -> Codes:
         return np.fromiter(map(self.code, labels), np.int32)
 

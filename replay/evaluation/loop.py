@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._refusals import Refused
+from .._refusals import MOST_CELLS, Refused
 from .arrivals import Arrivals, Plan
 from .baselines import Baselines
 from .batch import Batch
@@ -16,8 +16,6 @@ from .contender import Contender, Trial
 from .labels import NO_PREDICTION, Codes, Flags, Labels
 from .outcomes import Outcomes, Predictions
 from .results import DEFAULT_WINDOW, Results
-
-_MOST_CELLS = 1 << 17  # Probabilities held at once per model, however many classes there are.
 
 
 class Step(NamedTuple):
@@ -34,7 +32,7 @@ class Observer:
 
     def most_rows(self, scored: int) -> int:
         """How many more rows may pass before this observer must see the results."""
-        return _MOST_CELLS
+        return MOST_CELLS
 
     def observe(self, step: Step) -> None:
         raise NotImplementedError
@@ -44,7 +42,8 @@ class Loop:
     """One pass over a stream, or over the part of one that follows `label_counts` and `last`.
 
     A row that every contender refuses is left out. One that only some refuse counts as their
-    abstention, so that all are scored on the same rows.
+    abstention, so that all are scored on the same rows. The positive class is that of the first
+    contender that has one.
     """
 
     def __init__(
@@ -67,7 +66,9 @@ class Loop:
             self._labels.codes(contender.known_labels())
         self.contenders = contenders
         self.observers = list(observers)
-        self.results = Results((n for each in contenders for n in each.names), self._labels, window)
+        names = (name for each in contenders for name in each.names)
+        positive = next((each.positive for each in contenders if each.positive is not None), None)
+        self.results = Results(names, self._labels, window, positive)
         self.warm_up_left = max(0, warm_up - sum(counts.values()))
         self._arrivals = arrivals
         self._waiting_codes: dict[int, int] = {}
@@ -79,8 +80,8 @@ class Loop:
         start = 0
         while start < len(batch):
             size = min(
-                max(1, _MOST_CELLS // len(self._labels)),
-                self.warm_up_left or _MOST_CELLS,
+                max(1, MOST_CELLS // len(self._labels)),
+                self.warm_up_left or MOST_CELLS,
                 *(contender.most_rows for contender in self.contenders),
                 *(observer.most_rows(self.results.rows) for observer in self.observers),
             )
@@ -160,13 +161,17 @@ class Loop:
         elif train:
             learned, known = codes[kept], slice(-1)
         else:
-            learned, known = codes[:0], [0] * np.count_nonzero(kept)
+            return self._baselines.without_learning(codes[kept], len(self._labels))
         return [each[known] for each in self._baselines.learn(learned, len(self._labels))]
 
     def _score(
         self, piece: Batch, predictions: list[Predictions], majority: Codes, no_change: Codes
     ) -> None:
-        outcomes = [Outcomes.of(piece.codes, each, majority, no_change) for each in predictions]
+        label = self.results.positive
+        positive = None if label is None else self._labels.find(label)
+        outcomes = [
+            Outcomes.of(piece.codes, each, majority, no_change, positive) for each in predictions
+        ]
         for record, each in zip(self.results.records, outcomes, strict=True):
             record.add(each)
         for observer in self.observers:

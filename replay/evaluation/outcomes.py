@@ -12,6 +12,7 @@ from .labels import NO_PREDICTION, Codes, Flags, Floats, recode
 
 LEAST_PROBABILITY = 1e-15
 _TINY = np.finfo(np.float64).smallest_normal
+_ODDS_SCALE = 8.0
 
 
 class Predictions(NamedTuple):
@@ -22,6 +23,11 @@ class Predictions(NamedTuple):
 
     def select(self, rows: Flags) -> Predictions:
         return Predictions(self.probabilities[rows], self.predicted[rows])
+
+    def of_class(self, code: int) -> Floats:
+        """Zeros for a class that is not known yet."""
+        rows, classes = self.probabilities.shape
+        return self.probabilities[:, code].copy() if code < classes else np.zeros(rows)
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,17 @@ class Outcomes:
     log_odds: Floats  # Of code 1 against code 0; meaningful only with two classes.
     majority_right: Flags
     no_change_right: Flags
+    of_positive: Floats  # These two are empty unless there is a positive class.
+    is_positive: Flags
 
     @classmethod
     def of(
-        cls, truth: Codes, predictions: Predictions, majority: Codes, no_change: Codes
+        cls,
+        truth: Codes,
+        predictions: Predictions,
+        majority: Codes,
+        no_change: Codes,
+        positive: int | None,
     ) -> Outcomes:
         probabilities, predicted = predictions
         rows, classes = probabilities.shape
@@ -53,9 +66,13 @@ class Outcomes:
             log_loss=-np.log(np.maximum(of_truth, LEAST_PROBABILITY)),
             squared_error=np.einsum("ij,ij->i", probabilities, probabilities) - 2 * of_truth + 1,
             confidence=confidence,
-            log_odds=_log_odds(probabilities),
+            log_odds=np.zeros(rows)
+            if classes > 2
+            else log_odds(*map(predictions.of_class, (1, 0))),
             majority_right=majority == truth,
             no_change_right=no_change == truth,
+            of_positive=np.empty(0) if positive is None else predictions.of_class(positive),
+            is_positive=np.empty(0, bool) if positive is None else truth == positive,
         )
 
     @classmethod
@@ -82,10 +99,11 @@ class Outcomes:
         )
 
 
-def _log_odds(probabilities: Floats) -> Floats:
-    rows, classes = probabilities.shape
-    if classes > 2:
-        return np.zeros(rows)
-    # The floor keeps the odds finite when a class has probability zero or is not known yet.
-    second = probabilities[:, 1] if classes == 2 else np.zeros(rows)
-    return np.log(np.maximum(second, _TINY) / np.maximum(probabilities[:, 0], _TINY))
+def log_odds(these: Floats, those: Floats) -> Floats:
+    """The floor keeps the odds finite when a class has probability zero or is not known yet."""
+    return np.log(np.maximum(these, _TINY) / np.maximum(those, _TINY))
+
+
+def squashed(log_odds: Floats) -> Floats:
+    """Log odds between 0 and 1, on a scale that keeps apart probabilities close to 0 or to 1."""
+    return (log_odds / (_ODDS_SCALE + np.abs(log_odds)) + 1) / 2

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from streamnb._inner import Inner
 
 from .._inputs import Inputs, number_text, rows_of
+from .._refusals import Refused, predicted_parts
+from .arrivals import Plan
 from .batch import Batch
 from .contender import Answer, Contender, Trial
-from .labels import NO_PREDICTION, Labels
+from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
 
 
@@ -31,6 +35,7 @@ class OwnModel(Contender):
         super().__init__(name, model, sets_label_delay=sets_label_delay)
         self.inputs = Inputs(model, kinds)
         self.alphas = alphas
+        self._frozen: Any = None
         if alphas:
             self.names = [alpha_name(name, alpha) for alpha in alphas]
         else:
@@ -41,6 +46,27 @@ class OwnModel(Contender):
 
     def use_columns(self, kinds: Mapping[str, str]) -> None:
         self.inputs = Inputs(self.model, kinds)
+
+    def freeze(self, *, in_place: bool = False) -> None:
+        if in_place:
+            Inner(self.model).freeze()
+        if not self.alphas:  # Only textbook models have those, and freezing changes no such model.
+            self._frozen = self.model if in_place else self.model.frozen()
+
+    def test(self, batch: Batch, labels: Labels, plan: Plan | None = None) -> Trial:
+        if self._frozen is None:
+            return super().test(batch, labels, plan)
+        codes = labels.codes(self._frozen.classes_)
+        probabilities = np.zeros((len(batch), len(labels)))
+        predicted = np.full(len(batch), NO_PREDICTION, np.int32)
+        refused: Refused = []
+        names, columns = self.inputs(batch.names or [], batch.columns)
+        for rows, (chances, best) in predicted_parts(
+            self._frozen, names, columns, len(batch), refused
+        ):
+            probabilities[rows.start : rows.stop, codes] = chances
+            predicted[rows.start : rows.stop] = recode(best, codes)
+        return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         if self.alphas:

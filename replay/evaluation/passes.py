@@ -30,13 +30,13 @@ class Passes:
         self._show = show
         self._training: Results | None = None
 
-    def stream(self, batches: Iterable[Batch]) -> list[int]:
+    def stream(self, batches: Iterable[Batch], *, train: bool = True) -> list[int]:
         """Test, then train. Return the positions of the last batch's rows that were left out."""
         left_out: list[int] = []
         for batch in batches:
             self._follow_layout()
             self._bytes = self._bytes[1], self._table.bytes_read
-            left_out = self._run(self._loop, batch, train=True)
+            left_out = self._run(self._loop, batch, train=train)
         return left_out
 
     def hold_out(
@@ -54,6 +54,8 @@ class Passes:
         loop.warm_up_left = split
         left_out = self.stream([rows[:split]])
         loop.warm_up_left = 0
+        for contender in loop.contenders:
+            contender.freeze()
         for batch in pace([rows[split:]]):
             self._run(loop, batch, train=False)
         learned = rows[np.delete(np.arange(split), left_out)]

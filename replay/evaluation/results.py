@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from .labels import Codes, Labels
@@ -56,8 +56,11 @@ class Record:
 class Results:
     """One record per model. All models are scored on the same rows."""
 
-    def __init__(self, names: Iterable[str], labels: Labels, window: int) -> None:
+    def __init__(
+        self, names: Iterable[str], labels: Labels, window: int, positive: Hashable = None
+    ) -> None:
         self.labels = labels
+        self.positive = positive
         self.records = [Record(name, window) for name in names]
 
     @property
@@ -82,15 +85,17 @@ class Results:
         """Everything, as plain data. With `as_text`, each label is a string."""
         labels = [str(label) if as_text else label for label in self.labels.values]
         windows = [record.recent() for record in self.records]
+
+        def described(scores: Scores) -> dict[str, Any]:
+            of_positive = {} if self.positive is None else scores.of_positive()
+            return scores.summary(len(labels)) | of_positive | scores.details(labels)
+
+        positive = str(self.positive) if as_text and self.positive is not None else self.positive
         return {
             "rows": self.rows,
+            "positive": positive,
             "models": [
-                {
-                    "name": record.name,
-                    **record.overall.summary(len(labels)),
-                    **record.overall.details(labels),
-                    "window": window.summary(len(labels)) | window.details(labels),
-                }
+                {"name": record.name, **described(record.overall), "window": described(window)}
                 for record, window in zip(self.records, windows, strict=True)
             ],
             "baselines": self.records[0].overall.baselines(),

@@ -47,12 +47,16 @@ def import_classifier(path: str) -> Any:
 
 
 class Rival(Contender):
-    """Sees only numbers, which every river classifier takes: one-hot levels and word counts."""
+    """Sees only numbers, which every river classifier takes: one-hot levels and word counts.
 
-    def __init__(self, name: str, model: Any, kinds: Mapping[str, str]) -> None:
+    It decides by the threshold of the contender that it runs `beside`.
+    """
+
+    def __init__(self, name: str, model: Any, kinds: Mapping[str, str], beside: Contender) -> None:
         from streamnb import Tokenizer
 
         super().__init__(name, model)
+        self.positive, self.threshold = beside.positive, beside.threshold
         self._kinds = kinds
         self._tokenize = Tokenizer()
         # A two-class model learns False and True, which stand for the labels in the order seen.
@@ -73,6 +77,7 @@ class Rival(Contender):
 
     def _rows(self, batch: Batch) -> list[Any]:
         columns = dict(zip(batch.names or (), batch.columns, strict=True))
+        columns = {name: each for name, each in columns.items() if self._kinds[name] != "datetime"}
         texts = {name: columns.pop(name) for name in list(columns) if self._kinds[name] == "text"}
         rows = as_counts(list(columns), list(columns.values()))[1][0] or [{} for _ in batch.codes]
         for name, column in texts.items():

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from .labels import NO_PREDICTION, Codes
-from .outcomes import Outcomes
+from .outcomes import Outcomes, squashed
+from .ranking import THRESHOLDS, Ranking
 
 SCORE_NAMES = (
     "accuracy",
@@ -26,9 +27,9 @@ SCORE_NAMES = (
 
 _CONFIDENCE_BINS = 10
 # Naive Bayes crowds its probabilities against 0 and 1, so rows are ranked by log odds z. The
-# bins are even in z / (scale + |z|): 0.001 wide at z = 0, and 0.05 wide at z = 50.
+# bins are even in `squashed`: 0.001 wide at z = 0, and 0.05 wide at z = 50.
 _RANK_BINS = 1 << 14
-_RANK_SCALE = 8.0
+_MIN_CONFIDENCES = (*(tenths / 10 for tenths in range(10)), 0.95, 0.99, 0.999, 0.999999, 1.0)
 
 
 class Scores:
@@ -40,6 +41,8 @@ class Scores:
         self._sums = np.zeros(4)  # Log loss, squared error, and each baseline's right answers.
         self._reliability = np.zeros((3, _CONFIDENCE_BINS))  # Wrong, right, summed confidence.
         self._ranks = np.zeros((2, _RANK_BINS), np.int64)  # Rows by true class and log odds.
+        self._covered = np.zeros((len(_MIN_CONFIDENCES), 2), np.int64)  # Rows, and wrong ones.
+        self.ranking = Ranking()  # For the positive class, if there is one.
 
     def add(self, outcomes: Outcomes) -> None:
         self.rows += len(outcomes)
@@ -51,9 +54,14 @@ class Scores:
         )
         self._add_confusion(outcomes)
         self._add_reliability(outcomes)
+        confidences = outcomes.confidence, outcomes.confidence.compress(~outcomes.right)
+        self._covered += [
+            [np.count_nonzero(each >= least) for each in confidences] for least in _MIN_CONFIDENCES
+        ]
+        if len(outcomes.of_positive):
+            self.ranking.add(outcomes.of_positive, outcomes.is_positive)
         if outcomes.truth.max() < 2:
-            squashed = outcomes.log_odds / (_RANK_SCALE + np.abs(outcomes.log_odds))
-            bins = ((squashed + 1) * (_RANK_BINS / 2)).astype(np.intp)
+            bins = (squashed(outcomes.log_odds) * _RANK_BINS).astype(np.intp)
             np.add.at(self._ranks.reshape(-1), bins + outcomes.truth * _RANK_BINS, 1)
 
     def merge(self, other: Scores, new_codes: Codes) -> None:
@@ -64,6 +72,8 @@ class Scores:
             self.confusion[codes[truth], codes[predicted]] += rows
         self._sums += other._sums
         self._reliability += other._reliability
+        self._covered += other._covered
+        self.ranking.merge(other.ranking)
         self._ranks += other._ranks[::-1, ::-1] if codes[0] else other._ranks
 
     @property
@@ -98,7 +108,7 @@ class Scores:
         }
 
     def details(self, labels: Sequence[Hashable]) -> dict[str, Any]:
-        """The scores by class, the confusion matrix and the reliability diagram's points."""
+        """The scores by class, the confusion matrix, and the points of reliability and coverage."""
         right, actual, predicted = self._totals(len(labels))
         per_class = {
             labels[code]: {
@@ -119,7 +129,29 @@ class Scores:
             for misses, hits, confidence in self._reliability.T.tolist()
             if (total := misses + hits)
         ]
-        return {"per_class": per_class, "confusion": confusion, "reliability": reliability}
+        coverage = [
+            {
+                "min_confidence": least,
+                "rows": rows,
+                "coverage": rows / self.rows,
+                "accuracy": (rows - wrong) / rows,
+            }
+            for least, (rows, wrong) in zip(_MIN_CONFIDENCES, self._covered.tolist(), strict=True)
+            if rows
+        ]
+        return {
+            "per_class": per_class,
+            "confusion": confusion,
+            "reliability": reliability,
+            "coverage": coverage,
+        }
+
+    def of_positive(self) -> dict[str, Any]:
+        cuts = self.ranking.cuts()
+        return {
+            "average_precision": cuts.average_precision(),
+            "thresholds": [cuts.at(threshold) for threshold in THRESHOLDS],
+        }
 
     def _add_confusion(self, outcomes: Outcomes) -> None:
         width = int(outcomes.predicted.max()) + 2

@@ -1,35 +1,99 @@
-"""Warnings about what the scores mean."""
+"""Warnings about scores that would mislead."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from math import sqrt
 from typing import Any
+
+from ..reading.problems import listed, shown
 
 _BASELINES = {
     "majority": "always predicting the most frequent label",
     "no_change": "repeating the last label known",
 }
+_ENOUGH_ROWS = 5  # Of a class, before it means something that they were all missed.
+_RARE, _HARDLY_ANY = 0.2, 0.1  # A class's share of the rows, and its recall.
+_RUNS = 0.2  # The no-change baseline's kappa, from which labels are said to come in runs.
+
+Summary = Mapping[str, Any]
 
 
-def fair_baselines(summary: Mapping[str, Any]) -> list[str]:
+def fair_baselines(summary: Summary) -> list[str]:
     """No label arrives while held-out rows are scored, so there is then no last one to repeat."""
     return ["majority"] if "training" in summary else list(_BASELINES)
-
-
-def baseline_warnings(summary: dict[str, Any]) -> Iterator[str]:
-    """One warning for each model whose accuracy is no better than the better baseline's."""
-    if not summary["rows"]:
-        return
-    name = max(fair_baselines(summary), key=summary["baselines"].get)
-    accuracy = summary["baselines"][name]
-    for model in summary["models"]:
-        if model["accuracy"] <= accuracy:
-            yield (
-                f"{model['name']} does not beat the {name.replace('_', '-')} baseline: it scores "
-                f"{model['accuracy']:.2%}, and {_BASELINES[name]} scores {accuracy:.2%}"
-            )
 
 
 def best_model(models: list[dict[str, Any]]) -> dict[str, Any]:
     """The most accurate one; of equals, that with the lower log loss."""
     return min(models, key=lambda model: (-(model["accuracy"] or 0), model["log_loss"] or 0))
+
+
+def score_warnings(summary: Summary, prompt: Collection[str], flags: bool = True) -> Iterator[str]:
+    """`prompt` names the models that follow the latest labels, and were given each one at once.
+
+    The remedies are worded as `flags`, or else for Python.
+    """
+    if not summary["rows"]:
+        return
+    for model in summary["models"]:
+        yield from _no_better_than_a_baseline(summary, model)
+        yield from _classes_missed(summary, model, flags)
+    if prompt and _labels_come_in_runs(summary):
+        yield (
+            f"the score of {', '.join(prompt)} rests on each label arriving before the next row: "
+            f"labels come in runs, so that repeating the last one scores "
+            f"{summary['baselines']['no_change']:.2%}. If yours arrive later, say how much with "
+            + ("--delay" if flags else "delay=")
+        )
+
+
+def _no_better_than_a_baseline(summary: Summary, model: Summary) -> Iterator[str]:
+    names, baselines = fair_baselines(summary), summary["baselines"]
+    changes = round((1 - baselines["no_change"]) * summary["rows"])
+    if summary["frozen"] and changes <= len(model["per_class"]):  # The file is sorted by class.
+        names = ["majority"]
+    name = max(names, key=baselines.get)
+    if model["accuracy"] <= baselines[name]:
+        yield (
+            f"{model['name']} does not beat the {name.replace('_', '-')} baseline: it scores "
+            f"{model['accuracy']:.2%}, and {_BASELINES[name]} scores {baselines[name]:.2%}"
+        )
+
+
+def _classes_missed(summary: Summary, model: Summary, flags: bool) -> Iterator[str]:
+    classes = {
+        str(label): scores
+        for label, scores in model["per_class"].items()
+        if scores["rows"] >= _ENOUGH_ROWS and label not in summary.get("unseen_labels", ())
+    }
+    never = [label for label, scores in classes.items() if scores["precision"] is None]
+    if len(never) > 1:
+        rows = sum(classes[label]["rows"] for label in never)
+        yield (
+            f"{model['name']} never predicts {len(never):,} classes, which hold {rows:,} rows: "
+            f"{listed(never, 5)}. Balanced accuracy shows that better than accuracy"
+        )
+        return
+    label = never[0] if never else min(classes, key=lambda each: classes[each]["rows"], default="")
+    if not label:
+        return
+    rows, recall = classes[label]["rows"], classes[label]["recall"]
+    if never or (rows < _RARE * summary["rows"] and recall < _HARDLY_ANY):
+        fault = (
+            f"never predicts {shown(label)}, the class of {rows:,} rows"
+            if never
+            else f"finds only {round(recall * rows):,} of the {rows:,} rows of {shown(label)}"
+        )
+        remedy = "--positive and --min-recall choose" if flags else "positive= and threshold= set"
+        yield (
+            f"{model['name']} {fault}, which its accuracy of {model['accuracy']:.2%} hides. "
+            f"{remedy} a threshold for that class"
+        )
+
+
+def _labels_come_in_runs(summary: Summary) -> bool:
+    rows = summary["rows"]
+    chance = sum((each["rows"] / rows) ** 2 for each in summary["models"][0]["per_class"].values())
+    excess = summary["baselines"]["no_change"] - chance
+    return bool(excess > max(_RUNS * (1 - chance), 4 * sqrt(chance * (1 - chance) / rows)))

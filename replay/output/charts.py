@@ -8,10 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ..evaluation.curves import Curves
+from ..evaluation.ranking import Cuts
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -81,9 +83,7 @@ def learning_curves(
 
 def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(4.4, 4.1))
-        axes = figure.subplots()
-        axes.plot([0, 1], [0, 1], c="#999999", ls="--", lw=1)
+        axes = _square("Confidence", "Accuracy", chance=(0, 1))
         for position, model in enumerate(models):
             rows = sum(point["rows"] for point in model["reliability"])
             # A bin with a handful of rows is noise, which a line would turn into a trend.
@@ -91,15 +91,66 @@ def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
                 point for point in model["reliability"] if point["rows"] >= min(10, rows / 20)
             ]
             x, y = ([point[key] for point in points] for key in ("confidence", "accuracy"))
-            colour, dash = _model_line(position)
-            axes.plot(x, y, c=colour, ls=dash, lw=1.2, label=model["name"])
+            colour = _draw(axes, position, model["name"], x, y)
             sizes = [8 + 250 * point["rows"] / rows for point in points]
             axes.scatter(x, y, s=sizes, c=colour, alpha=0.75, linewidths=0, clip_on=False)
-        axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Confidence", ylabel="Accuracy")
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="upper left", fontsize=9).set_in_layout(False)
-        return _data_url(figure)
+        return _with_legend(axes, "upper left")
+
+
+def coverage_curve(models: Sequence[Mapping[str, Any]]) -> str:
+    with mpl.rc_context(_STYLE):
+        axes, lowest = _square("Share of rows answered", "Accuracy on those rows"), 1.0
+        for position, model in enumerate(models):
+            x, y = ([point[key] for point in model["coverage"]] for key in ("coverage", "accuracy"))
+            _draw(axes, position, model["name"], x, y, marker="o", markersize=3.5)
+            lowest = min(lowest, *y)
+        axes.set_ylim(max(0, lowest - max(0.01, (1 - lowest) / 3)), 1)
+        return _with_legend(axes, "lower left")
+
+
+def precision_recall(models: Sequence[Mapping[str, Any]], rankings: Sequence[Cuts]) -> str:
+    with mpl.rc_context(_STYLE):
+        share = rankings[0].precision[-1]
+        axes = _square("Recall", "Precision", chance=(share, share))
+        for position, (model, cuts) in enumerate(zip(models, rankings, strict=True)):
+            title = f"{model['name']} (average {cuts.average_precision():.3f})"
+            x, y = np.append(0, cuts.recall), np.append(cuts.precision[0], cuts.precision)
+            colour = _draw(axes, position, title, x, y, drawstyle="steps-pre")
+            if (chosen := model.get("chosen")) and chosen["met"]:
+                axes.plot(chosen["recall"], chosen["precision"], "o", c=colour, clip_on=False)
+        return _with_legend(axes, "lower left")
+
+
+def roc_curve(models: Sequence[Mapping[str, Any]], rankings: Sequence[Cuts]) -> str:
+    with mpl.rc_context(_STYLE):
+        axes = _square("False positive rate", "Recall", chance=(0, 1))
+        for position, (model, cuts) in enumerate(zip(models, rankings, strict=True)):
+            x, y = np.append(0, cuts.false_positives / cuts.negatives), np.append(0, cuts.recall)
+            _draw(axes, position, model["name"], x, y)
+        return _with_legend(axes, "lower right")
+
+
+def _square(across: str, up: str, chance: tuple[float, float] | None = None) -> Any:
+    """Axes of one share against another, with a dashed line between the heights in `chance`."""
+    axes = Figure(figsize=(4.4, 3.9)).subplots()
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=across, ylabel=up)
+    axes.grid(color="#eeeeee")
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    if chance:
+        axes.plot([0, 1], chance, c="#999999", ls="--", lw=1)
+    return axes
+
+
+def _draw(axes: Any, position: int, title: str, x: Any, y: Any, **style: Any) -> str:
+    colour, dash = _model_line(position)
+    axes.plot(x, y, c=colour, ls=dash, lw=1.4, label=title, clip_on=False, zorder=3, **style)
+    return colour
+
+
+def _with_legend(axes: Any, place: str) -> str:
+    axes.legend(loc=place, fontsize=9).set_in_layout(False)
+    return _data_url(axes.figure)
 
 
 def _model_line(position: int) -> tuple[str, str]:

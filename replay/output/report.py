@@ -4,56 +4,68 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from importlib import resources
 from typing import Any
 
-import jinja2
-
-from .._escaping import printable
-from ..evaluation.curves import Curves
+from ..evaluation.exhibits import Exhibits
+from ..evaluation.ranking import THRESHOLDS
+from ..evaluation.results import Results
 from ..evaluation.verdict import best_model
 from . import charts, wording
+from .files import PathLike, text_output
+from .pages import rendered
 
-_MOST_CLASSES = 100
+_MOST_CLASSES = 200
 _MOST_CLASSES_WITH_COUNTS = 15
 
 
-def render_report(
+def write_report(
+    path: PathLike,
     summary: Mapping[str, Any],
+    results: Results,
+    exhibits: Exhibits,
+    *,
     files: Sequence[str],
     setting: str,
-    curves: Curves,
     evidence: tuple[str, Mapping[Any, Sequence[Any]]],
-) -> str:
+) -> None:
     """`evidence` is a model's name and its strongest evidence."""
-    environment = jinja2.Environment(
-        autoescape=True,
-        finalize=printable,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     models = summary["models"]
     best = best_model(models)
-    classes = best["per_class"]
+    place, classes = models.index(best), best["per_class"]
     labels = sorted(classes, key=lambda label: -classes[label]["rows"])[:_MOST_CLASSES]
+    strongest = {str(label): items for label, items in evidence[1].items()}
+    curves = exhibits.learning.curves(summary["window"]["rows"])
     names = [model["name"] for model in models]
-    baselines = wording.baseline_titles(summary).values()
-    return environment.from_string(template).render(
+    baselines = list(wording.baseline_titles(summary).values())
+    positive, rankings = exhibits.rankings(results)
+    ranked = bool(rankings[place].positives and rankings[place].negatives)
+    thresholds = [rankings[place].at(threshold) for threshold in THRESHOLDS]
+    if (chosen := best.get("chosen")) and chosen["met"]:
+        thresholds = [each for each in thresholds if each["threshold"] != chosen["threshold"]]
+        thresholds = sorted([*thresholds, chosen], key=lambda each: each["threshold"])
+    page = rendered(
+        "report.html",
         summary=summary,
-        files=["standard input" if path == "-" else os.path.basename(path) for path in files],
+        files=["standard input" if name == "-" else os.path.basename(name) for name in files],
         setting=setting,
         best=best,
         labels=labels,
         shows_counts=len(labels) <= _MOST_CLASSES_WITH_COUNTS,
-        mistakes=_commonest_mistakes(best["confusion"]),
+        commonest=_commonest_mistakes(best["confusion"]),
+        mistakes=exhibits.mistakes[place],
+        basename=os.path.basename,
         evidence_model=evidence[0],
-        evidence={label: evidence[1][label] for label in labels if evidence[1].get(label)},
-        curves=charts.learning_curves(curves, names, list(baselines), best["drift"]),
+        evidence={label: strongest[str(label)] for label in labels if strongest.get(str(label))},
+        curves=charts.learning_curves(curves, names, baselines, best.get("drift", ())),
         reliability=charts.reliability_diagram(models),
-        wording=wording,
+        coverage=charts.coverage_curve(models),
+        positive=positive,
+        thresholds=thresholds,
+        precision_recall=ranked and charts.precision_recall(models, rankings),
+        roc=ranked and charts.roc_curve(models, rankings),
     )
+    with text_output(path) as file:
+        file.write(page)
 
 
 def _commonest_mistakes(confusion: Mapping[str, Mapping[str, int]]) -> list[tuple[str, str, int]]:

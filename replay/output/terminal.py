@@ -16,17 +16,22 @@ from .._escaping import printable
 from ..evaluation.verdict import best_model
 from ..reading import Layout
 from .wording import (
-    SCORE_TITLES,
+    MOST_CLASSES,
+    choice_lines,
+    class_table,
     columns_by_kind,
     counted,
+    coverage_table,
+    decision_line,
     has_window,
     headline_table,
-    percent,
     rows_line,
-    score_text,
+    scores_table,
+    threshold_table,
+    weakest_classes,
 )
 
-_MOST_CLASSES = 12
+_MOST_DRIFTS = 12
 _MOST_NAMES = 40
 _LONGEST_CELL = 60
 
@@ -45,13 +50,23 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     click.echo(f"\n{rows_line(summary)}")
     if not summary["rows"]:
         return
+    if decision := decision_line(summary):
+        click.echo(printable(decision))
     show_table(headline_table(summary))
     best = best_model(summary["models"])
     if len(summary["models"]) > 1:
         click.echo(f"\nMost accurate: {printable(best['name'])}")
     _show_scores(summary)
     _show_classes(best)
+    click.echo(f"\nIf {printable(best['name'])} abstained below a confidence:", nl=False)
+    show_table(coverage_table(best), text_columns=0)
+    if "thresholds" in best:
+        title = f"If {best['name']} predicted {summary['positive']!r} from a threshold:"
+        click.echo(f"\n{printable(title)}", nl=False)
+        show_table(threshold_table(best["thresholds"]), text_columns=0)
     for model in summary["models"]:
+        if lines := choice_lines(summary["positive"], model):
+            click.echo("".join(f"\n{printable(line)}" for line in lines))
         if "drift" in model:
             _show_drift(model)
 
@@ -81,27 +96,19 @@ def _cell(value: str) -> Text:
 
 
 def _show_scores(summary: Mapping[str, Any]) -> None:
-    columns = [(model["name"], model) for model in summary["models"]]
+    columns = summary["models"]
+    titles = [model["name"] for model in columns]
     if len(columns) == 1 and has_window(summary):
-        model = columns[0][1]
-        columns = [("Overall", model), (f"Last {summary['window']['rows']:,}", model["window"])]
-    lines = [["", *(title for title, _ in columns)]]
-    for name, title in SCORE_TITLES.items():
-        if name != "accuracy" and any(scores[name] is not None for _, scores in columns):
-            lines.append([title, *(score_text(name, scores[name]) for _, scores in columns)])
-    show_table(lines)
+        titles = ["Overall", f"Last {summary['window']['rows']:,}"]
+        columns = [*columns, columns[0]["window"]]
+    header, _accuracy, *others = scores_table(titles, columns)  # The headline has accuracy.
+    show_table([header, *others])
 
 
 def _show_classes(model: Mapping[str, Any]) -> None:
-    classes, name = model["per_class"], model["name"]
-    labels = list(classes)
-    if len(labels) > _MOST_CLASSES:
-        labels = sorted(labels, key=lambda label: classes[label]["f1"])[:_MOST_CLASSES]
-    lines = [[f"Class ({name})", "Rows", "Precision", "Recall", "F1"]]
-    for label in labels:
-        shares = (percent(classes[label][key]) for key in ("precision", "recall", "f1"))
-        lines.append([label, f"{classes[label]['rows']:,}", *shares])
-    show_table(lines)
+    classes = model["per_class"]
+    labels = weakest_classes(model) if len(classes) > MOST_CLASSES else list(classes)
+    show_table(class_table(model, labels))
     if len(labels) < len(classes):
         click.echo(f"These have the lowest F1 of {len(classes):,} classes; --json has them all.")
         return
@@ -117,5 +124,5 @@ def _show_drift(model: Mapping[str, Any]) -> None:
     click.echo(f"\n{counted(len(points), 'drift point')} for {printable(model['name'])}")
     for change in ("rose", "fell"):
         if rows := [str(point["row"]) for point in points if point["error"] == change]:
-            earlier = ["..."] * (len(rows) > _MOST_CLASSES)
-            click.echo(f"  The error {change} by row {', '.join(earlier + rows[-_MOST_CLASSES:])}")
+            earlier = ["..."] * (len(rows) > _MOST_DRIFTS)
+            click.echo(f"  The error {change} by row {', '.join(earlier + rows[-_MOST_DRIFTS:])}")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..evaluation.verdict import fair_baselines
+from ..reading.problems import shown
 
 SCORE_TITLES = {
     "accuracy": "Accuracy",
@@ -14,12 +15,20 @@ SCORE_TITLES = {
     "log_loss": "Log loss",
     "brier": "Brier score",
     "roc_auc": "ROC AUC",
+    "average_precision": "Average precision",
     "kappa": "Kappa",
     "kappa_temporal": "Kappa temporal",
     "kappa_majority": "Kappa majority",
     "calibration_error": "Calibration error",
 }
 _SHARES = {"accuracy", "balanced_accuracy", "macro_f1"}
+_AIMS = {
+    "min_precision": "the most recall at a precision of {:.4g}% or more",
+    "min_recall": "the most precision at a recall of {:.4g}% or more",
+    "miss_cost": "the least cost when a miss costs {:g} false alarms",
+}
+MOST_CLASSES = 12  # In a short table.
+_FEW_ROWS = 30
 
 
 def percent(value: float | None) -> str:
@@ -40,6 +49,8 @@ def rows_line(summary: Mapping[str, Any]) -> str:
     if "training" in summary:
         parts[0] = f"{counted(summary['rows'], 'held-out row')} scored"
         parts.append(f"{summary['training']['rows']:,} learned")
+    if summary["frozen"]:
+        parts.append("none learned")
     if summary["warm_up"]:
         parts.append(f"{summary['warm_up']:,} learned as warm-up")
     parts.append(f"{summary['skipped']:,} skipped")
@@ -75,10 +86,108 @@ def has_window(summary: Mapping[str, Any]) -> bool:
     return "training" not in summary and summary["window"]["rows"] < summary["rows"]
 
 
+def scores_table(titles: Sequence[str], columns: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    lines = [["", *titles]]
+    for name, title in SCORE_TITLES.items():
+        if any(scores.get(name) is not None for scores in columns):
+            lines.append([title, *(score_text(name, scores[name]) for scores in columns)])
+    return lines
+
+
+def weakest_classes(model: Mapping[str, Any]) -> list[Any]:
+    classes = model["per_class"]
+    return sorted(classes, key=lambda label: classes[label]["f1"])[:MOST_CLASSES]
+
+
+def class_table(model: Mapping[str, Any], labels: Sequence[Any]) -> list[list[str]]:
+    lines = [[f"Class ({model['name']})", "Rows", "Precision", "Recall", "F1"]]
+    for label in labels:
+        scores = model["per_class"][label]
+        shares = (percent(scores[key]) for key in ("precision", "recall", "f1"))
+        lines.append([label, f"{scores['rows']:,}", *shares])
+    return lines
+
+
+def decision_line(summary: Mapping[str, Any]) -> str:
+    if summary["threshold"] is None:
+        return ""
+    positive = shown(str(summary["positive"]))
+    return f"{positive} was predicted from a probability of {summary['threshold']} up."
+
+
+def threshold_table(outcomes: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    counts = ("true_positives", "false_negatives", "false_positives")
+    return [
+        ["Threshold", "Precision", "Recall", "Found", "Missed", "False alarms"],
+        *(
+            [
+                str(each["threshold"]),
+                *(percent(each[key]) for key in ("precision", "recall")),
+                *(f"{each[key]:,}" for key in counts),
+            ]
+            for each in outcomes
+        ),
+    ]
+
+
+def coverage_table(model: Mapping[str, Any]) -> list[list[str]]:
+    """Of confidences that leave the same rows, only the lowest is listed."""
+    lines, rows = [["Min confidence", "Answered", "Accuracy"]], None
+    for each in model["coverage"]:
+        if each["rows"] != rows:
+            shares = (percent(each[key]) for key in ("coverage", "accuracy"))
+            lines.append([f"{each['min_confidence']:g}", *shares])
+        rows = each["rows"]
+    return lines
+
+
+def choice_lines(positive: str, model: Mapping[str, Any]) -> list[str]:
+    """The threshold that was chosen for a model, if any was, and what it rests on."""
+    chosen = model.get("chosen")
+    if not (chosen and chosen["met"]):
+        return [] if chosen is None else [f"No threshold was chosen for {model['name']}."]
+    [(goal, value)] = chosen["goal"].items()
+    aim = _AIMS[goal].format(value if goal == "miss_cost" else 100 * value)
+    false_alarms = counted(chosen["false_positives"], "false alarm")
+    shares = (
+        "{} {:.2%} (95% interval {:.1%} to {:.1%})".format(
+            key, chosen[key], *chosen[f"{key}_interval"]
+        )
+        for key in ("precision", "recall")
+    )
+    return [
+        f"Threshold {chosen['threshold']} gives {model['name']} {aim}.",
+        f"It rests on {counted(chosen['positives'], 'positive')} (rows of {shown(positive)}): it "
+        f"finds {chosen['true_positives']:,}, with {false_alarms}.",
+        f"That is {' and '.join(shares)}.",
+    ]
+
+
+def choice_warning(positive: str, model: Mapping[str, Any]) -> str | None:
+    """What to say of a goal that cannot be met, or that is met on the strength of few rows."""
+    chosen, name = model["chosen"], model["name"]
+    [(goal, value)] = chosen["goal"].items()
+    failure = f"--{goal.replace('_', '-')} {value:g} cannot be met by {name}"
+    if not chosen["positives"]:
+        return f"{failure}: no scored row is {shown(positive)}"
+    found = f"finds {chosen['true_positives']:,} of the {counted(chosen['positives'], 'positive')}"
+    if chosen["met"]:
+        few = chosen["true_positives"] < _FEW_ROWS
+        return (
+            f"the threshold for {name} {found}, too few to promise the same again" if few else None
+        )
+    if goal == "miss_cost":
+        return f"{failure}: no threshold costs less than never predicting {shown(positive)}"
+    return (
+        f"{failure}: its best precision is {chosen['precision']:.2%}, at the threshold "
+        f"{chosen['threshold']}, which {found}"
+    )
+
+
 def columns_by_kind(kinds: Mapping[str, str]) -> dict[str, list[str]]:
-    grouped: dict[str, list[str]] = {"numeric": [], "categorical": [], "text": [], "ignored": []}
-    for name, kind in kinds.items():
-        grouped[kind].append(name)
+    grouped: dict[str, list[str]] = {"numeric": [], "categorical": [], "text": []}
+    for name, kind in sorted(kinds.items(), key=lambda item: item[1] == "ignored"):
+        grouped.setdefault(kind, []).append(name)
     return {kind: names for kind, names in grouped.items() if names}
 
 

@@ -1,5 +1,6 @@
 """All that `streamnb.replay` may use of the consumer beyond `Handler`. None of this is public."""
 
+from .._answers import Answering
 from ._loop import Loop, Schedule
 from ._status import serving_metrics
 from .handler import delay
@@ -11,6 +12,7 @@ from .transports import addresses
 
 __all__ = [
     "COLUMNS",
+    "Answering",
     "Loop",
     "Schedule",
     "Spellings",

@@ -11,7 +11,7 @@ from streamnb.replay.cli import main
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("name", ["replay", "predict", "inspect", "merge"])
+@pytest.mark.parametrize("name", ["replay", "evaluate", "predict", "inspect", "merge"])
 def test_every_flag_is_documented(name):
     pages = (DOCS / page for page in ("command-line.md", "reading.md"))
     text = "".join(page.read_text(encoding="utf-8") for page in pages)

@@ -100,14 +100,28 @@ def test_the_report_is_complete_and_offline(scores, tickets, tmp_path, flags):
     ]
     assert {*expected, str(model["confusion"]["bug"]["bug"]), *result["warnings"]} <= {*page.texts}
     sources = [value for name, value in page.attributes if name in ("src", "href")]
-    assert [source.partition(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 2
+    assert [source.partition(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 5
+
+
+def test_the_report_lists_the_most_confident_mistakes_by_line(run, read, tickets, tmp_path):
+    run(f"replay {MIXED} --positive bug --min-recall 0.9 --report r.html --predictions p.csv")
+    wrong = [row for row in read("p.csv") if row["prediction"] not in ("", row["label"])]
+    wrong.sort(key=lambda row: -float(row["probability"]))
+    texts = [text for text in Page(tmp_path / "r.html").texts if text]
+    listed = texts[texts.index("Most confident mistakes of mixed") + 6 :]
+    for place, row in enumerate(wrong[:15]):
+        line, actual, predicted, _, excerpt = listed[5 * place : 5 * place + 5]
+        assert [line, actual, predicted] == [row["line"], row["label"], row["prediction"]]
+        assert tickets[int(line) - 2]["body"] in excerpt
+    assert {"Precision-recall curve", "ROC curve", "False alarms", "Min confidence"} <= {*texts}
+    assert any(text.startswith("Threshold 0.") for text in texts)
 
 
 def test_the_report_caps_the_classes_it_draws(run, write, tmp_path):
-    labels = random.Random(0).choices(range(120), k=1500)
+    labels = random.Random(0).choices(range(210), k=2500)
     write("a.csv", [{"x": f"v{label % 30}", "y": f"class{label}"} for label in labels])
     run("replay a.csv --target y --model mixed --report r.html")
-    assert "the 100 most frequent of 120 classes" in " ".join(Page(tmp_path / "r.html").texts)
+    assert "the 200 most frequent of 210 classes" in " ".join(Page(tmp_path / "r.html").texts)
 
 
 def test_text_from_the_file_stays_text(run, write, read, tmp_path):
