@@ -33,6 +33,9 @@ class Inputs:
             self._present = _as_levels
             if numbers := self._of_kind("numeric"):
                 self.notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
+        elif Inner(model).reads_bags and self._of_kind("counts"):
+            self._keep(name, ("counts", "numeric", "categorical"), "--numeric")
+            self._present = as_counts if len(self.used) > 1 else _as_one_bag
         elif Inner(model).reads_bags and self._of_kind("text"):
             self._keep(name, ("text",), "--text")
             self._present = _as_one_text
@@ -62,6 +65,11 @@ class Inputs:
     def _keep(self, model: str, kinds: tuple[str, ...], flag: str) -> None:
         self.used = self._of_kind(*kinds)
         wanted = " and ".join(kinds)
+        if "counts" not in kinds and self._of_kind("counts") and not self.used:
+            raise ValueError(
+                f"the {model} model would pay for every zero of these wide, sparse rows: choose "
+                "--model adaptive, multinomial, complement or bernoulli"
+            )
         if not self.used:
             raise ValueError(
                 f"the {model} model uses only {wanted} columns, and there are none: "
@@ -118,6 +126,8 @@ def as_counts(names: list[str], columns: list[Any]) -> Columns:
         for name, value in zip(names, values, strict=True):
             if isinstance(value, str):
                 row[f"{name}={value}"] = 1.0
+            elif isinstance(value, dict):
+                row |= value
             elif value is not None:
                 row[name] = value
         rows.append(row)
@@ -149,6 +159,10 @@ def _as_levels(names: list[str], columns: list[Any]) -> Columns:
         else [None if value is None else number_text(value) for value in values_of(column)]
         for column in columns
     ]
+
+
+def _as_one_bag(names: list[str], columns: list[Any]) -> Columns:
+    return None, columns
 
 
 def _as_one_text(names: list[str], columns: list[Any]) -> Columns:

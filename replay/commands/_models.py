@@ -85,6 +85,8 @@ class ModelChoice:
         for column, kind in self.options.get("kinds", {}).items():
             if column not in kinds:
                 raise click.UsageError(f"--kinds names {column!r}, which is not a feature column")
+            if kinds[column] == "counts" and kind in ("counts", "bernoulli"):
+                continue
             if kind not in _READ_AS:
                 raise click.UsageError(f"--kinds: a cell of a table cannot hold the kind {kind}")
             if _READ_AS[kind] not in (None, kinds[column]):

@@ -16,7 +16,9 @@ from typing import Any
 import click
 
 from ..reading import Options, ReadError
+from ..reading.formats import FORMATS
 from ..reading.source import find_encoding
+from ..reading.table import NoTarget
 
 __all__ = ["reading_options"]
 
@@ -26,6 +28,7 @@ _COLUMN_FLAGS = {
     "numeric": "Read these columns as numbers.",
     "categorical": "Read these columns as levels.",
     "text": "Read these columns as text.",
+    "datetime": "Read these columns as dates: hour, weekday, day and month.",
     "ignore": "Leave these columns out.",
 }
 
@@ -39,10 +42,22 @@ def reading_options(*, target: bool = True) -> Callable[[Callable[..., Any]], Ca
             for kind, help in _COLUMN_FLAGS.items()
         ),
         click.option(
+            "--format",
+            type=click.Choice(sorted(FORMATS), case_sensitive=False),
+            help="For a file whose content does not settle it.",
+        ),
+        click.option("--sheet", metavar="NAME", help="The worksheet of a workbook."),
+        click.option(
             "--encoding",
             metavar="NAME",
             callback=_encoding,
             help="For a file without a byte-order mark; UTF-8 by default.",
+        ),
+        click.option(
+            "--encoding-errors",
+            type=click.Choice(["strict", "replace"]),
+            default="strict",
+            help="Whether a byte that does not decode stops the run, or is replaced.",
         ),
         click.option(
             "--delimiter", metavar="CHAR", callback=_delimiter, help="Between cells, or 'tab'."
@@ -51,6 +66,11 @@ def reading_options(*, target: bool = True) -> Callable[[Callable[..., Any]], Ca
         click.option("--quotes/--no-quotes", default=None, help="Whether quotes enclose cells."),
         click.option(
             "--decimal", metavar="point|comma", callback=_decimal, help="The decimal mark."
+        ),
+        click.option(
+            "--date-order",
+            type=click.Choice(["dmy", "mdy", "ymd"]),
+            help="The order of day, month and year in dates such as 01/02/03.",
         ),
         click.option(
             "--missing",
@@ -77,7 +97,10 @@ def reading_options(*, target: bool = True) -> Callable[[Callable[..., Any]], Ca
         def with_options(*args: Any, **values: Any) -> Any:
             names = [field.name for field in dataclasses.fields(Options) if field.name in values]
             reading = Options(**{name: values.pop(name) for name in names})
-            return function(*args, reading=reading, **values)
+            try:
+                return function(*args, reading=reading, **values)
+            except NoTarget as error:
+                raise click.UsageError(str(error)) from error
 
         for flag in reversed(flags):
             flag(with_options)

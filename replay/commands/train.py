@@ -34,8 +34,6 @@ def command(
     scheduler: str | None,
 ) -> None:
     """Learn the rows of the files, and save the model. FILE may be - for standard input."""
-    if reading.target is None:
-        raise click.UsageError("name the column that holds the labels with --target")
     if workers and scheduler:
         raise click.UsageError("give --workers or --scheduler, not both")
     check_outputs({"--save": save}, files)

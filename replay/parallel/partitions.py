@@ -17,11 +17,13 @@ import numpy as np
 
 from ..reading import Chunk, ReadError, Table
 from ..reading.conversion import Converter
-from ..reading.formats.parquet import parquet_grids, row_group_sizes
+from ..reading.formats import open_format
+from ..reading.formats.base import LineFormat, Opening, Request
+from ..reading.formats.delimited import Delimited
+from ..reading.formats.parquet import Parquet
 from ..reading.options import MAX_CELL, MAX_LINE
 from ..reading.planning import Plan
 from ..reading.problems import Problems
-from ..reading.sheets import TextFormat
 from ..reading.source import BLOCK, Source
 from .cluster import submit
 
@@ -34,12 +36,15 @@ _UNCUTTABLE = ("utf-16", "utf-32", "utf-7", "iso2022", "hz")
 
 @dataclass(frozen=True)
 class Partition:
-    """The bytes from `start` to `end` of a text file, or those row groups of a Parquet file."""
+    """The bytes from `start` to `end` of a text file, or those row groups of a Parquet file.
+
+    With no `format`, it is all of a file that cannot be cut, and the worker opens it afresh.
+    """
 
     path: str
     plan: Plan
-    format: TextFormat | None
-    encoding: str | None
+    format: LineFormat | Parquet | None
+    request: Request
     size: int  # bytes, for progress
     start: int = 0
     end: int | None = None
@@ -48,15 +53,23 @@ class Partition:
 
     def chunks(self, problems: Problems) -> Iterator[Chunk]:
         if self.format is None:
-            grids = parquet_grids(Source(self.path), range(self.start, self.end or 0), self.line)
+            opening = Opening(self._source(), self.request, problems)
+            grids = open_format(opening).rows(opening)
+        elif isinstance(self.format, Parquet):
+            grids = self.format.groups(self._source(), range(self.start, self.end or 0), problems)
         else:
-            grids = self.format.grids(self.text(), self.line, problems, to_the_end=self.is_last)
+            grids = self.format.part(self.text(), self.line, problems, is_last=self.is_last)
         return Converter(self.plan, problems).chunks(grids)
 
     def text(self) -> Iterator[str]:
+        source, options = self._source(), self.request.options
+        pieces = source.characters(options.encoding, options.encoding_errors, self.line)
+        return source.whole_lines(pieces)
+
+    def _source(self) -> Source:
         source = Source(self.path, self.start, self.end)
         source.name = self.plan.source
-        return source.text(self.encoding, self.line)
+        return source
 
 
 def check_files(table: Table) -> None:
@@ -71,18 +84,21 @@ def partitions(table: Table, client: Any) -> list[Partition]:
     files: list[tuple[list[Partition], list[Any] | None]] = []
     for sheet, plan in table.sheets():
         source, path = sheet.source, os.path.abspath(sheet.source.path)
-        # A byte-order mark overrules --encoding, and only the first part would see it.
-        encoding = "utf-8" if source.encoding == "utf-8" else table.options.encoding
-        whole = Partition(path, plan, sheet.format, encoding, os.path.getsize(path))
-        if sheet.format is None:
-            files.append((_row_groups(whole, size), None))
-        elif source.compressed or source.encoding.startswith(_UNCUTTABLE):
+        form, request = sheet.format, sheet.request
+        whole = Partition(path, plan, None, request, os.path.getsize(path))
+        obstacle = source.packing or source.encoding * source.encoding.startswith(_UNCUTTABLE)
+        if isinstance(form, Parquet):
+            files.append((_row_groups(replace(whole, format=form), form.group_rows, size), None))
+        elif obstacle or not isinstance(form, LineFormat):
             if whole.size > max(MAX_CELL, 2 * size):
-                form = "gzip" if source.compressed else source.encoding
-                table.warn(f"{source.name} is {form}, which cannot be cut: one worker reads it all")
+                what = obstacle or form.title
+                table.warn(f"{source.name} is {what}, which cannot be cut: one worker reads it all")
             files.append(([whole], None))
         else:
-            guesses = _at_line_ends(whole, size)
+            # A byte-order mark overrules --encoding, and only the first part would see it.
+            if source.encoding == "utf-8":
+                request = replace(request, options=replace(request.options, encoding="utf-8"))
+            guesses = _at_line_ends(replace(whole, format=form, request=request), form, size)
             files.append((guesses, [submit(client, _survey, part=part) for part in guesses[:-1]]))
     return [
         part
@@ -91,24 +107,22 @@ def partitions(table: Table, client: Any) -> list[Partition]:
     ]
 
 
-def _row_groups(whole: Partition, size: int) -> list[Partition]:
-    rows = row_group_sizes(whole.path)
+def _row_groups(whole: Partition, rows: list[int], size: int) -> list[Partition]:
     step = max(1, len(rows) * size // whole.size)
     return [
         replace(
             whole,
             start=start,
             end=min(start + step, len(rows)),
-            line=1 + sum(rows[:start]),
             size=whole.size * sum(rows[start : start + step]) // max(1, sum(rows)),
         )
         for start in range(0, max(1, len(rows)), step)
     ]
 
 
-def _at_line_ends(whole: Partition, size: int) -> list[Partition]:
+def _at_line_ends(whole: Partition, form: LineFormat, size: int) -> list[Partition]:
     """Parts of about `size` bytes. Their line numbers only say that they lie below the head."""
-    head = whole.format.head.lines if whole.format and whole.format.head else 0
+    head = form.head_lines
     count, cuts = max(1, round(whole.size / size)), [0]
     with open(whole.path, "rb") as file:
         for _ in range(head):
@@ -149,7 +163,7 @@ def _at_record_ends(
 
 def _survey(part: Partition) -> tuple[int, int] | None:
     """The lines in a part's whole records, and the byte at which they end. None for a fault."""
-    assert part.format is not None and part.end is not None
+    assert part.end is not None
     lines, quoted = 0, False
     with open(part.path, "rb") as file:
         file.seek(part.start)
@@ -159,7 +173,7 @@ def _survey(part: Partition) -> tuple[int, int] | None:
             lines += _line_ends(block)
             quoted = quoted or b'"' in block
         try:
-            held = _unfinished_lines(part, part.format, lines) if quoted else 0
+            held = _unfinished_lines(part, lines) if quoted else 0
         except ReadError:
             return None
         if not held:
@@ -186,9 +200,10 @@ def _tail(part: Partition, lines: int) -> Partition:
     return replace(part, start=part.end - len(rest), line=part.line + lines - _line_ends(rest))
 
 
-def _unfinished_lines(part: Partition, form: TextFormat, lines: int) -> int:
+def _unfinished_lines(part: Partition, lines: int) -> int:
     """How many of a part's last lines belong to a record that is still open."""
-    if form.head is None or not form.head.dialect.quotes:
+    form = part.format
+    if not isinstance(form, Delimited) or not form.dialect.quotes:
         return 0
     splitter, waiting = form.splitter(Problems(strict=False)), ""
     tail = _tail(part, lines)

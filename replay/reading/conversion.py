@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .formats.sparse import counts_in
 from .grid import Grid
 from .layout import Column
 from .levels import Levels, warn_of_missing
@@ -25,8 +26,9 @@ _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed ty
 class Chunk:
     """Consecutive rows of one file, as the models' `..._columns` methods take them.
 
-    A column is a float64 array (NaN is missing) or a list of strings (None is missing). `labels`
-    are those of this chunk in the order first seen, and `codes` each row's position among them.
+    A column is a float64 array (NaN is missing) or a list of strings or of counts (None is
+    missing). `labels` are those of this chunk in the order first seen, and `codes` each
+    row's position among them.
     """
 
     names: list[str]
@@ -132,6 +134,8 @@ class Converter:
             cells, codes = grid.levels(position)
             levels = list(map(self._levels_of(column).__getitem__, cells))
             return np.array(levels, object)[codes].tolist()
+        if column.kind == "counts":
+            return counts_in(grid.strings(position), self.plan.source, column.name)
         texts: list[Any] = grid.strings(position)
         for row in np.flatnonzero(grid.sizes(position) <= self._missing.longest).tolist():
             if self._missing.as_word(texts[row]):

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import spans as _spans
+from .options import MAX_CELL
+from .problems import ReadError
 
 Fault = tuple[int, str]  # the line of a row that could not be read, and the cause
+GRID_CELLS = 200_000  # Rows that are mostly blanks or zeros must not fill memory with them.
+_Record = TypeVar("_Record")
+
+
+class BadRow(Exception):
+    """A row cannot be read, though those after it can. The message is the cause."""
 
 
 @dataclass
@@ -57,6 +66,13 @@ class Grid:
         keep[rows] = False
         return self.take(keep)
 
+    def check_cells(self, source: str) -> None:
+        """Refuse a cell that is over the limit."""
+        if len(self.data) > MAX_CELL:
+            sizes = (self.spans[..., 1] - self.spans[..., 0]).max(axis=1)
+            for row in np.flatnonzero(sizes > MAX_CELL).tolist():
+                check_cell(source, int(self.lines[row]), max(map(len, self.row(row))))
+
     def cell(self, row: int, column: int) -> str:
         start, end = self.spans[row, column].tolist()
         return self.data[start:end].decode()
@@ -78,3 +94,32 @@ class Grid:
 
     def unusual_rows(self, *openers: str) -> list[int]:
         return _spans.unusual_rows(self.data, self.spans, tuple(map(str.encode, openers)))
+
+
+def check_cell(source: str, line: int, size: int) -> None:
+    if size > MAX_CELL:
+        raise ReadError(
+            f"{source}, line {line}: a cell is over the limit of {MAX_CELL:,} characters"
+        )
+
+
+def gathered(
+    records: Iterable[tuple[int, _Record]],
+    cells_of: Callable[[_Record, int], list[str] | None],
+    width: int,
+) -> Iterator[Grid]:
+    """Grids of numbered records. `cells_of` may raise `BadRow`, or give None for no row at all."""
+    rows, lines, faults = list[list[str]](), list[int](), list[Fault]()
+    for line, record in records:
+        try:
+            row = cells_of(record, line)
+        except BadRow as error:
+            faults.append((line, str(error)))
+            continue
+        if row is not None:
+            rows.append(row)
+            lines.append(line)
+        if len(rows) * width >= GRID_CELLS:
+            yield Grid.of(rows, width, lines, faults)
+            rows, lines, faults = [], [], []
+    yield Grid.of(rows, width, lines, faults)

@@ -7,9 +7,10 @@ from typing import Any
 
 from .problems import ReadError
 
-KINDS = ("numeric", "categorical", "text", "ignored")
+KINDS = ("numeric", "categorical", "text", "counts", "ignored")
 EMPTY = "empty"  # The reason of a column that is ignored only for want of values.
 AS_ASKED = "as asked"  # The reason of a column whose kind was given by a flag.
+DECLARED = "as declared"  # And of one whose kind was given by its file.
 _VERSION = 1
 
 

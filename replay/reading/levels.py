@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .layout import AS_ASKED, Column, Layout
+from .layout import AS_ASKED, DECLARED, Column, Layout
 from .numerals import is_number
 from .problems import Problems, shown
 from .spellings import Missing, fold, tidy
@@ -20,7 +20,7 @@ class Levels(dict[str, str | None]):
         self._missing = Missing(layout.missing)
         self._fold = layout.fold_spelling
         self._lookalikes = Lookalikes(column.name, problems)
-        self._numbers = None if column.reason == AS_ASKED else 0
+        self._numbers = None if column.reason in (AS_ASKED, DECLARED) else 0
 
     def __missing__(self, cell: str) -> str | None:
         level: str | None = tidy(cell)

@@ -30,3 +30,8 @@ class Options:
     fold_spelling: bool = False
     totals: bool | None = None
     strict: bool = False
+    format: str | None = None
+    sheet: str | None = None
+    encoding_errors: str = "strict"
+    datetime: tuple[str, ...] = ()
+    date_order: str | None = None

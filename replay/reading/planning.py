@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from .grid import Grid
 from .inference import infer_column
-from .layout import AS_ASKED, EMPTY, Column, Layout
+from .layout import AS_ASKED, DECLARED, EMPTY, Column, Layout
 from .number_formats import NumberFormat, number_format
 from .options import Options
 from .problems import Problems, ReadError, listed, shown
@@ -47,6 +47,7 @@ class Planner:
         self._look = sheet.look if look is None else look
         self._source = sheet.source.name
         self._missing = Missing(options.missing)
+        self._decimal = sheet.format.decimal or options.decimal
         self._formats: dict[int, NumberFormat] = {}
 
     def new_layout(self, aside: Sequence[str]) -> Layout:
@@ -165,7 +166,7 @@ class Planner:
                 f"{self._source}: {column.name!r} has {'' if found.percent else 'no '}% signs, "
                 "unlike the file that came before. 12% is read as 0.12, and 12 as 12"
             )
-        if certain := self._options.decimal or found.decimal:
+        if certain := self._decimal or found.decimal:
             return Field(column, position, certain)
         semicolons = self._sheet.delimiter == ";"
         example = found.ambiguous or ""
@@ -184,6 +185,8 @@ class Planner:
                     name = self._sheet.names[position]
                     if position == target:
                         raise ReadError(f"{name!r} is the target, so it cannot also be {kind}")
+                    if kind != "ignored" and self._sheet.kinds.get(position) == "counts":
+                        raise ReadError(f"{name!r} holds sparse rows, so it cannot be {kind}")
                     if chosen.setdefault(position, kind) != kind:
                         raise ReadError(f"{name!r} cannot be both {chosen[position]} and {kind}")
         return chosen
@@ -196,19 +199,28 @@ class Planner:
         return replace(column, decimal=found.decimal, unit=found.unit, percent=found.percent)
 
     def _infer(self, name: str, position: int) -> Column:
-        return infer_column(
+        """The kind that the file declares, or else the one that the first rows show."""
+        declared, doubts = self._sheet.kinds.get(position), list[str]()
+        if declared == "counts":
+            return Column(name, declared, "sparse rows, in which what is absent is zero")
+        column = infer_column(
             name,
             self._look,
             position,
             self._format(position),
             self._missing,
-            self._problems.warn,
+            doubts.append,
             unnamed=position in self._sheet.unnamed,
         )
+        if declared not in (None, column.kind):
+            return Column(name, str(declared), DECLARED)
+        for doubt in doubts:
+            self._problems.warn(doubt)
+        return replace(column, reason=DECLARED) if declared else column
 
     def _format(self, position: int) -> NumberFormat:
         if position not in self._formats:
-            found = number_format(self._look, position, self._missing, self._options.decimal)
+            found = number_format(self._look, position, self._missing, self._decimal)
             self._formats[position] = found
         return self._formats[position]
 

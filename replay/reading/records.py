@@ -8,9 +8,8 @@ from typing import Any
 
 from streamnb._schema.records import cell_text, flatten
 
-from .grid import Fault, Grid
-from .options import MAX_CELL
-from .problems import Problems, ReadError, shown
+from .grid import BadRow, Grid, gathered
+from .problems import Problems, shown
 
 Record = tuple[dict[str, str], list[str]]  # the cells by name, and the names of those with lists
 
@@ -22,9 +21,12 @@ class RecordGrid(Grid):
     lists: dict[Any, list[int]] = field(default_factory=dict)
 
 
-def record_of(value: Mapping[str, Any]) -> Record:
-    """A nested record's cells. Raises ValueError with what is wrong with it."""
-    cells, lists = flatten(value), []
+def record_of(value: Mapping[str, Any]) -> Record | str:
+    """A nested record's cells, or what is wrong with it."""
+    try:
+        cells, lists = flatten(value), []
+    except ValueError as error:
+        return str(error)
     for name, cell in cells.items():
         if type(cell) is not str:
             cells[name] = cell_text(cell)
@@ -38,41 +40,23 @@ def record_grids(
 ) -> Iterator[Grid]:
     """Grids with these columns, from each line's number and its record or its fault."""
     positions = {name: position for position, name in enumerate(names)}
-    most_rows = max(1, 200_000 // len(names))  # Sparse records must not fill memory with blanks.
-    records, more = iter(records), True
-    while more:
-        rows: list[list[str]] = []
-        lines: list[int] = []
-        faults: list[Fault] = []
-        lists: dict[int, list[int]] = {}
-        for line, record in records:
-            if isinstance(record, str):
-                faults.append((line, record))
-                continue
-            cells, several = record
-            if not cells.keys() <= positions.keys():
-                late = [key for key, cell in cells.items() if cell and key not in positions]
-                _warn_of_keys(source, line, late, problems)
-            for name in several:
-                lists.setdefault(positions.get(name, -1), []).append(line)
-            rows.append([cells.get(name, "") for name in names])
-            lines.append(line)
-            if len(rows) == most_rows:
-                break
-        else:
-            more = False
-        grid = Grid.of(rows, len(names), lines, faults)
-        if len(grid.data) > MAX_CELL:
-            _check_sizes(source, rows, lines)
+    lists: dict[int, list[int]] = {}
+
+    def cells_of(record: Record | str, line: int) -> list[str]:
+        if isinstance(record, str):
+            raise BadRow(record)
+        cells, several = record
+        if not cells.keys() <= positions.keys():
+            late = [key for key, cell in cells.items() if cell and key not in positions]
+            _warn_of_keys(source, line, late, problems)
+        for name in several:
+            lists.setdefault(positions.get(name, -1), []).append(line)
+        return [cells.get(name, "") for name in names]
+
+    for grid in gathered(records, cells_of, len(names)):
+        grid.check_cells(source)
         yield RecordGrid(grid.data, grid.spans, grid.lines, grid.faults, lists=lists)
-
-
-def _check_sizes(source: str, rows: list[list[str]], lines: list[int]) -> None:
-    for line, row in zip(lines, rows, strict=True):
-        if max(map(len, row)) > MAX_CELL:
-            raise ReadError(
-                f"{source}, line {line}: a value is over the limit of {MAX_CELL:,} characters"
-            )
+        lists = {}
 
 
 def _warn_of_keys(source: str, line: int, keys: list[str], problems: Problems) -> None:

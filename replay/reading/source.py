@@ -1,4 +1,4 @@
-"""Bytes from a file or a pipe, and those bytes as blocks of whole lines."""
+"""Bytes from a file or a pipe, unpacked, and those bytes as text."""
 
 from __future__ import annotations
 
@@ -10,25 +10,26 @@ import stat
 import sys
 import threading
 import time
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 import webencodings
 
+from .compression import ZIP, codec_of, decompressed, unzipped
 from .options import LOOK_SECONDS, MAX_LINE
 from .problems import ReadError
 
 BLOCK = 1 << 18
-_GZIP = b"\x1f\x8b"
+PARQUET = b"PAR1\x15"
+_MARK = 8  # bytes, which tell any binary format
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a workbook: unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook: save the sheet as CSV",
-    b"BZh91AY": "compressed with bzip2: unpack it into a pipe, and read -",
-    b"\xfd7zXZ": "compressed with xz: unpack it into a pipe, and read -",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it into a pipe, and read -",
-    b"PAR1\x15": "Parquet, which can be read only from a plain file",
+    ZIP[0]: "a zip archive or a workbook, which can be read only from a plain file",
+    PARQUET: "Parquet, which can be read only from a plain file",
+    b"\xd0\xcf\x11\xe0": "an old or a locked workbook: save it as xlsx or CSV, with no password",
+    b"7z\xbc\xaf": "a 7z archive: unpack it",
+    b"Rar!\x1a": "a RAR archive: unpack it",
+    b"%PDF-": "a PDF document, not a table",
 }
 
 
@@ -63,10 +64,12 @@ class Source:
     def __init__(self, path: str, start: int = 0, end: int | None = None) -> None:
         self.path = path
         self.name = source_name(path)
-        self.is_pipe = size_of(path) is None
+        self.size = size_of(path)
+        self.is_pipe = self.size is None
         self.bytes_read = 0
         self.encoding = ""  # Known once there is text.
-        self.compressed = False
+        self.packing = ""  # Such as "gzip"; likewise.
+        self._line = 1  # at which the latest text began
         self._start, self._end = start, end
         self._first_bytes_at: float | None = None
         self._idle = False
@@ -78,74 +81,80 @@ class Source:
         began = self._first_bytes_at
         return self._idle and began is not None and time.monotonic() - began > LOOK_SECONDS
 
+    @property
+    def mark(self) -> bytes:
+        """A file's first bytes. A pipe's cannot be looked at without taking them."""
+        if self.is_pipe:
+            return b""
+        with open(self.path, "rb") as file:
+            return file.read(_MARK)
+
     def close(self) -> None:
         self._closed.set()
 
-    def text(self, encoding: str | None, first_line: int = 1) -> Iterator[str]:
-        """Blocks of lines, each ended by "\\n". An idle pipe gives empty blocks."""
-        decoder = webencodings.IncrementalDecoder(find_encoding(encoding), errors="strict")
+    def file(self, what: str) -> IO[bytes]:
+        """The file, for a reader that moves about in it."""
+        if self.is_pipe:
+            raise ReadError(f"{self.name} is a pipe, and {what} can be read only from a plain file")
+        return _CountedFile(self)
+
+    def characters(self, encoding: str | None, errors: str, line: int = 1) -> Iterator[str]:
+        """Pieces of text in which lines end with "\\n". An idle pipe gives empty pieces."""
+        decoder = webencodings.IncrementalDecoder(find_encoding(encoding), errors=errors)
         line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-        line, rest = first_line, ""
         try:
             for block in self._unpacked():
-                text = rest + line_ends.decode(decoder.decode(block))
+                text = line_ends.decode(decoder.decode(block))
                 self.encoding = decoder.encoding.codec_info.name if decoder.encoding else ""
-                if len(text) > MAX_LINE and not 0 <= text.find("\n") <= MAX_LINE:
-                    raise ReadError(
-                        f"{self.name}, line {line} is over the limit of {MAX_LINE:,} characters"
-                    )
-                cut = text.rfind("\n") + 1
-                rest = text[cut:]
-                line += text.count("\n")
-                yield text[:cut]
-            rest += line_ends.decode(decoder.decode(b"", final=True), final=True)
+                self._line, line = line, line + text.count("\n")
+                yield text
+            yield line_ends.decode(decoder.decode(b"", final=True), final=True)
         except UnicodeDecodeError as error:
-            before = error.object[: error.start].decode(decoder.encoding.codec_info.name, "replace")
+            codec = decoder.encoding.codec_info.name
+            before = error.object[: error.start].decode(codec, "replace")
             line += line_ends.decode(before, final=True).count("\n")
             raise ReadError(
                 f"{self.name}, line {line}: the byte 0x{error.object[error.start]:02x} is not "
-                f"valid {decoder.encoding.name}. Name the file's encoding with --encoding, such "
-                "as windows-1252 (Western), cp949 (Korean), shift_jis or gbk"
+                f"valid {decoder.encoding.name}. {_remedy(error.object, codec)}"
             ) from error
+
+    def whole_lines(self, pieces: Iterable[str]) -> Iterator[str]:
+        """This input's `characters` as blocks of lines, each ended by "\\n"."""
+        rest = ""
+        for piece in pieces:
+            text = rest + piece
+            if len(text) > MAX_LINE and not 0 <= text.find("\n") <= MAX_LINE:
+                raise ReadError(
+                    f"{self.name}, line {self._line} is over the limit of {MAX_LINE:,} characters"
+                )
+            cut = text.rfind("\n") + 1
+            rest = text[cut:]
+            yield text[:cut]
         if rest:
-            yield rest.removesuffix("\n") + "\n"
+            yield rest + "\n"
 
     def _unpacked(self) -> Iterator[bytes]:
         blocks = self._from_pipe() if self.is_pipe else self._from_file()
-        head = b""
-        for block in blocks:
-            head += block
-            if len(head) >= len(_GZIP):
-                break
-        self._first_bytes_at = time.monotonic()
-        for magic, what in _NOT_TEXT.items():
-            if head.startswith(magic) and not self._start:
-                raise ReadError(f"{self.name} is {what}")
-        self.compressed = head.startswith(_GZIP) and not self._start
-        if self.compressed:
-            yield from self._inflated(head, blocks)
-        else:
-            yield head
+        if self._start:
             yield from blocks
+            return
+        if self.mark.startswith(ZIP):
+            self.packing, blocks = "zip", self._from_archive()
+        head, blocks = _with_head(blocks)
+        self._first_bytes_at = time.monotonic()
+        if codec := codec_of(head):
+            self.packing = codec
+            head, blocks = _with_head(decompressed(self.name, codec, blocks, BLOCK))
+        if head[257:262] == b"ustar" and b"\0" in head[:257]:
+            raise ReadError(f"{self.name} is a tar archive: unpack it")
+        for mark, what in _NOT_TEXT.items():
+            if head.startswith(mark):
+                raise ReadError(f"{self.name} {'holds' if self.packing else 'is'} {what}")
+        yield from blocks
 
-    def _inflated(self, head: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        # Not the gzip module, which would wait on a slow pipe for a full buffer.
-        member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-        try:
-            for block in chain([head], blocks):
-                while True:
-                    if member.eof and (block := block.lstrip(b"\0")):
-                        member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-                    piece = b"" if member.eof else member.decompress(block, BLOCK)
-                    yield piece
-                    if not piece and not block:
-                        break
-                    if block or piece:
-                        block = member.unused_data if member.eof else member.unconsumed_tail
-        except zlib.error as error:
-            raise ReadError(f"{self.name} is a corrupt gzip file: {error}") from error
-        if not member.eof:
-            raise ReadError(f"{self.name} is a gzip file that was cut short")
+    def _from_archive(self) -> Iterator[bytes]:
+        with self.file("a zip archive") as file:
+            yield from unzipped(self.name, file, BLOCK)
 
     def _from_file(self) -> Iterator[bytes]:
         size = sys.maxsize if self._end is None else self._end - self._start
@@ -154,6 +163,8 @@ class Source:
             while block := file.read(min(BLOCK, size - self.bytes_read)):
                 self.bytes_read += len(block)
                 yield block
+        if self._start + self.bytes_read < (self._end or self.size or 0):
+            raise ReadError(f"{self.name} shrank while it was read")
 
     def _from_pipe(self) -> Iterator[bytes]:
         # A thread does the waiting, because not every platform can poll a pipe.
@@ -201,3 +212,43 @@ class Source:
             return open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)
         except io.UnsupportedOperation:  # An embedding program put its own stream there.
             return io.BytesIO(sys.stdin.buffer.read())
+
+
+class _CountedFile(io.FileIO):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.path)
+        self._source = source
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        self._source.bytes_read = min(self._source.bytes_read + len(data), self._source.size or 0)
+        return data
+
+
+def _with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Enough of the first bytes to tell what they are, and all the blocks."""
+    head = b""
+    for block in blocks:
+        head += block
+        if len(head) >= _MARK or b"\n" in head:
+            break
+    return head, chain([head], blocks)
+
+
+def _remedy(data: bytes, codec: str) -> str:
+    """What to do about bytes that do not decode. The wrong remedy would garble them unnoticed."""
+    text = data.decode(codec, "replace")
+    bad = text.count("\ufffd")
+    if len(text) - len(text.encode("ascii", "ignore")) > 3 * bad and codec == "utf-8":
+        return (
+            "The text around it is, so another --encoding would garble that: "
+            "--encoding-errors replace reads such a byte as \ufffd"
+        )
+    if "\0" in text and bad > len(text) / 20:
+        return "This seems to be neither text nor a format that can be read"
+    if codec != "utf-8":
+        return "Check --encoding. If only the file is damaged, add --encoding-errors replace"
+    return (
+        "Name the file's encoding with --encoding, such as windows-1252 (Western), cp949 (Korean), "
+        "shift_jis or gbk"
+    )

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from .conversion import Chunk, Converter
+from .formats.base import Opening, Request
 from .grid import Grid
 from .layout import Layout
 from .options import Options
@@ -17,6 +18,10 @@ from .problems import Problems, ReadError
 from .sheets import Sheet
 from .source import Source, size_of, source_name
 from .spellings import find_column
+
+
+class NoTarget(ReadError):
+    """Neither a flag, a saved model nor the format says which column holds the labels."""
 
 
 @contextmanager
@@ -136,10 +141,15 @@ class Table:
                 missing=saved.missing if options.missing is None else options.missing,
                 fold_spelling=options.fold_spelling or saved.fold_spelling,
             )
-        if labelled and options.target is None and not (saved and saved.target):
-            raise ReadError("name the column that holds the labels with --target")
-        self._labelled = labelled
+        self._labelled, self._wanted = labelled, (*extra, *aside)
         sheet = self._open(self.paths[0], options, saved)
+        if not saved and options.missing is None:
+            options = replace(options, missing=sheet.format.missing)
+        if options.target is None and not (saved and saved.target) and (labelled or not saved):
+            options = replace(options, target=sheet.format.target)
+            if labelled and options.target is None:
+                raise NoTarget("name the column that holds the labels with --target")
+        self.options = options
         planner = Planner(sheet, options, self.problems)
         if saved:
             planner.align(saved)
@@ -153,18 +163,18 @@ class Table:
             )
         self._extra = {
             wanted: sheet.names[find_column(wanted, sheet.names, sheet.source.name)]
-            for wanted in (*extra, *aside)
+            for wanted in self._wanted
         }
         self._first = sheet, self._plan(planner)
         if labelled:
             self.watch = LabelWatch(str(self.layout.target), self.problems, ordered=ordered)
 
     def _open(self, path: str, options: Options, layout: Layout | None) -> Sheet:
-        expected = [column.name for column in layout.features] if layout else []
-        if self._labelled and (target := options.target or (layout and layout.target)):
-            expected.append(target)
+        features = [column.name for column in layout.features] if layout else []
+        target = options.target or (layout.target if layout else None)
+        request = Request(options, self._labelled, target, features, self._wanted)
         self._sources.append(Source(path))
-        return Sheet(self._sources[-1], options, expected, self.problems)
+        return Sheet(Opening(self._sources[-1], request, self.problems))
 
     def _plan(self, planner: Planner) -> Plan:
         return planner.plan(self.layout, self._extra, labelled=self._labelled)

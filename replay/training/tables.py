@@ -41,9 +41,10 @@ def train(
 ) -> Any:
     """Return a model that has learned `data`: a file, a list of files, or a Dask DataFrame.
 
-    `target` names the column of labels. `model` is the model to start from, and is not changed;
-    by default it is a new one of the command line's default class. Column kinds are decided once,
-    from the first rows, unless the model's `kinds` name them.
+    `target` names the column of labels, or is None if the format has one. `model` is the model to
+    start from, and is not changed; by default it is a new one of the command line's default
+    class. Column kinds are decided once, from the first rows, unless the model's `kinds` name
+    them.
 
     `workers` starts that many local processes, and `scheduler` is the address of a Dask scheduler
     or a `distributed.Client`. With neither, files are read in this process, without Dask, and a
@@ -67,7 +68,7 @@ def train(
         )
     saved = Inner(model).metadata.get("layout")
     layout = saved and Layout.from_data(saved)
-    options = _options(str(target), reading, {} if layout else getattr(model, "kinds", None) or {})
+    options = _options(target, reading, {} if layout else getattr(model, "kinds", None) or {})
     with open_table(paths, options, layout, ordered=False, on_warning=_warn) as table:
         texts = {name: kind for name, kind in table.layout.kinds.items() if kind == "text"}
         model = _with_kinds(model, texts)
@@ -141,9 +142,9 @@ def _train_on_frame(
         return learn_frame(frame, target, model, client)
 
 
-def _options(target: str, reading: dict[str, Any], kinds: Mapping[Any, str]) -> Options:
+def _options(target: Hashable, reading: dict[str, Any], kinds: Mapping[Any, str]) -> Options:
     """The reading options, with each column that has a kind in the model read to suit it."""
-    options = Options(target=target, **reading)
+    options = Options(target=None if target is None else str(target), **reading)
     lists: dict[str, Any] = {}
     for name in (*_READ_AS, "missing"):
         if (given := getattr(options, name)) is not None:

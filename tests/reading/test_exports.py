@@ -1,7 +1,5 @@
 """What spreadsheets and R write."""
 
-import bz2
-
 import pytest
 
 from streamnb.replay.reading import ReadError
@@ -44,11 +42,6 @@ def test_row_numbers_that_the_header_lacks(read):
     assert "begins with its number" in found.said
     with pytest.raises(ReadError, match="3 bad"):
         read("x,y\n1,a,p\n2,b,q\n3,a,r\n")
-
-
-def test_bzip2_is_named(read):
-    with pytest.raises(ReadError, match="bzip2"):
-        read(bz2.compress(table("1").encode()))
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,53 @@
-"""One module per file format. Each yields the same grids of cells."""
+"""One module per file format, each a `base.Format` that yields the same grids of cells."""
+
+from __future__ import annotations
+
+from ..problems import ReadError, listed
+from .arff import Arff
+from .base import Format, Opening
+from .delimited import Delimited
+from .dialect import shows_a_row
+from .fasttext import FastText
+from .json_array import JsonArray
+from .json_lines import JsonLines
+from .libsvm import Libsvm
+from .parquet import Parquet
+from .xlsx import Workbook
+
+# By the name that --format takes. Delimited text is what no other format claims.
+FORMATS: dict[str, type[Format]] = {
+    "parquet": Parquet,
+    "xlsx": Workbook,
+    "json": JsonArray,
+    "jsonl": JsonLines,
+    "arff": Arff,
+    "libsvm": Libsvm,
+    "fasttext": FastText,
+    "csv": Delimited,
+}
+
+
+def open_format(opening: Opening) -> Format:
+    """The format that the options name, or else the one that the content shows."""
+    options = opening.options
+    if options.format is not None and options.format not in FORMATS:
+        raise ReadError(f"there is no format {options.format!r}; choose from: {listed(FORMATS)}")
+    found = FORMATS[options.format] if options.format else _recognised(opening)
+    if options.delimiter and found is not Delimited:
+        opening.problems.warn(f"{opening.name} is {found.title}, so --delimiter does not apply")
+    if options.sheet is not None and found is not Workbook:
+        opening.problems.warn(f"{opening.name} is {found.title}, so --sheet does not apply")
+    return found(opening)
+
+
+def _recognised(opening: Opening) -> type[Format]:
+    def claiming(lines: list[str]) -> type[Format] | None:
+        return next((each for each in FORMATS.values() if each.has_lines(lines, opening)), None)
+
+    for each in FORMATS.values():
+        if each.has_mark(opening):
+            return each
+    lines = opening.lines(
+        lambda lines: bool(claiming(lines)) or shows_a_row(lines, opening.options)
+    )
+    return claiming(lines) or Delimited

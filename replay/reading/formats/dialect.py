@@ -5,19 +5,28 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..numerals import is_number
 from ..options import MAX_COLUMNS, Options
 from ..problems import Problems, ReadError, shown
 from ..spellings import Missing, name_key
-from .delimited import Dialect
+from .base import Request
+from .splitting import Dialect
 
 DELIMITERS = "\t;|,"  # On a tie the rarer character wins: 1,5;2,5 has two cells.
 _RECORDS = 200
 _MOST_TITLES = 50
 _MOST_NOTES = 10  # lines above the header that are as wide as the table
+
+_EVEN = 0.9  # the share of rows that spaces must divide alike
+# Columns aligned with spaces, perhaps with a rule under the header. Where two or more divide
+# the cells, a cell may hold a single one.
+_MARGINS = (r"(?m)^[-= \t]*--[-= \t]*+$|^[ \t]++|(?<![ \t])[ \t]++$", "")
+_ALIGNED = (
+    Dialect("\t", rewrites=(_MARGINS, (r"[ \t]{2,}", "\t"))),
+    Dialect(" ", rewrites=(_MARGINS, ("\t", " "))),
+)
 
 
 @dataclass(frozen=True)
@@ -45,10 +54,9 @@ class _Record:
         return max(position + 1 for position, cell in enumerate(self.cells) if cell)
 
 
-def read_head(
-    name: str, lines: list[str], options: Options, expected: Sequence[str], problems: Problems
-) -> Head:
-    """`expected` holds names that the header should have, which is the surest way to find it."""
+def read_head(name: str, lines: list[str], request: Request, problems: Problems) -> Head:
+    """The names that the header is expected to have are the surest way to find it."""
+    options = request.options
     if "\0" in lines[0][:4]:
         raise ReadError(
             f"{name} is not UTF-8 text. If it is UTF-16 without a byte-order mark, "
@@ -56,20 +64,16 @@ def read_head(
         )
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)
     skip = 1 if declared else 0
-    keys = {name_key(wanted) for wanted in expected if not wanted.isdecimal()}
-    quotes = options.quotes is not False
-    candidates = options.delimiter or (declared[1] if declared else DELIMITERS)
-    trials = {mark: _records(lines, skip, Dialect(mark, quotes)) for mark in candidates}
-    delimiter = max(trials, key=lambda mark: _fitness(trials[mark], keys))
-    if _usual_width(trials[delimiter]) < 2 and len(candidates) > 1:
-        delimiter = ","
-    dialect, records = Dialect(delimiter, quotes), trials[delimiter]
-    if delimiter == "\t" and options.quotes is None and (line := _broken_quote(lines, dialect)):
+    keys = {name_key(wanted) for wanted in request.expected if not wanted.isdecimal()}
+    given = options.delimiter or (declared[1] if declared else None)
+    dialect, records = _best_dialect(lines, skip, given, request, keys)
+    tabbed = dialect == Dialect("\t") and options.quotes is None
+    if tabbed and (line := _broken_quote(lines, dialect)):
         problems.warn(
             f"{name}, line {line}: the quotes do not follow CSV's rules, so this tab-separated "
             "file is read without quoting. --no-quotes or --quotes settles it"
         )
-        dialect = Dialect(delimiter, quotes=False)
+        dialect = replace(dialect, quotes=False)
         records = _records(lines, skip, dialect)
     if not records:
         raise ReadError(f"{name} is empty")
@@ -99,9 +103,59 @@ def read_head(
     return Head(dialect, [""] * width, least, first.start)
 
 
+def shows_a_row(lines: list[str], options: Options) -> bool:
+    """Whether these lines reach past any title, comment and header."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("sep=", "% ", "%\n"))]
+    marks = options.delimiter or [*DELIMITERS, "  "]
+    divided = [line for line in lines if any(mark in line for mark in marks)]
+    return len(divided if options.target else lines) >= (1 if options.header is False else 2)
+
+
+def _best_dialect(
+    lines: list[str], skip: int, given: str | None, request: Request, keys: set[str]
+) -> tuple[Dialect, list[_Record]]:
+    def tried(dialect: Dialect) -> tuple[Dialect, list[_Record]]:
+        dialect = replace(dialect, quotes=request.options.quotes is not False)
+        return dialect, _records(lines, skip, dialect)
+
+    def fitness(trial: tuple[Dialect, list[_Record]]) -> tuple[bool, float]:
+        return _fitness(trial[1], keys)
+
+    # A spreadsheet that took each line for one cell ends it with its own delimiter: u,v,y;
+    ending = "" if given else _idle_ending(lines[skip : skip + _RECORDS])
+    rewrites = ((f"(?m)(?<![{ending}])[{ending}]++$", ""),) if ending else ()
+    trials = {mark: tried(Dialect(mark, rewrites=rewrites)) for mark in given or DELIMITERS}
+    best = max(trials.values(), key=fitness)
+    is_divided = _usual_width(best[1]) > 1
+    if given is None and not is_divided:
+        best = trials[","]
+    if given not in (None, " ") or (given is None and fitness(best)[0]):
+        return best
+    aligned = max(map(tried, _ALIGNED), key=fitness)
+    if given or fitness(aligned)[1] < _EVEN:
+        return max(best, aligned, key=fitness) if given else best
+    if (named := _naming_record(aligned[1], keys)) is not None:
+        # Names, in a line that has no other delimiter.
+        return best if best[0].delimiter in lines[aligned[1][named].start] else aligned
+    if is_divided:  # Perhaps only by decimal commas.
+        top = "".join(lines[:_RECORDS])
+        decimal = best[0].delimiter == "," and not re.search(r"(?<!\d),|,(?!\d)|,\d++,", top)
+        return aligned if decimal and aligned[0].delimiter == "\t" else best
+    is_one_text = len(request.features) == 1 and not request.labelled
+    return best if is_one_text else aligned
+
+
+def _idle_ending(lines: list[str]) -> str:
+    """A delimiter that ends every line, and divides none."""
+    lines = [line.rstrip("\n") for line in lines if line.strip()]
+    mark = lines[0][-1] if lines else ""
+    idle = all(line.endswith(mark) and mark not in line.rstrip(mark) for line in lines)
+    return mark if idle and mark in DELIMITERS else ""
+
+
 def _records(lines: list[str], skip: int, dialect: Dialect) -> list[_Record]:
     """The first records that are not blank, read leniently."""
-    reader = dialect.reader(lines[skip:], strict=False)
+    reader = dialect.reader(map(dialect.rewritten, lines[skip:]), strict=False)
     records, start = [], skip
     for row in reader:
         end = skip + reader.line_num  # type: ignore[attr-defined]

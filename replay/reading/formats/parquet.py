@@ -11,60 +11,64 @@ import numpy as np
 
 from streamnb._schema.records import cell_text
 
-from ..grid import Grid
-from ..options import LOOK_ROWS, MAX_CELL, MAX_COLUMNS
+from ..grid import GRID_CELLS, Grid
+from ..options import LOOK_ROWS, MAX_COLUMNS
 from ..problems import Problems, ReadError
-from ..records import Record, RecordGrid, record_grids, record_of
-from ..source import Source, size_of
+from ..records import RecordGrid, record_grids, record_of
+from ..source import PARQUET, Source
+from .base import Format, Opening
+from .parquet_sizes import batch_rows
+
+_BUFFER = 1 << 18  # bytes; without one, the library reads each column of a row group whole
 
 
-def is_parquet(source: Source) -> bool:
-    if source.is_pipe:
-        return False
-    with open(source.path, "rb") as file:
-        return file.read(5) == b"PAR1\x15"
+class Parquet(Format):
+    """A row's number stands in for its line."""
 
+    title = "Parquet"
 
-def parquet_names(path: str) -> list[str]:
-    with _opened(path) as file:
-        names: list[str] = _names(file)
-    if len(names) > MAX_COLUMNS:
-        raise ReadError(f"{path} has {len(names):,} columns, over the limit of {MAX_COLUMNS:,}")
-    return ["" if name.startswith("__index_level_") else name for name in names]
+    def __init__(self, opening: Opening) -> None:
+        super().__init__(opening)
+        opening.source.file(self.title).close()
+        with _opened(opening.source) as file:
+            self.check_width(file.metadata.num_columns)
+            every = range(file.num_row_groups)
+            self.group_rows = [file.metadata.row_group(group).num_rows for group in every]
+            self._has_maps = _has_maps(file)
+            self._names = _names(file, self._batches(opening.source, file, every, LOOK_ROWS))
+        self.check_width(len(self._names))
+        self.header = ["" if name.startswith("__index_level_") else name for name in self._names]
 
+    @classmethod
+    def has_mark(cls, opening: Opening) -> bool:
+        return opening.source.mark.startswith(PARQUET)
 
-def row_group_sizes(path: str) -> list[int]:
-    with _opened(path) as file:
-        return [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    def rows(self, opening: Opening) -> Iterator[Grid]:
+        return self.groups(opening.source, range(len(self.group_rows)), opening.problems)
 
-
-def parquet_grids(
-    source: Source, groups: range | None = None, row: int = 1, problems: Problems | None = None
-) -> Iterator[Grid]:
-    """The rows of some row groups. A row's number stands in for its line."""
-    size = size_of(source.path) or 0
-    with _opened(source.path) as file:
-        names, has_maps = _names(file), _has_maps(file)
-        rows = max(1, min(8192, 200_000 // len(names)))
-        for group in range(file.num_row_groups) if groups is None else groups:
-            for batch in file.iter_batches(rows, row_groups=[group], use_threads=False):
-                if has_maps:
-                    records = enumerate(map(_record, _rows(batch)), row)
-                    yield from record_grids(
-                        source.name, records, names, problems or Problems(False)
-                    )
+    def groups(self, source: Source, groups: range, problems: Problems) -> Iterator[Grid]:
+        """The rows of some row groups."""
+        row, total = 1 + sum(self.group_rows[: groups.start]), sum(self.group_rows)
+        most = min(8192, GRID_CELLS // len(self._names))
+        with _opened(source) as file:
+            for batch in self._batches(source, file, groups, most):
+                if self._has_maps:
+                    records = enumerate(map(record_of, _rows(batch)), row)
+                    yield from record_grids(self.name, records, self._names, problems)
                 else:
                     grid = _grid(_flat(batch), row)
-                    if (grid.spans[..., 1] - grid.spans[..., 0]).max(initial=0) > 4 * MAX_CELL:
-                        raise ReadError(
-                            f"{source.name}: a cell is over the limit of {MAX_CELL:,} characters"
-                        )
+                    grid.check_cells(self.name)
                     yield grid
                 row += len(batch)
-                source.bytes_read = size * (row - 1) // file.metadata.num_rows
+                source.bytes_read = (source.size or 0) * (row - 1) // total
+
+    def _batches(self, source: Source, file: Any, groups: range, most: int) -> Iterator[Any]:
+        for group in groups:
+            rows = batch_rows(self.name, file, source.path, group, most)
+            yield from file.iter_batches(rows, row_groups=[group], use_threads=False)
 
 
-def _names(file: Any) -> list[str]:
+def _names(file: Any, first: Iterator[Any]) -> list[str]:
     """A struct's fields are columns, and so are the keys that a map has in the first rows."""
     import pyarrow as pa
 
@@ -73,9 +77,9 @@ def _names(file: Any) -> list[str]:
     if not _has_maps(file):
         return names
     found: dict[str, str] = {}
-    for batch in islice(file.iter_batches(LOOK_ROWS, use_threads=False), 1):
-        for record in map(_record, _rows(batch)):
-            found |= {} if isinstance(record, str) else record[0]
+    for row in islice((row for batch in first for row in _rows(batch)), LOOK_ROWS):
+        if not isinstance(record := record_of(row), str) and len(found) <= MAX_COLUMNS:
+            found |= record[0]
     nested = {field.name for field in fields}.difference(names)  # A null map is no column.
     return [name for name in found | dict.fromkeys(names) if name not in nested]
 
@@ -104,13 +108,6 @@ def _rows(batch: Any) -> list[dict[str, Any]]:
     return rows
 
 
-def _record(row: dict[str, Any]) -> Record | str:
-    try:
-        return record_of(row)
-    except ValueError as error:
-        return str(error)
-
-
 def _grid(table: Any, row: int) -> Grid:
     import pyarrow as pa
 
@@ -136,16 +133,18 @@ def _grid(table: Any, row: int) -> Grid:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[Any]:
+def _opened(source: Source) -> Iterator[Any]:
     try:
         import pyarrow.compute
         import pyarrow.parquet
     except ImportError as error:
         raise ImportError(
-            f'{path} is Parquet, which needs the parquet extra: pip install ".[parquet]"'
+            f'{source.name} is Parquet, which needs the parquet extra: pip install ".[parquet]"'
         ) from error
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with pyarrow.parquet.ParquetFile(
+            source.path, page_checksum_verification=True, buffer_size=_BUFFER, pre_buffer=False
+        ) as file:
             yield file
     except (pyarrow.ArrowException, OSError) as error:
-        raise ReadError(f"{path} is not a readable Parquet file: {error}") from error
+        raise ReadError(f"{source.name} is not a readable Parquet file: {error}") from error

@@ -10,7 +10,7 @@ from ..grid import Grid
 from ..numerals import is_number
 from ..problems import Problems, shown
 from ..spellings import name_key
-from .delimited import LONE_CELL
+from .splitting import LONE_CELL
 
 _TOTAL = re.compile(
     r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|average|mean"

@@ -1,0 +1,42 @@
+"""fastText: a line is a text, in which a word that begins with `__label__` is its label."""
+
+from __future__ import annotations
+
+import re
+
+from ..grid import check_cell
+from ..problems import Problems
+from .base import LineFormat, Opening, several_labels
+
+_LABEL = r"(?<!\S)__label__(\S*)"
+
+
+class FastText(LineFormat):
+    title = "fastText"
+
+    def __init__(self, opening: Opening) -> None:
+        super().__init__(opening)
+        self.header, self.target, self.kinds = ["label", "text"], "label", {"text": "text"}
+        self._labelled = opening.request.labelled
+
+    @classmethod
+    def has_lines(cls, lines: list[str], opening: Opening) -> bool:
+        top = [line for line in lines[:50] if line.strip() and not line.startswith("```")]
+        labelled = [line for line in top if re.search(r"(?<!\S)__label__[^\s,;|]+\s", line)]
+        if labelled[:1] != top[:1] or 2 * len(labelled) <= len(top):
+            return False
+        # Labels so spelled may also fill one column of a tab-separated table.
+        tabs, options = {line.count("\t") for line in top}, opening.options
+        as_table = options.header is not None or options.delimiter == "\t"
+        as_table |= any(name.startswith("column_") for name in opening.request.named())
+        return min(tabs) < (1 if as_table else 2)
+
+    def cells(self, text: str, line: int, problems: Problems) -> list[str] | None:
+        if not text.strip() or text.startswith("```"):
+            return None
+        check_cell(self.name, line, len(text))
+        pieces = re.split(_LABEL, text.lstrip("\ufeff"))
+        labels = list(dict.fromkeys(pieces[1::2]))
+        if len(labels) > 1 and self._labelled:
+            raise several_labels(labels)
+        return [" ".join(labels), "".join(pieces[::2])]
