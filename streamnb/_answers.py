@@ -36,7 +36,12 @@ class Answering:
         return self == Answering()
 
     def answer(
-        self, model: Classifier, row: Any, probabilities: Probabilities, prediction: Hashable
+        self,
+        model: Classifier,
+        row: Any,
+        probabilities: Probabilities,
+        prediction: Hashable,
+        unsure: bool = False,
     ) -> dict[str, Any]:
         """Call it before the model learns again. `row` is read only to explain."""
         answer: dict[str, Any] = {"prediction": prediction, "probabilities": probabilities}
@@ -45,7 +50,7 @@ class Answering:
             answer["probabilities"] = {each: probabilities[each] for each in likeliest[: self.top]}
         if self.explain:
             answer["reasons"] = _reasons(model, row, prediction, self.explain)
-        if probabilities.get(prediction, 0.0) < self.min_confidence:
+        if unsure or probabilities.get(prediction, 0.0) < self.min_confidence:
             answer["prediction"], answer["unsure"] = None, True
         return answer
 

@@ -14,6 +14,7 @@ from streamnb.consume import Handler
 from streamnb.consume._inner import COLUMNS, checkpoint, delay, role_of
 
 from .._messages import warn
+from ._deciding import set_decision
 from ._models import ModelChoice
 from ._saved import open_model
 
@@ -28,6 +29,8 @@ def open_handler(
     models: ModelChoice,
     columns: dict[str, str],
     options: dict[str, Any],
+    positive: str | None,
+    threshold: float | None,
 ) -> Handler:
     """Restore the state, or start one. The command line that started it also restarts it."""
     if checkpoint.locate(state).exists():
@@ -42,6 +45,7 @@ def open_handler(
         model = _new_model(models, columns) if load is None else _loaded(load, models, columns)
         _bound(model)
         handler = Handler(model, **options)
+    set_decision(handler.model, positive, threshold, known=len(handler.model.classes_) > 1)
     if "max_vocabulary" in models.options:
         handler.model.max_vocabulary = models.options["max_vocabulary"]
     elif getattr(handler.model, "max_vocabulary", 0) is None:

@@ -26,12 +26,20 @@ from streamnb.consume._inner import (
 from .._interrupts import stopping_by
 from .._messages import note, warn
 from ._consumer_state import open_handler
+from ._deciding import answer_options
 from ._models import ModelChoice, Number, model_options
 
 __all__ = ["command"]
 
 _ROLES = {"numeric": "numeric", "categorical": "categorical", "text": "text", "ignore": "ignored"}
-_HANDLER_OPTIONS = ("max_waiting", "max_correctable", "min_confidence", "min_rows")
+_HANDLER_OPTIONS = (
+    "max_waiting",
+    "max_correctable",
+    "min_confidence",
+    "min_rows",
+    "top",
+    "explain",
+)
 _COUNT = click.IntRange(min=0)
 _SECONDS = Number(0, min_open=True)
 
@@ -113,7 +121,7 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
 @_role_flag("--categorical", "Features whose values are levels, even if they are numbers.")
 @_role_flag("--numeric", "Features that are numbers, even if they come as strings.")
 @_role_flag("--ignore", "Features to leave out.")
-@click.option("--min-confidence", type=Number(0, 1), help="Be unsure below this probability.")
+@answer_options
 @click.option("--min-rows", type=_COUNT, help="Be unsure until this many rows are learned.")
 @click.option("--max-waiting", type=_COUNT, help="Rows kept for a late label; 100000 at first.")
 @click.option(
@@ -189,7 +197,9 @@ def command(
     with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
         events = stack.enter_context(closing(addresses.open_source(source, settings)))
         stack.enter_context(folder.locked(state))
-        handler = open_handler(state, load, models, columns, options)
+        handler = open_handler(
+            state, load, models, columns, options, flags["positive"], flags["threshold"]
+        )
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
             stack.enter_context(closing(addresses.open_sink(address, settings)))

@@ -8,9 +8,11 @@ import logging
 import threading
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import asdict
 from typing import Any, Self
 
 from ... import _snapshot
+from ..._answers import Answering
 from ..._classifier import Classifier
 from ..store import checkpoint
 from ..store.checkpoint import StrPath
@@ -19,7 +21,7 @@ from .events import Key, checked_text, decode, key_of
 from .matching import Spellings, declared_columns, preparer
 from .misreads import Misreads
 from .recent import Recent, Record, new_packer, unpack
-from .scores import Probabilities, Scores, most_probable
+from .scores import Probabilities, Scores
 
 _COUNTERS = (
     "events",
@@ -51,8 +53,10 @@ class Handler:
         model: The classifier, new or trained. The handler updates it in place.
         max_waiting: Most rows kept for a late label. Older ones expire.
         max_correctable: Most learned rows kept, to apply corrections and recognise repeats.
-        min_confidence: Answer "unsure" when no class is at least this probable.
+        min_confidence: Answer "unsure" when the predicted class is less probable than this.
         min_rows: Answer "unsure" until the model has learned this many rows.
+        top: Give only this many of the likeliest classes' probabilities; 0 gives all.
+        explain: Give this many of the strongest reasons for each prediction.
 
     Attributes:
         model: The classifier.
@@ -76,6 +80,8 @@ class Handler:
         max_correctable: int = 100_000,
         min_confidence: float = 0.0,
         min_rows: int = 0,
+        top: int = 0,
+        explain: int = 0,
     ) -> None:
         if not isinstance(model, Classifier):
             raise TypeError(f"model must be a streamnb classifier, not {type(model).__name__}")
@@ -83,13 +89,11 @@ class Handler:
         for name, value in (counts | {"min_rows": min_rows}).items():
             if type(value) is not int or value < 0:
                 raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
-        if not 0 <= min_confidence <= 1:
-            raise ValueError(f"min_confidence must be from 0 to 1, not {min_confidence!r}")
         self._model = model
         self._position: Any = None
-        self._min_confidence = float(min_confidence)
+        self._answering = Answering(float(min_confidence), top, explain)
         self._min_rows = min_rows
-        self._may_be_unsure = bool(min_confidence or min_rows)
+        self._is_plain = self._answering.is_plain and not min_rows
 
         # An id is in at most one of these.
         self._waiting = Recent(max_waiting)
@@ -247,14 +251,13 @@ class Handler:
 
     def _on_row(self, identity: Any, key: Key | None, row: Any, y: str | None) -> dict[str, Any]:
         probabilities: Probabilities = self._model.predict_proba_one(row)
-        guess = most_probable(probabilities)
+        guess = self._model._decide(probabilities)
         if (classes := tuple(probabilities)) != self._classes:
             self._note_classes(classes)
         answer = {"id": identity, "prediction": guess, "probabilities": probabilities}
-        unsure = self._may_be_unsure and (
-            self._rows_before + self._scores.count < self._min_rows
-            or probabilities.get(guess, 0.0) < self._min_confidence
-        )
+        if not self._is_plain:
+            too_early = self._rows_before + self._scores.count < self._min_rows
+            answer |= self._answering.answer(self._model, row, probabilities, guess, too_early)
 
         if key is None:
             if y is not None:
@@ -279,9 +282,7 @@ class Handler:
                     self._apply_early_label(key)
 
         self._predictions += 1
-        if unsure:
-            self._unsure += 1
-            answer["prediction"], answer["unsure"] = None, True
+        self._unsure += "unsure" in answer
         return answer
 
     def _on_label(self, key: Key, y: str) -> None:
@@ -289,7 +290,7 @@ class Handler:
             packed, classes, _, predicted_at, _ = record
             row, probabilities = self._open(record)
             delay = self._ticks - predicted_at
-            turn = self._learn(row, probabilities, most_probable(probabilities), y, delay)
+            turn = self._learn(row, probabilities, self._model._decide(probabilities), y, delay)
             self._waiting.discard(key)
             self._learned.add(key, (packed, classes, y, self._ticks, turn))
         elif record := self._learned.records.get(key):
@@ -333,7 +334,7 @@ class Handler:
         self._ticks += 1
         with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
             self._model.unlearn_one(row, old, age=self._ticks - learned_at)
-        self._scores.revise(turn, probabilities, old, new)
+        self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
         self._corrections += 1
         self._learned.discard(key)
         self._learned.add(key, (packed, classes, y, self._ticks, turn))
@@ -363,7 +364,7 @@ class Handler:
         return {
             "max_waiting": self._waiting.capacity,
             "max_correctable": self._learned.capacity,
-            "min_confidence": self._min_confidence,
+            **asdict(self._answering),
             "min_rows": self._min_rows,
         }
 

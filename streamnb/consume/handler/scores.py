@@ -12,15 +12,6 @@ _LEAST_PROBABILITY = 1e-15
 Probabilities = dict[Hashable, float]
 
 
-def most_probable(probabilities: Probabilities) -> Hashable:
-    """The first of the likeliest classes, or None when there are none."""
-    best, highest = None, -1.0
-    for label, probability in probabilities.items():
-        if probability > highest:
-            best, highest = label, probability
-    return best
-
-
 class Scores:
     def __init__(self) -> None:
         self.count = 0
@@ -37,9 +28,10 @@ class Scores:
         self._loss += _loss(probabilities.get(label, 0.0))
         return turn
 
-    def revise(self, turn: int, probabilities: Probabilities, old: Hashable, new: Hashable) -> None:
+    def revise(
+        self, turn: int, probabilities: Probabilities, guess: Hashable, old: Hashable, new: Hashable
+    ) -> None:
         """Score a prediction against its corrected label instead."""
-        guess = most_probable(probabilities)
         hit = int(guess == new)  # numpy's labels compare to numpy's booleans
         self._hits += hit - int(guess == old)
         self._loss += _loss(probabilities.get(new, 0.0)) - _loss(probabilities.get(old, 0.0))
