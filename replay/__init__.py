@@ -1,5 +1,5 @@
 """Replay files as streams: reading, prequential evaluation, reports and the command line."""
 
-from .evaluation.rows import prequential
+from ._prequential import prequential
 
 __all__ = ["prequential"]

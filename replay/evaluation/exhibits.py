@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import heapq
+from bisect import insort
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from .._inputs import rows_of
 from .batch import Batch
 from .curves import LearningCurves
-from .labels import NO_PREDICTION
+from .labels import NO_PREDICTION, Flags
 from .loop import Observer, Step
 from .outcomes import Outcomes, Predictions, log_odds
 from .ranking import Cuts, Ranking
@@ -37,17 +37,26 @@ class Exhibits(Observer):
     def __init__(self, models: int) -> None:
         self.learning = LearningCurves(models)
         self.mistakes: list[list[Mistake]] = [[] for _ in range(models)]
+        self._seen: set[int] = set()
         # Which of two classes is the rarer, and whether there are more, is known only at the end.
         self._by_class = [(Ranking(), Ranking()) for _ in range(models)]
         self._pooled = [Ranking() for _ in range(models)]
 
     def observe(self, step: Step) -> None:
         self.learning.observe(step)
+        codes, places = np.unique(step.batch.codes, return_index=True)
+        first_of_class = np.zeros(len(step.batch), bool)
+        first_of_class[places] = [code not in self._seen for code in codes.tolist()]
+        self._seen.update(codes.tolist())
         for model, (answers, outcomes) in enumerate(
             zip(step.predictions, step.outcomes, strict=True)
         ):
-            worst = [*self.mistakes[model], *_mistakes(step, answers, outcomes)]
-            self.mistakes[model] = heapq.nlargest(_MOST_MISTAKES, worst, key=lambda each: each[:2])
+            worst = self.mistakes[model]
+            for mistake in _mistakes(step, answers, outcomes, first_of_class):
+                if len(worst) == _MOST_MISTAKES and mistake[:2] <= worst[-1][:2]:
+                    break
+                insort(worst, mistake, key=lambda each: (-each.confidence, -each.odds))
+                del worst[_MOST_MISTAKES:]
             if step.results.positive is not None:
                 continue
             classes = np.arange(answers.probabilities.shape[1])
@@ -68,12 +77,16 @@ class Exhibits(Observer):
         return results.labels.values[rarer], [pair[rarer].cuts() for pair in self._by_class]
 
 
-def _mistakes(step: Step, answers: Predictions, outcomes: Outcomes) -> Iterator[Mistake]:
-    """The most confident ones of a step."""
+def _mistakes(
+    step: Step, answers: Predictions, outcomes: Outcomes, first_of_class: Flags
+) -> Iterator[Mistake]:
+    """A step's, the most confident first. To miss a class that was yet to be met is no mistake."""
     batch, labels = step.batch, step.results.labels.values
-    rows = np.flatnonzero(~outcomes.right & (outcomes.predicted != NO_PREDICTION))
+    of_truth = answers.probabilities[np.arange(len(batch)), outcomes.truth]
+    excused = (outcomes.predicted == NO_PREDICTION) | (first_of_class & (of_truth == 0))
+    rows = np.flatnonzero(~outcomes.right & ~excused)
     confidence = outcomes.confidence[rows]
-    odds = log_odds(confidence, answers.probabilities[rows, outcomes.truth[rows]])
+    odds = log_odds(confidence, of_truth[rows])
     for place in np.lexsort((-odds, -confidence))[:_MOST_MISTAKES]:
         row = int(rows[place])
         yield Mistake(

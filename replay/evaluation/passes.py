@@ -96,9 +96,7 @@ class Passes:
         elif self._table.total_bytes:
             before, after = self._bytes
             share = (before + share_of_batch * (after - before)) / self._table.total_bytes
-        scores = self._loop.results.records[0].overall
-        accuracy = f", accuracy {scores.right / scores.rows:.2%}" if scores.rows else ""
-        self._show(share, f"{self._rows_seen:,} rows{accuracy}")
+        self._show(share, self._loop.results.status(self._rows_seen))
 
     def _follow_layout(self) -> None:
         """On a slow pipe, a column that began empty gets its kind after the models are built."""

@@ -67,6 +67,12 @@ class Results:
     def rows(self) -> int:
         return self.records[0].overall.rows
 
+    def status(self, rows_seen: int) -> str:
+        """A few words to go beside a progress bar."""
+        scores = self.records[0].overall
+        accuracy = f", accuracy {scores.right / scores.rows:.2%}" if scores.rows else ""
+        return f"{rows_seen:,} rows{accuracy}"
+
     def merge(self, later: Results) -> None:
         """Become the results of these rows followed by those of `later`."""
         new_codes = self.labels.codes(later.labels.values)

@@ -6,9 +6,7 @@ import contextlib
 import math
 import re
 from dataclasses import dataclass
-from datetime import datetime
-
-from .rows import as_number
+from datetime import UTC, date, datetime, timedelta
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _LATEST_SECOND = 1e11  # The year 5138 in Unix time, or 1973 in milliseconds.
@@ -101,6 +99,17 @@ class Timing:
                 return as_number(datetime.strptime(cell, self._format))
             return as_number(datetime.fromisoformat(cell))
         return None
+
+
+def as_number(value: float | date | timedelta) -> float:
+    """A time or a duration, in seconds unless it is a number. A time with no zone is in UTC."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
+    if isinstance(value, date):
+        return as_number(datetime(value.year, value.month, value.day))
+    return float(value)
 
 
 def _finite(cell: str) -> float | None:

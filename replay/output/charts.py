@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ..evaluation.curves import Curves
 from ..evaluation.ranking import Cuts
+from .wording import coverage_points, telling
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -86,10 +87,7 @@ def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
         axes = _square("Confidence", "Accuracy", chance=(0, 1))
         for position, model in enumerate(models):
             rows = sum(point["rows"] for point in model["reliability"])
-            # A bin with a handful of rows is noise, which a line would turn into a trend.
-            points = [
-                point for point in model["reliability"] if point["rows"] >= min(10, rows / 20)
-            ]
+            points = telling(model["reliability"], rows)
             x, y = ([point[key] for point in points] for key in ("confidence", "accuracy"))
             colour = _draw(axes, position, model["name"], x, y)
             sizes = [8 + 250 * point["rows"] / rows for point in points]
@@ -101,7 +99,8 @@ def coverage_curve(models: Sequence[Mapping[str, Any]]) -> str:
     with mpl.rc_context(_STYLE):
         axes, lowest = _square("Share of rows answered", "Accuracy on those rows"), 1.0
         for position, model in enumerate(models):
-            x, y = ([point[key] for point in model["coverage"]] for key in ("coverage", "accuracy"))
+            points = coverage_points(model)
+            x, y = ([point[key] for point in points] for key in ("coverage", "accuracy"))
             _draw(axes, position, model["name"], x, y, marker="o", markersize=3.5)
             lowest = min(lowest, *y)
         axes.set_ylim(max(0, lowest - max(0.01, (1 - lowest) / 3)), 1)

@@ -15,6 +15,7 @@ from .files import PathLike, text_output
 from .pages import rendered
 
 _MOST_CLASSES = 200
+_MOST_CLASSES_WITH_NAMES = 80
 _MOST_CLASSES_WITH_COUNTS = 15
 
 
@@ -51,6 +52,7 @@ def write_report(
         best=best,
         labels=labels,
         shows_counts=len(labels) <= _MOST_CLASSES_WITH_COUNTS,
+        shows_names=len(labels) <= _MOST_CLASSES_WITH_NAMES,
         commonest=_commonest_mistakes(best["confusion"]),
         mistakes=exhibits.mistakes[place],
         basename=os.path.basename,

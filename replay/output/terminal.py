@@ -65,10 +65,10 @@ def show_summary(summary: Mapping[str, Any]) -> None:
         click.echo(f"\n{printable(title)}", nl=False)
         show_table(threshold_table(best["thresholds"]), text_columns=0)
     for model in summary["models"]:
-        if lines := choice_lines(summary["positive"], model):
-            click.echo("".join(f"\n{printable(line)}" for line in lines))
         if "drift" in model:
             _show_drift(model)
+        if lines := choice_lines(summary["positive"], model):
+            click.echo("".join(f"\n{printable(line)}" for line in lines))
 
 
 def show_table(lines: Sequence[Sequence[str]], *, text_columns: int = 1) -> None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from ..evaluation.verdict import fair_baselines
@@ -130,14 +132,24 @@ def threshold_table(outcomes: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     ]
 
 
+def telling(points: Sequence[Mapping[str, Any]], rows: int) -> list[Mapping[str, Any]]:
+    """A point with a handful of all the `rows` is noise, which a line would turn into a trend."""
+    return [point for point in points if point["rows"] >= min(10, rows / 20)]
+
+
+def coverage_points(model: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Of confidences that leave the same rows, only the lowest."""
+    points = model["coverage"]
+    return telling(
+        [next(same) for _, same in groupby(points, itemgetter("rows"))], points[0]["rows"]
+    )
+
+
 def coverage_table(model: Mapping[str, Any]) -> list[list[str]]:
-    """Of confidences that leave the same rows, only the lowest is listed."""
-    lines, rows = [["Min confidence", "Answered", "Accuracy"]], None
-    for each in model["coverage"]:
-        if each["rows"] != rows:
-            shares = (percent(each[key]) for key in ("coverage", "accuracy"))
-            lines.append([f"{each['min_confidence']:g}", *shares])
-        rows = each["rows"]
+    lines = [["Min confidence", "Answered", "Accuracy"]]
+    for each in coverage_points(model):
+        shares = (percent(each[key]) for key in ("coverage", "accuracy"))
+        lines.append([f"{each['min_confidence']:g}", *shares])
     return lines
 
 

@@ -105,8 +105,11 @@ def test_the_report_is_complete_and_offline(scores, tickets, tmp_path, flags):
 
 def test_the_report_lists_the_most_confident_mistakes_by_line(run, read, tickets, tmp_path):
     run(f"replay {MIXED} --positive bug --min-recall 0.9 --report r.html --predictions p.csv")
-    wrong = [row for row in read("p.csv") if row["prediction"] not in ("", row["label"])]
-    wrong.sort(key=lambda row: -float(row["probability"]))
+    firsts = {row["label"]: row for row in reversed(read("p.csv"))}.values()
+    wrong = [
+        row for row in read("p.csv") if row["prediction"] != row["label"] and row not in firsts
+    ]
+    wrong.sort(key=lambda row: (-float(row["probability"]), float(row["label_probability"])))
     texts = [text for text in Page(tmp_path / "r.html").texts if text]
     listed = texts[texts.index("Most confident mistakes of mixed") + 6 :]
     for place, row in enumerate(wrong[:15]):

@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 from river import base, datasets, evaluate, linear_model, metrics, preprocessing, stream
 
-from streamnb.replay import prequential
-from streamnb.replay.evaluation import rows as rows_module
+from streamnb.replay import _prequential, prequential
 
 
 class Diary(base.Classifier):
@@ -27,7 +26,7 @@ class Diary(base.Classifier):
 
 
 def test_docstring_example():
-    assert doctest.testmod(rows_module) == (0, 4)
+    assert doctest.testmod(_prequential) == (0, 4)
 
 
 def test_a_river_pipeline_scores_as_in_rivers_own_loop():

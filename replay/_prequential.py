@@ -1,20 +1,27 @@
-"""The loop, for any iterable of rows and any river classifier."""
+"""The loop, for a frame or any iterable of rows, and any river classifier."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 
-from .arrivals import Arrivals
-from .batch import Batch
-from .contender import Contender
-from .labels import Floats, Labels
-from .loop import Loop
-from .results import DEFAULT_WINDOW
+from streamnb._inner import Classifier
+
+from .evaluation.arrivals import Arrivals
+from .evaluation.batch import Batch
+from .evaluation.contender import Contender
+from .evaluation.exhibits import Exhibits
+from .evaluation.labels import Floats, Labels
+from .evaluation.loop import Loop
+from .evaluation.results import DEFAULT_WINDOW
+from .evaluation.timing import as_number
+from .evaluation.verdict import best_model, score_warnings
+from .output.notebook import Evaluation
+from .output.progress import notebook_progress
 
 
 def prequential(
@@ -25,8 +32,8 @@ def prequential(
     moment: Callable[[Any], float | date] | None = None,
     window: int = DEFAULT_WINDOW,
     warm_up: int = 0,
-) -> dict[str, Any]:
-    """Predict, score and then learn each row, and return the scores as plain data.
+) -> Evaluation:
+    """Predict, score and then learn each row, and return the scores.
 
     Parameters
     ----------
@@ -44,6 +51,10 @@ def prequential(
         The number of latest rows that are also scored on their own.
     warm_up
         The number of first rows that are learned but not scored.
+
+    Returns
+    -------
+    A dict of plain data. It also has `curve` and `report(path)`, and is a table in a notebook.
 
     Examples
     --------
@@ -66,6 +77,7 @@ def prequential(
     if len(set(map(id, models.values()))) < len(models):
         raise ValueError("the same model is given twice, so it would learn each row twice")
     known_rows = delay if moment is None and isinstance(delay, int) else 0
+    exhibits = Exhibits(len(models))
     loop = Loop(
         [
             Contender(name, each, sets_label_delay=getattr(each, "label_delay", None) == 0)
@@ -74,16 +86,17 @@ def prequential(
         window=window,
         warm_up=warm_up,
         arrivals=Arrivals(known_rows, in_rows=True) if delay else None,
+        observers=[exhibits],
     )
     skipped = 0
 
-    def labelled() -> Iterator[tuple[Any, Hashable]]:
+    def labelled() -> Iterator[tuple[Any, Hashable, int]]:
         nonlocal skipped
-        for x, y in rows:
+        for position, (x, y) in enumerate(rows):
             if y is None or type(y).__name__ == "NAType" or y != y:  # pandas' NA has no truth.
                 skipped += 1
             else:  # A source may reuse one dict for every row.
-                yield dict(x) if isinstance(x, Mapping) else x, y
+                yield dict(x) if isinstance(x, Mapping) else x, y, position
 
     def wait(x: Any, y: Hashable) -> float:
         value = delay(x, y) if callable(delay) else delay
@@ -93,27 +106,45 @@ def prequential(
             raise ValueError(f"a delay cannot be {value!r}")
         return seconds
 
-    pairs = labelled()
-    while part := list(itertools.islice(pairs, Contender.most_rows)):
-        labels = Labels()
-        codes = labels.codes(y for _, y in part)
-        times = _floats(as_number(moment(x)) for x, _ in part) if moment else None
-        waits = _floats(itertools.starmap(wait, part)) if delay else None
-        features = [x for x, _ in part]
-        loop.feed(Batch(None, [features], labels.values, codes, times=times, waits=waits))
+    total, triples = (
+        len(rows) if isinstance(rows, Sized) else getattr(rows, "n_samples", None),
+        labelled(),
+    )
+    with notebook_progress() as show:
+        while part := list(itertools.islice(triples, Contender.most_rows)):
+            features, truths, positions = map(list, zip(*part, strict=True))
+            labels = Labels()
+            codes = labels.codes(truths)
+            times = _floats(as_number(moment(x)) for x in features) if moment else None
+            waits = _floats(map(wait, features, truths)) if delay else None
+            loop.feed(Batch(None, [features], labels.values, codes, None, positions, times, waits))
+            done = positions[-1] + 1
+            show(done / total if total else None, loop.results.status(done))
     loop.finish()
-    return loop.results.summary() | {"skipped": skipped}
+    summary = {
+        "skipped": skipped,
+        "unlabelled": skipped,
+        "warm_up": warm_up - loop.warm_up_left,
+        "interrupted": False,
+        "frozen": False,
+        "threshold": loop.contenders[0].threshold,
+        "target": None,
+        "columns": {},
+        **loop.results.summary(),
+    }
+    prompt = [str(each.names[0]) for each in loop.contenders if each.follows_labels and not delay]
+    summary["warnings"] = list(score_warnings(summary, prompt, flags=False))
+    setting = "Labels were delayed." if delay else ""
+    return Evaluation(summary, loop.results, exhibits, _evidence(models, summary), setting)
 
 
-def as_number(value: float | date | timedelta) -> float:
-    """A time or a duration, in seconds unless it is a number. A time with no zone is in UTC."""
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    if isinstance(value, datetime):
-        return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
-    if isinstance(value, date):
-        return as_number(datetime(value.year, value.month, value.day))
-    return float(value)
+def _evidence(models: Mapping[str, Any], summary: Mapping[str, Any]) -> tuple[str, Any]:
+    """That of the most accurate model that has any to give."""
+    own = [each for each in summary["models"] if isinstance(models[each["name"]], Classifier)]
+    if not own:
+        return "", {}
+    name = best_model(own)["name"]
+    return name, models[name].strongest_evidence()
 
 
 def _floats(values: Iterable[float]) -> Floats:
