@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from streamnb._inner import Inner
-from streamnb.consume._inner import Spellings
+from streamnb._schema.dates import date_parts, feature_names, read_date
+from streamnb._schema.roles import kinds_used, level_token, one_text, takes_dates
+from streamnb._schema.schema import columns_of
+from streamnb._schema.slips import splits_at_spaces, unspaced_warning
+from streamnb._schema.spellings import Spellings
 
 Columns = tuple[list[Any] | None, list[Any]]
 
@@ -14,30 +19,28 @@ Columns = tuple[list[Any] | None, list[Any]]
 class Inputs:
     """The columns that one model uses, in the form that its `..._columns` methods take.
 
-    `kinds` maps each column to "numeric", "categorical", "text" or "ignored". The result depends
+    `kinds` maps each column to its kind in the schema. The result depends
     only on those and on the model's class, so a saved model is always fed as it was in training.
     `notes` tells the user of columns that are left out or reinterpreted.
     """
 
     def __init__(self, model: Any, kinds: Mapping[str, str]) -> None:
         self._kinds = {name: kind for name, kind in kinds.items() if kind != "ignored"}
-        self._present = _as_they_are
-        self.used = list(self._kinds)
+        self._present: Callable[[list[str], list[Any]], Columns] = _as_they_are
         self.notes: list[str] = []
-        name = Inner(model).name
+        name, columns = Inner(model).name, columns_of(kinds)
         self._names, self._levels = _own_spellings(model)
-        if name == "gaussian":
-            self._keep(name, ("numeric",), "--numeric")
-        elif name == "categorical":
-            self._keep(name, ("numeric", "categorical"), "--categorical")
+        self._leave_out_dates(model)
+        self.used = list(self._kinds)
+        if usable := kinds_used(model, columns):
+            self._keep(name, usable)
+        if name == "categorical":
             self._present = _as_levels
             if numbers := self._of_kind("numeric"):
                 self.notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
         elif Inner(model).reads_bags and self._of_kind("counts"):
-            self._keep(name, ("counts", "numeric", "categorical"), "--numeric")
             self._present = as_counts if len(self.used) > 1 else _as_one_bag
         elif Inner(model).reads_bags and self._of_kind("text"):
-            self._keep(name, ("text",), "--text")
             self._present = _as_one_text
         elif Inner(model).reads_bags:
             if self._of_kind("categorical"):
@@ -46,6 +49,10 @@ class Inputs:
                 f"{name} found no text column (--text names one), so it takes each number as a "
                 "count and each level as a token"
             )
+        elif self._of_kind("datetime"):
+            self._present = partial(_with_date_parts, self._of_kind("datetime"))
+        if splits_at_spaces(model):
+            self.notes += [unspaced_warning(one.name) for one in columns if one.unspaced]
 
     def __call__(self, names: Sequence[str], columns: Sequence[Any]) -> Columns:
         """Turn a chunk's columns into the `names` and `columns` that the model takes."""
@@ -62,7 +69,20 @@ class Inputs:
     def _of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self._kinds.items() if kind in kinds]
 
-    def _keep(self, model: str, kinds: tuple[str, ...], flag: str) -> None:
+    def _leave_out_dates(self, model: Any) -> None:
+        for column in self._of_kind("datetime"):
+            if not takes_dates(model, column):
+                del self._kinds[column]
+                flag = f"--datetime {column!r}" if hasattr(model, "kinds") else "--model adaptive"
+                note = (
+                    f"{Inner(model).name} leaves out {column!r}, which holds dates or times: "
+                    f"{flag} uses their hour, weekday, day and month"
+                )
+                if not self._kinds:
+                    raise ValueError(f"there is no column to learn from, since {note}")
+                self.notes.append(note)
+
+    def _keep(self, model: str, kinds: tuple[str, ...]) -> None:
         self.used = self._of_kind(*kinds)
         wanted = " and ".join(kinds)
         if "counts" not in kinds and self._of_kind("counts") and not self.used:
@@ -73,7 +93,7 @@ class Inputs:
         if not self.used:
             raise ValueError(
                 f"the {model} model uses only {wanted} columns, and there are none: "
-                f"name one with {flag}, or choose --model mixed"
+                f"name one with --{kinds[-1]}, or choose --model mixed"
             )
         if left_out := [name for name, kind in self._kinds.items() if kind not in kinds]:
             self.notes.append(
@@ -92,9 +112,10 @@ def spellings(known: Sequence[Hashable]) -> Mapping[str, Hashable] | None:
     return Spellings(known)
 
 
-def _own_spellings(model: Any) -> tuple[dict[str, Hashable], dict[str, Mapping[str, Hashable]]]:
-    """The model's name for each column, and its levels in each, where those are not text."""
-    features = Inner(model).features()
+def _own_spellings(model: Any) -> tuple[dict[str, Hashable], dict[str, Spellings]]:
+    """The model's name for each column, and its levels in each, where a file's may differ."""
+    features, schema = Inner(model).features(), Inner(model).schema
+    folding = bool(schema and schema.fold_spelling)
     names = [feature["name"] for feature in features]
     if Inner(model).reads_bags:
         names = [token for name in names for token in Inner(model).levels(name)]
@@ -102,7 +123,8 @@ def _own_spellings(model: Any) -> tuple[dict[str, Hashable], dict[str, Mapping[s
         str(feature["name"]): own
         for feature in features
         if feature["kind"] == "categorical"
-        and (own := spellings(Inner(model).levels(feature["name"])))
+        and (own := Spellings(Inner(model).levels(feature["name"]), folding))
+        and any(text != level for text, level in own.items())
     }
     return {str(name): name for name in names if not isinstance(name, str)}, levels
 
@@ -125,7 +147,7 @@ def as_counts(names: list[str], columns: list[Any]) -> Columns:
         row: dict[str, float] = {}
         for name, value in zip(names, values, strict=True):
             if isinstance(value, str):
-                row[f"{name}={value}"] = 1.0
+                row[level_token(name, value)] = 1.0
             elif isinstance(value, dict):
                 row |= value
             elif value is not None:
@@ -161,6 +183,18 @@ def _as_levels(names: list[str], columns: list[Any]) -> Columns:
     ]
 
 
+def _with_date_parts(dates: list[str], names: list[str], columns: list[Any]) -> Columns:
+    by_name: dict[str, Any] = {}
+    for name, column in zip(names, columns, strict=True):
+        if name in dates:
+            parts = {text: date_parts(read_date(text)) for text in set(column) if text}
+            for place, feature in enumerate(feature_names(name)):
+                by_name[feature] = [text and parts[text][place] for text in column]
+        else:
+            by_name[name] = column
+    return list(by_name), list(by_name.values())
+
+
 def _as_one_bag(names: list[str], columns: list[Any]) -> Columns:
     return None, columns
 
@@ -168,7 +202,7 @@ def _as_one_bag(names: list[str], columns: list[Any]) -> Columns:
 def _as_one_text(names: list[str], columns: list[Any]) -> Columns:
     if len(columns) == 1:
         return None, [[text or "" for text in columns[0]]]
-    return None, [["\n".join(filter(None, texts)) for texts in zip(*columns, strict=True)]]
+    return None, [list(map(one_text, zip(*columns, strict=True)))]
 
 
 def _listed(names: list[str], most: int = 8) -> str:

@@ -8,6 +8,7 @@ from ._models.gaussian import GaussianNB
 from ._models.mixed import MixedNB
 from ._models.multinomial import MultinomialNB
 from ._registry import from_bytes, load
+from ._schema.slips import DataWarning
 from ._tokenizer import Tokenizer
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
+    "DataWarning",
     "GaussianNB",
     "MixedNB",
     "MultinomialNB",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import datetime
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,24 +19,32 @@ _ARRAY_TYPES: dict[type, str] = {bool: "b", int: "i", float: "f"}
 _COLUMN_TYPES = (str, bytes, datetime.date, datetime.datetime)  # those too fit polars and Arrow
 
 
-def to_rows(X: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
-    """`bags` says whether a row is one bag; `is_level` names columns that must not turn float."""
+Batch = tuple[Rows, Sequence[Any] | None]  # the rows, and their columns' names if they have any
+
+
+def to_rows(X: Any, model: Any) -> Batch:
+    """Any batch as the core takes it, read by the model's schema."""
+    bags = model._reads_bags
     sparse = sys.modules.get("scipy.sparse")  # Nobody has a matrix without having imported it.
     if sparse and sparse.issparse(X):
         if X.dtype.kind == "b" and not bags:  # Booleans are levels, and so is every False.
-            return _from_array(X.toarray(), bags, is_level)
-        return _from_sparse(X, None if bags else range(X.shape[-1]))
+            return _from_array(X.toarray(), model)
+        names: Any = None if bags else range(X.shape[-1])
+        return _from_sparse(X, names), names
     if nw.dependencies.is_pandas_dataframe(X) and X.shape[1] and _has_sparse_zeros(X):
-        return _from_sparse(X.sparse.to_coo(), list(X.columns))
+        names = list(X.columns)
+        if model._sparse_is_absent and all(isinstance(name, str) for name in names):
+            return _from_rows(_stored_values(X.sparse.to_coo(), names), model)
+        return _from_sparse(X.sparse.to_coo(), names), names
     if isinstance(X, np.ndarray):
-        return _from_array(X, bags, is_level)
+        return _from_array(X, model)
     native = _wrapped(X)
     if isinstance(native, nw.DataFrame):
-        columns = [
-            _column(series, is_level(name))
+        columns = {
+            name: _column(series, _is_level(model, name))
             for name, series in zip(native.columns, native.iter_columns(), strict=True)
-        ]
-        return Columns(native.columns, columns, len(native))
+        }
+        return _from_columns(columns, len(native), model)
     if isinstance(native, nw.LazyFrame):
         raise TypeError("X is a lazy frame: collect it first")
     rows = _to_list(X, "X")
@@ -43,7 +52,65 @@ def to_rows(X: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
         if len(set(map(len, rows))) > 1:
             raise ValueError("the rows of X differ in length")
         rows = [dict(enumerate(row)) for row in rows]
-    return WholeRows(rows)
+        return _from_rows(rows, model)[0], list(rows[0])
+    return _from_rows(rows, model)
+
+
+def coded_columns(X: Any, model: Any) -> dict[Any, str]:
+    """A frame's categorical columns whose levels would be taken for numbers, as schema kinds."""
+    if not (hasattr(model, "kinds") and nw.dependencies.is_pandas_dataframe(X)):
+        return {}
+    return {
+        name: "categorical"
+        for name, dtype in X.dtypes.items()
+        if dtype.name == "category"
+        and dtype.categories.inferred_type not in ("string", "boolean")
+        and _role(model, name) is None
+    }
+
+
+def _role(model: Any, name: Any) -> Any:
+    return model._gate.role(name) if model._schema else model._kind(name)
+
+
+def _is_level(model: Any, name: Any) -> bool:
+    """Whether a column's integers must not turn into floats."""
+    return "categorical" in (_role(model, name), model._kind(name))
+
+
+def _from_rows(rows: list[Any], model: Any) -> Batch:
+    if model._gate is None:
+        return WholeRows(rows), None
+    read = []
+    for number, row in enumerate(rows):
+        try:
+            read.append(model._gate.row(row))
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"row {number}: {error}") from None
+    return WholeRows(read), None
+
+
+def _from_columns(columns: dict[Any, Any], size: int, model: Any) -> Batch:
+    reader = model._gate
+    if reader is not None and model._reads_bags:
+        lists = [cells if type(cells) is list else cells.tolist() for cells in columns.values()]
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+        return _from_rows(rows, model)
+    if reader is not None:
+        given, columns = columns, {}
+        for name, cells in given.items():
+            columns |= (reader.column if type(cells) is list else reader.numbers)(name, cells)
+    return Columns(list(columns), list(columns.values()), size), list(columns)
+
+
+def _stored_values(matrix: Any, names: list[str]) -> list[dict[str, float]]:
+    rows = matrix.tocsr()
+    rows.eliminate_zeros()
+    pairs = list(
+        zip(map(names.__getitem__, rows.indices.tolist()), rows.data.tolist(), strict=True)
+    )
+    return [dict(pairs[start:stop]) for start, stop in pairwise(rows.indptr.tolist())]
 
 
 def _has_sparse_zeros(frame: Any) -> bool:
@@ -66,24 +133,26 @@ def _from_sparse(matrix: Any, names: Any) -> Rows:
     return Sparse(names, arrays, rows.shape[0])
 
 
-def _from_array(array: Any, bags: bool, is_level: Callable[[Any], bool]) -> Rows:
+def _from_array(array: Any, model: Any) -> Batch:
     masked = type(array).__name__ == "MaskedArray"  # Its `tolist` turns masked cells into None.
     array = array if masked else np.asarray(array)
     if array.dtype.names and array.ndim == 1:
         columns = {name: array[name] for name in array.dtype.names}
-    elif array.dtype.kind in "OUT" and (array.ndim == 1 or (bags and array.ndim == 2)):
-        return WholeRows(array.tolist())
+    elif array.dtype.kind in "OUT" and (array.ndim == 1 or (model._reads_bags and array.ndim == 2)):
+        return _from_rows(array.tolist(), model)
     elif array.ndim == 2:
         columns = dict(enumerate(array.T))
     else:
         raise ValueError(f"X must have two dimensions, rows by features; got shape {array.shape}")
-    cells = [
-        np.require(column, np.float64, "A")
-        if column.dtype.kind in _NUMERIC and column.ndim == 1 and not (masked or is_level(name))
+    cells = {
+        name: np.require(column, np.float64, "A")
+        if column.dtype.kind in _NUMERIC
+        and column.ndim == 1
+        and not (masked or _is_level(model, name))
         else _to_list(column, "X")
         for name, column in columns.items()
-    ]
-    return Columns(list(columns), cells, len(array))
+    }
+    return _from_columns(cells, len(array), model)
 
 
 def _column(series: Any, is_level: bool) -> Any:
@@ -110,13 +179,17 @@ def _to_list(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def to_labels(y: Any) -> tuple[list[Any], Any]:
+def to_labels(y: Any, reader: Any = None) -> tuple[list[Any], Any]:
     """The distinct labels, and each row's place among them."""
     if len(getattr(y, "shape", ())) > 1:
         raise ValueError(f"y must have one dimension, got shape {y.shape}")
     values = _to_list(y, "y")
     codes = np.empty(len(values), np.int32)
-    return loops.encode(values, codes), codes
+    labels = loops.encode(values, codes)
+    if reader is None or reader.partial:
+        return labels, codes
+    places = np.empty(len(labels), np.int32)  # Two spellings may be one label.
+    return loops.encode(list(map(reader.label, labels)), places), places[codes]
 
 
 def to_weights(w: Any, size: int) -> Any:

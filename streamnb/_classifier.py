@@ -12,15 +12,16 @@ from river import base
 
 from . import _options, _snapshot
 from ._atomic import replacing
-from ._configured import Configured
 from ._core.batch import loops
 from ._core.batch.rows import Rows
 from ._core.engine import insight, state
 from ._explain import Contribution, Evidence, as_table
+from ._reading import Reading
+from ._schema.schema import Schema
 from ._tokenizer import Tokenizer
 
 
-class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
+class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
     """The base of every streamnb model."""
 
     _name: ClassVar[str]  # on the command line and in snapshots
@@ -33,8 +34,18 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
         """
         from . import _batches  # numpy and narwhals are slow to import
 
-        rows = self._rows(X)
-        loops.learn(self, rows, *_batches.to_labels(y), _batches.to_weights(w, rows.size))
+        schema = self._schema
+        if coded := _batches.coded_columns(X, self):
+            self._set_schema((schema or Schema(partial=True)).with_kinds(coded))
+        try:
+            rows, names = _batches.to_rows(X, self)
+            labels, codes = _batches.to_labels(y, self._gate)
+            loops.learn(self, rows, labels, codes, _batches.to_weights(w, rows.size))
+        except BaseException:
+            if coded:
+                self._set_schema(schema)
+            raise
+        self._slips.after_batch(self, rows.size, names)
 
     def predict_many(self, X: Any) -> Any:
         """Each row's `predict_one`: a series for a frame, otherwise an array."""
@@ -60,7 +71,11 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
             ours, theirs = getattr(self, name), getattr(other, name)
             if name not in _FREE_IN_MERGE and _meaning(name, ours) != _meaning(name, theirs):
                 raise ValueError(f"cannot merge: {name} differs ({ours!r:.99} and {theirs!r:.99})")
+        schema = self._schema or other._schema
+        if self._schema and other._schema:
+            schema = self._schema.merged(other._schema, self._slips.report)
         state.merge(self, copy.copy(other) if other is self else other)
+        self._set_schema(schema)
 
     def frozen(self) -> Self:
         """A read-only copy, for answering many rows without learning from them."""
@@ -121,22 +136,12 @@ class Classifier(Configured, base.MiniBatchClassifier):  # type: ignore[misc]
 
     # For the consumer and `_inner`.
 
-    def _describe(self) -> list[dict[str, Any]]:
-        """Each feature's name, kind and vocabulary size."""
-        return insight.describe(self)
-
-    def _kind(self, name: Any) -> str | None:
-        """The kind that a feature has or will get; None if its first value will decide."""
-        return insight.kind_of(self, name)
-
-    def _levels(self, name: Any) -> list[Any]:
-        """The levels or tokens of a feature."""
-        return insight.levels(self, name)
-
     def _rows(self, X: Any) -> Rows:
         from . import _batches
 
-        return _batches.to_rows(X, self._reads_bags, lambda name: self._kind(name) == "categorical")
+        rows, names = _batches.to_rows(X, self)
+        self._slips.check_query(self, names or ())
+        return rows
 
     def _predict_rows(self, rows: Rows, probabilities: bool = True) -> tuple[list[Any], Any, Any]:
         labels, flat, best = loops.predict(self, rows, zeros, probabilities)

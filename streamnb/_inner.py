@@ -5,7 +5,7 @@ None of this is public. The consumer's counterpart is `streamnb.consume._inner`.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ._atomic import replacing
@@ -14,6 +14,9 @@ from ._core.batch import loops
 from ._core.batch.rows import Columns, Rows, WholeRows
 from ._core.engine.engine import decide
 from ._registry import DEFAULT_MODEL, MODELS
+from ._schema.roles import layout_of
+from ._schema.schema import Schema
+from ._schema.spellings import fold, tidy
 from ._snapshot import is_snapshot
 
 __all__ = ["DEFAULT_MODEL", "MODELS", "Classifier", "Inner", "decide", "is_snapshot", "replacing"]
@@ -32,10 +35,39 @@ class Inner:
         self.reads_bags = model._reads_bags  # whether a whole row is one bag of tokens
         self.tunable = model._tunable  # the options that can be assigned
         self.metadata = model._metadata  # the application's notes, saved with the model
+        self.schema = model._schema
+        self.infers_dates = model._infers_dates
 
     def freeze(self) -> None:
         """Make the model what `frozen()` returns, without the cost of a copy."""
         self._model._freeze()
+
+    def set_schema(self, schema: Schema) -> None:
+        self._model._set_schema(schema)
+        self.schema = schema
+
+    def layout(self) -> Schema:
+        """How to read a file for this model: its schema, and what it has learned besides."""
+        return layout_of(self._model)
+
+    def role(self, column: str) -> str | None:
+        """The kind that a column is read as, if that is settled."""
+        return self._model._event_reader().role(column)
+
+    def label(self, text: str) -> Hashable:
+        """The model's own label for one that the user has typed."""
+        word = fold(text) if self.schema and self.schema.fold_spelling else tidy(text)
+        return self._model._event_reader().labels()[word]
+
+    def report_slips(self, report: Callable[[str], object]) -> None:
+        """Have the model's warnings given to `report`, and not as a `DataWarning`."""
+        self._model._slips.report = report
+
+    def observe_delay(self, rows: float) -> None:
+        self._model._observe_delay(rows)
+
+    def choose_delay(self, rows: int) -> None:
+        self._model._choose_delay(rows)
 
     def options(self) -> dict[str, Any]:
         return self._model._option_values()

@@ -84,7 +84,7 @@ def _priors(name: str, value: Any) -> Any:
 def _kinds(name: str, value: Any) -> dict[Hashable, str]:
     if not isinstance(value, Mapping):
         raise TypeError(f"{name} must map features to kinds, got {reprlib.repr(value)}")
-    choices = [*LIKELIHOODS, "ignore"]
+    choices = [*LIKELIHOODS, "datetime", "ignore"]
     return {key: _choice(f"{name}[{key!r}]", kind, choices) for key, kind in value.items()}
 
 

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from ._configured import FORMAT, Configured
 from ._core.engine import state
 from ._envelope import Envelope, Pieces
+from ._reading import Reading
 from ._tokenizer import Tokenizer, TokenizerFunction
 
-Model = TypeVar("Model", bound=Configured)
+Model = TypeVar("Model", bound=Reading)
 
 _ENVELOPE = Envelope("snapshot", b"STREAMNB", FORMAT)
 _FUNCTION = "function"  # stands for a tokeniser that is code, which is never stored
@@ -47,7 +48,7 @@ def decode(
         options["tokenizer"] = _tokenizer(options.get("tokenizer"), tokenizer)
     model = models[name].__new__(models[name])
     model._restore(options, content["state"])
-    model._metadata = notes
+    model._take_metadata(notes)
     return model
 
 

@@ -10,8 +10,10 @@ from typing import Any
 import click
 
 from streamnb._inner import Inner
+from streamnb._schema.schema import Schema
+from streamnb._schema.spellings import fold
 from streamnb.consume import Handler
-from streamnb.consume._inner import COLUMNS, checkpoint, delay, role_of
+from streamnb.consume._inner import checkpoint
 
 from .._messages import warn
 from ._deciding import set_decision
@@ -20,38 +22,43 @@ from ._saved import open_model
 
 _LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
 _MAX_VOCABULARY = 1_000_000  # of a new state
-_CHANGEABLE = ("label_delay", "max_vocabulary")  # at a restart
+_CHANGEABLE = ("classes", "label_delay", "max_vocabulary")  # at a restart
 
 
 def open_handler(
     state: Path,
     load: Path | None,
     models: ModelChoice,
-    columns: dict[str, str],
+    asked: Schema,
     options: dict[str, Any],
     positive: str | None,
     threshold: float | None,
 ) -> Handler:
     """Restore the state, or start one. The command line that started it also restarts it."""
+    if asked.fold_spelling and "classes" in models.options:
+        folded = list(map(fold, models.options["classes"]))
+        models = replace(models, options=models.options | {"classes": folded})
     if checkpoint.locate(state).exists():
         handler = Handler.restore(state, **options)
-        _check_flags(handler.model, models, columns, f"the state in {state}")
+        _check_flags(handler.model, models, asked, f"the state in {state}")
         if load and load.exists() and Inner(handler.model).metadata.get(_LOADED) != _digest(load):
             raise click.UsageError(
                 f"{state} was not started from {load} as it is now: leave out --load to carry on, "
                 "or name a new --state"
             )
     else:
-        model = _new_model(models, columns) if load is None else _loaded(load, models, columns)
+        model = _new_model(models, asked) if load is None else _loaded(load, models, asked)
         _bound(model)
         handler = Handler(model, **options)
+    if "classes" in models.options:
+        handler.model.classes = list(map(Inner(handler.model).label, models.options["classes"]))
     set_decision(handler.model, positive, threshold, known=len(handler.model.classes_) > 1)
     if "max_vocabulary" in models.options:
         handler.model.max_vocabulary = models.options["max_vocabulary"]
     elif getattr(handler.model, "max_vocabulary", 0) is None:
         warn(f"the model in {state} grows with every new token; --max-vocabulary would bound it")
     if "label_delay" in models.options:
-        delay.fix(handler.model, models.options["label_delay"])
+        Inner(handler.model).choose_delay(models.options["label_delay"])
     return handler
 
 
@@ -64,40 +71,57 @@ def _bound(model: Any) -> None:
         model.max_vocabulary = max(_MAX_VOCABULARY, needed)
 
 
-def _new_model(models: ModelChoice, columns: dict[str, str]) -> Any:
-    model = models.build(columns)
-    Inner(model).metadata[COLUMNS] = columns
-    _check_columns(model, columns, f"--model {models.names[0]}")
+def _new_model(models: ModelChoice, asked: Schema) -> Any:
+    model = models.build(asked.kinds)
+    Inner(model).set_schema(asked)
+    _check_columns(model, asked, f"--model {models.names[0]}")
     return model
 
 
-def _loaded(path: Path, models: ModelChoice, columns: dict[str, str]) -> Any:
+def _loaded(path: Path, models: ModelChoice, asked: Schema) -> Any:
     model = open_model(str(path))
     # Flags may settle what the model leaves open. A text feature, though, is one of its `kinds`.
-    Inner(model).metadata[COLUMNS] = Inner(model).metadata.get(COLUMNS, {}) | {
-        name: role
-        for name, role in columns.items()
-        if role == "ignored"
-        or (role_of(model, name) is None and (role != "text" or Inner(model).reads_bags))
+    inner = Inner(model)
+    settled = {
+        name: kind
+        for name, kind in asked.kinds.items()
+        if kind == "ignored" or (inner.role(name) is None and (kind != "text" or inner.reads_bags))
     }
-    _check_flags(model, models, columns, str(path))
+    schema = replace((inner.schema or Schema()).with_kinds(settled), partial=False)
+    orders = {column.name: column.date_order for column in asked.columns if column.date_order}
+    columns = [
+        replace(one, date_order=orders.get(one.name, one.date_order)) for one in schema.columns
+    ]
+    missing = schema.missing if asked.missing is None else asked.missing
+    folding = schema.fold_spelling or asked.fold_spelling
+    inner.set_schema(
+        replace(schema, columns=tuple(columns), missing=missing, fold_spelling=folding)
+    )
+    _check_flags(model, models, asked, str(path))
     Inner(model).metadata[_LOADED] = _digest(path)
     return model
 
 
-def _check_flags(model: Any, models: ModelChoice, columns: dict[str, str], owner: str) -> None:
+def _check_flags(model: Any, models: ModelChoice, asked: Schema, owner: str) -> None:
     changeable = [name for name in _CHANGEABLE if hasattr(model, name)]
     fixed = {name: value for name, value in models.options.items() if name not in changeable}
     try:
         replace(models, options=fixed).check_loaded(model)
     except click.UsageError as error:
         raise click.UsageError(f"{owner}: {error.message}") from error
-    _check_columns(model, columns, owner)
+    _check_columns(model, asked, owner)
 
 
-def _check_columns(model: Any, columns: dict[str, str], owner: str) -> None:
-    for name, role in columns.items():
-        if (settled := role_of(model, name)) != role:
+def _check_columns(model: Any, asked: Schema, owner: str) -> None:
+    inner = Inner(model)
+    saved = inner.schema or Schema()
+    if asked.fold_spelling > saved.fold_spelling or asked.missing not in (None, saved.missing):
+        raise click.UsageError(
+            f"{owner} keeps the --missing and --fold-spelling that it was started with: to change "
+            "them, --load it into a new --state"
+        )
+    for name, role in asked.kinds.items():
+        if (settled := saved.kinds.get(name) if inner.reads_bags else inner.role(name)) != role:
             raise click.UsageError(
                 f"{owner} has {name!r} as {settled or 'undeclared'}, so it cannot become {role}"
             )

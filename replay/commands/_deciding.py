@@ -7,12 +7,13 @@ from typing import Any
 
 import click
 
-from .._inputs import spellings
+from streamnb._inner import Inner
+from streamnb._schema.spellings import fold, tidy
+
 from .._messages import note
 from ..evaluation.goals import Goal
 from ..reading import Layout, Options
 from ..reading.problems import listed, shown
-from ..reading.spellings import fold, tidy
 from ._models import Number
 from ._saved import open_model, saved_layout
 
@@ -78,10 +79,8 @@ def set_decision(
     """Apply the flags that were given. If `known`, a new positive must be a class already."""
     check_positive(model, positive, threshold)
     if positive is not None:
-        text = fold(positive) if folded else positive
         classes = model.classes or model.classes_
-        own = spellings(classes)
-        label = own[text] if own else text
+        label = Inner(model).label(fold(positive) if folded else positive)
         if label != model.positive:
             if (known or model.classes) and label not in classes:
                 raise click.UsageError(unknown_positive(label, classes))

@@ -30,6 +30,8 @@ def own_models(
         else:
             model = replace(choice, options=choice.options | changes).build(kinds, name)
         decide(model)
+        if not sets_delay and hasattr(model, "label_delay"):
+            Inner(model).choose_delay(choice.options["label_delay"])
         return model
 
     entries = []

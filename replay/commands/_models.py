@@ -21,8 +21,8 @@ from typing import Any, TextIO
 import click
 
 from streamnb._inner import DEFAULT_MODEL, MODELS, Inner
-
-from ..reading.spellings import tidy
+from streamnb._schema.roles import to_be_named
+from streamnb._schema.spellings import fold, tidy
 
 __all__ = ["ModelChoice", "model_options"]
 
@@ -32,6 +32,7 @@ _READ_AS = {
     "kernel": "numeric",
     "categorical": "categorical",
     "text": "text",
+    "datetime": "datetime",
     "ignore": None,
 }
 _KINDS = (*_READ_AS, "counts", "bernoulli")
@@ -62,8 +63,7 @@ class ModelChoice:
         accepted = _parameters(name)
         options = {key: value for key, value in self.options.items() if key in accepted}
         if "kinds" in accepted:
-            texts = {column: "text" for column, kind in (kinds or {}).items() if kind == "text"}
-            options["kinds"] = texts | options.get("kinds", {}) or None
+            options["kinds"] = to_be_named(kinds or {}) | options.get("kinds", {}) or None
         try:
             return _model_class(name)(**options)
         except (TypeError, ValueError) as error:
@@ -180,6 +180,8 @@ def _take_choice(values: dict[str, Any], several: bool) -> ModelChoice:
     if not several and max(len(names), len(alphas)) > 1:
         raise click.UsageError("this command takes one --model and one --alpha")
     options = _take_given(values, *_OPTIONS)
+    if "classes" in options and getattr(values.get("reading"), "fold_spelling", False):
+        options["classes"] = list(map(fold, options["classes"]))
     if alphas:
         options["alpha"] = alphas[0]
     if tokenizer := _take_given(values, *_TOKENIZER_OPTIONS):

@@ -50,8 +50,8 @@ def _in_memory(batches: Iterable[Batch], settings: Settings) -> list[Batch]:
 
 def emit_events(table: Table, settings: Settings) -> None:
     for name, kind in table.layout.kinds.items():
-        if kind == "text":
-            note(f"Column {name!r} is text: give the consumer --text {name!r}")
+        if kind in ("text", "datetime"):
+            note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
     batches: Iterable[Batch] = read_batches(table, settings.timing())
     if settings.shuffle is not None:
         batches = _in_memory(batches, settings)
@@ -185,7 +185,7 @@ class Run:
         elif chosen and chosen["met"]:
             model.threshold = chosen["threshold"]
         if not self.frozen:
-            Inner(model).metadata["layout"] = self.table.layout.to_data()
+            Inner(model).set_schema(self.table.layout)
         model.save(path)
         rule = ", with no threshold" if chosen else ""
         if model.threshold is not None:

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 import click
 
 from streamnb._inner import Inner
-from streamnb.consume._inner import checkpoint, declared_columns, role_of
+from streamnb._schema.spellings import Spellings, fold
+from streamnb.consume._inner import checkpoint
 
-from .._inputs import spellings
 from .._messages import warn
-from ..reading import Column, Layout, Options
+from ..reading import Layout, Options
 from ..reading.problems import listed, shown
-from ..reading.spellings import fold
 
 _Rows = TypeVar("_Rows", bound=Any)  # A chunk or a batch.
 _ENOUGH_CELLS = 20  # Before it means something that none of them is known.
@@ -39,14 +38,19 @@ def checkpoints_among(*paths: str) -> list[str]:
 
 def saved_layout(model: Any, reading: Options) -> Layout | None:
     """How the model's columns were read or, if it never saw a file, what its features imply."""
-    stored = Inner(model).metadata.get("layout")
-    layout = _implied_layout(model) if stored is None else Layout.from_data(stored)
-    if reading.fold_spelling and not (layout and layout.fold_spelling):
+    layout = Inner(model).layout()
+    for feature in [] if Inner(model).reads_bags else Inner(model).features():
+        if feature["kind"] in ("counts", "bernoulli") and feature["name"] not in layout.kinds:
+            warn(
+                f"the model's feature {feature['name']!r} holds {feature['kind']}, which a table "
+                "cannot give it"
+            )
+    if reading.fold_spelling and not layout.fold_spelling:
         raise click.UsageError(
             "the model was trained without --fold-spelling, so folded labels and levels would "
             "not match its own: train it with that flag"
         )
-    return layout
+    return layout if layout.features else None
 
 
 def new_label_warnings(known: Sequence[Hashable], labels: Sequence[Hashable]) -> Iterator[str]:
@@ -84,7 +88,7 @@ def watching_levels(
 
 class _KnownLevels:
     def __init__(self, levels: Sequence[Hashable]) -> None:
-        self._texts: dict[Any, Any] = dict.fromkeys(spellings(levels) or levels)
+        self._texts: dict[Any, Any] = dict.fromkeys(Spellings(levels))
         self._by_spelling = {fold(text): text for text in self._texts}
 
     def doubt(self, column: list[str | None]) -> str | None:
@@ -103,19 +107,3 @@ class _KnownLevels:
                 f"such as {shown(next(iter(self._texts)))}"
             )
         return None
-
-
-def _implied_layout(model: Any) -> Layout | None:
-
-    names = (
-        [] if Inner(model).reads_bags else [feature["name"] for feature in Inner(model).features()]
-    )
-    columns = []
-    for name in names or list(declared_columns(model)):
-        kind = role_of(model, name)
-        if kind in ("numeric", "categorical", "text"):
-            columns.append(Column(str(name), kind))
-        elif kind != "ignored":
-            warn(f"the model's feature {name!r} holds {kind}, which a table cannot give it")
-    header = tuple(column.name for column in columns)
-    return Layout(None, tuple(columns), header) if columns else None

@@ -13,6 +13,7 @@ from typing import Any, Literal, TextIO
 
 import click
 
+from streamnb._schema.schema import AS_ASKED, Column, Schema
 from streamnb.consume._inner import (
     Loop,
     Schedule,
@@ -31,7 +32,9 @@ from ._models import ModelChoice, Number, model_options
 
 __all__ = ["command"]
 
-_ROLES = {"numeric": "numeric", "categorical": "categorical", "text": "text", "ignore": "ignored"}
+_ROLES = {kind: kind for kind in ("numeric", "categorical", "text", "datetime")} | {
+    "ignore": "ignored"
+}
 _HANDLER_OPTIONS = (
     "max_waiting",
     "max_correctable",
@@ -120,7 +123,13 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
 @_role_flag("--text", "Features to split into words. Repeat it, or use commas.")
 @_role_flag("--categorical", "Features whose values are levels, even if they are numbers.")
 @_role_flag("--numeric", "Features that are numbers, even if they come as strings.")
+@_role_flag("--datetime", "Features that are dates: their hour, weekday, day and month are used.")
 @_role_flag("--ignore", "Features to leave out.")
+@click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of the --datetime features."
+)
+@click.option("--missing", metavar="TEXT", multiple=True, help="A spelling of a missing value.")
+@click.option("--fold-spelling", is_flag=True, help="Make one label or level of Spam and SPAM.")
 @answer_options
 @click.option("--min-rows", type=_COUNT, help="Be unsure until this many rows are learned.")
 @click.option("--max-waiting", type=_COUNT, help="Rows kept for a late label; 100000 at first.")
@@ -191,14 +200,14 @@ def command(
         flags["kafka_config"],
     )
     options = {name: flags[name] for name in _HANDLER_OPTIONS if flags[name] is not None}
-    columns = _columns(flags)
+    asked = _schema(flags)
     dead_letters = dead_letters or str(state / folder.DEAD_LETTERS)
 
     with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
         events = stack.enter_context(closing(addresses.open_source(source, settings)))
         stack.enter_context(folder.locked(state))
         handler = open_handler(
-            state, load, models, columns, options, flags["positive"], flags["threshold"]
+            state, load, models, asked, options, flags["positive"], flags["threshold"]
         )
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
@@ -221,7 +230,7 @@ def command(
         loop.run()
 
 
-def _columns(flags: dict[str, Any]) -> dict[str, str]:
+def _schema(flags: dict[str, Any]) -> Schema:
     columns: dict[str, str] = {}
     for flag, role in _ROLES.items():
         for name in (name.strip() for names in flags[flag] for name in names.split(",")):
@@ -229,7 +238,14 @@ def _columns(flags: dict[str, Any]) -> dict[str, str]:
                 raise click.UsageError(f"--{flag} has an empty name")
             if columns.setdefault(name, role) != role:
                 raise click.UsageError(f"{name!r} cannot be both {columns[name]} and {role}")
-    return columns
+    if flags["date_order"] and not flags["datetime"]:
+        raise click.UsageError("--date-order needs --datetime, to name the features that it is for")
+    named = (
+        Column(name, kind, AS_ASKED, date_order=flags["date_order"] if kind == "datetime" else None)
+        for name, kind in columns.items()
+    )
+    missing = tuple(map(str.strip, flags["missing"])) or None
+    return Schema(columns=tuple(named), missing=missing, fold_spelling=flags["fold_spelling"])
 
 
 def _check_distinct(source: str, state: Path, load: Path | None, outputs: dict[str, str]) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from streamnb._inner import Inner
-from streamnb.consume._inner import checkpoint, label_text
+from streamnb._schema.spellings import label_text
+from streamnb.consume._inner import checkpoint
 
 from .._escaping import printable
 from ..output.terminal import show_table

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
 
 from streamnb._inner import Inner
-from streamnb.consume._inner import label_text
+from streamnb._schema.spellings import label_text
 
 from .._messages import note, warn
 from ..output.files import check_outputs
 from ..output.wording import counted
 from ..parallel.replaying import inexact_part
-from ..reading import Layout
-from ..reading.layout import EMPTY
 from ._saved import checkpoints_among, open_model
 
 
@@ -35,17 +33,21 @@ def command(paths: tuple[str, ...], save: str) -> None:
     merged = open_model(paths[0])
     for path in paths[1:]:
         other = open_model(path)
+        Inner(merged).report_slips(partial(_warn_of, paths[0], path))
         try:
             _share_a_limit(merged, other)
             merged.merge(other)
             _check_labels(merged)
-            _merge_layouts(merged, other, path)
         except ValueError as error:
             raise ValueError(f"{paths[0]} and {path}: {error}") from error
     merged.save(save)
     note(f"Merged {counted(len(paths), 'model')} into {save}")
     if len(paths) > 1 and (cause := inexact_part(merged)):
         note(f"The merge is approximate, because of {cause}")
+
+
+def _warn_of(first: str, later: str, doubt: str) -> None:
+    warn(f"{first} and {later}: {doubt}")
 
 
 def _share_a_limit(*models: Any) -> None:
@@ -63,25 +65,3 @@ def _check_labels(model: Any) -> None:
             raise ValueError(
                 f"one has the label {first!r} and the other {label!r}, which would be two classes"
             )
-
-
-def _merge_layouts(merged: Any, other: Any, path: str) -> None:
-    """Let the result read every column that either model learned from."""
-    if "layout" not in Inner(other).metadata:
-        return
-    theirs = Layout.from_data(Inner(other).metadata["layout"])
-    ours = Layout.from_data(Inner(merged).metadata.get("layout", Inner(other).metadata["layout"]))
-    if ours.target != theirs.target:
-        warn(f"{path} predicts the column {theirs.target!r}, and the first model {ours.target!r}")
-    columns = {column.name: column for column in ours.columns}
-    for column in theirs.features:
-        known = columns.get(column.name)
-        if known is None or known.reason == EMPTY:
-            columns[column.name] = column
-        elif known.kind == "ignored":
-            warn(f"{path} learned from {column.name!r}, which the first model ignores")
-        elif known.kind != column.kind:
-            raise ValueError(
-                f"one reads {column.name!r} as {known.kind}, the other as {column.kind}"
-            )
-    Inner(merged).metadata["layout"] = replace(ours, columns=tuple(columns.values())).to_data()

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from streamnb._inner import Inner
+
 from .._messages import warn
 from ..output import terminal
 from ..reading import Options, open_table
@@ -58,6 +60,8 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         if settings.events:
             emit_events(table, settings)
             return
+        if loaded is not None:
+            Inner(loaded).set_schema(table.layout)  # The flags may have changed it.
         entries = own_models(
             models,
             table.layout.kinds,

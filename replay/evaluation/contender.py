@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb._inner import Classifier, decide
+from streamnb._inner import Classifier, Inner, decide
 
 from .arrivals import Plan
 from .batch import Batch
@@ -65,7 +65,7 @@ class Contender:
 
     def expect_delay(self, rows: int) -> None:
         if self._sets_label_delay and self.model.label_delay != rows:
-            self.model.label_delay = rows
+            Inner(self.model).observe_delay(rows)
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         return self._test(batch, labels, train=True)

@@ -34,6 +34,7 @@ class OwnModel(Contender):
     ) -> None:
         super().__init__(name, model, sets_label_delay=sets_label_delay)
         self.inputs = Inputs(model, kinds)
+        Inner(model).report_slips(str)  # Dropped, as the file reader has named them.
         self.alphas = alphas
         self._frozen: Any = None
         if alphas:

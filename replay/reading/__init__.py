@@ -10,13 +10,15 @@ Data flows one way, a block at a time:
 
     source      bytes -> blocks of whole lines
     sheets      lines -> grids of cells, by `dialect` and `delimited`, `json_lines` or `parquet`
-    inference   the first rows -> a `layout`, which a saved model remembers
-    conversion  grids -> chunks, with `numerals` and `spellings` for the unusual cells
+    inference   the first rows -> a layout: the schema that a saved model keeps
+    conversion  grids -> chunks, with the schema's rules for the unusual cells
     table       several files in a row; `problems` counts bad rows, `pitfalls` warns of lies
 """
 
+from streamnb._schema.schema import Column
+from streamnb._schema.schema import Schema as Layout
+
 from .conversion import Chunk
-from .layout import Column, Layout
 from .options import Options
 from .problems import ReadError
 from .table import Table, open_table

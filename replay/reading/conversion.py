@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamnb._schema.dates import read_cell
+from streamnb._schema.numerals import is_ambiguous, read_number
+from streamnb._schema.schema import Column
+from streamnb._schema.spellings import Missing
+
 from .formats.sparse import counts_in
 from .grid import Grid
-from .layout import Column
 from .levels import Levels, warn_of_missing
-from .numerals import is_ambiguous, read_number
 from .planning import Field, Plan, warn_of_guess
 from .problems import Problems, shown
 from .records import RecordGrid
-from .spellings import Missing
 
 _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed type
 
@@ -87,12 +89,18 @@ class Converter:
             for field in plan.fields
             if field.column.kind == "numeric" and field.position is not None
         }
+        dates = {
+            field.position: self._dates(grid, field.column, field.position, bad)
+            for field in plan.fields
+            if field.column.kind == "datetime" and field.position is not None
+        }
         faults = sorted(grid.faults + [(int(grid.lines[row]), bad[row]) for row in bad])
         if faults:
             keep = grid.lines < faults[0][0] if self._problems.strict else np.ones(len(grid), bool)
             keep[list(bad)] = False
             grid = grid.take(keep)
             numbers = {position: values[keep] for position, values in numbers.items()}
+            dates = {position: values[keep] for position, values in dates.items()}
         if faults or None in labels:
             labels, codes = self._labels(grid)
         for name in self.newly_filled(grid):
@@ -102,8 +110,9 @@ class Converter:
                 "--numeric, --categorical or --text to use it",
                 (name, "late values"),
             )
+        read: dict[Any, Any] = numbers | {at: values.tolist() for at, values in dates.items()}
         columns = [
-            numbers[field.position] if field.position in numbers else self._words(grid, field)
+            read[field.position] if field.position in read else self._words(grid, field)
             for field in plan.fields
         ]
         names = [field.column.name for field in plan.fields]
@@ -155,10 +164,25 @@ class Converter:
                     bad.setdefault(row, self._not_a_number(cell, field, int(grid.lines[row])))
                 else:
                     values[row] = value
-        for cell in self._missing.given or ():  # Such as -999.
-            if code := read_number(cell, field.decimal):
-                values[values == code.value] = np.nan
+        for code in self._missing.codes(field.decimal):
+            values[values == code] = np.nan
         return values
+
+    def _dates(self, grid: Grid, column: Column, position: int, bad: dict[int, str]) -> Any:
+        """The moments in ISO 8601, so that nothing later depends on how the file wrote them."""
+        cells, codes = grid.levels(position)
+        moments = np.full(len(cells), None, object)
+        for code, cell in enumerate(cells):
+            if self._missing.as_number(cell):
+                continue
+            try:
+                moment = read_cell(cell, column, self._problems.warn)
+            except ValueError as error:
+                for row in np.flatnonzero(codes == code).tolist():
+                    bad.setdefault(row, str(error))
+            else:
+                moments[code] = moment and moment.isoformat()
+        return moments[codes]
 
     def _number(self, cell: str, field: Field) -> float | None:
         decimal = field.decimal

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from .layout import AS_ASKED, DECLARED, Column, Layout
-from .numerals import is_number
+from streamnb._schema.numerals import is_number
+from streamnb._schema.schema import AS_ASKED, DECLARED, Column
+from streamnb._schema.schema import Schema as Layout
+from streamnb._schema.spellings import Missing, Spellings, fold, lookalike_warning, read_level
+
 from .problems import Problems, shown
-from .spellings import Missing, fold, tidy
 
 _REMEMBERED = 5_000  # distinct cells a column, which bounds memory
 _MANY_NUMBERS = 100
@@ -19,16 +21,16 @@ class Levels(dict[str, str | None]):
         self._is_target = column.name == layout.target
         self._missing = Missing(layout.missing)
         self._fold = layout.fold_spelling
+        self._own = Spellings(layout.labels if self._is_target else (), self._fold)
         self._lookalikes = Lookalikes(column.name, problems)
         self._numbers = None if column.reason in (AS_ASKED, DECLARED) else 0
 
     def __missing__(self, cell: str) -> str | None:
-        level: str | None = tidy(cell)
-        if not level or self._missing.as_word(level):
-            warn_of_missing(self._problems, self._name, level or "", self._missing, self._is_target)
-            level = None
-        elif self._fold:
-            level = fold(level)
+        level = cell if cell in self._own else read_level(cell, self._missing, self._fold)
+        if level is None:
+            warn_of_missing(self._problems, self._name, cell, self._missing, self._is_target)
+        else:
+            level = str(self._own[level])
         if len(self) < _REMEMBERED:
             self[cell] = level
             if level and not self._is_target:
@@ -58,9 +60,7 @@ class Lookalikes:
     def add(self, value: str) -> None:
         if (first := self._first.setdefault(fold(value), value)) != value:
             self._problems.warn(
-                f"{self._name!r} has both {shown(first)} and {shown(value)}, which count as "
-                "different values. --fold-spelling makes them one",
-                (self._name, "lookalikes"),
+                lookalike_warning(self._name, first, value), (self._name, "lookalikes")
             )
 
 
@@ -68,10 +68,5 @@ def warn_of_missing(
     problems: Problems, name: str, cell: str, missing: Missing, is_target: bool = False
 ) -> None:
     """Announce a usual spelling of "missing" that could be a real value, such as NA."""
-    if missing.given is None and cell.strip() and (is_target or cell != "?"):
-        effect = "no label" if is_target else "missing"
-        problems.warn(
-            f"{shown(cell)} in {name!r} is taken as {effect}. If it is a real value, list the "
-            "true spellings of missing with --missing (--missing '' for blank cells only)",
-            (name, "missing", cell.lower()),
-        )
+    if doubt := missing.doubt(name, cell, is_label=is_target):
+        problems.warn(doubt, (name, "missing", cell.lower()))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from streamnb._schema.numerals import is_ambiguous, read_number
+from streamnb._schema.spellings import Missing
+
 from .grid import Grid
-from .numerals import is_ambiguous, read_number
-from .spellings import Missing
 
 
 @dataclass

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from streamnb._schema import inference
+
 MAX_CELL = 1 << 20  # characters
 MAX_LINE = 1 << 24  # characters
 MAX_COLUMNS = 20_000
-LOOK_ROWS = 2_000  # The first look ends after this many rows,
+LOOK_ROWS = inference.LOOK_ROWS  # The first look ends after this many rows,
 LOOK_SIZE = 1 << 22  # or about this many characters,
 LOOK_SECONDS = 0.5  # or once a pipe has taken this long and has nothing more to give.
 

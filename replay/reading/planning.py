@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from streamnb._schema.dates import possible_orders
+from streamnb._schema.inference import lack_spaces
+from streamnb._schema.schema import AS_ASKED, DECLARED, EMPTY, Column
+from streamnb._schema.schema import Schema as Layout
+from streamnb._schema.spellings import Missing, name_key
+
 from .grid import Grid
 from .inference import infer_column
-from .layout import AS_ASKED, DECLARED, EMPTY, Column, Layout
 from .number_formats import NumberFormat, number_format
 from .options import Options
 from .problems import Problems, ReadError, listed, shown
 from .sheets import Sheet, generated_name
-from .spellings import Missing, columns_in, find_column, name_key
+from .spellings import columns_in, find_column
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class Planner:
             elif position != target:
                 columns.append(self._infer(name, position))
         label = None if target is None else names[target]
+        columns = list(map(self._dated, columns))
         return Layout(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
 
     def adapted(self, saved: Layout) -> Layout:
@@ -80,8 +86,12 @@ class Planner:
                 columns[name] = self._as_chosen(position, kind)
             elif kind != was:
                 raise ReadError(f"the saved model reads {name!r} as {was}, not as {kind}")
-        return Layout(
-            target, tuple(columns.values()), saved.header, options.missing, options.fold_spelling
+        return replace(
+            saved,
+            target=target,
+            columns=tuple(map(self._dated, columns.values())),
+            missing=options.missing,
+            fold_spelling=options.fold_spelling,
         )
 
     def completed(self, layout: Layout) -> Layout:
@@ -150,6 +160,8 @@ class Planner:
         return Plan(self._source, layout, target, tuple(fields), empty, wanted)
 
     def _field(self, column: Column, position: int | None, usual: str | None) -> Field:
+        if column.kind == "datetime" and position is not None:
+            return Field(self._dated(column), position)
         if column.kind != "numeric" or position is None:
             return Field(column, position)
         found = self._format(position)
@@ -175,11 +187,20 @@ class Planner:
             warn_of_guess(self._problems, self._source, column.name, example, guess)
         return Field(column, position, guess, settled=False)
 
+    def _dated(self, column: Column) -> Column:
+        """A column with the order of day and month that the flag or this file's dates give it."""
+        if column.kind != "datetime" or column.name not in self._sheet.names:
+            return column
+        orders = possible_orders(self._look.levels(self._sheet.names.index(column.name))[0])
+        shown_order = orders[0] if len(orders) == 1 else column.date_order
+        return replace(column, date_order=self._options.date_order or shown_order)
+
     def _chosen(self, target: int | None) -> dict[int, str]:
         """The kind that the flags give each position."""
         options, chosen = self._options, dict[int, str]()
-        flags = (options.numeric, options.categorical, options.text, options.ignore)
-        for kind, values in zip(("numeric", "categorical", "text", "ignored"), flags, strict=True):
+        kinds = ("numeric", "categorical", "text", "datetime", "ignored")
+        flags = (options.numeric, options.categorical, options.text, options.datetime)
+        for kind, values in zip(kinds, (*flags, options.ignore), strict=True):
             for value in values:
                 for position in map(self._find, columns_in(value, self._sheet.names)):
                     name = self._sheet.names[position]
@@ -193,6 +214,8 @@ class Planner:
 
     def _as_chosen(self, position: int, kind: str) -> Column:
         column = Column(self._sheet.names[position], kind, AS_ASKED)
+        if kind == "text":
+            return replace(column, unspaced=lack_spaces(self._look.strings(position)))
         if kind != "numeric":
             return column
         found = self._format(position)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from streamnb._schema.spellings import tidy
+
 from .formats import open_format
 from .formats.base import Opening
 from .grid import Grid
 from .options import LOOK_ROWS, LOOK_SIZE
 from .problems import ReadError
-from .spellings import tidy
 
 _LOOK_CELLS = 400_000
 

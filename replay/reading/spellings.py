@@ -1,49 +1,12 @@
-"""Words that mean something to the reader, and when two spellings are one word."""
+"""Finding a column by what the user calls it."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Sequence
 
+from streamnb._schema.spellings import name_key, tidy
+
 from .problems import ReadError, listed
-
-_MISSING = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
-# These may well be levels, but they are never numbers.
-_NO_NUMBER = _MISSING | {"none", "nil", "missing", "unknown", "n.a.", "-", "--", "–", "—", "."}
-_NO_NUMBER |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # Failed formulas.
-
-
-class Missing:
-    """The spellings of a missing value: the usual ones, or exactly those given. Blank is one."""
-
-    def __init__(self, given: Sequence[str] | None = None) -> None:
-        self.given = None if given is None else frozenset(cell.strip() for cell in given)
-        self.longest = max((len(cell.encode()) for cell in self.given or _MISSING), default=0)
-
-    def as_word(self, cell: str) -> bool:
-        cell = cell.strip()
-        return not cell or (cell.lower() in _MISSING if self.given is None else cell in self.given)
-
-    def as_number(self, cell: str) -> bool:
-        return self.as_word(cell) or cell.strip().lower() in _NO_NUMBER
-
-
-def tidy(cell: str) -> str:
-    """A name, label or level without the differences that cannot be seen."""
-    if cell.isascii():
-        return cell.strip()
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip("\ufeff\u200b").strip()
-
-
-def name_key(name: str) -> str:
-    return tidy(name).casefold()
-
-
-def fold(word: str) -> str:
-    """One spelling for Spam, SPAM, ｓｐａｍ and "spam.", and for 1 and 1.0."""
-    word = " ".join(unicodedata.normalize("NFKC", word).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", word).removesuffix(".") or word
 
 
 def match_column(wanted: str, names: Sequence[str]) -> int | None:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from streamnb._schema.schema import Schema as Layout
+
 from .conversion import Chunk, Converter
 from .formats.base import Opening, Request
 from .grid import Grid
-from .layout import Layout
 from .options import Options
 from .pitfalls import LabelRuns, LabelWatch
 from .planning import Plan, Planner

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from streamnb._inner import DEFAULT_MODEL, MODELS, Classifier, Inner
+from streamnb._schema.roles import to_be_named
 
 from .._inputs import Inputs
 from .._learning import Learned, Learner
@@ -19,13 +20,14 @@ from ..parallel.cluster import connected, reduced, submit
 from ..parallel.partitions import check_files, partitions
 from ..parallel.passes import learn_partitions, tell
 from ..parallel.replaying import inexact_part
-from ..reading import Layout, Options, Table, open_table
+from ..reading import Options, Table, open_table
 from .frames import frame_kinds, learn_frame
 
 _READ_AS = {
     "numeric": ("gaussian", "kernel"),
     "categorical": ("categorical",),
     "text": ("text",),
+    "datetime": ("datetime",),
     "ignore": ("ignore",),
 }
 
@@ -66,12 +68,11 @@ def train(
         raise TypeError(
             f"data must be a path, a list of paths or a Dask DataFrame, got {type(data).__name__}"
         )
-    saved = Inner(model).metadata.get("layout")
-    layout = saved and Layout.from_data(saved)
+    schema = Inner(model).schema
+    layout = Inner(model).layout() if schema and schema.header else None
     options = _options(target, reading, {} if layout else getattr(model, "kinds", None) or {})
     with open_table(paths, options, layout, ordered=False, on_warning=_warn) as table:
-        texts = {name: kind for name, kind in table.layout.kinds.items() if kind == "text"}
-        model = _with_kinds(model, texts)
+        model = _with_kinds(model, to_be_named(table.layout.kinds))
         return train_on_table(table, model, workers=workers, scheduler=scheduler).models[0]
 
 
@@ -108,7 +109,7 @@ def train_on_table(
             "the rows are sorted by class, and the adaptive model takes their order as time, so it "
             "will favour the last class. Use --model mixed, or `replay --shuffle SEED --save OUT`"
         )
-    Inner(learned.models[0]).metadata["layout"] = table.layout.to_data()
+    Inner(learned.models[0]).set_schema(table.layout)
     return learned
 
 
@@ -138,7 +139,9 @@ def _train_on_frame(
     with nullcontext() if local else connected(workers, scheduler) as client:
         if hasattr(model, "kinds") and not model.classes_:
             undecided = frame.drop(columns=[target, *(model.kinds or {})], errors="ignore")
-            model = _with_kinds(model, frame_kinds(undecided, client, _warn))
+            model = _with_kinds(
+                model, frame_kinds(undecided, client, _warn, Inner(model).infers_dates)
+            )
         return learn_frame(frame, target, model, client)
 
 

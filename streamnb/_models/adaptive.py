@@ -28,6 +28,8 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     tokenizer: TokenizerFunction | None
 
     _name = "adaptive"
+    _infers_dates = True
+    _sparse_is_absent = True
     # Every number gets a histogram as well as a Student's t, so "kernel" has nothing to add.
     _likelihoods: ClassVar[dict[str, type]] = {
         **LIKELIHOODS,

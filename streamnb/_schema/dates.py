@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import Any
+
+from .schema import AS_ASKED, Column
 
 PARTS = ("@hour", "@weekday", "@day", "@month")  # The suffixes of a date's features.
 
@@ -126,6 +128,20 @@ def order_warning(name: Hashable, cell: str) -> str:
     )
 
 
+def read_cell(
+    cell: str, column: Column, warn: Callable[[str, Hashable], object]
+) -> datetime | time | None:
+    """A cell that is not missing. One that is no date is refused only if dates were asked for."""
+    name, moment = column.name, read_date(cell, column.date_order)
+    if type(moment) is time and len(possible_orders([cell])) > 1:
+        warn(order_warning(name, cell), (name, "date order"))
+    if moment is None and column.reason == AS_ASKED:
+        raise ValueError(f"{cell!r:.42} in {name!r} is not a date (see --date-order and --missing)")
+    if moment is None:
+        warn(f"{name!r} holds dates, so {cell!r:.42} is taken as missing", (name, "no date"))
+    return moment
+
+
 def look_like_dates(cells: Sequence[str]) -> bool:
     """Whether most of these are dates or times, or parts of one such as "Jan 2024"."""
     sample = cells[:: len(cells) // 50 + 1]
@@ -136,6 +152,10 @@ def look_like_dates(cells: Sequence[str]) -> bool:
 
 def feature_names(name: Hashable) -> list[str]:
     return [f"{name}{part}" for part in PARTS]
+
+
+def is_date_part(name: Any) -> bool:
+    return isinstance(name, str) and name.endswith(PARTS)
 
 
 def date_parts(moment: Any) -> tuple[str | None, ...]:

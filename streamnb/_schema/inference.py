@@ -29,9 +29,10 @@ def infer_strings(name: str, cells: Sequence[str], *, mostly_numbers: bool = Fal
     distinct, words = len(set(cells)), words_per_cell(cells)
     varied = distinct > len(cells) / 2
     if words >= SENTENCE or (words >= 2.5 and (varied or distinct > 100)):
-        return Column(name, "text", f"about {words:.0f} words a cell")
+        reason = f"about {words:.0f} words a cell"
+        return Column(name, "text", reason, unspaced=lack_spaces(cells))
     if words >= 1.5 and varied and distinct > _ENOUGH and not mostly_numbers:
-        return Column(name, "text", "phrases that seldom repeat")
+        return Column(name, "text", "phrases that seldom repeat", unspaced=lack_spaces(cells))
     if len(cells) >= _ENOUGH and distinct >= 0.98 * len(cells):
         return Column(name, "ignored", ID_LIKE)
     return Column(name, "categorical", f"{distinct} level{'s' * (distinct > 1)} at the start")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 KINDS = ("numeric", "categorical", "text", "datetime", "counts", "ignored")
 EMPTY = "empty"  # The reason of a column that is ignored only for want of values.
 AS_ASKED = "as asked"  # The reason of a column whose kind was given by a flag.
+DECLARED = "as declared"  # And of one whose kind was given by its file.
 _VERSION = 1
 
 
@@ -53,6 +54,7 @@ class Schema:
     missing: tuple[str, ...] | None = None
     fold_spelling: bool = False
     partial: bool = False
+    labels: tuple[str, ...] = field(default=(), compare=False)  # the model's own; never stored
 
     @property
     def kinds(self) -> Kinds:
@@ -73,7 +75,7 @@ class Schema:
                 columns[column.name] = column
         return replace(self, columns=tuple(columns.values()))
 
-    def merged(self, other: Schema, warn: Callable[[str], None]) -> Schema:
+    def merged(self, other: Schema, warn: Callable[[str], object]) -> Schema:
         """A schema that reads every column that either model has learned from."""
         if self.partial and not other.partial:
             return other.merged(self, warn)
@@ -96,7 +98,9 @@ class Schema:
         return replace(self, columns=tuple(columns.values()))
 
     def to_data(self) -> dict[str, Any]:
-        return {"version": _VERSION, **asdict(self)}
+        data = {"version": _VERSION, **vars(self), "columns": [*map(vars, self.columns)]}
+        del data["labels"]
+        return data
 
     @classmethod
     def from_data(cls, data: Any) -> Schema:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .handler.events import label_text
+from .._schema.spellings import label_text
 from .handler.handler import Entry, Handler
 from .store.store import Store
 from .transports.base import Payload, Unreadable

@@ -65,6 +65,9 @@ def surface():
     for module in MODULES:
         for name in module.__all__:
             value = getattr(module, name)
+            if inspect.isclass(value) and issubclass(value, Warning):
+                names[f"{module.__name__}.{name}"] = []
+                continue
             names[f"{module.__name__}.{name}"] = signature(value)
             for member in dir(value) if inspect.isclass(value) else ():
                 if not member.startswith("_"):

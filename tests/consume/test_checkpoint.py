@@ -89,7 +89,7 @@ def test_format_1_opens_whole(consumer):
     # The rest labels a waiting row, corrects a learned one and brings the early label's row.
     consumer.run(FIXTURES / "format-1.jsonl")
     model = MixedNB(kinds={"body": "text"}, half_life=10)
-    model._metadata["event_columns"] = {"zip": "categorical"}
+    model._take_metadata({"event_columns": {"zip": "categorical"}})
     unbroken, answers = Handler(model, max_waiting=2, min_confidence=0.9), []
     for line in lines:
         with contextlib.suppress(ValueError):

@@ -216,7 +216,7 @@ def test_a_state_merges_with_a_model_that_has_no_bound(consumer, events, tmp_pat
 
 
 def test_what_a_terminal_would_act_on_is_escaped_and_keeps_its_value(consumer, tmp_path):
-    text = "\x7f\x9b2J\u202eé€\u2066\\\u2028"
+    text = "\x7f\x9b2J\u202eé€\u2066\u2028\\"
     append(tmp_path / "e", [{"id": text, "x": {}, "y": text}, {"x": {}}])
     append(tmp_path / "e", text.encode() + b"\n")
     consumer.run(tmp_path / "e")

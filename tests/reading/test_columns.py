@@ -30,9 +30,10 @@ def table(cell, rows=100, name="t"):
         (lambda n, r: r.random() if n % 4 else "low", "categorical", "--numeric 't'"),
         (lambda n, r: n + 100, "numeric", "--ignore 't'"),
         (lambda n, r: f"u{r.getrandbits(64):x}", "ignored", "looks like an id"),
-        (lambda n, r: f"2024-03-{n % 28 + 1:02}T10:00:00Z", "ignored", "dates"),
-        (lambda n, r: f"{n % 28 + 1}.03.2024", "ignored", "dates"),
-        (lambda n, r: f"Mar {n % 28 + 1}, 2024 1:05 PM", "ignored", "dates"),
+        (lambda n, r: f"2024-03-{n % 28 + 1:02}T10:00:00Z", "datetime", ""),
+        (lambda n, r: f"{n % 28 + 1}.03.2024", "datetime", ""),
+        (lambda n, r: f"Mar {n % 28 + 1}, 2024 1:05 PM", "datetime", ""),
+        (lambda n, r: f"2024-{n % 12 + 1:02}", "ignored", "parts of dates"),
         (lambda n, r: r.choice(["EU", "NA"]), "categorical", "'NA' in 't' is taken as missing"),
         (lambda n, r: r.choice(["Oslo", "oslo"]), "categorical", "--fold-spelling"),
     ],
@@ -108,7 +109,7 @@ def test_the_first_format_of_a_layout_stays_readable(read):
     layout = read("t;y;zip\n1,5;a;10\n", categorical=("zip",)).layout
     assert Layout.from_data(SAVED) == layout == Layout.from_data(layout.to_data())
     for damage, message in [({"version": 2}, "newer"), ({"columns": [{}]}, "corrupt")]:
-        with pytest.raises(ReadError, match=message):
+        with pytest.raises(ValueError, match=message):
             Layout.from_data(SAVED | damage)
 
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from streamnb._schema.numerals import read_number
 from streamnb.replay.reading.grid import Grid
-from streamnb.replay.reading.numerals import read_number
 
 
 def test_the_compiled_parser_rounds_as_python_does():

@@ -104,7 +104,7 @@ def test_a_model_from_python_has_its_own_labels_matched(run, evaluate, write, tm
     model.learn_many([{"x": x} for x in (0, 2, 10, 12)], [0, 0, 1, 1])
     model.save(tmp_path / "m")
     write("a.csv", [{"x": 1, "y": 0}, {"x": 11, "y": 1}, {"x": 9, "y": 0}])
-    assert "--target" in run("evaluate m a.csv", code=1).stderr
+    assert "--target" in run("evaluate m a.csv", code=2).stderr
     result = evaluate("m a.csv --target y --positive 1 --min-precision 1 --save out")
     assert result["models"][0]["confusion"] == {"0": {"0": 1, "1": 1}, "1": {"1": 1}}
     assert streamnb.load(tmp_path / "out").positive == 1

@@ -9,11 +9,12 @@ from itertools import islice
 
 import numpy as np
 
+from streamnb._schema.spellings import Missing, name_key
+
 from .. import spans as _spans
 from ..grid import BadRow, Grid, check_cell
 from ..options import LOOK_ROWS, LOOK_SIZE, MAX_CELL
 from ..problems import Problems, ReadError, shown
-from ..spellings import Missing, name_key
 from .arff_syntax import Attribute, read_attribute, read_values, words_of
 from .base import LineFormat, Opening
 from .sparse import COUNTS, NARROW, counts_cell, stays_sparse

@@ -7,10 +7,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from ..numerals import is_number
+from streamnb._schema.numerals import is_number
+from streamnb._schema.spellings import Missing, name_key
+
 from ..options import MAX_COLUMNS, Options
 from ..problems import Problems, ReadError, shown
-from ..spellings import Missing, name_key
 from .base import Request
 from .splitting import Dialect
 

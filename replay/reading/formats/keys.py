@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from streamnb._schema.records import MAX_KEY_CHARACTERS
+from streamnb._schema.spellings import name_key
 
 from ..options import MAX_COLUMNS
 from ..problems import ReadError, shown
 from ..records import Record
-from ..spellings import match_column, name_key
+from ..spellings import match_column
 from .base import Opening
 
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streamnb._schema.spellings import name_key
+
 from .. import spans as _spans
 from ..grid import Fault, Grid
 from ..options import MAX_CELL, MAX_LINE
 from ..problems import Problems, shown
-from ..spellings import name_key
 from .base import lines_of
 
 LONE_CELL = "it has only one cell, "

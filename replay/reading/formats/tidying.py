@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from streamnb._schema.numerals import is_number
+from streamnb._schema.spellings import name_key
+
 from ..grid import Grid
-from ..numerals import is_number
 from ..problems import Problems, shown
-from ..spellings import name_key
 from .splitting import LONE_CELL
 
 _TOTAL = re.compile(

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 from .classes cimport Classes
 from .context cimport Context
 from .features cimport Features
+from .gate cimport Gate
 from ..likelihoods.likelihood cimport Scores
 from .lock cimport Lock
 from ..likelihoods.gaussian_lanes cimport GaussianLanes
@@ -18,11 +19,20 @@ cdef class Engine:
     cdef Scores scores   # by class: the last row's scores, or its probabilities
     cdef list fading     # features with tokens that fade in this epoch
     cdef readonly bint _frozen
+    cdef public Gate _gate  # applies the schema; None if there is nothing to apply
+    cdef public object _schema, _slips
+    cdef Py_ssize_t unreviewed  # calls of `learn_one` until `_review`
+
+    cdef inline object through(self, object x):
+        """A row as the schema has it. The gate may call the model, so the lock must be free."""
+        return x if self._gate is None else self._gate.row(x)
 
     cdef inline int check_writable(self) except -1:
         if self._frozen:
             raise TypeError("a frozen model cannot learn: use the one that it was copied from")
         return 0
+
+    cdef object own_label(self, object y)
 
     # The steps of an event, for the row that `features` holds. The caller has the lock.
     cdef int32_t predict_held(self) except -2

@@ -51,6 +51,11 @@ cdef class Engine:
         """What `predict_one` answers where `predict_proba_one` gave these."""
         return decide(probabilities, self.classes.positive, self.classes.threshold)
 
+    def _attach(self, Gate gate not None):
+        """Let a gate look at this model."""
+        gate.features, gate.classes = self.features, self.classes
+        gate.generation = self.features.generation
+
     def _freeze(self):
         """From now on, only answer."""
         self._frozen = True
@@ -60,6 +65,8 @@ cdef class Engine:
         cdef double weight = to_weight(w)
         cdef int32_t c
         self.check_writable()
+        if self._gate is not None:
+            x, y = self._gate.row(x), self.own_label(y)
         self.lock.acquire()
         try:
             c = self.classes.find(y)
@@ -70,37 +77,49 @@ cdef class Engine:
             self.learn_held(y, c, weight)
         finally:
             self.lock.release()
+        self.unreviewed -= 1
+        if self.unreviewed <= 0:
+            self.unreviewed = self._review()
 
     def predict_one(self, x):
         """The likeliest label, unless `threshold` decides. None before anything is learned."""
         cdef int32_t best
+        cdef bint blind
+        x = self.through(x)
         self.lock.acquire()
         try:
-            self.features.begin()
-            self.features.read(x, False)
+            blind = _ask(self, x)
             best = self.predict_held()
             if self.classes.positive is not None:
                 self.normalise()
                 best = decided(self.classes, self.scores.values, best)
-            return self.classes.labels[best] if best >= 0 else None
+            answer = self.classes.labels[best] if best >= 0 else None
         finally:
             self.lock.release()
+        if blind:
+            self._found_nothing(x)
+        return answer
 
     def predict_proba_one(self, x):
         """The probability of each label; empty before anything is learned."""
+        cdef bint blind
+        x = self.through(x)
         self.lock.acquire()
         try:
-            self.features.begin()
-            self.features.read(x, False)
+            blind = _ask(self, x)
             self.predict_held()
             self.normalise()
-            return self.by_label(self.scores.values)
+            answer = self.by_label(self.scores.values)
         finally:
             self.lock.release()
+        if blind:
+            self._found_nothing(x)
+        return answer
 
     def joint_log_likelihood(self, x):
         """Each label's score before normalising: the log prior plus the log-likelihoods."""
         cdef Scores scores
+        x = self.through(x)
         with self.lock:
             self.features.begin()
             self.features.read(x, False)
@@ -118,6 +137,8 @@ cdef class Engine:
         cdef Removal removal
         cdef int32_t c
         self.check_writable()
+        if self._gate is not None:
+            x, y = self._gate.row(x), self.own_label(y)
         with self.lock:
             removal = _removal(self.context, weight, age)
             c = self.classes.find(y)
@@ -147,6 +168,12 @@ cdef class Engine:
         with self.lock:
             return {label: self.classes.weights[c] / self.context.clock.scale
                     for c, label in enumerate(self.classes.labels)}
+
+    cdef object own_label(self, object y):
+        label = self._gate.label(y)
+        if label is None:
+            raise ValueError(f"the label is missing ({shown(y)})")
+        return label
 
     cdef int32_t predict_held(self) except -2:
         """Fill `scores`, and return the first best class, or -1 if there is no class."""
@@ -330,6 +357,13 @@ cpdef object decide(dict probabilities, object positive=None, double threshold=0
         place = labels.index(positive)
     c = by_threshold(values.values, values.size, place, threshold)
     return labels[c] if c >= 0 else None
+
+
+cdef inline bint _ask(Engine engine, object x) except -1:
+    """Hold a row to predict it. True if none of its values is of a known feature."""
+    engine.features.begin()
+    engine.features.read(x, False)
+    return engine.features.row_size == 0
 
 
 cdef Removal _removal(Context context, double w, object age) except *:

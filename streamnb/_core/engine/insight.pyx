@@ -1,7 +1,7 @@
 """Reading a model: explanations, the strongest evidence, and each class as a language model."""
 from libc.stdint cimport int32_t
 
-from ..tokens.bag cimport Token
+from ..tokens.bag cimport Bag, Token
 from .engine cimport Engine
 from .features cimport about_feature
 from ..tokens.keys cimport key_value
@@ -15,6 +15,7 @@ from ..tokens.vocabulary cimport Vocabulary
 
 def explain(Engine engine not None, x):
     """Triples (feature, value, {label: score}). A bag's tokens are features, valued by count."""
+    x = engine.through(x)
     with engine.lock:
         engine.features.begin()
         engine.features.read(x, False)
@@ -68,6 +69,17 @@ def levels(Engine engine not None, name):
             return []
         words = (<TokenLikelihood>feature).table.vocabulary
         return [key_value(words.keys[id]) for id in range(words.size)]
+
+
+def knows(Engine engine not None, name, level):
+    cdef Bag bag
+    with engine.lock:
+        feature = engine.features.by_name.get(name)
+        if level is None or not isinstance(feature, TokenLikelihood):
+            return level is None and feature is not None
+        bag = Bag()
+        bag.add(level, 1)
+        return (<TokenLikelihood>feature).table.vocabulary.find(&bag.tokens[0]) >= 0
 
 
 def log_prob(Engine engine not None, text, label, name):

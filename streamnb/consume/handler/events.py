@@ -1,19 +1,19 @@
-"""Events as JSON: decoding, encoding, and the text by which values are matched."""
+"""Events as JSON: decoding, encoding, and the checks on an id or a label."""
 
 from __future__ import annotations
 
 import json
 import math
-import numbers
 import re
 import reprlib
 from typing import Any
 
 import msgspec
 
+from ..._schema.spellings import integer_or_text, text_of
+
 Key = int | str
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _MAX_TEXT_LENGTH = 1000  # of an id or a label, which the handler keeps for a long time
 
 _decode = msgspec.json.Decoder().decode
@@ -54,32 +54,6 @@ def decode(payload: bytes | str) -> Any:
         raise ValueError(
             f"the event is not JSON: {error.msg} (character {error.pos + 1})"
         ) from None
-
-
-def text_of(value: object) -> str | None:
-    """A scalar as JSON spells it, with 3.0 as 3; None for anything else."""
-    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
-        value = value.item()  # type: ignore[attr-defined]
-    if isinstance(value, str):
-        return str.__str__(value)
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, numbers.Integral):
-        return str(int(value))
-    if isinstance(value, float) and math.isfinite(value):
-        return repr(value + 0.0).removesuffix(".0")
-    return None
-
-
-def label_text(label: object) -> str:
-    """Any label of a model, as events name it."""
-    text = text_of(label)
-    return (str(label) if text is None else text).encode(errors="backslashreplace").decode()
-
-
-def integer_or_text(text: str) -> Key:
-    """The integer that has exactly this text, if there is one."""
-    return int(text) if _INTEGER.fullmatch(text) else text
 
 
 def key_of(identity: object) -> Key | None:

@@ -14,12 +14,10 @@ from typing import Any, Self
 from ... import _snapshot
 from ..._answers import Answering
 from ..._classifier import Classifier
+from ..._schema.spellings import label_text
 from ..store import checkpoint
 from ..store.checkpoint import StrPath
-from . import delay as label_delay
 from .events import Key, checked_text, decode, key_of
-from .matching import Spellings, declared_columns, preparer
-from .misreads import Misreads
 from .recent import Recent, Record, new_packer, unpack
 from .scores import Probabilities, Scores
 
@@ -39,11 +37,16 @@ _COUNTERS = (
 )
 _COUNTERS_SINCE_FORMAT_1 = {"lost": 0, "gaps": 0}
 _SMALL_ID = 10**18
+_LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
 
 # What the journal holds: an event, None for a refused one, or a change named in `_apply`.
 Entry = bytes | list[Any] | None
 
 log = logging.getLogger(__package__)
+
+
+def _log_slip(message: str) -> None:
+    log.warning("%s", message)
 
 
 class Handler:
@@ -107,8 +110,9 @@ class Handler:
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._rows_before = round(sum(model.class_counts.values()))
 
-        self._misreads = Misreads(model, declared_columns(model))
-        self._prepare = preparer(model, self._misreads)
+        self._reader = model._event_reader()
+        self._prepare = self._reader.row
+        model._slips.report = _log_slip
         self._pack = new_packer()
         self._note_classes(tuple(model.classes_))
         self._lock = threading.Lock()
@@ -139,9 +143,13 @@ class Handler:
                 small = type(identity) is int and 0 <= identity < _SMALL_ID
                 key = identity if small else key_of(identity)
                 if y is not None and not (type(y) is str and y in self._labels):
-                    y = checked_text(y, "y")
+                    y = self._label_text(y)
 
                 if x is not None:
+                    if type(x) is not dict and not (self._model._reads_bags or hasattr(x, "items")):
+                        raise TypeError(
+                            f'"x" must be an object of features, not {type(x).__name__}'
+                        )
                     return self._on_row(identity, key, self._prepare(x), y)
                 if key is None or y is None:
                     raise ValueError('an event needs "x", or else both "id" and "y"')
@@ -249,6 +257,11 @@ class Handler:
             self._events += 1
             self._refused += 1
 
+    def _label_text(self, y: Any) -> str | None:
+        text = checked_text(y, "y")
+        label = None if text is None else self._reader.label(text)
+        return label if label is None or label is text else label_text(label)
+
     def _on_row(self, identity: Any, key: Key | None, row: Any, y: str | None) -> dict[str, Any]:
         probabilities: Probabilities = self._model.predict_proba_one(row)
         guess = self._model._decide(probabilities)
@@ -316,10 +329,9 @@ class Handler:
         self._ticks += 1
         self._delay_sum += delay
         turn = self._scores.add(probabilities, guess, label)
-        if (turn + 1) % label_delay.LABELS_PER_ESTIMATE == 0:
-            label_delay.observe(self._model, self._delay_sum / label_delay.LABELS_PER_ESTIMATE)
+        if (turn + 1) % _LABELS_PER_DELAY == 0:
+            self._model._observe_delay(self._delay_sum / _LABELS_PER_DELAY, _DELAY_TOLERANCE)
             self._delay_sum = 0
-            self._misreads.review(self._rows_before + turn + 1)
         return turn
 
     def _correct(self, key: Key, record: Record, y: str) -> None:
@@ -354,8 +366,7 @@ class Handler:
 
     def _note_classes(self, classes: tuple[Hashable, ...]) -> None:
         self._classes = classes  # one tuple, shared by every record until the classes change
-        priors = getattr(self._model, "priors", None)
-        self._labels = Spellings([*classes, *(priors if isinstance(priors, Mapping) else ())])
+        self._labels = self._reader.labels()
 
     def _stores(self) -> dict[str, Recent]:
         return {"waiting": self._waiting, "learned": self._learned, "early": self._early}

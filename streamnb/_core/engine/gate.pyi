@@ -1,0 +1,19 @@
+from typing import Any
+
+class Rule:
+    numbers: bool
+    codes: set[float] | None
+    levels: dict[str, Any] | None
+    text: int
+    anything: bool
+    ignored: bool
+
+class Gate:
+    partial: bool
+    only_dates: bool
+    def __init__(self, partial: bool) -> None: ...
+    def row(self, x: Any) -> Any: ...
+    def label(self, y: Any) -> Any: ...
+    def values(self, x: dict[Any, Any]) -> dict[Any, Any]: ...
+    def column(self, name: Any, values: list[Any]) -> dict[Any, list[Any]]: ...
+    def _remember(self, name: Any, rule: Rule) -> None: ...

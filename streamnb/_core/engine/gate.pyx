@@ -1,0 +1,146 @@
+"""The quick part of applying a schema: values known to be clean pass without a Python call.
+
+A subclass in `streamnb._schema` decides what every other value means, and makes the rules.
+"""
+cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.object cimport PyObject
+
+cdef extern from "Python.h":
+    Py_UCS4 PyUnicode_READ_CHAR(object text, Py_ssize_t index)
+
+cdef Py_ssize_t MOST_RULES = 100_000
+cdef object UNREAD = object()
+cdef Rule NO_RULE = Rule()
+
+
+@cython.final
+cdef class Rule:
+    """Which values of one column need no reading. It saves time, and never changes a result."""
+
+
+cdef inline object _quickly(Rule rule, object value):
+    """What the model takes for this value, or UNREAD."""
+    cdef Py_ssize_t size
+    if type(value) is float or type(value) is int:
+        if rule.numbers and (rule.codes is None or value not in rule.codes):
+            return value
+    elif type(value) is str:
+        if rule.levels is not None:
+            level = rule.levels.get(value, UNREAD)
+            return value if level is None else level
+        size = len(<str>value)
+        if 0 < rule.text <= size and not (PyUnicode_READ_CHAR(value, 0).isspace()
+                                          or PyUnicode_READ_CHAR(value, size - 1).isspace()):
+            return value
+    return value if rule.anything or (value is None and not rule.ignored) else UNREAD
+
+
+cdef inline bint _is_no_date(object value) noexcept:
+    kind = type(value)
+    return (kind is float or kind is str or kind is int or value is None or kind is bool
+            or kind is dict or kind is list or kind is set)
+
+
+cdef class Gate:
+    def __cinit__(self):
+        self.rules = {}
+        self.recent = []
+
+    def __init__(self, bint partial):
+        self.partial = partial
+
+    cpdef object row(self, object x):
+        """The row as the model takes it. A clean one is returned itself."""
+        if self.features.whole is not None:
+            return x if type(x) is str else self._read_bag(x)
+        if type(x) is dict:
+            return self.values(<dict>x)
+        return self.values(dict(x.items())) if hasattr(x, "items") else x
+
+    cpdef object label(self, object y):
+        """The model's own label for `y`; None if it is missing."""
+        if self.partial or ((type(y) is str or type(y) is int) and y in self.classes.indexes):
+            return y
+        return self._read_label(y)
+
+    cpdef dict values(self, dict x):
+        cdef PyObject* key
+        cdef PyObject* item
+        cdef Py_ssize_t position = 0, place = 0
+        cdef Rule rule
+        self.check_rules()
+        while PyDict_Next(x, &position, &key, &item):
+            if self.only_dates:
+                if not _is_no_date(<object>item):
+                    break
+            else:
+                value = <object>item
+                if _quickly(self.rule(<object>key, place), value) is not value:
+                    break
+            place += 1
+        else:
+            return x
+        cdef dict row = {}
+        for place, (name, value) in enumerate(x.items()):
+            rule = self.rule(name, place)
+            if not rule.ignored:
+                clean = _quickly(rule, value)
+                if clean is UNREAD:
+                    self._read_value(row, name, value)
+                else:
+                    row[name] = clean
+        return row
+
+    def column(self, name, list values not None):
+        """A column of a batch as the columns that the model takes, by name."""
+        cdef dict columns = {}, row = {}
+        cdef list own = [None] * len(values)
+        cdef Py_ssize_t i = 0
+        cdef bint used = False
+        self.check_rules()
+        try:
+            for i, value in enumerate(values):
+                if self.only_dates and _is_no_date(value):
+                    clean = value
+                else:
+                    clean = _quickly(self.rule(name, 0), value)
+                if clean is not UNREAD:
+                    own[i], used = clean, True
+                    continue
+                row.clear()
+                self._read_value(row, name, value)
+                for key, item in row.items():
+                    if key not in columns:
+                        columns[key] = own if key == name else [None] * len(own)
+                    columns[key][i] = item
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"row {i}: {error}") from None
+        return {name: own, **columns} if used else columns
+
+    def _remember(self, name, Rule rule not None):
+        if len(self.rules) < MOST_RULES:
+            self.rules[name] = rule
+
+    cdef int check_rules(self) except -1:
+        """Forget the rules if a feature may have been dropped, and so may get another kind."""
+        if self.generation != self.features.generation:
+            self.generation = self.features.generation
+            self.rules, self.recent = {}, []
+            self._forget()
+        return 0
+
+    cdef Rule rule(self, object name, Py_ssize_t place):
+        # Rows tend to repeat the same key objects in the same order.
+        if place < len(self.recent) and (<Rule>self.recent[place]).name is name:
+            return <Rule>self.recent[place]
+        found = self.rules.get(name)
+        if found is None:
+            return NO_RULE
+        (<Rule>found).name = name
+        if place < len(self.recent):
+            self.recent[place] = found
+        elif place < MOST_RULES:
+            self.recent.extend([found] * (place + 1 - len(self.recent)))
+        return <Rule>found

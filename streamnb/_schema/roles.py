@@ -1,0 +1,100 @@
+"""What each model makes of each kind of column."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .dates import PARTS, is_date_part
+from .schema import AS_ASKED, EMPTY, Column, Schema, columns_of
+
+_ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
+_ONLY = {"gaussian": ("numeric",), "categorical": ("numeric", "categorical")}
+
+
+def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
+    """The only kinds of column that the model uses, or None if it can use any."""
+    present = {column.kind for column in columns}
+    if model._reads_bags and "counts" in present:
+        return ("counts", "numeric", "categorical")
+    if model._reads_bags and "text" in present:
+        return ("text",)
+    return _ONLY.get(model._name)
+
+
+def takes_dates(model: Any, name: Hashable) -> bool:
+    """AdaptiveNB takes any column of dates, and MixedNB one that `kinds` names."""
+    return model._infers_dates or named_kinds(model).get(name) == "datetime"
+
+
+def named_kinds(model: Any) -> dict[Hashable, str]:
+    return getattr(model, "kinds", None) or {}
+
+
+def to_be_named(kinds: Mapping[str, str]) -> dict[str, str]:
+    """The `kinds` that a new model needs for these columns: its text, and the dates asked for."""
+    return {
+        column.name: column.kind
+        for column in columns_of(kinds)
+        if column.kind == "text" or (column.kind == "datetime" and column.reason == AS_ASKED)
+    }
+
+
+def as_used(model: Any, columns: Iterable[Column]) -> dict[Hashable, Column]:
+    """The columns by name, with those that this model leaves out as ignored."""
+    # A column that was merely empty in the file may have values later.
+    columns = [column for column in columns if column.reason != EMPTY]
+    usable = kinds_used(model, columns)
+    return {
+        column.name: Column(column.name, "ignored")
+        if (usable and column.kind not in usable)
+        or (column.kind == "datetime" and not takes_dates(model, column.name))
+        else column
+        for column in columns
+    }
+
+
+def role_of(model: Any, name: Hashable, column: Column | None) -> str | None:
+    """How a column's values are read; None while its first learned value may yet decide."""
+    declared = column.kind if column else None
+    if model._reads_bags or declared == "ignored":
+        return declared
+    if named_kinds(model).get(name) == "datetime":
+        return "datetime"
+    if kind := model._kind(name):
+        return str(_ROLES.get(kind, kind))
+    if not declared and model._infers_dates and model._kind(f"{name}{PARTS[0]}"):
+        return "datetime"
+    return declared
+
+
+def layout_of(model: Any) -> Schema:
+    """The model's schema, with its labels and a column for each other feature that it has."""
+    schema = model._schema or Schema()
+    columns = {column.name: column for column in schema.columns}
+    for name in [] if model._reads_bags else [feature["name"] for feature in model._describe()]:
+        if is_date_part(name) and takes_dates(model, stem := name.rpartition("@")[0]):
+            name = stem
+        if name not in columns or columns[name].reason == EMPTY:
+            role = role_of(model, name, None)
+            if role in ("numeric", "categorical", "text", "datetime"):
+                columns[str(name)] = Column(str(name), role, AS_ASKED * (role == "datetime"))
+    labels = (*model.classes_, *(model.classes or ()))
+    return replace(
+        schema,
+        columns=tuple(columns.values()),
+        header=schema.header or tuple(name for name in columns if columns[name].kind != "ignored"),
+        partial=False,
+        labels=labels if all(type(label) is str for label in labels) else (),
+    )
+
+
+def level_token(name: Hashable, level: str) -> str:
+    """A level, for a model that takes a row as one bag of counts."""
+    return f"{name}={level}"
+
+
+def one_text(texts: Iterable[str | None]) -> str:
+    """A row's texts, for a model that takes a row as one bag."""
+    return "\n".join(filter(None, texts))
