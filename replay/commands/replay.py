@@ -31,7 +31,8 @@ from ._saved import open_model, saved_layout
 def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **flags: Any) -> None:
     """Predict, score and then learn each row, in order.
 
-    A FILE is CSV or the like, JSON Lines or Parquet, and may be gzipped. "-" is standard input.
+    A FILE is CSV or the like, JSON, Parquet, xlsx, ARFF, LIBSVM or fastText. Text may be
+    compressed. "-" is standard input.
     """
     settings = Settings(**flags)
     parallel = bool(settings.workers or settings.scheduler)
@@ -43,8 +44,6 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     elif not settings.events:
         models = replace(models, given=models.given or ("mixed",) * parallel)
         models.check(*models.names)
-    if reading.target is None and not (layout and layout.target):
-        raise click.UsageError("name the column that holds the labels with --target")
     check_positive(loaded, settings.positive, settings.threshold, settings.goal)
     rivals = rival_models(settings.rival)
     with open_table(

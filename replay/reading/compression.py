@@ -11,6 +11,7 @@ from typing import IO, Any
 from .problems import ReadError, listed
 
 ZIP = b"PK\x03\x04", b"PK\x05\x06"  # The second begins an archive with nothing in it.
+_DAMAGE = (zlib.error, EOFError, NotImplementedError, UnicodeError, OSError)  # as zipfile has it
 _XZ_MEMORY = 1 << 28  # bytes; `xz -9` needs a quarter of this
 _NO_TABLE = r"(?i)(^|/)(__MACOSX/|\.[^/]*$|$|thumbs\.db$|(readme|licen[cs]e)(\.(txt|md))?$)"
 
@@ -108,7 +109,7 @@ def unzipped(name: str, file: IO[bytes], size: int) -> Iterator[bytes]:
             with archive.open(tables[0]) as table:
                 while piece := table.read(size):
                     yield piece
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
+    except (zipfile.BadZipFile, *_DAMAGE) as error:
         raise ReadError(f"{name} is a corrupt zip archive, or was cut short: {error}") from error
 
 

@@ -102,9 +102,11 @@ class Source:
         """Pieces of text in which lines end with "\\n". An idle pipe gives empty pieces."""
         decoder = webencodings.IncrementalDecoder(find_encoding(encoding), errors=errors)
         line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        accents = 0  # that were decoded well
         try:
             for block in self._unpacked():
                 text = line_ends.decode(decoder.decode(block))
+                accents += _beyond_ascii(text) if accents < 1000 else 0
                 self.encoding = decoder.encoding.codec_info.name if decoder.encoding else ""
                 self._line, line = line, line + text.count("\n")
                 yield text
@@ -115,7 +117,7 @@ class Source:
             line += line_ends.decode(before, final=True).count("\n")
             raise ReadError(
                 f"{self.name}, line {line}: the byte 0x{error.object[error.start]:02x} is not "
-                f"valid {decoder.encoding.name}. {_remedy(error.object, codec)}"
+                f"valid {decoder.encoding.name}. {_remedy(error.object, codec, accents)}"
             ) from error
 
     def whole_lines(self, pieces: Iterable[str]) -> Iterator[str]:
@@ -235,11 +237,15 @@ def _with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return head, chain([head], blocks)
 
 
-def _remedy(data: bytes, codec: str) -> str:
+def _beyond_ascii(text: str) -> int:
+    return 0 if text.isascii() else len(text) - len(text.encode("ascii", "ignore"))
+
+
+def _remedy(data: bytes, codec: str, accents: int) -> str:
     """What to do about bytes that do not decode. The wrong remedy would garble them unnoticed."""
     text = data.decode(codec, "replace")
     bad = text.count("\ufffd")
-    if len(text) - len(text.encode("ascii", "ignore")) > 3 * bad and codec == "utf-8":
+    if accents + _beyond_ascii(text) - bad > bad and codec == "utf-8":
         return (
             "The text around it is, so another --encoding would garble that: "
             "--encoding-errors replace reads such a byte as \ufffd"

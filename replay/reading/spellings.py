@@ -34,6 +34,4 @@ def find_column(wanted: str, names: Sequence[str], source: str) -> int:
     from difflib import get_close_matches
 
     guess = "".join(f" Did you mean {name!r}?" for name in get_close_matches(wanted, names, 1))
-    if len(names) == 1:
-        guess += " Is --delimiter needed?"
     raise ReadError(f"{source} has no column {wanted!r}.{guess} Its columns: {listed(names)}")

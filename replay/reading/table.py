@@ -160,7 +160,7 @@ class Table:
             reasons = "; ".join(f"{one.name!r}: {one.reason}" for one in self.layout.columns[:10])
             raise ReadError(
                 f"{sheet.source.name} has no column to learn from "
-                f"({reasons or 'is --delimiter needed?'})"
+                f"({reasons or 'it has only the target'})"
             )
         self._extra = {
             wanted: sheet.names[find_column(wanted, sheet.names, sheet.source.name)]
@@ -173,7 +173,8 @@ class Table:
     def _open(self, path: str, options: Options, layout: Layout | None) -> Sheet:
         features = [column.name for column in layout.features] if layout else []
         target = options.target or (layout.target if layout else None)
-        request = Request(options, self._labelled, target, features, self._wanted)
+        ignored = [one.name for one in layout.columns if one.kind == "ignored"] if layout else []
+        request = Request(options, self._labelled, target, features, [*self._wanted, *ignored])
         self._sources.append(Source(path))
         return Sheet(Opening(self._sources[-1], request, self.problems))
 

@@ -129,10 +129,11 @@ class Arff(LineFormat):
         return stays_sparse(opening, width, rows, stored)
 
     def _own_columns(self, opening: Opening) -> list[int]:
-        """The attributes that are not counts: the last, those named, and strings and dates."""
+        """The attributes that are not counts: the target, those named, and strings and dates."""
         names = [attribute.name for attribute in self._attributes]
         named = {
-            name_key(name) for name in [*opening.request.named(names), opening.request.target or ""]
+            name_key(name)
+            for name in [*opening.request.named(names), opening.request.target or names[-1]]
         }
         if numbered := {name for name in named if name.isdecimal()}.difference(names):
             raise ReadError(
@@ -142,9 +143,7 @@ class Arff(LineFormat):
         return [
             index
             for index, one in enumerate(self._attributes)
-            if one.kind not in ("numeric", "categorical")
-            or name_key(one.name) in named
-            or index == len(names) - 1
+            if one.kind not in ("numeric", "categorical") or name_key(one.name) in named
         ]
 
 

@@ -181,7 +181,8 @@ def _iso_date(value: str, dates: str, name: str) -> str:
     try:
         if dates == _ISO:
             return str(datetime.fromisoformat(value))
-        moment = datetime.strptime(value, dates)
+        zoned = re.sub("GMT|UTC", "Z", value) if "%z" in dates else value
+        moment = datetime.strptime(zoned, dates)
     except (ValueError, re.error):
         raise BadRow(f"{shown(value)} in {name!r} is not a date in the format declared") from None
     if not re.search("%[HI]", dates):

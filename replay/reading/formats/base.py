@@ -23,7 +23,7 @@ class Request:
     labelled: bool = True
     target: str | None = None  # as a flag or a saved model names it
     features: Sequence[str] = ()  # those of a saved model or of an earlier file
-    extra: Sequence[str] = ()  # other columns that a command asks for
+    extra: Sequence[str] = ()  # other columns that a command or a saved model names
 
     @property
     def expected(self) -> list[str]:

@@ -20,7 +20,7 @@ _RECORDS = 200
 _MOST_TITLES = 50
 _MOST_NOTES = 10  # lines above the header that are as wide as the table
 
-_EVEN = 0.9  # the share of rows that spaces must divide alike
+_EVEN = 0.9  # the share of rows that spaces must divide alike, where no header vouches for them
 # Columns aligned with spaces, perhaps with a rule under the header. Where two or more divide
 # the cells, a cell may hold a single one.
 _MARGINS = (r"(?m)^[-= \t]*--[-= \t]*+$|^[ \t]++|(?<![ \t])[ \t]++$", "")
@@ -65,7 +65,8 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
         )
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)
     skip = 1 if declared else 0
-    keys = {name_key(wanted) for wanted in request.expected if not wanted.isdecimal()}
+    names = filter(None, [*request.features, request.target])
+    keys = {name_key(wanted) for wanted in names if not wanted.isdecimal()}
     given = options.delimiter or (declared[1] if declared else None)
     dialect, records = _best_dialect(lines, skip, given, request, keys)
     tabbed = dialect == Dialect("\t") and options.quotes is None
@@ -78,6 +79,11 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
         records = _records(lines, skip, dialect)
     if not records:
         raise ReadError(f"{name} is empty")
+    if request.labelled and not given and (mark := _rare_delimiter(records)):
+        raise ReadError(
+            f"{name} has one column, in which every line has {mark!r} equally often. If that "
+            f"divides the cells, use --delimiter {mark!r}"
+        )
     named = None if options.header is False else _naming_record(records, keys)
     top = _first_full_record(records) if named is None else named
     first, body = records[top], records[top + 1 :]
@@ -109,6 +115,8 @@ def shows_a_row(lines: list[str], options: Options) -> bool:
     lines = [line for line in lines if line.strip() and not line.startswith(("sep=", "% ", "%\n"))]
     marks = options.delimiter or [*DELIMITERS, "  "]
     divided = [line for line in lines if any(mark in line for mark in marks)]
+    if any(options.target in line.split() for line in lines[:-1]):
+        return True
     return len(divided if options.target else lines) >= (1 if options.header is False else 2)
 
 
@@ -123,27 +131,37 @@ def _best_dialect(
         return _fitness(trial[1], keys)
 
     # A spreadsheet that took each line for one cell ends it with its own delimiter: u,v,y;
-    ending = "" if given else _idle_ending(lines[skip : skip + _RECORDS])
+    ending = _idle_ending(lines[skip : skip + _RECORDS]).replace(given or "\n", "")
     rewrites = ((f"(?m)(?<![{ending}])[{ending}]++$", ""),) if ending else ()
     trials = {mark: tried(Dialect(mark, rewrites=rewrites)) for mark in given or DELIMITERS}
     best = max(trials.values(), key=fitness)
     is_divided = _usual_width(best[1]) > 1
     if given is None and not is_divided:
         best = trials[","]
-    if given not in (None, " ") or (given is None and fitness(best)[0]):
+    if given == " ":
+        return max(best, *map(tried, _ALIGNED), key=fitness)
+    if given or fitness(best)[0]:
         return best
     aligned = max(map(tried, _ALIGNED), key=fitness)
-    if given or fitness(aligned)[1] < _EVEN:
-        return max(best, aligned, key=fitness) if given else best
-    if (named := _naming_record(aligned[1], keys)) is not None:
-        # Names, in a line that has no other delimiter.
-        return best if best[0].delimiter in lines[aligned[1][named].start] else aligned
-    if is_divided:  # Perhaps only by decimal commas.
-        top = "".join(lines[:_RECORDS])
-        decimal = best[0].delimiter == "," and not re.search(r"(?<!\d),|,(?!\d)|,\d++,", top)
-        return aligned if decimal and aligned[0].delimiter == "\t" else best
     is_one_text = len(request.features) == 1 and not request.labelled
-    return best if is_one_text else aligned
+    if (named := _naming_record(aligned[1], keys)) is not None:
+        header, *body = aligned[1][named:]
+        fits = not (body or is_one_text) or _fitness(body, keys)[1] > 0.5
+        return aligned if fits and best[0].delimiter not in lines[header.start] else best
+    if is_one_text or fitness(aligned)[1] < _EVEN:
+        return best
+    top = "".join(lines[:_RECORDS])
+    only_decimal = best[0].delimiter == "," and not re.search(r"(?<!\d),|,(?!\d)|,\d++,", top)
+    return aligned if not is_divided or (only_decimal and aligned[0].delimiter == "\t") else best
+
+
+def _rare_delimiter(records: list[_Record]) -> str | None:
+    """A character that would divide a single column evenly. Pairs such as 3:0.5 are not cells."""
+    texts = [record.cells[0] for record in records]
+    if _usual_width(records) > 1 or any(re.search(r"\s\w+:", text) for text in texts):
+        return None
+    counts = {mark: {text.count(mark) for text in texts} for mark in ":~^¦"}
+    return next((mark for mark, each in counts.items() if len(each) == 1 and 0 not in each), None)
 
 
 def _idle_ending(lines: list[str]) -> str:

@@ -16,7 +16,7 @@ from .json_lines import DECODER, record_in
 from .keys import first_keys
 
 _NOTHING = r"(?:\s++|(?:```|#|//)[^\n]*+(?:\n|\Z))*+"  # Blanks, comments and code fences.
-_SPACE = re.compile(r"\s*")
+_MARK = re.compile(r"\S")
 _CUT_WORD = 12  # characters; a fault this near the end of the text may be only that: tru, \ud83
 
 
@@ -59,12 +59,14 @@ class JsonArray(Format):
             text, size = text + (piece or ""), size + len(piece or "")
             values: list[object] = []
             at, fault = 0, ""
-            while piece != "" and (at := _end(_SPACE, text, at)) < len(text):
+            while piece != "" and (found := _MARK.search(text, at)):
+                at = found.start()
                 if text[at] in awaited:
                     awaited, at = {"[": "]", ",": "", "]": "\n"}[text[at]], at + 1
                 elif awaited in ("[", "\n"):
                     rest, ended, _ = text[at : at + MAX_LINE].partition("\n")
-                    if len(rest) >= 3 and not rest.startswith(("```", "#", "//")):
+                    is_whole = ended or piece is None or len(rest) >= 3
+                    if is_whole and not rest.startswith(("```", "#", "//")):
                         fault = f"{shown(rest)} is outside the array"
                     if fault or not ended:
                         break
@@ -78,7 +80,7 @@ class JsonArray(Format):
                         break
                     values.append(value)
                     awaited, at = ",]", end
-            text, row = text[at:], row + len(values)
+            text, row = text[at:].lstrip(), row + len(values)
             yield values, size
             if piece is None and awaited != "\n":
                 fault = "the file ends before the array does"
@@ -88,11 +90,6 @@ class JsonArray(Format):
                 raise ReadError(
                     f"{self.name}, row {row} is over the limit of {MAX_LINE:,} characters"
                 )
-
-
-def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
-    found = pattern.match(text, at)
-    return found.end() if found else at
 
 
 def _item(text: str, at: int, *, is_final: bool) -> tuple[object, int, str]:

@@ -48,7 +48,7 @@ class Workbook(Format):
         try:
             with zipfile.ZipFile(opening.source.path) as archive:
                 return "xl/workbook.xml" in archive.namelist()
-        except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
+        except (zipfile.BadZipFile, NotImplementedError, UnicodeError, OSError):
             return False  # Unpacking it will name the fault.
 
     def rows(self, opening: Opening) -> Iterator[Grid]:
@@ -58,7 +58,7 @@ class Workbook(Format):
     def _text(self, opening: Opening) -> Iterator[str]:
         """Blocks of lines, each with as many cells as the longest of the first rows."""
         with _opened(opening) as book:
-            rows = enumerate(_quietly(_chosen(book, opening).iter_rows()), 1)
+            rows = enumerate(_chosen(book, opening).iter_rows(), 1)
             lines = (self._line(row, number, opening.options.decimal) for number, row in rows)
             top = _some(lines, LOOK_ROWS, 10 * GRID_CELLS)
             width = max((line.count(_BETWEEN) for line in top), default=0) + 1
@@ -68,8 +68,10 @@ class Workbook(Format):
     def _line(self, row: Any, number: int, decimal: str | None) -> str:
         if number > _MOST_ROWS:
             raise ReadError(f"{self.name} has more rows than a worksheet's {_MOST_ROWS:,}")
-        cells = [_cell(cell, decimal) for cell in row]
-        check_cell(self.name, number, max(map(len, cells), default=0))
+        if not row:
+            return ""
+        cells = ["" if cell.value is None else _cell(cell, decimal) for cell in row]
+        check_cell(self.name, number, max(map(len, cells)))
         if sum(map(len, cells)) > MAX_LINE:
             raise ReadError(
                 f"{self.name}, line {number} is over the limit of {MAX_LINE:,} characters"
@@ -91,10 +93,11 @@ class Workbook(Format):
 
 def _some(lines: Iterator[str], most: int, size: int) -> list[str]:
     taken = []
-    for line in islice(lines, max(1, most)):
-        taken.append(line)
-        if (size := size - len(line)) < 0:
-            break
+    with _quiet():
+        for line in islice(lines, max(1, most)):
+            taken.append(line)
+            if (size := size - len(line)) < 0:
+                break
     return taken
 
 
@@ -133,18 +136,14 @@ def _chosen(book: Any, opening: Opening) -> Any:
 
 
 def _has_cells(sheet: Any) -> bool:
-    rows = _quietly(sheet.iter_rows(max_row=_MOST_ROWS, values_only=True))
-    return any(row.count(None) < len(row) for row in rows)
+    with _quiet():
+        rows = sheet.iter_rows(max_row=_MOST_ROWS, values_only=True)
+        return any(row.count(None) < len(row) for row in rows)
 
 
-def _quietly(rows: Iterator[Any]) -> Iterator[Any]:
+def _quiet() -> warnings.catch_warnings[None]:
     """The library warns of what it would lose on saving a workbook, which is never done here."""
-    while True:
-        with warnings.catch_warnings(action="ignore"):
-            row = next(rows, None)
-        if row is None:
-            return
-        yield row
+    return warnings.catch_warnings(action="ignore")
 
 
 @contextmanager
@@ -159,7 +158,7 @@ def _opened(opening: Opening) -> Iterator[Any]:
     with opening.source.file(Workbook.title) as file:
         try:
             _check_sizes(name, file)
-            with warnings.catch_warnings(action="ignore"):
+            with _quiet():
                 book = openpyxl.load_workbook(
                     file, read_only=True, data_only=True, keep_links=False
                 )
