@@ -1,25 +1,63 @@
-"""Throwaway brokers on loopback, for the tests, the kill script and the benchmark."""
+"""Throwaway brokers on loopback, for the tests, the kill script and the benchmark.
+
+`scripts/get-brokers` puts Kafka and Valkey into .brokers/, or the folder in $STREAMNB_BROKERS.
+"""
 
 import json
+import os
+import shutil
 import socket
 import subprocess
-import sys
 import time
+import uuid
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import confluent_kafka
 import redis
+from confluent_kafka.admin import AdminClient, NewTopic
 
-_MOCK_CLUSTER = """
-import sys
-from confluent_kafka import Producer
-owner = Producer({"test.mock.num.brokers": 1, "log_level": 0})
-broker, = owner.list_topics(timeout=10).brokers.values()
-print(f"{broker.host}:{broker.port}", flush=True)
-sys.stdin.read()
+FETCHED = Path(os.environ.get("STREAMNB_BROKERS") or Path(__file__).parents[2] / ".brokers")
+PATIENCE = 120  # seconds; only a test that fails waits so long
+
+_JAVA = ["java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_KAFKA_SETTINGS = """
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@{hosts[CONTROLLER]}
+controller.listener.names=CONTROLLER
+listeners={listeners}
+listener.security.protocol.map={protocols}
+log.dirs={folder}/data
+num.partitions=4
+num.network.threads=1
+num.io.threads=2
+log.cleaner.enable=false
+log.index.size.max.bytes=100000
+broker.heartbeat.interval.ms=300
+broker.session.timeout.ms=6000
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+group.initial.rebalance.delay.ms=0
+group.consumer.heartbeat.interval.ms=200
+group.consumer.min.heartbeat.interval.ms=200
+group.min.session.timeout.ms=1000
+ssl.keystore.type=PEM
+ssl.keystore.location={folder}/both.pem
+ssl.truststore.type=PEM
+ssl.truststore.location={folder}/certificate.pem
+listener.name.ssl.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_ssl.plain.sasl.jaas.config={users}
+listener.name.sasl_plaintext.plain.sasl.jaas.config={users}
 """
+_USERS = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_me="hunter2";'
 
 
-def wait_until(condition, seconds=30, pause=0.01):
+def wait_until(condition, seconds=PATIENCE, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
@@ -28,13 +66,32 @@ def wait_until(condition, seconds=30, pause=0.01):
     return result
 
 
+def program(name):
+    return shutil.which(name) or shutil.which(name, path=FETCHED / "valkey" / "bin")
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
+
+
+def certify(folder):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    certificate, key = Path(folder, "certificate.pem"), Path(folder, "key.pem")
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    return certificate, key
+
+
 class RedisServer:
-    def __init__(self, folder, *options, password=None):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
-        self._command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port)]
-        self._command += ["--dir", str(folder), "--save", "", *options]
+    def __init__(self, folder, *options, password=None, name="redis-server"):
+        (self.port,) = free_ports(1)
+        self._command = [program(name), "--bind", "127.0.0.1", "--port", str(self.port)]
+        self._command += ["--dir", str(folder), "--save", "", *map(str, options)]
         if password:
             self._command += ["--requirepass", password]
         self.client = redis.Redis("127.0.0.1", self.port, password=password, protocol=2, retry=None)
@@ -52,10 +109,11 @@ class RedisServer:
     def address(self, stream):
         return f"redis://127.0.0.1:{self.port}/0?stream={stream}"
 
-    def send(self, stream, events):
-        pipeline = self.client.pipeline(transaction=False)
+    def send(self, stream, events, maxlen=None):
+        """Add events. With `maxlen` they come in one burst, which no read can interrupt."""
+        pipeline = self.client.pipeline(transaction=maxlen is not None)
         for event in events:
-            pipeline.xadd(stream, {"data": json.dumps(event)})
+            pipeline.xadd(stream, {"data": json.dumps(event)}, maxlen=maxlen, approximate=False)
         return pipeline.execute()
 
     def pending(self, stream):
@@ -68,48 +126,113 @@ class RedisServer:
             return False
 
 
-class MockKafka:
-    """librdkafka's mock cluster, in a process of its own so that it outlives its clients."""
+class KafkaBroker:
+    """One node in KRaft mode, with a listener for each security protocol.
 
-    def __init__(self):
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", _MOCK_CLUSTER],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
+    The user `me` has the password `hunter2`. A topic's group has the topic's name.
+    """
+
+    @staticmethod
+    def absent():
+        """Why no broker can be started, if none can."""
+        if not any(FETCHED.glob("kafka/kafka_*.jar")):
+            return "Kafka is not installed: run sh scripts/get-brokers"
+        return next((f"{p} is not installed" for p in ("java", "openssl") if not program(p)), None)
+
+    def __init__(self, folder):
+        folder = Path(folder, "kafka")
+        folder.mkdir()
+        self.certificate, self.key = certify(folder)
+        (folder / "both.pem").write_text(self.key.read_text() + self.certificate.read_text())
+        protocols = {name: name for name in ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")}
+        protocols["CONTROLLER"] = "PLAINTEXT"
+        ports = zip(protocols, free_ports(len(protocols)), strict=True)
+        self.listeners = {name: f"127.0.0.1:{port}" for name, port in ports}
+        self.hosts = self.listeners["PLAINTEXT"]
+        self._settings, self._log = folder / "server.properties", folder / "log"
+        self._settings.write_text(
+            _KAFKA_SETTINGS.format(
+                hosts=self.listeners,
+                listeners=",".join(map("://".join, self.listeners.items())),
+                protocols=",".join(map(":".join, protocols.items())),
+                folder=folder,
+                users=_USERS,
+            )
         )
-        self.hosts = self.process.stdout.readline().strip()
-        self.producer = confluent_kafka.Producer({"bootstrap.servers": self.hosts, "log_level": 0})
+        formatting = ["format", "--cluster-id", uuid.uuid4().hex[:21] + "A", "--config"]
+        assert self._java("kafka.tools.StorageTool", *formatting).wait() == 0, self._log.read_text()
+        self.start()
+
+    def start(self):
+        self._process = self._java("kafka.Kafka")
+        try:
+            wait_until(self._answers, pause=0.1)
+        except BaseException:
+            self.kill()
+            raise
 
     def kill(self):
-        self.process.kill()
-        self.process.communicate()
+        self._process.kill()
+        self._process.wait()
 
-    def address(self, topic, protocol="classic"):
-        address = f"kafka://{self.hosts}/{topic}?group={topic}&fetch.wait.max.ms=20"
-        if protocol != "classic":
-            return f"{address}&group.protocol={protocol}"
-        # The mock forms a classic group in 3 s, which the session must outlast, and lets each
-        # later rebalance run for nearly a whole session.
-        return f"{address}&session.timeout.ms=3500&heartbeat.interval.ms=100"
+    def client(self, kind, **settings):
+        """A new client each time, so that none remembers a topic or a broker that is gone."""
+        settings = {key.replace("_", "."): value for key, value in settings.items()}
+        return kind({"bootstrap.servers": self.hosts, "log_level": 0, **settings})
 
-    def send(self, topic, events, **where):
+    def address(self, topic, listener="PLAINTEXT"):
+        hosts = self.listeners[listener]
+        return f"kafka://{hosts}/{topic}?group={topic}&fetch.wait.max.ms=20"
+
+    def create(self, topic, partitions=4):
+        admin = self.client(AdminClient)
+        admin.create_topics([NewTopic(topic, partitions)])[topic].result(PATIENCE)
+        wait_until(lambda: topic in admin.list_topics(timeout=PATIENCE).topics)
+
+    def delete(self, topic):
+        admin = self.client(AdminClient)
+        admin.delete_topics([topic])[topic].result(PATIENCE)
+        wait_until(lambda: topic not in admin.list_topics(timeout=PATIENCE).topics)
+
+    def expire(self, topic, offset):
+        """Drop the first partition's messages before an offset, as retention does."""
+        admin = self.client(AdminClient)
+        (done,) = admin.delete_records([confluent_kafka.TopicPartition(topic, 0, offset)]).values()
+        done.result(PATIENCE)
+
+    def send(self, topic, events, producer=None, **where):
+        if producer is None:
+            producer = self.client(confluent_kafka.Producer, enable_idempotence=True)
         for event in events:
-            self.producer.produce(topic, json.dumps(event), str(event.get("id")), **where)
-        assert self.producer.flush(30) == 0
+            value = None if event is None else json.dumps(event)
+            producer.produce(topic, value, str((event or {}).get("id")), **where)
+        assert producer.flush(PATIENCE) == 0
 
     def committed(self, topic):
-        """How many of the topic's messages its group has committed."""
-        client = confluent_kafka.Consumer({"bootstrap.servers": self.hosts, "group.id": topic})
-        partitions = [confluent_kafka.TopicPartition(topic, number) for number in range(4)]
-        offsets = [partition.offset for partition in client.committed(partitions, 30)]
-        client.close()
-        return sum(max(offset, 0) for offset in offsets)
+        """How many of the topic's offsets its group has committed."""
+        with closing(self.client(confluent_kafka.Consumer, group_id=topic)) as client:
+            offsets = client.committed(self._partitions(client, topic), PATIENCE)
+        return sum(max(partition.offset, 0) for partition in offsets)
 
     def messages(self, topic, count):
-        client = confluent_kafka.Consumer({"bootstrap.servers": self.hosts, "group.id": "reader"})
+        with closing(self.client(confluent_kafka.Consumer, group_id="reader")) as client:
+            client.assign(self._partitions(client, topic))
+            return client.consume(count, PATIENCE)
+
+    @staticmethod
+    def _partitions(client, topic):
+        numbers = client.list_topics(topic, PATIENCE).topics[topic].partitions
         start = confluent_kafka.OFFSET_BEGINNING
-        client.assign([confluent_kafka.TopicPartition(topic, number, start) for number in range(4)])
-        values = [json.loads(message.value()) for message in client.consume(count, 30)]
-        client.close()
-        return values
+        return [confluent_kafka.TopicPartition(topic, number, start) for number in numbers]
+
+    def _java(self, *arguments):
+        command = [*_JAVA, "-cp", f"{FETCHED}/kafka/*", *arguments, self._settings]
+        with open(self._log, "a") as log:
+            return subprocess.Popen(command, stdout=log, stderr=log, cwd=self._log.parent)
+
+    def _answers(self):
+        assert self._process.poll() is None, self._log.read_text()
+        try:
+            return self.client(AdminClient).list_topics(timeout=1).brokers
+        except confluent_kafka.KafkaException:
+            return False

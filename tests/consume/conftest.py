@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -93,14 +92,14 @@ def rows():
 
 @pytest.fixture
 def new_redis(tmp_path):
-    from brokers import RedisServer
+    from brokers import RedisServer, program
 
-    if shutil.which("redis-server") is None:
-        pytest.skip("redis-server is not installed")
     servers = []
 
-    def start(*options, **settings):
-        servers.append(RedisServer(tmp_path, *options, **settings))
+    def start(*options, name="redis-server", **settings):
+        if program(name) is None:
+            pytest.skip(f"{name} is not installed")
+        servers.append(RedisServer(tmp_path, *options, name=name, **settings))
         return servers[-1]
 
     yield start
@@ -111,12 +110,3 @@ def new_redis(tmp_path):
 @pytest.fixture
 def server(new_redis):
     return new_redis()
-
-
-@pytest.fixture
-def kafka():
-    from brokers import MockKafka
-
-    cluster = MockKafka()
-    yield cluster
-    cluster.kill()

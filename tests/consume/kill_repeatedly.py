@@ -17,7 +17,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from brokers import MockKafka, RedisServer, wait_until
+from brokers import KafkaBroker, RedisServer, wait_until
 
 from streamnb import MixedNB
 from streamnb.consume import Handler
@@ -48,14 +48,14 @@ def synthetic_events(count, rng):
     return events
 
 
-def run(transport, kills, folder, seed=0):
+def run(transport, kills, folder, seed=0, broker=None):
     """Raise AssertionError on any difference; else say what the run went through."""
     rng = random.Random(seed)
     events = synthetic_events(EVENTS_PER_LIFE * (kills + 1), rng)
     state, output = folder / "state", folder / "predictions.jsonl"
     output.touch()
     with ExitStack() as stack:
-        address, send, broker = _open(transport, folder, stack)
+        address, send, broker = _open(transport, folder, stack, broker)
         command = [sys.executable, "-m", "streamnb.replay", "consume", address, "--follow"]
         command += ["--state", state, "--output", output, "--model", "mixed", "--text", "body"]
         command += ["--checkpoint-events", "70"]
@@ -100,7 +100,7 @@ def run(transport, kills, folder, seed=0):
     }
 
 
-def _open(transport, folder, stack):
+def _open(transport, folder, stack, broker):
     if transport == "file":
         file = stack.enter_context(open(folder / "events.jsonl", "w"))  # noqa: SIM115
 
@@ -108,8 +108,12 @@ def _open(transport, folder, stack):
             print(*map(json.dumps, events), sep="\n", file=file, flush=True)
 
         return file.name, append, None
-    broker = RedisServer(folder, "--appendonly", "yes") if transport == "redis" else MockKafka()
-    stack.callback(broker.kill)
+    if broker is None:
+        is_redis = transport == "redis"
+        broker = RedisServer(folder, "--appendonly", "yes") if is_redis else KafkaBroker(folder)
+        stack.callback(broker.kill)
+    if transport == "kafka":
+        broker.create("events")
     return broker.address("events"), lambda events: broker.send("events", events), broker
 
 

@@ -1,144 +1,322 @@
-"""Against librdkafka's mock cluster, over TCP."""
+"""Against one real broker, which all these tests share."""
 
 import itertools
+import json
 import re
+import select
 import signal
-from concurrent.futures import ThreadPoolExecutor
+import socket
+import socketserver
+import threading
 
 import kill_repeatedly
 import pytest
-from brokers import MockKafka, wait_until
+from brokers import PATIENCE, KafkaBroker, free_ports, wait_until
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from streamnb.consume.transports.base import Outage
 from streamnb.consume.transports.kafka import BrokerSource
 
-SOON = ("--until-idle", 0)
+pytestmark = pytest.mark.xdist_group("kafka")
+
+SOON = ("--until-idle", 0, "--model", "mixed")
+OFTEN = ("--checkpoint-seconds", 0.1, "--model", "mixed")
+NEVER = ("--checkpoint-seconds", 600, "--status-seconds", 0.1, "--model", "mixed")
+NEW_PROTOCOL = "&group.protocol=consumer"  # Under it, a consumer that ends leaves its group.
+SASL = "&sasl.mechanism=PLAIN&sasl.username=me&sasl.password="
+_names = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def kafka(tmp_path_factory):
+    if reason := KafkaBroker.absent():
+        pytest.skip(reason)
+    broker = KafkaBroker(tmp_path_factory.mktemp("broker"))
+    yield broker
+    broker.kill()
+
+
+@pytest.fixture
+def topic(kafka):
+    name = f"t{next(_names)}"
+    kafka.create(name)
+    return name
 
 
 def events_in_hand(consumer):
     return int([0, *re.findall(r"^(\d+) events", consumer.log, re.MULTILINE)][-1])
 
 
-def move_offsets(consumer, offsets):
+def predicted(consumer):
+    return [prediction["id"] for prediction in consumer.predictions]
+
+
+def set_cursor(consumer, cursor):
     handler = consumer.handler
-    handler.checkpoint(consumer.state, handler.position | {"cursor": offsets})
+    handler.checkpoint(consumer.state, handler.position | {"cursor": cursor})
 
 
-def test_the_checkpoint_decides_where_to_resume(kafka, consumer, rows, tmp_path):
-    address = kafka.address("t", protocol="consumer")
-    settings = tmp_path / "client.properties"
-    settings.write_text("# a comment\nsasl.password = hunter2\n")
-    flags = [*SOON, "--kafka-config", settings, "--output", f"kafka://{kafka.hosts}/out"]
-    kafka.send("t", rows(0, 30), partition=0)
-    kafka.producer.produce("t", None, partition=1)
-    kafka.producer.flush()
-    said = consumer.run(address, *flags)
-    assert (consumer.saved("learned"), kafka.committed("t")) == (30, 31)
-    assert sorted(p["id"] for p in kafka.messages("out", 30)) == list(range(30))
-    assert "no value" in consumer.dead_letters[0]["reason"]
-    assert "hunter2" not in said
-    assert b"hunter2" not in (consumer.state / "checkpoint").read_bytes()
-
-    move_offsets(consumer, {0: 20, 1: 1})  # as in a state restored from a backup
-    consumer.run(address, *SOON)
-    assert [p["id"] for p in consumer.predictions] == list(range(20, 30))
-
-    move_offsets(consumer, {0: 500, 1: 1})  # as if the topic had been made anew
-    assert "went back from offset 500 to 0" in consumer.run(address, *SOON, code=1)
-
-
-def hand_over(kafka, new_consumer, rows, strategy):
-    """The mock refuses a commit in an eager rebalance and takes it in a cooperative one."""
-    topic = strategy
-    first, second = (new_consumer(f"{topic}-{number}") for number in (1, 2))
-    address = f"{kafka.address(topic)}&partition.assignment.strategy={strategy}"
-    flags = ["--model", "mixed", "--checkpoint-seconds", 600, "--status-seconds", 0.1]
-    kafka.send(topic, rows(0, 100))
-    processes = [first.start(address, *flags)]
-    wait_until(lambda: events_in_hand(first) == 100)
-    assert (first.saved(), kafka.committed(topic)) == (0, 0)
-    processes.append(second.start(address, *flags))
-    wait_until(lambda: re.search(r"partitions \[\d", second.log))
-    kafka.send(topic, rows(100, 200))
-    wait_until(lambda: len({p["id"] for p in first.predictions + second.predictions}) == 200)
-    wait_until(lambda: events_in_hand(first) + events_in_hand(second) >= 200)
+def stop(*processes):
     for process in processes:
         process.terminate()
-    assert [process.wait() for process in processes] == [0, 0]
-    if first.saved() + second.saved() < 200:
-        # On a busy machine the group can be rebalancing again. What they forgot must come back.
-        last = min(first, second, key=lambda member: member.saved())
-        process = last.start(address, "--model", "mixed", "--checkpoint-seconds", 0.1)
-        wait_until(lambda: first.saved() + second.saved() >= 200, seconds=60, pause=0.1)
-        process.terminate()
-        assert process.wait() == 0
+    assert {process.wait() for process in processes} == {0}
+
+
+def test_the_checkpoint_decides_where_to_resume(kafka, topic, consumer, rows):
+    kafka.send(topic, rows(0, 30), partition=0)
+    kafka.send(topic, [None], partition=1)
+    consumer.run(kafka.address(topic), *SOON)
+    assert (consumer.saved("learned"), kafka.committed(topic)) == (30, 31)
+    assert "no value" in consumer.dead_letters[0]["reason"]
+
+    set_cursor(consumer, {0: 20, 1: 1})  # a backup, in the form of the first release
+    consumer.run(kafka.address(topic), *SOON)
+    assert predicted(consumer)[30:] == list(range(20, 30))
+
+    set_cursor(consumer, {0: 500, 1: 1})  # as if the log had been truncated
+    assert "went back from offset 500 to 0" in consumer.run(kafka.address(topic), *SOON, code=1)
+
+
+def test_a_prediction_goes_where_the_java_client_sends_its_key(kafka, topic, consumer, rows):
+    events = consumer.state.parent / "events"
+    events.write_text("\n".join(map(json.dumps, rows(0, 12))))
+    consumer.run(events, "--output", kafka.address(topic))
+    places = {json.loads(m.value())["id"]: m.partition() for m in kafka.messages(topic, 12)}
+    # From the Java client's BuiltInPartitioner.partitionForKey, for the keys "0" to "11".
+    assert [places[key] for key in range(12)] == [0, 3, 0, 3, 1, 2, 2, 3, 3, 3, 2, 0]
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_topic_made_anew_is_refused_and_then_read_whole(kafka, topic, consumer, rows, running):
+    address = kafka.address(topic) + NEW_PROTOCOL
+    kafka.send(topic, rows(0, 20), partition=0)
+    process = consumer.start(address, *OFTEN)
+    wait_until(lambda: consumer.saved() == 20 and kafka.committed(topic) == 20, pause=0.1)
+    if running:
+        process.send_signal(signal.SIGSTOP)
+    else:
+        stop(process)
+    kafka.delete(topic)
+    kafka.create(topic)
+    kafka.send(topic, rows(100, 150), partition=0)
+    if running:
+        process.send_signal(signal.SIGCONT)
+        assert (process.wait(PATIENCE), "made anew" in consumer.log) == (1, True)
+    assert "made anew" in consumer.run(address, *SOON, code=1)
+    consumer.run(address, *SOON, "--source-is", "new")
+    assert predicted(consumer) == [*range(20), *range(100, 150)]
+
+
+def test_a_commit_meant_for_an_earlier_topic_is_disregarded(kafka, topic, consumer, rows):
+    kafka.send(topic, rows(0, 30), partition=0)
+    late = kafka.client(Consumer, group_id=topic)
+    late.commit(offsets=[TopicPartition(topic, 0, 20, "streamnb-0 another")], asynchronous=False)
+    late.close()
+    consumer.run(kafka.address(topic), *SOON)
+    assert predicted(consumer) == list(range(30))
+
+
+@pytest.mark.parametrize("kept", [0, 5])
+def test_expired_messages_are_counted_once(kafka, topic, consumer, rows, kept):
+    kafka.send(topic, rows(0, 10), partition=0)
+    consumer.run(kafka.address(topic), *SOON)
+    kafka.send(topic, rows(10, 40), partition=0)
+    kafka.expire(topic, 40 - kept)
+    assert f"offsets 10 to {39 - kept} of partition 0" in consumer.run(kafka.address(topic), *SOON)
+    consumer.run(kafka.address(topic), *SOON)
+    assert (consumer.saved(), consumer.saved("lost")) == (10 + kept, 30 - kept)
+
+
+def test_only_committed_transactions_are_learned(kafka, topic, consumer, rows):
+    producer = kafka.client(Producer, transactional_id=topic, transaction_timeout_ms=600_000)
+    producer.init_transactions(PATIENCE)
+
+    def begin(start):
+        producer.begin_transaction()
+        kafka.send(topic, rows(start, start + 10), producer, partition=0)
+
+    for start, end in [(0, producer.commit_transaction), (10, producer.abort_transaction)]:
+        begin(start)
+        end(PATIENCE)
+    begin(20)
+    consumer.run(kafka.address(topic), *SOON)
+    assert predicted(consumer) == list(range(10))
+    producer.commit_transaction(PATIENCE)
+    process = consumer.start(kafka.address(topic), *OFTEN)
+    wait_until(lambda: kafka.committed(topic) == 33, pause=0.1)  # with the three markers
+    kafka.expire(topic, 33)
+    kafka.send(topic, rows(30, 31), partition=0)
+    wait_until(lambda: consumer.saved() == 21)
+    stop(process)
+    assert (predicted(consumer)[10:], consumer.saved("gaps")) == (list(range(20, 31)), 0)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["", "&partition.assignment.strategy=cooperative-sticky", NEW_PROTOCOL],
+    ids=["eager", "cooperative", "new"],
+)
+def test_a_rebalance_hands_over_what_is_unsaved(kafka, topic, new_consumer, rows, setting):
+    first, second = new_consumer("first"), new_consumer("second")
+    address = kafka.address(topic) + setting
+    if setting != NEW_PROTOCOL:
+        address += "&heartbeat.interval.ms=100&session.timeout.ms=120000"
+    kafka.send(topic, rows(0, 100))
+    processes = [first.start(address, *NEVER)]
+    wait_until(lambda: events_in_hand(first) == 100)
+    assert (first.saved(), kafka.committed(topic)) == (0, 0)
+    processes.append(second.start(address, *OFTEN))
+    wait_until(lambda: re.search(r"partitions \[\d", second.log))
+    kafka.send(topic, rows(100, 200))
+    wait_until(lambda: len({*predicted(first), *predicted(second)}) == 200)
+    wait_until(lambda: events_in_hand(first) + second.saved() == 200)
+    for process in processes:  # One at a time, since leaving starts another rebalance.
+        stop(process)
     assert min(first.saved(), second.saved()) > 0
-    assert first.saved() + second.saved() == 200
     merged = first.handler.model
     merged.merge(second.handler.model)
-    assert merged.class_counts == {"a": 100, "b": 100}
+    assert (merged.class_counts, kafka.committed(topic)) == ({"a": 100, "b": 100}, 200)
 
 
-def lose_partitions(kafka, new_consumer, rows):
+def test_a_stalled_member_forgets_what_another_has_learned(kafka, topic, new_consumer, rows):
     slow, other = new_consumer("slow"), new_consumer("other")
-    kafka.send("lost", rows(0, 50))
-    process = slow.start(kafka.address("lost"), "--checkpoint-seconds", 600)
-    wait_until(lambda: len(slow.predictions) == 50)
+    kafka.send(topic, rows(0, 50))
+    brief = "&session.timeout.ms=3000&heartbeat.interval.ms=100"
+    process = slow.start(kafka.address(topic) + brief, *NEVER)
+    wait_until(lambda: len(slow.predictions) >= 50)
     process.send_signal(signal.SIGSTOP)
-    # It may get only half of the partitions until the stopped member's session ends.
-    successor = other.start(kafka.address("lost"), "--checkpoint-seconds", 0.1)
-    wait_until(lambda: other.saved() == 50, seconds=60, pause=0.1)
-    successor.terminate()
-    assert successor.wait() == 0
+    successor = other.start(kafka.address(topic), *OFTEN)
+    wait_until(lambda: other.saved() == 50 and kafka.committed(topic) == 50, pause=0.1)
+    stop(successor)
     process.terminate()
     process.send_signal(signal.SIGCONT)
     assert process.wait() == 0
     assert (slow.saved(), other.saved()) == (0, 50)
 
 
-def outlast_an_outage(new_consumer):
-    consumer, gone = new_consumer("outage"), MockKafka()
-    gone.kill()
-    process = consumer.start(gone.address("t"), "--until-idle", 0)
-    wait_until(lambda: consumer.log.count("trying again") >= 2)
-    process.terminate()
-    assert process.wait() == 0
+def test_a_fenced_member_joins_again_unless_it_has_a_rival(kafka, topic, consumer, rows):
+    def take_its_name():
+        rival = kafka.client(Consumer, group_id=topic, group_instance_id="one")
+        rival.subscribe([topic])
+        wait_until(lambda: rival.memberid())
+        rival.close()
+
+    kafka.send(topic, rows(0, 10))
+    address = kafka.address(topic) + "&group.instance.id=one&heartbeat.interval.ms=100"
+    process = consumer.start(address, *OFTEN)
+    wait_until(lambda: consumer.saved() == 10)
+    take_its_name()
+    wait_until(lambda: "fenced" in consumer.log)
+    kafka.send(topic, rows(10, 20))
+    wait_until(lambda: consumer.saved("learned") == 20)
+    take_its_name()
+    assert process.wait(PATIENCE) == 1
+    assert "a copy of the state folder" in consumer.log
 
 
-def test_rebalances_outages_and_kills(kafka, new_consumer, rows, tmp_path):
-    """The scenarios run side by side, since they spend their time waiting for the mock."""
-    with ThreadPoolExecutor(5) as pool:
-        scenarios = [
-            pool.submit(kill_repeatedly.run, "kafka", 2, tmp_path),
-            pool.submit(hand_over, kafka, new_consumer, rows, "range"),
-            pool.submit(hand_over, kafka, new_consumer, rows, "cooperative-sticky"),
-            pool.submit(lose_partitions, kafka, new_consumer, rows),
-            pool.submit(outlast_an_outage, new_consumer),
-        ]
-    for scenario in scenarios:
-        scenario.result()
-
-
-def test_a_refused_commit_is_read_again_and_learned_once(kafka, consumer, rows, monkeypatch):
+def test_a_refused_commit_is_read_again_and_learned_once(kafka, topic, consumer, rows, monkeypatch):
     commit, calls = BrokerSource._commit, itertools.count()
 
-    def refuse_the_third(source, offsets):
-        if next(calls) == 2:
+    def refuse_the_first(source, offsets):
+        if source._offsets.get(0) == 20 and next(calls) == 0:
             raise Outage("rebalance in progress")
         commit(source, offsets)
 
-    monkeypatch.setattr(BrokerSource, "_commit", refuse_the_third)
-    kafka.send("t", rows(0, 60))
-    said = consumer.run(kafka.address("t", protocol="consumer"), *SOON, "--checkpoint-events", 20)
+    monkeypatch.setattr(BrokerSource, "_commit", refuse_the_first)
+    kafka.send(topic, rows(0, 60), partition=0)
+    said = consumer.run(kafka.address(topic), *SOON, *NEVER, "--checkpoint-events", 20)
     assert "the 20 since the last checkpoint are forgotten" in said
     assert (consumer.saved(), consumer.saved("learned"), len(consumer.predictions)) == (60, 60, 80)
 
 
-def test_a_dead_letter_too_large_for_its_topic_is_cut(kafka, consumer, tmp_path):
+def test_a_killed_consumer_ends_as_an_unbroken_one(kafka, tmp_path):
+    assert kill_repeatedly.run("kafka", 2, tmp_path, broker=kafka)["kills"] == 2
+
+
+@pytest.mark.parametrize("listener", ["SSL", "SASL_PLAINTEXT", "SASL_SSL"])
+def test_tls_and_sasl(kafka, topic, consumer, rows, tmp_path, listener):
+    settings = tmp_path / "client.properties"
+    settings.write_text(
+        f"# a comment\nsecurity.protocol = {listener}\nssl.ca.location={kafka.certificate}\n"
+        f"ssl.certificate.location={kafka.certificate}\nssl.key.location={kafka.key}"
+        + (SASL + "hunter2").replace("&", "\n")
+    )
+    kafka.create(f"{topic}-out")
+    kafka.send(topic, rows(0, 10))
+    flags = ["--kafka-config", settings, "--output", kafka.address(f"{topic}-out", listener)]
+    said = consumer.run(kafka.address(topic, listener), *SOON, *flags)
+    assert (consumer.saved(), len(kafka.messages(f"{topic}-out", 10))) == (10, 10)
+    assert "hunter2" not in said
+    assert not any(b"hunter2" in file.read_bytes() for file in consumer.state.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("listener", "settings", "cause"),
+    [
+        ("SASL_PLAINTEXT", SASL + "hunter3", "Invalid username or password"),
+        ("SASL_PLAINTEXT", SASL.replace("PLAIN", "SCRAM-SHA-256") + "hunter2", "Unsupported"),
+        ("SASL_SSL", SASL + "hunter2", "certificate verify failed"),
+    ],
+)
+def test_wrong_credentials_end_the_run(kafka, consumer, listener, settings, cause):
+    address = f"{kafka.address('t', listener)}&security.protocol={listener}{settings}"
+    said = consumer.run(address, *SOON, code=1)
+    assert cause in said
+    assert "hunter" not in said
+    assert "gave up" not in said
+
+
+@pytest.mark.parametrize("request_key", [17, 36], ids=["SaslHandshake", "SaslAuthenticate"])
+def test_a_connection_dropped_during_sasl_is_an_outage(kafka, topic, consumer, rows, request_key):
+    mended = threading.Event()
+    host, port = kafka.listeners["SASL_PLAINTEXT"].split(":")
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((host, int(port))) as broker:
+                ends = {self.request: broker, broker: self.request}
+                while data := (end := select.select(list(ends), [], [])[0][0]).recv(2**16):
+                    key = int.from_bytes(data[4:6])
+                    if end is self.request and key == request_key and not mended.is_set():
+                        return
+                    ends[end].sendall(data)
+
+    kafka.send(topic, rows(0, 10))
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=(0.05,), daemon=True).start()
+        address = kafka.address(topic).replace(kafka.hosts, f"{host}:{relay.server_address[1]}")
+        process = consumer.start(f"{address}&security.protocol=SASL_PLAINTEXT{SASL}hunter2", *OFTEN)
+        wait_until(lambda: "trying again" in consumer.log or process.poll() is not None)
+        mended.set()
+        wait_until(lambda: consumer.saved() == 10 or process.poll() is not None)
+        stop(process)
+        relay.shutdown()
+
+
+def test_a_dead_letter_too_large_for_its_topic_is_cut(kafka, topic, consumer, tmp_path):
     (tmp_path / "e").write_text("x" * 9000 + "\n")
-    topic = f"kafka://{kafka.hosts}/bad?message.max.bytes=2000"
-    consumer.run(tmp_path / "e", "--dead-letters", topic)
-    assert kafka.messages("bad", 1)[0]["event"] == "x" * 1125
+    consumer.run(tmp_path / "e", "--dead-letters", kafka.address(topic) + "&message.max.bytes=2000")
+    assert json.loads(kafka.messages(topic, 1)[0].value())["event"] == "x" * 1125
+
+
+def test_a_broker_restart_loses_and_repeats_nothing(kafka, topic, consumer, rows):
+    kafka.create(f"{topic}-out")
+    kafka.send(topic, rows(0, 100))
+    process = consumer.start(
+        kafka.address(topic), *OFTEN, "--output", kafka.address(f"{topic}-out")
+    )
+    wait_until(lambda: consumer.saved() == 100)
+    kafka.send(topic, rows(100, 200))  # These are in any state when the broker dies.
+    kafka.kill()
+    try:
+        wait_until(lambda: "trying again" in consumer.log or "put off" in consumer.log)
+    finally:
+        kafka.start()
+    kafka.send(topic, rows(200, 300))
+    wait_until(lambda: consumer.saved() == 300, pause=0.1)
+    stop(process)
+    assert [consumer.saved(name) for name in ("learned", "duplicates", "gaps")] == [300, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +328,7 @@ def test_a_dead_letter_too_large_for_its_topic_is_cut(kafka, consumer, tmp_path)
         ("kafka://{}/t?sasl.password=hunter2&security.protocol=pigeon", "security.protocol"),
     ],
 )
-def test_bad_settings(kafka, consumer, address, message):
-    said = consumer.run(address.format(kafka.hosts), code=2)
+def test_bad_settings(consumer, address, message):
+    said = consumer.run(address.format(f"127.0.0.1:{free_ports(1)[0]}"), code=2)
     assert message in said
     assert "hunter2" not in said

@@ -1,84 +1,42 @@
 """Kafka, through a consumer group.
 
-The checkpoint holds the next offset of each partition. The group's committed offsets follow it,
-and matter only when a partition passes from one consumer to another.
+The checkpoint holds the topic's id and the next offset of each partition. The group's committed
+offsets follow it, and matter only when a partition passes from one consumer to another.
 """
 
 from __future__ import annotations
 
 import logging
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from confluent_kafka import (
+    OFFSET_BEGINNING,
     OFFSET_STORED,
     Consumer,
     KafkaError,
     KafkaException,
-    Producer,
+    TopicCollection,
     TopicPartition,
 )
+from confluent_kafka.admin import AdminClient
 
-from ..handler.events import encode
-from .addresses import BadAddress, Settings, Url
-from .base import BATCH, Host, Outage, Payload, Sink, Source, SourceChanged, Unreadable
+from ..addresses import BadAddress, Settings, Url
+from ..base import BATCH, Host, Outage, Payload, Source, SourceChanged, Unreadable
+from .client import REQUEST_SECONDS, Topic, is_final
 
-_REQUEST_SECONDS = 5
-_TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _RESERVED = {"enable.auto.commit": "false", "enable.partition.eof": "true"}
-_DENIED = (
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError.SASL_AUTHENTICATION_FAILED,
-    KafkaError._AUTHENTICATION,
-)
+_FENCING = (KafkaError._FATAL, KafkaError.FENCED_INSTANCE_ID)
+_IDENTIFY_SECONDS = 1.0  # between checks of the topic's id, while messages come
+_FENCED_SECONDS = 60.0  # Fenced twice in this time, a member has a rival for its name.
 
-log = logging.getLogger(__package__)
-_client_log = log.getChild("kafka")
-# The client logs every failed connection, many a second. The loop reports the outage instead.
-_client_log.addFilter(lambda record: not record.getMessage().startswith("FAIL "))
+log = logging.getLogger(__name__)
 
 
-class _Topic:
-    """A client's settings and errors, for one topic."""
-
-    def __init__(self, url: Url, settings: Settings) -> None:
-        if url.username or url.password:
-            raise BadAddress("give Kafka's sasl.username and sasl.password in --kafka-config")
-        if not _TOPIC.fullmatch(url.path):
-            raise BadAddress("a Kafka address is kafka://HOST:PORT/TOPIC")
-        self._topic = url.path
-        self.name = f"kafka://{url.hosts}/{url.path}"
-        self._settings = {**settings.kafka, **url.query, "bootstrap.servers": url.hosts}
-        self._trouble: KafkaError | None = None
-
-    def _create(self, kind: Any, settings: dict[str, Any]) -> Any:
-        try:
-            return kind({**settings, "error_cb": self._on_error}, logger=_client_log)
-        except KafkaException as error:
-            raise BadAddress(f"{self.name}: {error.args[0].str()}") from None
-        except (TypeError, ValueError) as error:
-            raise BadAddress(f"{self.name}: {error}") from None
-
-    @contextmanager
-    def _talking(self) -> Iterator[None]:
-        try:
-            yield
-        except KafkaException as error:
-            raise self._failure(error.args[0]) from None
-
-    def _on_error(self, error: KafkaError) -> None:
-        if self._trouble is None or _is_final(error):
-            self._trouble = error
-
-    def _failure(self, error: KafkaError) -> Exception:
-        return (ValueError if _is_final(error) else Outage)(f"{self.name}: {error.str()}")
-
-
-class BrokerSource(_Topic, Source):
+class BrokerSource(Topic, Source):
     def __init__(self, url: Url, settings: Settings) -> None:
         super().__init__(url, settings)
         group = self._settings.pop("group", None) or self._settings.get("group.id", "streamnb")
@@ -96,31 +54,32 @@ class BrokerSource(_Topic, Source):
         self._overshot: set[int] = set()  # partitions to seek back, after a rewind
         self._behind: set[int] = set()  # partitions not yet read to their end
         self._joined = False
-        self._batch: list[Any] = []
+        self._batch: list[Any] = []  # messages and, until it is handed over, ends of partitions
+        self._id: str | None = None
+        self._replaced = False  # The topic is not the one that the offsets belong to.
+        self._next_identification = 0.0
         self._closing = False
+        self._fenced = False
+        self._rejoined_at = -math.inf
 
     def start(self, consumer: str, host: Host) -> None:
         super().start(consumer, host)
-        defaults: dict[str, Any] = {"auto.offset.reset": "earliest"}
-        if self._is_classic:
-            # As a static member, a restarted consumer gets its own partitions back at once.
-            # The newer protocol would fence it until its dead self had timed out.
-            defaults |= {"group.instance.id": consumer, "session.timeout.ms": 10_000}
-        self._client = self._create(Consumer, defaults | self._settings)
-        self._client.subscribe(
-            [self._topic],
-            on_assign=self._on_assign,
-            on_revoke=self._on_revoke,
-            on_lost=self._on_lost,
-        )
+        self._subscribe()
+        self._admin: Any = AdminClient(self._settings | {"log_level": 0})
 
     def seek(self, cursor: Any) -> None:
-        self._offsets: dict[int, int] = {**(cursor or {}), **self._saved}
+        if "offsets" not in (cursor or {}):  # The first release saved only the offsets.
+            cursor = {"offsets": cursor or {}}
+        self._offsets: dict[int, int] = {**cursor["offsets"], **self._saved}
+        if cursor.get("topic") == self.channel:  # A copy at another address has an id of its own.
+            self._id = cursor["id"] or self._id
         self._overshot = set(self._saved)
         self._batch.clear()
 
     def read(self, limit: int, timeout: float) -> Sequence[Payload]:
         self._batch = []
+        if self._fenced:
+            self._rejoin()
         for partition in sorted(self._overshot):
             with self._talking():
                 self._client.seek(TopicPartition(self._topic, partition, self._saved[partition]))
@@ -133,18 +92,20 @@ class BrokerSource(_Topic, Source):
             if message is None:
                 break
             error, partition = message.error(), message.partition()
-            if error is None and partition not in self._overshot:
-                self._batch.append(message)
-                self._behind.add(partition)
-            elif error is None:
-                break
-            elif error.code() == KafkaError._PARTITION_EOF:
-                self._behind.discard(partition)
-            else:
+            if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 log.warning("%s: %s", self.name, error.str())
                 self._on_error(error)
                 break
+            if partition in self._overshot or self._replaced:
+                break
+            self._batch.append(message)
+            (self._behind.add if error is None else self._behind.discard)(partition)
         self.ready = self._joined and not self._behind and not self._overshot
+        if self._batch and self._id and time.monotonic() >= self._next_identification:
+            with suppress(Outage):
+                self._identify()
+        if self._replaced:
+            raise SourceChanged(f"{self.name} is not the topic that was read: it was made anew")
         if self._trouble is not None and not self._batch:
             self._check_health(self._trouble)
         self._advance()
@@ -154,8 +115,8 @@ class BrokerSource(_Topic, Source):
         message = self._batch[index]
         return f"{self.name}, partition {message.partition()}, offset {message.offset()}"
 
-    def cursor(self) -> dict[int, int]:
-        return self._offsets
+    def cursor(self) -> dict[str, Any]:
+        return {"topic": self.channel, "id": self._id, "offsets": dict(self._offsets)}
 
     def place(self) -> str:
         offsets = ", ".join(f"{p}: {offset}" for p, offset in sorted(self._offsets.items()))
@@ -179,30 +140,102 @@ class BrokerSource(_Topic, Source):
         self._closing = True
         if self._client is not None:
             self._client.close()
+        self._admin = None
+
+    def _subscribe(self) -> None:
+        defaults: dict[str, Any] = {"auto.offset.reset": "earliest"}
+        if self._is_classic:
+            # As a static member, a restarted consumer gets its own partitions back at once.
+            # The newer protocol would fence it until its dead self had timed out.
+            defaults |= {"group.instance.id": self._consumer, "session.timeout.ms": 10_000}
+        self._client = self._create(Consumer, defaults | self._settings)
+        self._client.subscribe(
+            [self._topic],
+            on_assign=self._on_assign,
+            on_revoke=self._on_revoke,
+            on_lost=self._on_lost,
+        )
+
+    def _failure(self, error: KafkaError) -> Exception:
+        if error.code() in _FENCING and "fenced" in error.str():
+            self._fenced = True
+            return Outage(f"{self.name}: {error.str()}")
+        return super()._failure(error)
+
+    def _rejoin(self) -> None:
+        """Replace a fenced client, which never recovers.
+
+        A static member fences itself when a commit that an outage held up arrives after it has
+        joined again.
+        """
+        if time.monotonic() - self._rejoined_at < _FENCED_SECONDS:
+            raise ValueError(
+                f"{self.name}: another consumer has this one's group.instance.id. Is a copy of "
+                "the state folder in use?"
+            )
+        self._rejoined_at, self._closing = time.monotonic(), True
+        self._client.close()
+        self._closing, self._fenced, self._trouble = False, False, None
+        self._on_lost(self._client, [TopicPartition(self._topic, p) for p in self._assigned])
+        self._subscribe()
 
     def _commit(self, offsets: dict[int, int]) -> None:
-        marks = [TopicPartition(self._topic, *item, self._consumer) for item in offsets.items()]
+        if self._replaced:
+            return
+        # A commit names the topic only by its name, so it may reach one that was made anew.
+        note = f"{self._consumer} {self._id or ''}".rstrip()
+        marks = [TopicPartition(self._topic, *item, note) for item in offsets.items()]
         with self._talking():
             _checked(self._client.commit(offsets=marks, asynchronous=False))
         self._committed |= offsets
 
     def _advance(self) -> None:
-        offsets = dict(self._offsets)
+        """Move the offsets past the batch, and leave only its messages in it."""
+        offsets, starts, gaps = dict(self._offsets), {}, []
         for message in self._batch:
             partition, offset = message.partition(), message.offset()
-            if offset < offsets.get(partition, 0):
+            expected = offsets.get(partition)
+            if expected is None:
+                starts[partition] = offset
+            elif offset < expected:
                 raise SourceChanged(
                     f"{self.name}: partition {partition} went back from offset "
-                    f"{offsets[partition]} to {offset}, so the topic was truncated or made anew"
+                    f"{expected} to {offset}, so the topic was truncated or made anew"
                 )
-            offsets[partition] = offset + 1
+            elif offset > expected and self._first_kept(partition) > expected:
+                # Transactions and compaction skip offsets too, but leave the log's start alone.
+                gaps.append((partition, expected, offset))
+            # The end of a partition lies past the markers of its transactions.
+            offsets[partition] = offset + (message.error() is None)
         self._offsets = offsets
-        for message in self._batch:
-            self._saved.setdefault(message.partition(), message.offset())
+        self._saved = starts | self._saved
+        self._batch = [message for message in self._batch if message.error() is None]
+        for partition, start, end in gaps:
+            self._host.lost(
+                end - start,
+                f"{self.name}: offsets {start} to {end - 1} of partition {partition} are lost, "
+                "as the broker deleted messages before they were read",
+            )
+
+    def _first_kept(self, partition: int) -> int:
+        """The start of a partition's log, as the last fetch told it."""
+        place = TopicPartition(self._topic, partition)
+        return int(self._client.get_watermark_offsets(place, cached=True)[0])
+
+    def _identify(self) -> None:
+        topics = TopicCollection([self._topic])
+        try:
+            with self._talking():
+                asked = self._admin.describe_topics(topics, request_timeout=REQUEST_SECONDS)
+                found = str(asked[self._topic].result().topic_id)
+        finally:
+            self._next_identification = time.monotonic() + _IDENTIFY_SECONDS
+        self._id = self._id or found
+        self._replaced = found != self._id
 
     def _check_health(self, trouble: KafkaError) -> None:
         """librdkafka reconnects by itself and never says so. Asking for the topic tells."""
-        if _is_final(trouble):
+        if is_final(trouble):
             raise self._failure(trouble)
         try:
             error = self._client.list_topics(self._topic, timeout=1).topics[self._topic].error
@@ -217,14 +250,24 @@ class BrokerSource(_Topic, Source):
     def _on_assign(self, client: Any, partitions: list[Any]) -> None:
         if self._closing:
             return
+        if self._id:
+            self._host.persist(self._identify)
+        else:
+            with suppress(Outage):  # Not all that speaks Kafka's protocol tells a topic's id.
+                self._identify()
+        if self._replaced:
+            return
         starts = []
         for committed in self._host.persist(lambda: self._fetch_committed(partitions)):
             partition, start = committed.partition, self._offsets.get(committed.partition, -1)
+            author, _, topic_id = (committed.metadata or "").partition(" ")
+            stale = self._id and author.startswith("streamnb-") and topic_id not in ("", self._id)
             # A commit of this consumer's own that is ahead means a state restored from a backup.
-            if committed.offset > start and (committed.metadata != self._consumer or start < 0):
+            if committed.offset > start and not stale and (author != self._consumer or start < 0):
                 start = committed.offset
+            otherwise = OFFSET_BEGINNING if stale else OFFSET_STORED
             starts.append(
-                TopicPartition(self._topic, partition, start if start >= 0 else OFFSET_STORED)
+                TopicPartition(self._topic, partition, start if start >= 0 else otherwise)
             )
             self._committed[partition] = committed.offset
             if start >= 0:
@@ -238,8 +281,10 @@ class BrokerSource(_Topic, Source):
         self._joined = True
 
     def _fetch_committed(self, partitions: list[Any]) -> list[Any]:
+        if self._fenced:
+            return []
         with self._talking():
-            return _checked(partitions and self._client.committed(partitions, _REQUEST_SECONDS))
+            return _checked(partitions and self._client.committed(partitions, REQUEST_SECONDS))
 
     def _on_revoke(self, client: Any, partitions: list[Any]) -> None:
         if not self._closing:
@@ -258,58 +303,6 @@ class BrokerSource(_Topic, Source):
         self._batch[:] = [m for m in self._batch if m.partition() in self._assigned]
         self._behind &= self._assigned
         self._joined = bool(self._assigned)
-
-
-class BrokerSink(_Topic, Sink):
-    def __init__(self, url: Url, settings: Settings) -> None:
-        super().__init__(url, settings)
-        self._settings.pop("group", None)
-        # With no time limit, a message waits out an outage in the producer's queue.
-        defaults = {"enable.idempotence": True, "message.timeout.ms": 0}
-        self._client = self._create(Producer, defaults | self._settings)
-        self._undelivered: KafkaError | None = None
-
-    def send(self, records: list[dict[str, Any]]) -> None:
-        for record in records:
-            try:
-                self._produce(record)
-            except BufferError:
-                self.sync()
-                self._produce(record)
-        self._client.poll(0)
-
-    def sync(self) -> None:
-        queued = self._client.flush(_REQUEST_SECONDS)
-        trouble, self._trouble = self._trouble, None
-        if self._undelivered is not None:
-            raise ValueError(f"{self.name}: a message was refused: {self._undelivered.str()}")
-        if queued and trouble is not None:
-            raise self._failure(trouble)
-        if queued:
-            raise Outage(f"{self.name}: {queued} messages are still undelivered")
-
-    def close(self) -> None:
-        self._client.purge()
-        self._client.flush(0)
-        del self._client  # Its callbacks refer to this sink, so its threads would live on.
-
-    def _produce(self, record: dict[str, Any]) -> None:
-        key = None if record.get("id") is None else str(record["id"])
-        try:
-            self._client.produce(self._topic, encode(record), key, on_delivery=self._delivered)
-        except KafkaException as error:
-            event = record.get("event", "")
-            if error.args[0].code() != KafkaError.MSG_SIZE_TOO_LARGE or not event:
-                raise ValueError(f"{self.name}: {error.args[0].str()}") from None
-            # A dead letter that can never be sent would stop the consumer for good.
-            self._produce(record | {"event": event[: len(event) // 2]})
-
-    def _delivered(self, error: KafkaError | None, message: Any) -> None:
-        self._undelivered = self._undelivered or error
-
-
-def _is_final(error: KafkaError) -> bool:
-    return error.fatal() or error.code() in _DENIED
 
 
 def _checked(partitions: list[Any]) -> list[Any]:
