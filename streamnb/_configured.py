@@ -96,9 +96,13 @@ class Configured(Engine):
             maker.__init__(self, **options)  # type: ignore[misc]
             state.load(self, statistics)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            self._start(Context(), {}, {}, "ignore", False)
+            self._clear()
             cause = error if isinstance(error, ValueError) else repr(error)
             raise ValueError(f"the stored model is invalid: {cause}") from error
+
+    def _clear(self) -> None:
+        """Let go of all that was learned, and take no more."""
+        self._start(Context(), {}, {}, "ignore", False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]

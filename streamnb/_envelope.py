@@ -7,7 +7,7 @@ import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import msgpack
 
@@ -17,10 +17,6 @@ _TUPLE, _BIG_INT = 1, 2  # MessagePack extension codes
 _BINARY = struct.Struct(">BI")  # MessagePack's bin 32: 0xC6 and a length
 _LARGE = 2**16  # bytes worth passing on without a copy
 _FEW = 64  # items worth searching for such bytes
-
-
-class Pieces(list[bytes]):
-    """Bytes that are never joined, so that storing a large state needs no second copy of it."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +30,10 @@ class Envelope:
     def seal(self, content: Any) -> bytes:
         return b"".join(self.pieces(content))
 
-    def pieces(self, content: Any) -> Pieces:
-        """Encode what `pack` takes. Pieces within the content are stored as their bytes."""
+    def pieces(self, content: Any) -> list[bytes]:
+        """Encode what `pack` takes. Large bytes within it are among the pieces, not copied."""
         payload = list(_encoded(content, _packer()))
-        pieces = Pieces([_HEADER.pack(self.magic, self.version, sum(map(len, payload))), *payload])
+        pieces = [_HEADER.pack(self.magic, self.version, sum(map(len, payload))), *payload]
         digest = hashlib.sha256()
         for piece in pieces:
             digest.update(piece)
@@ -76,6 +72,14 @@ class Envelope:
         return version, content
 
 
+def read_next(file: IO[bytes]) -> bytes:
+    """The next of several envelopes in a regular file, or all that is left of it."""
+    start, header = file.tell(), file.read(_HEADER.size)
+    length = _HEADER.unpack(header)[2] if len(header) == _HEADER.size else 0
+    file.seek(start)
+    return file.read(min(_HEADER.size + length + _DIGEST_SIZE, os.fstat(file.fileno()).st_size))
+
+
 def pack(content: Any) -> bytes:
     """Encode plain data: None, str, int, float, bool, bytes, tuples, lists and dicts."""
     packed: bytes = _packer().pack(content)
@@ -98,12 +102,9 @@ def _packer() -> Any:
 
 def _encoded(value: Any, packer: Any, depth: int = 8) -> Iterator[bytes]:
     kind = type(value)
-    if kind is Pieces or (kind is bytes and len(value) >= _LARGE):
-        pieces = value if kind is Pieces else [value]
-        if (size := sum(map(len, pieces))) >= 2**32:
-            raise ValueError("cannot store more than 4 GiB in one piece")
-        yield _BINARY.pack(0xC6, size)
-        yield from pieces
+    if kind is bytes and _LARGE <= len(value) < 2**32:
+        yield _BINARY.pack(0xC6, len(value))
+        yield value
     elif kind is dict and depth and len(value) <= _FEW:
         yield packer.pack_map_header(len(value))
         for key, item in value.items():

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ._configured import FORMAT, Configured
 from ._core.engine import state
-from ._envelope import Envelope, Pieces
+from ._envelope import Envelope
 from ._reading import Reading
 from ._tokenizer import Tokenizer, TokenizerFunction
 
@@ -24,7 +24,7 @@ def encode(model: Configured, name: str) -> bytes:
     return b"".join(pieces(model, name))
 
 
-def pieces(model: Configured, name: str) -> Pieces:
+def pieces(model: Configured, name: str) -> list[bytes]:
     options = model._option_values()
     tokenizer = options.get("tokenizer")
     if tokenizer is not None:

@@ -6,12 +6,11 @@ import contextlib
 import copy
 import logging
 import threading
-import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, Self
 
-from ... import _snapshot
+from ... import _snapshot, from_bytes
 from ..._answers import Answering
 from ..._classifier import Classifier
 from ..._schema.spellings import label_text
@@ -177,8 +176,8 @@ class Handler:
         with self._writing:
             with self._lock:
                 position = copy.deepcopy(position)
-                content = self._content(position)
-            checkpoint.write(path, content)
+                parts = list(self._parts(position))
+            checkpoint.write(path, parts)
             self._position = position
 
     @classmethod
@@ -188,21 +187,26 @@ class Handler:
         Keyword options of the constructor replace the saved ones. `tokenizer` is for a model
         that has a function of your own, as in `streamnb.load`.
         """
-        content, records = checkpoint.read(path)
-        with checkpoint.blaming(path):
-            handler = cls(checkpoint.model_in(content, tokenizer), **content["options"])
-            handler._load(content)
-        del content
-        handler._replay(records, path)
+        with checkpoint.reading(path) as stored:
+            model = from_bytes(next(stored.model), tokenizer=tokenizer)
+            handler = cls(model, **stored.state["options"])
+            handler._load(stored.state, stored.rows)
+        handler._replay(stored.journal, path)
         # Only now, since the journal's events were handled under the saved options.
         if (options := handler._options() | options) != handler._options():
-            state, handler = handler._state(handler.position), cls(handler.model, **options)
-            handler._load(state)
+            saved, handler = handler, cls(model, **options)
+            handler._load(saved._state(saved.position), saved._rows())
         return handler
 
-    def _content(self, position: Any) -> dict[str, Any]:
-        """A checkpoint's content. The caller holds the lock."""
-        return {"model": _snapshot.pieces(self._model, self._model._name), **self._state(position)}
+    def _parts(self, position: Any) -> Iterator[Any]:
+        """What a checkpoint holds, made as it is asked for. The caller holds the lock."""
+        yield self._state(position)
+        yield _snapshot.pieces(self._model, self._model._name)
+        yield from self._rows()
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for name, store in self._stores().items():
+            yield from ({"store": name, **part} for part in store.parts())
 
     def _state(self, position: Any) -> dict[str, Any]:
         return {
@@ -211,25 +215,28 @@ class Handler:
             "stats": self._stats(),
             "counters": {name: getattr(self, f"_{name}") for name in _COUNTERS},
             "scores": self._scores.state(),
-            "stores": {name: store.state() for name, store in self._stores().items()},
+            "evicted": {name: store.evicted for name, store in self._stores().items()},
         }
 
-    def _load(self, state: dict[str, Any]) -> None:
+    def _load(self, state: dict[str, Any], rows: Iterable[dict[str, Any]]) -> None:
         self._position = state["position"]
         counters = _COUNTERS_SINCE_FORMAT_1 | state["counters"]
         for name in _COUNTERS:
             setattr(self, f"_{name}", counters[name])
         self._scores.restore(state["scores"])
         for name, store in self._stores().items():
-            store.restore(state["stores"][name])
+            store.evicted = state["evicted"][name]
+        for part in rows:
+            self._stores()[part["store"]].restore(part)
 
     def _replay(self, records: Iterable[dict[str, Any]], path: StrPath) -> None:
         record = None
-        with warnings.catch_warnings(action="ignore"):  # They were given when the events came.
-            for record in records:
-                for entry in record["entries"]:
-                    self._apply(entry)
-                self._position = record["position"]
+        self._model._slips.report = lambda message: None  # They were told when the events came.
+        for record in records:
+            for entry in record["entries"]:
+                self._apply(entry)
+            self._position = record["position"]
+        self._model._slips.report = _log_slip
         if record and not record["stats"].items() <= self._stats().items():
             log.warning(
                 "the journal of %s was written by a streamnb that answered differently, and its "

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping
-from itertools import chain
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import msgpack
@@ -12,6 +12,7 @@ import msgpack
 from .events import Key
 
 MAX_BYTES = 256 * 2**20
+_ROWS_PER_PART = 2000
 
 # (packed row and probabilities, their classes, label, rows learned by then, turn in the scores)
 Record = tuple[bytes, tuple[Hashable, ...], str, int, int]
@@ -43,26 +44,28 @@ class Recent:
             self._bytes -= len(record[0])
         return record is not None
 
-    def state(self) -> dict[str, Any]:
-        # In columns, which are copied and encoded without a Python call per record.
+    def parts(self) -> Iterator[dict[str, Any]]:
+        """The records in order, a few at a time, so that storing them takes little memory."""
         # Records are never reordered, so the underlying dict, quicker to walk, has their order.
-        fields = list(chain.from_iterable(dict.values(self.records)))
-        packed, classes, labels, ticks, turns = (fields[i::5] for i in range(5))
-        distinct = dict(zip(map(id, classes), classes, strict=True))
-        numbers = {identity: number for number, identity in enumerate(distinct)}
-        return {
-            "evicted": self.evicted,
-            "ids": list(dict.keys(self.records)),
-            "packed": packed,
-            "class_lists": list(distinct.values()),
-            "classes": list(map(numbers.__getitem__, map(id, classes))),
-            "labels": labels,
-            "ticks": ticks,
-            "turns": turns,
-        }
+        keys, records = iter(dict.keys(self.records)), iter(dict.values(self.records))
+        while ids := list(islice(keys, _ROWS_PER_PART)):
+            # In columns, which are copied and encoded without a Python call per record.
+            fields = list(chain.from_iterable(islice(records, len(ids))))
+            packed, classes, labels, ticks, turns = (fields[i::5] for i in range(5))
+            distinct = dict(zip(map(id, classes), classes, strict=True))
+            numbers = {identity: number for number, identity in enumerate(distinct)}
+            yield {
+                "ids": ids,
+                "packed": packed,
+                "class_lists": list(distinct.values()),
+                "classes": list(map(numbers.__getitem__, map(id, classes))),
+                "labels": labels,
+                "ticks": ticks,
+                "turns": turns,
+            }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.evicted = state["evicted"]
+        """Add the records of one of those parts."""
         classes = [state["class_lists"][number] for number in state["classes"]]
         columns = state["packed"], classes, state["labels"], state["ticks"], state["turns"]
         for key, record in zip(state["ids"], zip(*columns, strict=True), strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import signal
@@ -16,6 +17,8 @@ from ..._atomic import replacing
 
 _LONGEST_SECONDS = 3600  # A child that hangs must not hold up every later one.
 _NO_ERRNO = 255
+# glibc keeps freed memory unless it is asked for it.
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if os.name == "posix" else None
 
 
 class BackgroundWrite:
@@ -66,6 +69,11 @@ class BackgroundWrite:
             then()
         except OSError as error:
             self.failure = error
+
+
+def release_freed_memory() -> None:
+    if _malloc_trim is not None:
+        _malloc_trim(0)
 
 
 def _be_child(file: IO[bytes], write: Callable[[IO[bytes]], None]) -> NoReturn:

@@ -1,22 +1,29 @@
 """The checkpoint file and the journal after it, which can be read even while their consumer runs.
 
-The file is one mapping: "model" (a snapshot), "options", "position", "saved_at", "stats" (as they
-were reported then), and the handler's "counters", "scores" and "stores". Format 2 adds "journal":
-the name of the segment that continues it, or None. A record of the journal has the handler's
-"entries", and the "position", "saved_at" and "stats" that hold after them.
+Format 2 is a series of envelopes, so that neither writing nor reading holds all of it at once:
+
+1. the state: "options", "position", "saved_at", "stats" (as they were reported then), the handler's
+   "counters", "scores" and "evicted", and "journal", the segment that continues it or None;
+2. the model's snapshot;
+3. the kept rows, in parts that each name their "store";
+4. an empty mapping.
+
+Format 1 is one envelope, whose state holds the "model" and the "stores" too, and has no journal.
+A record of the journal has the handler's "entries", and the "position", "saved_at" and "stats"
+that hold after them.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from ..._atomic import replacing
-from ..._envelope import Envelope
+from ..._envelope import Envelope, read_next
 from . import journal
 
 FILE_NAME = "checkpoint"
@@ -25,6 +32,15 @@ _ENVELOPE = Envelope("checkpoint", b"SNBCHKPT", 2)
 _SYNC_BYTES = 2**22
 
 StrPath = str | os.PathLike[str]
+
+
+class Stored(NamedTuple):
+    """A checkpoint being read. The model comes before the rows."""
+
+    state: dict[str, Any]
+    model: Iterator[bytes]
+    rows: Iterator[dict[str, Any]]
+    journal: Iterator[dict[str, Any]]
 
 
 def locate(path: StrPath) -> Path:
@@ -39,15 +55,16 @@ def is_checkpoint(path: StrPath) -> bool:
     return os.path.isdir(path)
 
 
-def write(path: StrPath, content: dict[str, Any], segment: str | None = None) -> None:
+def write(path: StrPath, parts: Iterable[Any], segment: str | None = None) -> None:
     with replacing(locate(path)) as file:
-        write_to(file, content, segment)
+        write_to(file, parts, segment)
 
 
-def write_to(file: IO[bytes], content: dict[str, Any], segment: str | None) -> None:
+def write_to(file: IO[bytes], parts: Iterable[Any], segment: str | None) -> None:
+    """`parts` are the state, the list of pieces of the model's snapshot, and the rows."""
     # A sync of the journal may have to wait for all unsynced data, so there is never much.
     unsynced = 0
-    for piece in _ENVELOPE.pieces({**content, "journal": segment, "saved_at": _now()}):
+    for piece in _pieces(iter(parts), segment):
         for start in range(0, len(piece), _SYNC_BYTES):
             unsynced += file.write(memoryview(piece)[start : start + _SYNC_BYTES])
             if unsynced >= _SYNC_BYTES:
@@ -55,34 +72,53 @@ def write_to(file: IO[bytes], content: dict[str, Any], segment: str | None) -> N
                 unsynced = 0
 
 
+def _pieces(parts: Iterator[Any], segment: str | None) -> Iterator[bytes]:
+    yield _ENVELOPE.seal({**next(parts), "journal": segment, "saved_at": _now()})
+    yield from next(parts)
+    yield from map(_ENVELOPE.seal, parts)
+    yield _ENVELOPE.seal({})
+
+
 def record(entries: list[Any], position: Any, stats: dict[str, Any]) -> dict[str, Any]:
     return {"entries": entries, "position": position, "stats": stats, "saved_at": _now()}
 
 
-def read(path: StrPath) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
-    """A checkpoint's content, and the journal's records after it.
+@contextmanager
+def reading(path: StrPath) -> Iterator[Stored]:
+    """Open a checkpoint, and name the file in any error that using it raises.
 
-    A copy of the file under another name is read by itself: it is whole, as of its own position.
+    Its journal is in memory, and is for after the block. A copy of the file under another name is
+    read without one: it is whole, as of its own position.
     """
-    file = locate(path)
-    data, segments = _files(file) if file.name == FILE_NAME else (file.read_bytes(), None)
-    with blaming(path):
-        content = {"journal": None, **_ENVELOPE.open(data)[1]}
-    if content["journal"] is None or segments is None:
-        return content, iter(())
-    return content, journal.records(file.parent, content["journal"], segments)
+    location = locate(path)
+    file, segments = _open(location)
+    with file, blaming(path):
+        version, state = _ENVELOPE.open(read_next(file))
+        if version == 1:
+            stores = state["stores"].items()
+            state["evicted"] = {name: store["evicted"] for name, store in stores}
+            rows: Iterator[Any] = ({"store": name, **store} for name, store in stores)
+            yield Stored(state, iter([state.pop("model")]), rows, iter(()))
+            return
+        rows = iter(lambda: _ENVELOPE.open(read_next(file))[1], {})
+        first = state["journal"] if location.name == FILE_NAME else None
+        records = journal.records(location.parent, first, segments) if first else iter(())
+        yield Stored(state, map(read_next, [file]), rows, records)
 
 
-def _files(file: Path) -> tuple[bytes, dict[str, bytes]]:
-    """The bytes of a checkpoint and of the segments beside it, as they all were at one time."""
+def _open(path: Path) -> tuple[IO[bytes], dict[str, bytes]]:
+    """A checkpoint and the bytes of the segments beside it, as they all were at one time."""
     while True:
-        with open(file, "rb") as opened, suppress(FileNotFoundError):
-            paths = journal.segments(file.parent)
-            # Newest first, since a segment is complete before its successor has anything.
-            segments = {path.name: path.read_bytes() for path in reversed(paths)}
-            unchanged = paths == journal.segments(file.parent)
-            if unchanged and os.path.samestat(os.fstat(opened.fileno()), file.stat()):
-                return opened.read(), segments
+        with ExitStack() as stack:
+            file = stack.enter_context(open(path, "rb"))
+            with suppress(FileNotFoundError):
+                paths = journal.segments(path.parent)
+                # Newest first, since a segment is complete before its successor has anything.
+                segments = {segment.name: segment.read_bytes() for segment in reversed(paths)}
+                unchanged = paths == journal.segments(path.parent)
+                if unchanged and os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    stack.pop_all()
+                    return file, segments
 
 
 def _now() -> str:
@@ -99,12 +135,6 @@ def blaming(path: StrPath) -> Iterator[None]:
         raise ValueError(f"{locate(path)}: the checkpoint is corrupt: {error!r}") from error
 
 
-def model_in(content: dict[str, Any], tokenizer: Any = None) -> Any:
-    from ... import from_bytes
-
-    return from_bytes(content["model"], tokenizer=tokenizer)
-
-
 def read_model(state_dir: StrPath) -> Any:
     """The model as of the last commit."""
     from ..handler.handler import Handler
@@ -114,9 +144,10 @@ def read_model(state_dir: StrPath) -> Any:
 
 def describe(state_dir: StrPath) -> dict[str, Any]:
     """The source, position, time, counts and scores of the last commit, as flat JSON data."""
-    last, records = read(state_dir)
-    for last in records:  # noqa: B007
-        pass
+    with reading(state_dir) as stored:
+        last = stored.state
+    for record in stored.journal:
+        last = record
     with blaming(state_dir):
         position = last["position"]
         if is_bookmark(position):

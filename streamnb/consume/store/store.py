@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from ..handler.handler import Entry, Handler
 from . import checkpoint, journal
-from .background import BackgroundWrite
+from .background import BackgroundWrite, release_freed_memory
 
 # A snapshot is due when the journal would take this long to replay, which bounds a restart...
 REPLAY_SECONDS = 4.0
@@ -106,15 +106,16 @@ class Store:
 
     def _save(self, position: Any, segment: str | None) -> None:
         with self.handler._lock:
-            checkpoint.write(self.folder, self.handler._content(position), segment)
+            checkpoint.write(self.folder, self.handler._parts(position), segment)
         _delete([path for path in journal.segments(self.folder) if path.name != segment])
         self.handler._position = position
         self.replay_seconds = 0.0
         self._settle()
+        release_freed_memory()
 
     def _start_snapshot(self, segment: Path) -> None:
         def write(file: IO[bytes]) -> None:
-            checkpoint.write_to(file, self.handler._content(self.handler.position), segment.name)
+            checkpoint.write_to(file, _spending(self.handler), segment.name)
 
         covered = [path for path in journal.segments(self.folder) if path != segment]
         self._covered = self.replay_seconds
@@ -141,6 +142,21 @@ class Store:
         self._pending: list[Entry] = []
         self.pending_bytes = 0
         self._pending_seconds = 0.0
+
+
+def _spending(handler: Handler) -> Iterator[Any]:
+    """A child's parts of a checkpoint, giving up the model as soon as it is encoded.
+
+    For as long as the child has a page, the parent's first write to it makes a copy.
+    """
+    parts = handler._parts(handler.position)
+    first = [next(parts), next(parts)]
+    handler.model._clear()
+    release_freed_memory()
+    yield first.pop(0)
+    yield first.pop(0)
+    release_freed_memory()
+    yield from parts
 
 
 def _delete(paths: list[Path]) -> None:
