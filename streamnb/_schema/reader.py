@@ -10,7 +10,7 @@ from typing import Any
 from .._core.engine.gate import Gate, Rule
 from . import dates
 from .numerals import is_ambiguous, read_number
-from .records import cell_text, flatten
+from .records import cell_text, flatten, parents_of
 from .roles import as_used, level_token, one_text, role_of
 from .schema import AS_ASKED, Column, Schema
 from .spellings import (
@@ -93,6 +93,7 @@ class RowReader(Gate):
     def _forget(self) -> None:
         names = [feature["name"] for feature in self._model._describe()]
         self._levels: dict[Hashable, _Levels] = {}
+        self._parents = parents_of(self._columns)
         self._ruled: set[Hashable] = set()
         # JSON's keys are text, and an array's columns are not.
         self._names: dict[str, Hashable] = {
@@ -150,9 +151,7 @@ class RowReader(Gate):
         if name is key and name not in self._ruled:
             self._make_rule(name, role)
         if isinstance(value, Mapping) and self._is_record(name, role, value):
-            for inner, item in flatten({name: value}, _Records(self)).items():
-                if inner != name:
-                    self._read_value(row, inner, item)
+            row.update(self.values(flatten({name: value}, self._stays_whole)))
         elif role == "ignored":
             pass
         elif _is_absent(value):
@@ -201,28 +200,27 @@ class RowReader(Gate):
         elif role == "text":
             rule.text = self._missing.longest + 1
         elif role == "ignored":
-            rule.ignored = not self._inner_names(name)
+            rule.ignored = name not in self._parents
         else:
             rule.anything = role != "datetime" and not self._model._reads_bags
         if len(self._ruled) < 20 * _REMEMBERED:
             self._ruled.add(name)
             self._remember(name, rule)
 
-    def _inner_names(self, name: Hashable) -> list[str]:
-        """The columns named as parts of this one."""
-        prefix = f"{name}."
-        return [one for one in self._columns if isinstance(one, str) and one.startswith(prefix)]
-
     def _is_record(self, name: Hashable, role: str | None, value: Mapping[Any, Any]) -> bool:
-        """Whether a mapping's values are columns. Otherwise they are counts."""
-        if self.partial or role not in (None, "ignored"):
+        """Whether a mapping's values are columns. Otherwise they are counts, or a bad value."""
+        if self.partial or self._stays_whole(name):
             return False
-        if role == "ignored" or self._inner_names(name):
-            return bool(self._inner_names(name))
-        prefix = f"{name}."
-        return not _all_numbers(value) or any(
-            str(feature["name"]).startswith(prefix) for feature in self._model._describe()
-        )
+        if role is not None:
+            return name in self._parents or not (name in self._columns or self._model._knows(name))
+        if name not in self._parents and _all_numbers(value):
+            features = [feature["name"] for feature in self._model._describe()]
+            self._parents |= parents_of(features)
+        return name in self._parents or not _all_numbers(value)
+
+    def _stays_whole(self, name: Hashable) -> bool:
+        role = self.role(name)
+        return role in ("counts", "bernoulli") or (role == "ignored" and name not in self._parents)
 
     def _codes(self, name: Hashable) -> set[float]:
         column = self._columns.get(name)
@@ -332,16 +330,6 @@ class RowReader(Gate):
 
     def _tell(self, message: str | None, cause: Hashable = None) -> None:
         self._model._slips.tell(message, cause)
-
-
-class _Records:
-    """Every name but those of counts, whose mappings stay whole."""
-
-    def __init__(self, reader: RowReader) -> None:
-        self._reader = reader
-
-    def __contains__(self, name: object) -> bool:
-        return self._reader.role(name) not in ("counts", "bernoulli")
 
 
 def _is_absent(value: Any) -> bool:

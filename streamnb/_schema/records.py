@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 MAX_KEY_CHARACTERS = 1 << 22  # that flattening may add to one record
 
 
-def flatten(record: Mapping[Any, Any], parents: Container[Any] | None = None) -> dict[Any, Any]:
-    """{"user": {"age": 3}} as {"user.age": 3}. If `parents` is given, only those are opened.
+def flatten(record: Mapping[Any, Any], keep: Callable[[Any], bool] | None = None) -> dict[Any, Any]:
+    """{"user": {"age": 3}} as {"user.age": 3}. `keep` tells the names that stay whole.
 
     Raises ValueError if two values would get one name, or before the names would get huge.
     """
     flat: dict[Any, Any] = {}
     try:
-        _flatten(record, "", parents, flat, MAX_KEY_CHARACTERS)
+        _flatten(record, "", keep, flat, MAX_KEY_CHARACTERS)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     return flat
 
 
 def _flatten(
-    record: Mapping[Any, Any], prefix: str, parents: Any, flat: dict[Any, Any], budget: int
+    record: Mapping[Any, Any], prefix: str, keep: Any, flat: dict[Any, Any], budget: int
 ) -> int:
     budget -= len(prefix) * len(record)
     if budget < 0:
@@ -33,13 +33,19 @@ def _flatten(
     for key, value in record.items():
         name = f"{prefix}{key}" if prefix else key
         nested = type(value) is not str and isinstance(value, Mapping)
-        if nested and (parents is None or name in parents):
-            budget = _flatten(value, f"{name}.", parents, flat, budget)
+        if nested and not (keep and keep(name)):
+            budget = _flatten(value, f"{name}.", keep, flat, budget)
         elif flat.get(name) is None:
             flat[name] = value
         elif value is not None:
             raise ValueError(f"it has two values for {name!r:.60}, one of them nested")
     return budget
+
+
+def parents_of(names: Iterable[Any]) -> set[Any]:
+    """The records that these flat names may have come from: "a" and "a.b" for "a.b.c"."""
+    texts = [name for name in names if isinstance(name, str) and "." in name]
+    return {name[:end] for name in texts for end, mark in enumerate(name[:1000]) if mark == "."}
 
 
 def cell_text(value: Any) -> str:
