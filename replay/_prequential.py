@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._inner import Classifier
+from streamnb._inner import Classifier, Inner
+from streamnb._schema.inference import infer_kinds
+from streamnb._schema.roles import ROLES
+from streamnb._schema.spellings import is_absent
 
 from .evaluation.arrivals import Arrivals
 from .evaluation.batch import Batch
@@ -22,12 +25,14 @@ from .evaluation.timing import as_number
 from .evaluation.verdict import best_model, score_warnings
 from .output.notebook import Evaluation
 from .output.progress import notebook_progress
+from .reading.problems import listed
 
 
 def prequential(
-    rows: Iterable[tuple[Any, Hashable]],
+    rows: Any,
     model: Any,
     *,
+    target: Hashable = None,
     delay: float | timedelta | Callable[[Any, Any], float | timedelta] = 0,
     moment: Callable[[Any], float | date] | None = None,
     window: int = DEFAULT_WINDOW,
@@ -38,9 +43,13 @@ def prequential(
     Parameters
     ----------
     rows
-        Pairs of features and label. A row whose label is None, NaN or NA is skipped and counted.
+        Pairs of features and label, or a pandas, Polars or Arrow table. A row whose label is None,
+        NaN or NA is skipped and counted.
     model
         A river classifier, or a dict of them by name. They are trained in place.
+    target
+        A table's column of labels. A new streamnb model gets the kinds of the other columns as it
+        would from a file; its own `kinds` overrule them.
     delay
         How long a label takes to arrive, or a function of the features and label that says so.
         It is in rows unless `moment` is given. An `AdaptiveNB` whose `label_delay` is 0 gets the
@@ -76,6 +85,8 @@ def prequential(
             raise TypeError(f"model must be a river classifier or a dict of them, not {each!r}")
     if len(set(map(id, models.values()))) < len(models):
         raise ValueError("the same model is given twice, so it would learn each row twice")
+    total = len(rows) if isinstance(rows, Sized) else getattr(rows, "n_samples", None)
+    rows, columns = _pairs(rows, target, models.values())
     known_rows = delay if moment is None and isinstance(delay, int) else 0
     exhibits = Exhibits(len(models))
     loop = Loop(
@@ -93,7 +104,7 @@ def prequential(
     def labelled() -> Iterator[tuple[Any, Hashable, int]]:
         nonlocal skipped
         for position, (x, y) in enumerate(rows):
-            if y is None or type(y).__name__ == "NAType" or y != y:  # pandas' NA has no truth.
+            if is_absent(y):
                 skipped += 1
             else:  # A source may reuse one dict for every row.
                 yield dict(x) if isinstance(x, Mapping) else x, y, position
@@ -106,10 +117,7 @@ def prequential(
             raise ValueError(f"a delay cannot be {value!r}")
         return seconds
 
-    total, triples = (
-        len(rows) if isinstance(rows, Sized) else getattr(rows, "n_samples", None),
-        labelled(),
-    )
+    triples = labelled()
     with notebook_progress() as show:
         while part := list(itertools.islice(triples, Contender.most_rows)):
             features, truths, positions = map(list, zip(*part, strict=True))
@@ -128,14 +136,49 @@ def prequential(
         "interrupted": False,
         "frozen": False,
         "threshold": loop.contenders[0].threshold,
-        "target": None,
-        "columns": {},
+        "target": target,
+        "columns": columns,
         **loop.results.summary(),
     }
     prompt = [str(each.names[0]) for each in loop.contenders if each.follows_labels and not delay]
     summary["warnings"] = list(score_warnings(summary, prompt, flags=False))
     setting = "Labels were delayed." if delay else ""
     return Evaluation(summary, loop.results, exhibits, _evidence(models, summary), setting)
+
+
+def _pairs(rows: Any, target: Any, models: Iterable[Any]) -> tuple[Iterable[Any], dict[Any, str]]:
+    """Pairs of features and label and, if they come from a table, each column's kind."""
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(rows, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("rows is a lazy frame: collect it first")
+    if not isinstance(frame, nw.DataFrame):
+        if target is not None:
+            raise TypeError(
+                f"target names a column of a table, but rows is a {type(rows).__name__}"
+            )
+        return rows, {}
+    if not isinstance(target, Hashable) or target not in frame.columns:
+        raise ValueError(
+            f"target must name the column that holds the labels, not {target!r:.60}. "
+            f"The columns: {listed(map(str, frame.columns))}"
+        )
+    features = frame.drop([target])
+    for model in models:
+        if isinstance(model, Classifier):
+            Inner(model).take_columns(features.to_native())
+    kinds = {
+        name: "numeric" if dtype.is_numeric() else "categorical"
+        for name, dtype in features.schema.items()
+    } | infer_kinds(features.to_native(), lambda message: None, dates=True)
+
+    def pairs() -> Iterator[tuple[Any, Any]]:
+        for row in frame.iter_rows(named=True):
+            label = row.pop(target)
+            yield {name: value for name, value in row.items() if not is_absent(value)}, label
+
+    return pairs(), {name: ROLES.get(kind, kind) for name, kind in kinds.items()}
 
 
 def _evidence(models: Mapping[str, Any], summary: Mapping[str, Any]) -> tuple[str, Any]:

@@ -6,7 +6,7 @@ import copy
 import os
 import sys
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from river import base
 
@@ -23,8 +23,6 @@ from ._tokenizer import Tokenizer
 
 class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
     """The base of every streamnb model."""
-
-    _name: ClassVar[str]  # on the command line and in snapshots
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, with one weight or one per row. One bad row refuses them all.
@@ -111,6 +109,11 @@ class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
         with replacing(path) as file:
             file.write(self.to_bytes())
 
+    def _repr_html_(self) -> str:
+        from ._summary import as_html
+
+        return as_html(self)
+
     # For river.
 
     def clone(
@@ -143,8 +146,10 @@ class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
         self._slips.check_query(self, names or ())
         return rows
 
-    def _predict_rows(self, rows: Rows, probabilities: bool = True) -> tuple[list[Any], Any, Any]:
-        labels, flat, best = loops.predict(self, rows, zeros, probabilities)
+    def _predict_rows(
+        self, rows: Rows, probabilities: bool = True, normalised: bool = True
+    ) -> tuple[list[Any], Any, Any]:
+        labels, flat, best = loops.predict(self, rows, zeros, probabilities, normalised)
         return labels, flat.reshape(rows.size, len(labels) * probabilities), best
 
 

@@ -30,9 +30,9 @@ def as_table(parts: list[Contribution], probabilities: dict[Any, float]) -> str:
         return "Nothing has been learned yet."
     ranked = sorted(parts[0].scores, key=lambda label: -probabilities.get(label, 0.0))
     labels = ranked[:_CLASSES_SHOWN]
-    rows = [["Feature", "Value", *map(_cell, labels)]]
+    rows = [["Feature", "Value", *map(as_cell, labels)]]
     rows += [
-        [_cell(feature), _cell(value), *(f"{scores[label]:.4f}" for label in labels)]
+        [as_cell(feature), as_cell(value), *(f"{scores[label]:.4f}" for label in labels)]
         for feature, value, scores in parts
     ]
     rows.append(["Total", "", *(f"{sum(p.scores[label] for p in parts):.4f}" for label in labels)])
@@ -50,6 +50,6 @@ def as_table(parts: list[Contribution], probabilities: dict[Any, float]) -> str:
     return "\n".join(lines)
 
 
-def _cell(value: Any) -> str:
+def as_cell(value: Any) -> str:
     text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
     return text if text.isprintable() else repr(text)

@@ -46,6 +46,10 @@ class Inner:
         self._model._set_schema(schema)
         self.schema = schema
 
+    def take_columns(self, frame: Any) -> None:
+        """If the model is new, have it read rows as a file of this frame would be read."""
+        self._model._take_columns(frame)
+
     def layout(self) -> Schema:
         """How to read a file for this model: its schema, and what it has learned besides."""
         return layout_of(self._model)

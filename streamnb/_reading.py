@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 from ._configured import Configured
 from ._core.engine import insight
 from ._core.engine.context import Context
+from ._schema.inference import infer_kinds
 from ._schema.reader import RowReader
-from ._schema.roles import named_kinds
-from ._schema.schema import Schema, take_schema
+from ._schema.roles import ROLES, as_used, named_kinds
+from ._schema.schema import Column, Schema, take_schema
 from ._schema.slips import Slips
 
 _OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
@@ -22,6 +23,7 @@ class Reading(Configured):
     _infers_dates: ClassVar[bool] = False
     _sparse_is_absent: ClassVar[bool] = False  # what a sparse frame of words does not store
 
+    _name: ClassVar[str]  # on the command line and in snapshots
     _schema: Schema | None
     _slips: Slips
 
@@ -45,6 +47,21 @@ class Reading(Configured):
             schema = Schema(partial=True)
         self._gate = schema and RowReader(self, schema)
 
+    def _take_columns(self, frame: Any) -> None:
+        """If the model is new, read rows from now on as a file of this frame would be read."""
+        if self.classes_ or self._schema:
+            return
+        named = named_kinds(self)
+        kinds = infer_kinds(frame, self._slips.report, dates=self._infers_dates, settled=named)
+        columns = [Column(name, ROLES.get(kind, kind)) for name, kind in kinds.items()]
+        if hasattr(self, "kinds") and (texts := {n: k for n, k in kinds.items() if k == "text"}):
+            self._configure(**self._option_values() | {"kinds": texts | named})
+        used = as_used(self, columns)
+        if left_out := [one.name for one in columns if used[one.name].kind != one.kind]:
+            self._slips.tell(f"the {self._name} model cannot use {left_out}; the mixed model can")
+        if columns:
+            self._set_schema(Schema(columns=tuple(columns), partial=True))
+
     def _event_reader(self) -> RowReader:
         """Events are read as files are, even for a model made in Python."""
         return RowReader(self, self._schema or Schema(), events=True)
@@ -56,6 +73,11 @@ class Reading(Configured):
     def __setstate__(self, stored: dict[str, Any]) -> None:
         super().__setstate__(stored)
         self._take_metadata(self._metadata)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "positive" and len(self.classes_) > 1:
+            self._slips.check_positive(self)
 
     def _observe_delay(self, rows: float, tolerance: float = 0) -> None:
         """Follow a measured delay of the labels, unless the user has chosen `label_delay`."""

@@ -40,6 +40,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     loaded = open_model(settings.load) if settings.load else None
     layout = None if loaded is None else saved_layout(loaded, reading)
     if loaded is not None:
+        Inner(loaded).report_slips(warn)
         models.apply_to_loaded(loaded)
     elif not settings.events:
         models = replace(models, given=models.given or ("mixed",) * parallel)

@@ -55,9 +55,8 @@ class Scores:
         self._add_confusion(outcomes)
         self._add_reliability(outcomes)
         confidences = outcomes.confidence, outcomes.confidence.compress(~outcomes.right)
-        self._covered += [
-            [np.count_nonzero(each >= least) for each in confidences] for least in _MIN_CONFIDENCES
-        ]
+        for covered, each in zip(self._covered.T, confidences, strict=True):
+            covered += len(each) - np.sort(each).searchsorted(_MIN_CONFIDENCES)
         if len(outcomes.of_positive):
             self.ranking.add(outcomes.of_positive, outcomes.is_positive)
         if outcomes.truth.max() < 2:

@@ -125,7 +125,11 @@ def _numbers(column: Any) -> list[str]:
 
 
 def _number_rows(table: Floats) -> list[str]:
-    return msgspec.json.encode(table.tolist()).decode()[2:-2].split("],[")
+    """Each row's numbers with commas between, at the cost of no list and no string for each."""
+    text = np.frombuffer(bytearray(msgspec.json.encode(table.ravel().tolist())), np.uint8)
+    width = table.shape[1]
+    text[np.flatnonzero(text == ord(","))[width - 1 :: width]] = ord("\n")
+    return str(text[1:-1].data, "ascii").split("\n")
 
 
 def _picked(texts: list[str], codes: Codes) -> list[str]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .dates import is_date, look_like_dates, order_warning, possible_orders, read_date
+from .numerals import is_number
 from .schema import Column
-from .spellings import Missing
+from .spellings import Missing, is_absent
 
 LOOK_ROWS = 2_000
 ID_LIKE, DATES = "id-like", "dates or times"  # Reasons for a column's kind.
@@ -55,26 +56,31 @@ def lack_spaces(texts: Sequence[str]) -> bool:
     return sum(map(len, re.findall(f"[{_UNSPACED}]{{5,}}", sample))) > len(sample) / 3
 
 
-def infer_kinds(frame: Any, warn: Callable[[str], None], *, dates: bool) -> dict[Hashable, str]:
+def infer_kinds(
+    frame: Any, warn: Callable[[str], object], *, dates: bool, settled: Collection[Hashable] = ()
+) -> dict[Any, str]:
     """A model's `kinds` for a frame's columns, where the type of a value does not show the kind.
 
     They are inferred from the first rows, as a file's are. Unless `dates`, those are left out.
+    `frame` may also be a mapping of names to arrays. Columns that are `settled` are passed over.
     """
     import narwhals.stable.v2 as nw
 
-    head = nw.from_native(frame, eager_only=True).head(LOOK_ROWS)
     kinds: dict[Hashable, str] = {}
-    for name, series in zip(head.columns, head.iter_columns(), strict=True):
-        values = series.drop_nulls().to_list()
-        if series.dtype in (nw.Categorical, nw.Enum):
+    for name, dtype, values in _first_values(frame):
+        if name in settled:
+            continue
+        if dtype in (nw.Categorical, nw.Enum):
             column = Column(name, "categorical")
-        elif series.dtype == nw.Duration:
+        elif dtype == nw.Duration:
             column = Column(name, "ignored", "durations")
         elif values and all(map(is_date, values)):
             column = Column(name, "datetime", DATES)
         elif values and all(isinstance(value, str) for value in values):
             cells = [value.strip() for value in values if not Missing().as_word(value)]
             column = infer_strings(name, cells) if cells else Column(name, "categorical")
+            if _are_measurements(cells):
+                column = Column(name, "gaussian")
             if dates and column.kind == "datetime" and len(possible_orders(cells)) > 1:
                 warn(order_warning(name, cells[0]))
         else:
@@ -84,3 +90,24 @@ def infer_kinds(frame: Any, warn: Callable[[str], None], *, dates: bool) -> dict
             warn(f"{name!r} is left out ({column.reason}); the model's kinds can overrule that")
         kinds[name] = "ignore" if left_out else column.kind
     return kinds
+
+
+def _first_values(frame: Any) -> Iterator[tuple[Any, Any, list[Any]]]:
+    """Each column's name, its type if it has one, and the first of its values that are there."""
+    import narwhals.stable.v2 as nw
+
+    if isinstance(frame, Mapping):
+        for name, cells in frame.items():
+            there = (cell for cell in cells[:LOOK_ROWS] if not is_absent(cell))
+            yield name, None, list(there)
+    else:
+        head = nw.from_native(frame, eager_only=True).head(LOOK_ROWS)
+        for name, series in zip(head.columns, head.iter_columns(), strict=True):
+            yield name, series.dtype, series.drop_nulls().to_list()
+
+
+def _are_measurements(cells: Sequence[str]) -> bool:
+    """Whether strings are numbers, as when one "?" kept a frame's reader from parsing them."""
+    distinct = set(cells)
+    is_code = any(re.match(r"0\d", cell) for cell in distinct)
+    return len(distinct) > _ENOUGH and not is_code and all(map(is_number, distinct))

@@ -18,6 +18,7 @@ from .spellings import (
     Spellings,
     equivalents,
     fold,
+    is_absent,
     label_text,
     lookalike_warning,
     name_key,
@@ -154,7 +155,7 @@ class RowReader(Gate):
             row.update(self.values(flatten({name: value}, self._stays_whole)))
         elif role == "ignored":
             pass
-        elif _is_absent(value):
+        elif is_absent(value):
             if role != "datetime":
                 row[name] = None
         elif role == "datetime" or (role is None and self._starts_dates(value)):
@@ -330,13 +331,6 @@ class RowReader(Gate):
 
     def _tell(self, message: str | None, cause: Hashable = None) -> None:
         self._model._slips.tell(message, cause)
-
-
-def _is_absent(value: Any) -> bool:
-    """None, NaN, and the like in numpy and pandas."""
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return True
-    return (isinstance(value, Real) or dates.is_date(value)) and bool(value != value)
 
 
 def _all_numbers(values: Mapping[Any, Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from .dates import PARTS, is_date_part
 from .schema import AS_ASKED, EMPTY, Column, Schema, columns_of
 
-_ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
+ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
 _ONLY = {"gaussian": ("numeric",), "categorical": ("numeric", "categorical")}
 
 
@@ -63,7 +63,7 @@ def role_of(model: Any, name: Hashable, column: Column | None) -> str | None:
     if named_kinds(model).get(name) == "datetime":
         return "datetime"
     if kind := model._kind(name):
-        return str(_ROLES.get(kind, kind))
+        return str(ROLES.get(kind, kind))
     if not declared and model._infers_dates and model._kind(f"{name}{PARTS[0]}"):
         return "datetime"
     return declared

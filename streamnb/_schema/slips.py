@@ -18,6 +18,7 @@ from .spellings import Missing
 _ENOUGH_ROWS, _LONGEST_GAP = 128, 2**16  # The gaps between reviews double.
 _DISTINCT_SHARE, _MANY_LEVELS = 0.8, 10_000
 _MOST_LEVELS_READ = 5_000
+_ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
 _LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -98,7 +99,18 @@ class Slips:
                 "unknown",
             )
 
+    def check_positive(self, model: Any) -> None:
+        """Warn if the positive class is none of those learned, nor one of `classes`."""
+        if model.positive not in (None, *(model.classes or model.classes_)):
+            self.tell(
+                f"the positive class {model.positive!r:.40} is none of the labels learned, so it "
+                f"is never predicted: is it misspelt? The labels: {_listed(model.classes_)}",
+                "positive",
+            )
+
     def _review(self, model: Any, columns: Sequence[Hashable] | None = None) -> None:
+        if self._rows >= _ROWS_WITHOUT_POSITIVE:
+            self.check_positive(model)
         features = {feature["name"]: feature for feature in model._describe()}
         listed = as_used(model, model._schema.columns if model._schema else ())
         named = {name: one.kind for name, one in listed.items() if one.reason == AS_ASKED}

@@ -134,3 +134,11 @@ class Spellings(dict[str, Hashable]):
 
     def __missing__(self, text: str) -> Hashable:
         return integer_or_text(text) if self._integers else text
+
+
+def is_absent(value: object) -> bool:
+    """None, NaN, and the like in numpy and pandas."""
+    if value is None or type(value).__name__ == "NAType":  # pandas' NA has no truth.
+        return True
+    differs = value != value
+    return type(differs).__name__ == "bool" and bool(differs)  # An array is never absent.

@@ -57,6 +57,16 @@ def test_a_positive_class_that_has_not_come_yet_leaves_the_likeliest():
     assert model.predict_one({}) == "fraud"
 
 
+def test_a_mistyped_positive_class_gets_a_warning():
+    model, rows = trained("mixed")
+    with pytest.warns(streamnb.DataWarning, match="'C' is none of the labels learned"):
+        model.positive = "C"
+    model = streamnb.MixedNB(positive="C")
+    with pytest.warns(streamnb.DataWarning, match="misspelt"):
+        for row in rows * 4:
+            model.learn_one(row, "c")
+
+
 def test_a_merge_keeps_the_receivers_threshold():
     model, _ = trained("mixed", positive="c", threshold=0.1)
     model.merge(trained("mixed")[0])

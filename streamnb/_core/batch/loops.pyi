@@ -9,7 +9,11 @@ def learn(
     engine: Engine, rows: Rows, labels: Sequence[Any], codes: Any, weights: Any = None
 ) -> None: ...
 def predict(
-    engine: Engine, rows: Rows, allocate: Callable[[int, str], Any], probabilities: bool
+    engine: Engine,
+    rows: Rows,
+    allocate: Callable[[int, str], Any],
+    probabilities: bool,
+    normalised: bool,
 ) -> tuple[list[Any], Any, Any]: ...
 def prequential(
     engine: Engine,

@@ -180,10 +180,12 @@ cdef object _learn_at_once(Engine engine, Columnwise bulk, Labels targets, Array
         PyMem_Free(classes)
 
 
-def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities):
+def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities,
+            bint normalised):
     """Return the labels, the probabilities row after row, and each row's predicted class.
 
-    `allocate(count, type)` makes a contiguous array of zeros.
+    `allocate(count, type)` makes a contiguous array of zeros. Unless `normalised`, the scores
+    stand in for the probabilities, and the class is the likeliest.
     """
     cdef Py_ssize_t i, start, stop, n, block_rows
     cdef int32_t top
@@ -215,9 +217,10 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
             for i in range(start, stop):
                 scores = block.values + (i - start) * n
                 top = likeliest(engine.classes, scores) if n else -1
-                if n and (probabilities or engine.classes.positive is not None):
+                if n and normalised and (probabilities or engine.classes.positive is not None):
                     to_probabilities(scores, n)
-                (<int32_t*>best.at(i))[0] = decided(engine.classes, scores, top)
+                    top = decided(engine.classes, scores, top)
+                (<int32_t*>best.at(i))[0] = top
             if probabilities and n:
                 memcpy(chances.at(start * n), block.values, (stop - start) * n * sizeof(double))
             pacer.breathe(True)

@@ -1,0 +1,216 @@
+"""Every model as a scikit-learn classifier. It needs the extra `sklearn`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from inspect import signature
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse, special
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils import multiclass, validation
+except ImportError as error:
+    raise ImportError(
+        "streamnb.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`"
+    ) from error
+
+from ._options import Priors, Unknown
+from ._registry import DEFAULT_MODEL, MODELS
+from ._tokenizer import TokenizerFunction
+
+__all__ = ["NaiveBayes"]
+
+_DEFAULTS = {"order": "none"}  # scikit-learn's samples are a set, and often a sorted one.
+_COUNTING = ("multinomial", "complement")
+
+
+class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Naive Bayes on arrays, sparse matrices, frames with text and categories, and lists of texts.
+
+    Parameters
+    ----------
+    model
+        "adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial" or "complement".
+    **options
+        That model's options, by name. None is its default, except that `order` is then "none".
+
+    Attributes
+    ----------
+    model_
+        The streamnb model, to explain, save or go on teaching.
+    classes_
+        The labels, sorted, as are the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> texts, labels = ["win a prize", "lunch at one", "lunch today"], ["spam", "ham", "ham"]
+    >>> NaiveBayes("multinomial").fit(texts, labels).predict(["a prize"]).tolist()
+    ['spam']
+    """
+
+    model: str
+    model_: Any
+    classes_: Any
+
+    def __init__(
+        self,
+        model: str = DEFAULT_MODEL,
+        *,
+        kinds: Mapping[Any, str] | None = None,
+        alpha: float | None = None,
+        true_threshold: float | None = None,
+        unknown: Unknown | None = None,
+        priors: Priors = None,
+        var_smoothing: float | None = None,
+        vocabulary: Iterable[Hashable] | None = None,
+        tokenizer: TokenizerFunction | None = None,
+        classes: Iterable[Hashable] | None = None,
+        positive: Hashable = None,
+        threshold: float | None = None,
+        label_delay: float | None = None,
+        half_life: float | None = None,
+        max_vocabulary: int | None = None,
+        max_classes: int | None = None,
+        max_features: int | None = None,
+        max_token_length: int | None = None,
+    ) -> None:
+        given = locals()
+        for name in self._get_param_names():
+            setattr(self, name, given[name])
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Forget everything, and learn these rows."""
+        if self.__sklearn_is_fitted__():
+            del self.model_
+        self.partial_fit(X, y, sample_weight=sample_weight)
+        if (positive := self.model_.positive) not in (None, *self.classes_.tolist()):
+            del self.model_
+            raise ValueError(f"positive is {positive!r}, which is not one of {self.classes_}")
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows. `classes` is optional: without it, new labels join `classes_`."""
+        first = not self.__sklearn_is_fitted__()
+        model = self._new_model(_is_texts(X)) if first else self.model_
+        y = validation.validate_data(self, y=y, reset=False)
+        multiclass.check_classification_targets(y)
+        rows, columns = self._rows(X, reset=first)
+        if sample_weight is not None:
+            sample_weight = validation._check_sample_weight(sample_weight, y)
+        if classes is not None:
+            if model.classes is not None and set(model.classes) != set(classes):
+                raise ValueError(f"classes is {classes!r}, but was {model.classes!r}")
+            model.classes = classes
+        labels = [model.classes or y, *([] if first else [self.classes_])]
+        known = multiclass.unique_labels(*labels)
+        if first:
+            model._take_columns(columns)
+        model.learn_many(rows, y, sample_weight)
+        if not model.classes_:
+            raise ValueError("every sample weight is zero, so there is nothing to learn")
+        self.model_, self.classes_ = model, known
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest label of each row, unless `threshold` decides."""
+        places, _, predicted = self._answers(X, probabilities=False)
+        return self.classes_[places[predicted]]
+
+    def predict_proba(self, X: Any) -> Any:
+        """One column for each of `classes_`."""
+        places, probabilities, _ = self._answers(X)
+        return self._by_class(places, probabilities, absent=0.0)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of `predict_proba`, which stay finite where that has rounded to 0."""
+        places, scores, _ = self._answers(X, normalised=False)
+        return self._by_class(places, special.log_softmax(scores, axis=1), absent=-np.inf)
+
+    def _new_model(self, of_texts: bool) -> Any:
+        options = {
+            name: value for name, value in self.get_params(deep=False).items() if value is not None
+        }
+        name = options.pop("model", None)
+        if not isinstance(name, str) or name not in MODELS:
+            raise ValueError(f"model must be one of {', '.join(MODELS)}; got {name!r}")
+        accepted = signature(MODELS[name]).parameters
+        if stray := sorted(options.keys() - accepted):
+            raise ValueError(f"the {name} model has no option {stray[0]}")
+        defaults = _DEFAULTS | {"kinds": {0: "text"} if of_texts else None}
+        return MODELS[name](**{k: v for k, v in (defaults | options).items() if k in accepted})
+
+    def _rows(self, X: Any, *, reset: bool) -> tuple[Any, Any]:
+        """`X` as a model takes it, and its columns, if they may hold other things than numbers."""
+        frame = nw.from_native(X, pass_through=True)
+        names = frame.columns if isinstance(frame, nw.DataFrame) else None
+        if names is not None and (reset or names == self._columns):
+            validation.validate_data(self, X, reset=reset, skip_check_array=True)
+            if not all(frame.shape):
+                raise ValueError(f"X needs at least one row and one column; got {frame.shape}")
+            self._columns: Sequence[Hashable] = names
+            return X, X
+        array = validation.validate_data(
+            self,
+            _as_table(X),
+            reset=reset,
+            accept_sparse="csr",
+            dtype=None,
+            ensure_all_finite=False,
+        )
+        numbered = range(array.shape[1])
+        if reset:
+            self._columns = numbered
+        if array.dtype.kind in "biuf":
+            if self.model in _COUNTING:
+                validation.check_non_negative(array, f"the {self.model} model")
+            if self._columns == numbered:
+                return array, {}
+        if _is_texts(X) and MODELS[self.model]._reads_bags and self._columns == numbered:
+            return [text if isinstance(text, str) else "" for text in array[:, 0]], {}
+        cells = array.toarray() if sparse.issparse(array) else array
+        if any(isinstance(cell, Mapping) for cell in cells.flat):
+            raise TypeError("each cell of the X argument must be a string or a number")
+        rows = [dict(zip(self._columns, row, strict=True)) for row in cells.tolist()]
+        return rows, dict(zip(self._columns, cells.T, strict=True))
+
+    def _answers(self, X: Any, **how: bool) -> tuple[Any, Any, Any]:
+        """The place in `classes_` of each class of the model, its scores, and the predictions."""
+        validation.check_is_fitted(self)
+        rows = self.model_._rows(self._rows(X, reset=False)[0])
+        labels, scores, predicted = self.model_._predict_rows(rows, **how)
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        return np.array([places[label] for label in labels]), scores, predicted
+
+    def _by_class(self, places: Any, scores: Any, absent: float) -> Any:
+        table = np.full((len(scores), len(self.classes_)), absent)
+        table[:, places] = scores
+        return table
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self.model in _COUNTING
+        tags.classifier_tags.poor_score = self.model in (*_COUNTING, "bernoulli", "categorical")
+        return tags
+
+
+def _is_texts(X: Any) -> bool:
+    if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) != 1:
+        return False
+    return any(isinstance(row, str) for row in X)
+
+
+def _as_table(X: Any) -> Any:
+    """Texts as one column. numpy alone would make strings of the numbers in a list of rows."""
+    if _is_texts(X):
+        return np.fromiter(X, object)[:, None]
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+        return np.array(X, object)
+    return X
