@@ -10,7 +10,6 @@ import click
 
 from streamnb._inner import Inner
 from streamnb._schema.spellings import Spellings, fold
-from streamnb.consume._inner import checkpoint
 
 from .._messages import warn
 from ..reading import Layout, Options
@@ -22,6 +21,7 @@ _ENOUGH_CELLS = 20  # Before it means something that none of them is known.
 
 def open_model(path: str) -> Any:
     from streamnb import load
+    from streamnb.consume._inner import checkpoint  # The consumer is slow to import.
 
     if not checkpoint.is_checkpoint(path):
         return load(path)
@@ -32,6 +32,7 @@ def open_model(path: str) -> Any:
 
 def checkpoints_among(*paths: str) -> list[str]:
     """The files of those paths that are consumers' states, which no command may overwrite."""
+    from streamnb.consume._inner import checkpoint
 
     return [os.fspath(checkpoint.locate(path)) for path in paths if checkpoint.is_checkpoint(path)]
 

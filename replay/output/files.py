@@ -11,7 +11,6 @@ from typing import Any, TextIO, cast
 import click
 
 from streamnb._inner import is_snapshot, replacing
-from streamnb.consume._inner import checkpoint
 
 PathLike = str | os.PathLike[str]
 
@@ -56,6 +55,8 @@ def _other_content(flag: str, path: PathLike) -> str | None:
     """What a file holds, if this flag cannot have written it. A slip is `--save *.csv`."""
     if not os.path.isfile(path) or not os.path.getsize(path):
         return None
+    from streamnb.consume._inner import checkpoint  # The consumer is slow to import.
+
     if checkpoint.is_checkpoint(path):
         return "a consumer's checkpoint"
     if is_snapshot(path):

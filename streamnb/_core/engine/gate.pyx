@@ -4,6 +4,7 @@ A subclass in `streamnb._schema` decides what every other value means, and makes
 """
 cimport cython
 from cpython.dict cimport PyDict_Next
+from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.object cimport PyObject
 
 cdef extern from "Python.h":
@@ -34,6 +35,17 @@ cdef inline object _quickly(Rule rule, object value):
                                           or PyUnicode_READ_CHAR(value, size - 1).isspace()):
             return value
     return value if rule.anything or (value is None and not rule.ignored) else UNREAD
+
+
+cdef inline bint _is_clean(Gate gate, PyObject* key, PyObject* item, Py_ssize_t place) except -1:
+    cdef PyObject* last
+    if type(<object>item) is float and place < PyList_GET_SIZE(gate.recent):  # The usual value.
+        last = PyList_GET_ITEM(gate.recent, place)
+        if <PyObject*>(<Rule>last).name == key and (<Rule>last).numbers and (
+                <Rule>last).codes is None:
+            return True
+    name, value = <object>key, <object>item
+    return _quickly(gate.rule(name, place), value) is value
 
 
 cdef inline bint _is_no_date(object value) noexcept:
@@ -71,13 +83,9 @@ cdef class Gate:
         cdef Rule rule
         self.check_rules()
         while PyDict_Next(x, &position, &key, &item):
-            if self.only_dates:
-                if not _is_no_date(<object>item):
-                    break
-            else:
-                value = <object>item
-                if _quickly(self.rule(<object>key, place), value) is not value:
-                    break
+            if not (_is_no_date(<object>item) if self.only_dates
+                    else _is_clean(self, key, item, place)):
+                break
             place += 1
         else:
             return x
