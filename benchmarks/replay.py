@@ -37,7 +37,8 @@ rows = stream.iter_csv(path, target=target, converters=converters)
 accuracy = evaluate.progressive_val_score(rows, model, metrics.Accuracy()).get()
 print(json.dumps({"models": [{"accuracy": accuracy}]}))
 """
-REPLAY = [sys.executable, "-m", "streamnb.replay", "replay", "--target", "label"]
+STREAMNB = [sys.executable, "-m", "streamnb.replay"]
+REPLAY = [*STREAMNB, "replay", "--target", "label"]
 
 
 class Run(NamedTuple):
@@ -75,6 +76,18 @@ def throughput(model: str, path: Path, rows: int, target: int) -> str:
     )
 
 
+def answering(model: str, path: Path) -> str:
+    saved = path.with_suffix(".snb")
+    run(*REPLAY, path, "--model", model, "--save", saved)
+    commands = [*STREAMNB, "predict", saved, path], [*REPLAY, path, "--model", model]
+    pairs = [[run(*command).seconds for command in commands] for _ in range(3)]
+    ours, peer = map(statistics.median, zip(*pairs, strict=True))
+    return (
+        f"| `predict` of the same | {ours:.2f} s | `replay`: {peer:.2f} s "
+        f"| {peer / ours:.1f}× faster | 1× |"
+    )
+
+
 def start_up(path: Path) -> str:
     # The two alternate, so that a change in the machine's load touches both.
     pairs = [(run(*REPLAY, path), run(sys.executable, "-c", "import numpy")) for _ in range(11)]
@@ -102,6 +115,7 @@ def main() -> None:
         ]:
             rows = round(full * scale)
             print(throughput(model, repeat_rows(streams / stream, rows, path), rows, target))
+            print(answering(model, path))
         print(start_up(repeat_rows(streams / "electricity.csv", 100, path)))
 
 

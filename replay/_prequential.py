@@ -171,7 +171,7 @@ def _pairs(rows: Any, target: Any, models: Iterable[Any]) -> tuple[Iterable[Any]
     kinds = {
         name: "numeric" if dtype.is_numeric() else "categorical"
         for name, dtype in features.schema.items()
-    } | infer_kinds(features.to_native(), lambda message: None, dates=True)
+    } | infer_kinds(features.to_native(), lambda message: None, dates=True, parses=True)
 
     def pairs() -> Iterator[tuple[Any, Any]]:
         for row in frame.iter_rows(named=True):

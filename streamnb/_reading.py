@@ -52,7 +52,9 @@ class Reading(Configured):
         if self.classes_ or self._schema:
             return
         named = named_kinds(self)
-        kinds = infer_kinds(frame, self._slips.report, dates=self._infers_dates, settled=named)
+        kinds = infer_kinds(
+            frame, self._slips.report, dates=self._infers_dates, settled=named, parses=True
+        )
         columns = [Column(name, ROLES.get(kind, kind)) for name, kind in kinds.items()]
         if hasattr(self, "kinds") and (texts := {n: k for n, k in kinds.items() if k == "text"}):
             self._configure(**self._option_values() | {"kinds": texts | named})

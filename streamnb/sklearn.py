@@ -41,7 +41,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     model_
-        The streamnb model, to explain, save or go on teaching.
+        The streamnb model, to explain or save.
     classes_
         The labels, sorted, as are the columns of `predict_proba`.
 

@@ -1,20 +1,15 @@
-"""One run of `streamnb replay` or `evaluate`, from an opened table to its summary and its files."""
+"""One run of `streamnb replay` or `evaluate`, from an opened table to its summary."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import click
-
-from streamnb._inner import Inner
-
 from .. import _interrupts
 from .._inputs import spellings
-from .._messages import note, warn
+from .._messages import note
 from ..evaluation.batch import Batch
 from ..evaluation.chunks import PartitionStarter, read_batches
 from ..evaluation.curves import DriftPoints
@@ -25,14 +20,13 @@ from ..evaluation.own_models import OwnModel
 from ..evaluation.passes import Passes
 from ..evaluation.results import Results
 from ..evaluation.verdict import score_warnings
-from ..output import terminal, wording
+from ..output import wording
 from ..output.events import write_events
 from ..output.files import text_output
 from ..output.progress import progress_bar
 from ..output.tables import CurveFile, PredictionsFile
 from ..reading import Table
-from ._deciding import unknown_positive
-from ._lineup import rival_contenders, winner
+from ._lineup import rival_contenders
 from ._replay_flags import Settings
 from ._saved import new_label_warnings, watching_levels
 
@@ -70,8 +64,8 @@ class Run:
     entries: list[OwnModel]
     loaded_labels: list[Hashable]
     frozen: bool = False
-    _results: Results = field(init=False)
-    _exhibits: Exhibits | None = None
+    results: Results = field(init=False)
+    exhibits: Exhibits | None = None
 
     def in_order(self, rivals: dict[str, Any]) -> dict[str, Any]:
         settings, arrivals = self.settings, self.settings.arrivals()
@@ -88,7 +82,7 @@ class Run:
         )
         models = len(loop.results.records)
         drift = DriftPoints(models) if settings.drift or settings.report else None
-        self._exhibits = Exhibits(models) if settings.report else None
+        self.exhibits = Exhibits(models) if settings.report else None
         with contextlib.ExitStack() as files:
             predictions = curve = None
             if settings.predictions:
@@ -98,7 +92,7 @@ class Run:
             if settings.curve:
                 every = settings.every or settings.window_rows
                 curve = CurveFile(files.enter_context(text_output(settings.curve)), every)
-            loop.observers += filter(None, [drift, self._exhibits, predictions, curve])
+            loop.observers += filter(None, [drift, self.exhibits, predictions, curve])
             passes, interrupted = self._drive(loop)
             if curve:
                 curve.finish(loop.results)
@@ -131,67 +125,6 @@ class Run:
             self.table.warn(message)
         return self._judged(self._summary(results, warm_up, interrupted=False))
 
-    def finish(self, summary: dict[str, Any]) -> None:
-        """Write the files and print the results. Only then fail, so that no work is lost."""
-        with _interrupts.uninterrupted():
-            try:
-                self._write_files(summary)
-            finally:
-                if self.settings.json:
-                    click.echo(json.dumps(summary))
-                else:
-                    terminal.show_summary(summary)
-        if summary["interrupted"]:
-            raise KeyboardInterrupt
-        if self._positive_is_mistyped():
-            raise ValueError(unknown_positive(self._results.positive, self._results.labels.values))
-
-    def _positive_is_mistyped(self) -> bool:
-        labels = self._results.labels.values
-        return self.settings.positive is not None and self._results.positive not in labels
-
-    def _write_files(self, summary: dict[str, Any]) -> None:
-        settings = self.settings
-        name, model = winner(self.entries, summary)
-        if settings.report and not summary["rows"]:
-            warn(f"no row was scored, so {settings.report} is not written")
-        try:
-            if settings.save:
-                [scores] = (each for each in summary["models"] if each["name"] == name)
-                self._save(settings.save, model, scores, summary["interrupted"])
-        finally:
-            if settings.report and summary["rows"] and self._exhibits:
-                from ..output.report import write_report
-
-                write_report(
-                    settings.report,
-                    summary,
-                    self._results,
-                    self._exhibits,
-                    files=self.table.paths,
-                    setting=settings.described(),
-                    evidence=(name, model.strongest_evidence()),
-                )
-
-    def _save(self, path: str, model: Any, scores: dict[str, Any], interrupted: bool) -> None:
-        chosen = scores.get("chosen")
-        if not model.classes_:
-            warn(f"nothing was learned, so {path} is not written")
-            return
-        if self.frozen and chosen and (interrupted or not chosen["met"]):
-            raise ValueError(f"no threshold was settled, so {path} is not written")
-        if self._positive_is_mistyped() and not interrupted:
-            model.threshold = model.positive = None
-        elif chosen and chosen["met"]:
-            model.threshold = chosen["threshold"]
-        if not self.frozen:
-            Inner(model).set_schema(self.table.layout)
-        model.save(path)
-        rule = ", with no threshold" if chosen else ""
-        if model.threshold is not None:
-            rule = f", with the threshold {model.threshold} for {str(model.positive)!r}"
-        note(f"Saved {scores['name']} to {path}{rule}")
-
     def _drive(self, loop: Loop) -> tuple[Passes, bool]:
         """Feed the loop every row. Also return whether Ctrl-C cut that short."""
         settings, table = self.settings, self.table
@@ -222,7 +155,7 @@ class Run:
         return passes, interrupted
 
     def _summary(self, results: Results, warm_up: int, interrupted: bool) -> dict[str, Any]:
-        table, self._results = self.table, results
+        table, self.results = self.table, results
         return {
             "rows": results.rows,
             "skipped": table.skipped + table.unlabelled,
@@ -237,7 +170,7 @@ class Run:
         }
 
     def _judged(self, summary: dict[str, Any]) -> dict[str, Any]:
-        settings, results, warn = self.settings, self._results, self.table.warn
+        settings, results, warn = self.settings, self.results, self.table.warn
         if settings.warm_up and not summary["rows"]:
             warn("no row was scored: all were within --warm-up")
         summary["unseen_labels"] = self._unseen_labels(summary)

@@ -16,6 +16,7 @@ from ..output import terminal
 from ..reading import Options, open_table
 from ._deciding import check_positive, open_to_answer
 from ._reading import reading_options
+from ._replay_ending import finish
 from ._replay_flags import Settings, replay_options
 from ._replay_run import Run
 
@@ -51,4 +52,4 @@ def command(model_path: str, files: tuple[str, ...], reading: Options, **flags: 
             table.warn(message)
         run = Run(table, settings, [entry], list(model.classes_), frozen=True)
         summary = run.in_order({})
-    run.finish(summary)
+    finish(run, summary)

@@ -18,6 +18,7 @@ from ._deciding import check_positive, set_decision
 from ._lineup import own_models, rival_models
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
+from ._replay_ending import finish
 from ._replay_flags import Settings, replay_options
 from ._replay_run import Run, emit_events
 from ._saved import open_model, saved_layout
@@ -77,7 +78,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             table.warn(message)
         run = Run(table, settings, entries, list(entries[0].model.classes_))
         summary = run.in_parallel() if parallel else run.in_order(rivals)
-    run.finish(summary)
+    finish(run, summary)
 
 
 def _check_usage(files: tuple[str, ...], models: ModelChoice, settings: Settings) -> None:

@@ -5,10 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-import numpy as np
-
 from streamnb._schema.dates import look_like_dates
-from streamnb._schema.inference import DATES, ID_LIKE, infer_strings, words_per_cell
+from streamnb._schema.inference import (
+    DATES,
+    ID_LIKE,
+    infer_strings,
+    numeric_identity,
+    words_per_cell,
+)
 from streamnb._schema.schema import EMPTY, Column
 from streamnb._schema.spellings import Missing
 
@@ -17,7 +21,6 @@ from .number_formats import NumberFormat
 from .problems import shown
 
 _FRACTIONS = re.compile(r"(?=.*\d\.\d)[][\d\s.,;eE+-]+")
-_ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
 
 
 def infer_column(
@@ -36,7 +39,7 @@ def infer_column(
     if unnamed and len(cells) < 0.05 * len(look):
         return Column(name, "ignored", "unnamed and nearly empty")
     if _are_numbers(numbers) and not (numbers.unit and look_like_dates(cells)):  # As 5 Jan.
-        if identity := _numeric_identity(name, look, position):
+        if identity := numeric_identity(name, look.numbers(position, ".")[0], len(look)):
             if unnamed:
                 return Column(name, "ignored", "unnamed row numbers")
             warn(
@@ -84,20 +87,3 @@ def _are_numbers(found: NumberFormat) -> bool:
 def _are_scale_points(found: NumberFormat) -> bool:
     """Whether a word recurs among a few numbers, as in 0, 1, 2, 3+."""
     return found.distinct <= 12 and found.others.total() > len(found.others)
-
-
-def _numeric_identity(name: str, look: Grid, position: int) -> str:
-    """Why a column of numbers looks like an id, or nothing."""
-    values = look.numbers(position, ".")[0]
-    values = values[~np.isnan(values)]
-    if len(values) < max(10, 0.9 * len(look)) or (values != np.floor(values)).any():
-        return ""
-    steps = np.diff(values)
-    if (steps > 0).mean() >= 0.98 or (steps < 0).mean() >= 0.98:
-        return "whole numbers in order"
-    distinct = len(set(values.tolist()))
-    if distinct == len(values) == values.max() - values.min() + 1:
-        return "each whole number once"
-    if distinct >= 0.9 * len(values) and re.search(_ID_NAME, name):
-        return "whole numbers that do not repeat"
-    return ""

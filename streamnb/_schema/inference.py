@@ -16,6 +16,7 @@ ID_LIKE, DATES = "id-like", "dates or times"  # Reasons for a column's kind.
 SENTENCE = 4.5  # words
 
 _ENOUGH = 40  # rows, before all values being distinct means anything
+_ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Scripts written without spaces, and Korean, say a word in about two characters.
 _DENSE_SCRIPT = f"[{_UNSPACED}\uac00-\ud7af]"
@@ -39,6 +40,25 @@ def infer_strings(name: str, cells: Sequence[str], *, mostly_numbers: bool = Fal
     return Column(name, "categorical", f"{distinct} level{'s' * (distinct > 1)} at the start")
 
 
+def numeric_identity(name: str, numbers: Any, rows: int) -> str:
+    """Why the numbers in a column's first rows look like an id, or nothing."""
+    import numpy as np
+
+    values = np.asarray(numbers, np.float64)
+    values = values[~np.isnan(values)]
+    if len(values) < max(10, 0.9 * rows) or (values != np.floor(values)).any():
+        return ""
+    steps = np.diff(values)
+    if (steps > 0).mean() >= 0.98 or (steps < 0).mean() >= 0.98:
+        return "whole numbers in order"
+    distinct = len(set(values.tolist()))
+    if distinct == len(values) == values.max() - values.min() + 1:
+        return "each whole number once"
+    if distinct >= 0.9 * len(values) and re.search(_ID_NAME, name):
+        return "whole numbers that do not repeat"
+    return ""
+
+
 def words_per_cell(cells: Sequence[str]) -> float:
     sample = cells[:: len(cells) // 500 + 1]
     words = 0.0
@@ -57,17 +77,24 @@ def lack_spaces(texts: Sequence[str]) -> bool:
 
 
 def infer_kinds(
-    frame: Any, warn: Callable[[str], object], *, dates: bool, settled: Collection[Hashable] = ()
+    frame: Any,
+    warn: Callable[[str], object],
+    *,
+    dates: bool,
+    settled: Collection[Hashable] = (),
+    parses: bool = False,
 ) -> dict[Any, str]:
     """A model's `kinds` for a frame's columns, where the type of a value does not show the kind.
 
     They are inferred from the first rows, as a file's are. Unless `dates`, those are left out.
     `frame` may also be a mapping of names to arrays. Columns that are `settled` are passed over.
+    Strings may be numbers only for a model that `parses` them, as one with a schema does.
     """
     import narwhals.stable.v2 as nw
 
     kinds: dict[Hashable, str] = {}
-    for name, dtype, values in _first_values(frame):
+    for name, dtype, first in _first_cells(frame):
+        values = [cell for cell in first if not is_absent(cell)]
         if name in settled:
             continue
         if dtype in (nw.Categorical, nw.Enum):
@@ -79,10 +106,20 @@ def infer_kinds(
         elif values and all(isinstance(value, str) for value in values):
             cells = [value.strip() for value in values if not Missing().as_word(value)]
             column = infer_strings(name, cells) if cells else Column(name, "categorical")
-            if _are_measurements(cells):
+            if parses and _are_measurements(cells):
                 column = Column(name, "gaussian")
             if dates and column.kind == "datetime" and len(possible_orders(cells)) > 1:
                 warn(order_warning(name, cells[0]))
+        elif all(type(value) is int for value in values) and (
+            identity := numeric_identity(str(name), values, len(first))
+        ):
+            if not re.fullmatch(r"(Unnamed: \d+)?", str(name)):  # As pandas and Polars name none.
+                warn(
+                    f"{name!r} looks like an id or a row number ({identity}). It can leak the "
+                    "label and flatter the score: leave it out"
+                )
+                continue
+            column = Column(name, "ignored", "unnamed row numbers")
         else:
             continue
         left_out = column.kind == "ignored" or (column.kind == "datetime" and not dates)
@@ -92,18 +129,17 @@ def infer_kinds(
     return kinds
 
 
-def _first_values(frame: Any) -> Iterator[tuple[Any, Any, list[Any]]]:
-    """Each column's name, its type if it has one, and the first of its values that are there."""
+def _first_cells(frame: Any) -> Iterator[tuple[Any, Any, list[Any]]]:
+    """Each column's name, its type if it has one, and its first cells."""
     import narwhals.stable.v2 as nw
 
     if isinstance(frame, Mapping):
         for name, cells in frame.items():
-            there = (cell for cell in cells[:LOOK_ROWS] if not is_absent(cell))
-            yield name, None, list(there)
+            yield name, None, list(cells[:LOOK_ROWS])
     else:
         head = nw.from_native(frame, eager_only=True).head(LOOK_ROWS)
         for name, series in zip(head.columns, head.iter_columns(), strict=True):
-            yield name, series.dtype, series.drop_nulls().to_list()
+            yield name, series.dtype, series.to_list()
 
 
 def _are_measurements(cells: Sequence[str]) -> bool:

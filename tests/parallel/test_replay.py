@@ -30,6 +30,7 @@ def plain(done):
         "--model=mixed --model=gaussian --model=categorical",
         "--model=multinomial --model=bernoulli --model=complement",
         "--model=mixed --half-life=200 --warm-up=500",
+        "--model=mixed --positive=c --threshold=0.2",
         "--model=multinomial --ignore=body",  # It refuses each row with a negative size.
     ],
 )

@@ -44,6 +44,14 @@ def test_the_models_own_kinds_win_and_other_models_get_plain_rows(tickets):
     assert result["models"][1]["accuracy"] == result["baselines"]["no_change"]
 
 
+def test_row_numbers_are_treated_as_in_a_file(tickets, tmp_path):
+    pd.DataFrame(tickets).assign(id=range(400)).to_csv(tmp_path / "a.csv")
+    with pytest.warns(streamnb.DataWarning) as given:
+        result = prequential(pd.read_csv(tmp_path / "a.csv"), streamnb.MixedNB(), target="label")
+    assert (result["columns"]["Unnamed: 0"], result["columns"]["id"]) == ("ignored", "numeric")
+    assert "'id' looks like an id or a row number" in str(given[-1].message)
+
+
 def test_a_wrong_target_is_named(tickets):
     for target in None, "lable":
         with pytest.raises(ValueError, match="The columns: 'age', 'plan', 'body', 'label'"):
