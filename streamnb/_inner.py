@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from ._answers import Answering
 from ._atomic import replacing
 from ._classifier import Classifier, zeros
 from ._core.batch import loops
@@ -19,7 +20,16 @@ from ._schema.schema import Schema
 from ._schema.spellings import fold, tidy
 from ._snapshot import is_snapshot
 
-__all__ = ["DEFAULT_MODEL", "MODELS", "Classifier", "Inner", "decide", "is_snapshot", "replacing"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "MODELS",
+    "Answering",
+    "Classifier",
+    "Inner",
+    "decide",
+    "is_snapshot",
+    "replacing",
+]
 
 
 class Inner:

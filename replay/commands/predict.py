@@ -10,8 +10,7 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
-from streamnb.consume._inner import Answering
+from streamnb._inner import Answering, Inner
 
 from .._inputs import Inputs, rows_of
 from .._messages import note, warn

@@ -1,6 +1,5 @@
 """All that `streamnb.replay` may use of the consumer beyond `Handler`. None of this is public."""
 
-from .._answers import Answering
 from ._loop import Loop, Schedule
 from ._status import serving_metrics
 from .store import checkpoint, folder
@@ -8,7 +7,6 @@ from .store.store import Store
 from .transports import addresses
 
 __all__ = [
-    "Answering",
     "Loop",
     "Schedule",
     "Store",
