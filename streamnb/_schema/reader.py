@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Hashable, Mapping
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -24,6 +25,7 @@ from .spellings import (
     name_key,
     read_level,
     text_of,
+    tidy,
 )
 
 _REMEMBERED = 5_000  # strings a column, which bounds memory
@@ -33,8 +35,10 @@ class _Levels:
     """What is remembered of one categorical feature."""
 
     def __init__(self, known: list[Hashable], folding: bool) -> None:
-        self.own = Spellings(known, folding)
-        self.quick: dict[str, Hashable] = {}
+        usual = fold if folding else tidy
+        unusual = (level for level in known if type(level) is not str or usual(level) != level)
+        self.own = Spellings([*known[:1], *unusual], folding)
+        self.quick: dict[Any, Hashable] = {}  # for the gate, so a boolean's key is (boolean,)
         self.by_fold = {fold(level): level for level in known[:_REMEMBERED] if type(level) is str}
 
 
@@ -53,7 +57,13 @@ class RowReader(Gate):
         self._model = weakref.proxy(model)  # A cycle would keep a large model alive.
         self._schema = schema
         self._missing = Missing(schema.missing)
-        self._columns = as_used(model, schema.columns)
+        # JSON's keys and a file's names are text, and an array's columns are not.
+        names = [] if model._reads_bags else [feature["name"] for feature in model._describe()]
+        self._names = {str(name): name for name in names if not model._knows(str(name))}
+        columns = as_used(model, schema.columns)
+        self._columns = {self._names.get(str(name), name): columns[name] for name in columns}
+        self._names |= {name_key(name): name for name in self._columns if isinstance(name, str)}
+        self._levels: dict[Hashable, _Levels] = {}
         if schema.target is not None:
             self._columns[schema.target] = Column(schema.target, "ignored")
         self._texts = [name for name, one in self._columns.items() if one.kind == "text"]
@@ -93,13 +103,9 @@ class RowReader(Gate):
 
     def _forget(self) -> None:
         names = [feature["name"] for feature in self._model._describe()]
-        self._levels: dict[Hashable, _Levels] = {}
+        self._levels = {name: self._levels[name] for name in names if name in self._levels}
         self._parents = parents_of(self._columns)
         self._ruled: set[Hashable] = set()
-        # JSON's keys are text, and an array's columns are not.
-        self._names: dict[str, Hashable] = {
-            text: name for name in names if type(name) is not str and (text := text_of(name))
-        } | {name_key(name): name for name in self._columns if isinstance(name, str)}
         self.only_dates = self.partial and not (
             self._columns
             or "datetime" in (getattr(self._model, "kinds", None) or {}).values()
@@ -245,7 +251,7 @@ class RowReader(Gate):
             self._model._slips.check_levels(self._model, name, [word], 1)
             # A dash is no level until its feature is known to have levels.
             return None if word and not word.isalpha() and self._missing.as_number(word) else word
-        return self._number(name, value) if isinstance(value, Real) else value
+        return self._number(name, value)
 
     def _word(self, name: Hashable, cell: str, *, is_label: bool = False) -> str | None:
         word = read_level(cell, self._missing, self._schema.fold_spelling)
@@ -259,10 +265,11 @@ class RowReader(Gate):
             return value
         known = type(value) is str and knows(name, value)
         level = value if known else self._other_level(name, value, levels)
-        if type(value) is not str or level is None or len(levels.quick) >= _REMEMBERED:
+        if type(value) not in (str, int, bool) or level is None or len(levels.quick) >= _REMEMBERED:
             return level
         if known or knows(name, level):  # Until then, another spelling may be learned first.
-            levels.quick[value] = None if level == value else level
+            same = type(level) is type(value) and level == value
+            levels.quick[(value,) if type(value) is bool else value] = None if same else level
         return level
 
     def _other_level(self, name: Hashable, value: Any, levels: _Levels) -> Any:
@@ -270,7 +277,7 @@ class RowReader(Gate):
         if column and column.kind == "numeric":  # CategoricalNB takes each number as a level.
             if (value := self._number(name, value)) is None:
                 return None
-            value = float(value) if isinstance(value, Real) else value
+            value = float(value) if isinstance(value, Real | Decimal) else value
         if (cell := _cell(value)) is None:
             return value
         if (word := cell if knows(name, cell) else self._word(name, cell)) is None:
@@ -301,7 +308,8 @@ class RowReader(Gate):
                     ("decimal", name),
                 )
             value = number.value
-        return None if isinstance(value, Real) and value in self._codes(name) else value
+        coded = isinstance(value, Real | Decimal) and value in self._codes(name)
+        return None if coded else value
 
     def _text(self, name: Hashable, value: Any) -> str | None:
         text = value if type(value) is str else _cell(value)
@@ -342,6 +350,6 @@ def _cell(value: Any) -> str | None:
     """The text that a file would hold for a scalar or a list; None for anything else."""
     if type(value).__module__ == "numpy" and not dates.is_date(value):
         value = value.tolist()
-    if isinstance(value, list) or dates.is_date(value):
+    if isinstance(value, list | Decimal) or dates.is_date(value):
         return cell_text(value)
     return text_of(value)

@@ -4,6 +4,7 @@ import gc
 import json
 import warnings
 import weakref
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -224,3 +225,21 @@ def test_a_schema_does_not_keep_its_model_alive():
         assert reference() is None
     finally:
         gc.enable()
+
+
+def test_features_named_by_position_keep_their_names_after_a_file(run):
+    model = GaussianNB()
+    model.learn_many(np.array([[0.0, 1], [2, 1], [10, 1], [12, 1]]), list("aabb"))
+    model.save("m")
+    run("replay t --target y --header --load m --save m", t="0,1,y\n1,1,a\n11,1,b\n")
+    model = streamnb.load("m")
+    assert Handler(model).handle('{"x": {"0": "11"}}')["prediction"] == "b"
+    assert model.predict_many(np.array([[11.0, 1]])).tolist() == ["b"]
+
+
+def test_a_boolean_and_a_number_stay_two_levels_however_often_they_come():
+    handler = Handler(MixedNB(kinds={"f": "categorical"}))
+    for value in [True, 1, Decimal(1), "1", "true", True] * 3:
+        handler.handle({"x": {"f": value}, "y": "a"})
+    assert handler.model._levels("f") == ["true", "1"]
+    assert handler.model.joint_log_likelihood({"f": "1"})["a"] == pytest.approx(np.log(0.5))

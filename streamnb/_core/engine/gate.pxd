@@ -9,7 +9,7 @@ cdef class Rule:
     cdef object name       # the key object under which it was last looked up
     cdef public bint numbers     # whether a number stays as it is,
     cdef public set codes        # unless it is one of these, or this is None
-    cdef public dict levels      # the level for each string: None where it is the string itself
+    cdef public dict levels      # the level for each value: None where it is the value itself
     cdef public Py_ssize_t text  # a trimmed string at least this long stays; 0 if none does
     cdef public bint anything
     cdef public bint ignored

@@ -3,7 +3,7 @@ from typing import Any
 class Rule:
     numbers: bool
     codes: set[float] | None
-    levels: dict[str, Any] | None
+    levels: dict[Any, Any] | None
     text: int
     anything: bool
     ignored: bool

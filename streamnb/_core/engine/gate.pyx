@@ -23,13 +23,14 @@ cdef class Rule:
 cdef inline object _quickly(Rule rule, object value):
     """What the model takes for this value, or UNREAD."""
     cdef Py_ssize_t size
+    if rule.levels is not None and (
+            type(value) is str or type(value) is int or type(value) is bool):
+        level = rule.levels.get((value,) if type(value) is bool else value, UNREAD)  # True == 1
+        return value if level is None else level
     if type(value) is float or type(value) is int:
         if rule.numbers and (rule.codes is None or value not in rule.codes):
             return value
     elif type(value) is str:
-        if rule.levels is not None:
-            level = rule.levels.get(value, UNREAD)
-            return value if level is None else level
         size = len(<str>value)
         if 0 < rule.text <= size and not (PyUnicode_READ_CHAR(value, 0).isspace()
                                           or PyUnicode_READ_CHAR(value, size - 1).isspace()):
