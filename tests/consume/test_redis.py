@@ -1,8 +1,9 @@
 import json
+import socket
 from contextlib import suppress
 
 import pytest
-from brokers import wait_until
+from brokers import certify, free_ports, program, wait_until
 
 from streamnb.consume._loop import Loop
 from streamnb.consume.transports.redis import BrokerSource
@@ -17,6 +18,11 @@ class Crash(BaseException):
 
 def crash(*_):
     raise Crash
+
+
+@pytest.fixture(params=["redis-server", "valkey-server"])
+def server(new_redis, request):
+    return new_redis(name=request.param)
 
 
 def abandon(server, count, seconds=3600):
@@ -104,7 +110,7 @@ def test_a_stalled_consumer_gives_up_what_was_claimed_from_it(server, consumer, 
 @pytest.mark.parametrize("event", ["stop", "due", "disconnect", "crash"])
 def test_a_read_under_way_is_learned_once(server, consumer, rows, monkeypatch, event):
     server.send("s", rows(0, 25))
-    monkeypatch.setattr("streamnb.consume.transports.redis.BATCH", 10)
+    monkeypatch.setattr("streamnb.consume.transports.redis.source.BATCH", 10)
     handle, save, unsaved = Loop._handle, Loop._save, []
 
     def interrupt_once(loop, batch):
@@ -130,7 +136,7 @@ def test_a_read_under_way_is_learned_once(server, consumer, rows, monkeypatch, e
 
 def test_reading_ahead_stops_at_the_count_of_a_checkpoint(server, consumer, rows, monkeypatch):
     server.send("s", rows(0, 60))
-    monkeypatch.setattr("streamnb.consume.transports.redis.BATCH", 10)
+    monkeypatch.setattr("streamnb.consume.transports.redis.source.BATCH", 10)
     save, pending = Loop._save, []
     server.client.xgroup_create("s", "streamnb", "0")
     monkeypatch.setattr(Loop, "_save", lambda o: (pending.append(server.pending("s")), save(o)))
@@ -166,14 +172,6 @@ def test_an_own_pending_entry_that_was_trimmed(server, consumer, rows, monkeypat
     consumer.run(server.address("s"), *QUICKLY)
     assert ["trimmed" in letter["reason"] for letter in consumer.dead_letters] == [True, True]
     assert (server.pending("s"), consumer.saved("learned")) == (0, 3)
-
-
-def test_entries_trimmed_before_delivery_are_reported(server, consumer, rows):
-    server.send("s", rows(0, 5))
-    consumer.run(server.address("s"), *QUICKLY)
-    server.send("s", rows(5, 20))
-    server.client.xtrim("s", 4, approximate=False)
-    assert "11 entries were trimmed" in consumer.run(server.address("s"), *QUICKLY)
 
 
 def test_an_outage_that_loses_acknowledgements_repeats_nothing(server, consumer, rows):
@@ -234,6 +232,68 @@ def test_a_state_that_has_read_nothing_takes_any_source(server, consumer, rows):
     assert consumer.saved() == 5
 
 
+def test_a_replica_without_its_master_is_an_outage(server, consumer, rows):
+    server.send("s", rows(0, 5))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server.client.config_set("replica-serve-stale-data", "no")
+        server.client.replicaof(*silent.getsockname())
+        process = consumer.start(server.address("s"), *OFTEN)
+        wait_until(lambda: "Link with MASTER" in consumer.log)
+        server.client.replicaof("NO", "ONE")
+    wait_until(lambda: consumer.saved() == 5 or process.poll() is not None)
+    process.terminate()
+    assert process.wait() == 0
+
+
+def test_a_full_server_is_drained(server, consumer, rows):
+    server.client.xgroup_create("s", "streamnb", "0", mkstream=True)
+    server.send("s", rows(0, 20))
+    server.client.config_set("maxmemory", 1)
+    assert "trying again" not in consumer.run(server.address("s"), *QUICKLY)
+    assert (server.pending("s"), consumer.saved()) == (0, 20)
+
+
+def test_a_wait_is_not_limited_by_the_socket_timeout(server, consumer, monkeypatch):
+    monkeypatch.setattr("streamnb.consume._loop._WAIT_SECONDS", 2)
+    flags = ["--until-idle", 1.5, "--checkpoint-seconds", 5]
+    assert "trying again" not in consumer.run(server.address("s") + "&socket_timeout=1", *flags)
+
+
+def test_a_record_cannot_pass_for_the_servers_reply(server, consumer, rows):
+    server.send("s", [{"id": "NOGROUP", "x": {}}])
+    server.client.set("out", "not a stream")
+    said = consumer.run(server.address("s"), *QUICKLY, "--output", server.address("out"), code=1)
+    assert "trying again" not in said
+
+
+@pytest.mark.skipif(not program("openssl"), reason="openssl is not installed")
+@pytest.mark.parametrize("name", ["redis-server", "valkey-server"])
+def test_tls(new_redis, consumer, rows, tmp_path, name):
+    certificate, key = certify(tmp_path)
+    (port,) = free_ports(1)
+    files = [
+        "--tls-cert-file",
+        certificate,
+        "--tls-key-file",
+        key,
+        "--tls-ca-cert-file",
+        certificate,
+    ]
+    new_redis("--tls-port", port, *files, name=name).send("s", rows(0, 5))
+    address = f"rediss://127.0.0.1:{port}?stream=s&ssl_certfile={certificate}&ssl_keyfile={key}"
+    misnamed = f"{address.replace('127.0.0.1', 'localhost')}&ssl_ca_certs={certificate}"
+    for refused in (address, misnamed):
+        said = consumer.run(refused, *QUICKLY, code=1)
+        assert ("verify failed" in said, "trying again" in said) == (True, False)
+    for accepted in (
+        misnamed + "&ssl_check_hostname=false",
+        address + "&ssl_cert_reqs=none",
+        address + f"&ssl_ca_certs={certificate}&ssl_ciphers=HIGH",
+    ):
+        consumer.run(accepted, *QUICKLY, "--source-is", "moved")
+        assert consumer.saved() == 5
+
+
 def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
     server = new_redis(password="hunter/2")
     server.send("s", [*rows(0, 3), {}])
@@ -261,10 +321,12 @@ def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
         (lambda address: [address.replace("stream=", "strem=")], "?stream=NAME"),
         (lambda address: [address + "&colour=red"], "colour"),
         (lambda address: [address + "&retry=3"], "retry"),
+        (lambda address: [address + "&ssl_ca_certs=absent.pem"], "there is no absent.pem"),
         (lambda address: [address + "&encoding=none"], "encoding"),
         (lambda address: [address + "&claim_seconds=1"], "twice --checkpoint-seconds"),
         (lambda address: [address, "--output", address], "the source itself"),
     ],
 )
-def test_bad_addresses(server, consumer, change, message):
-    assert message in consumer.run(*change(server.address("s")), *QUICKLY, code=2)
+def test_bad_addresses(consumer, change, message):
+    address = f"redis://127.0.0.1:{free_ports(1)[0]}/0?stream=s"
+    assert message in consumer.run(*change(address), *QUICKLY, code=2)

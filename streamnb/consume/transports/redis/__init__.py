@@ -1,0 +1,4 @@
+from .sink import BrokerSink
+from .source import BrokerSource
+
+__all__ = ["BrokerSink", "BrokerSource"]
