@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 Item = TypeVar("Item")
+
+_ANSWER_SECONDS = 15  # for a scheduler to answer
+_VACANCY_SECONDS = 15  # for the last worker to be replaced
+_WATCH_SECONDS = 1
+_staffed: WeakSet[Any] = WeakSet()  # the clients whose job has had a worker
 
 _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,  # There is no dashboard to show it.
@@ -49,9 +57,11 @@ def connected(workers: int | None, scheduler: Any) -> Iterator[Any]:
             )
             scheduler = stack.enter_context(cluster)
         if not isinstance(scheduler, distributed.Client):
-            client = distributed.Client(scheduler, timeout=15, set_as_default=False)
+            client = distributed.Client(scheduler, timeout=_ANSWER_SECONDS, set_as_default=False)
             stack.callback(client.close)
             scheduler = client
+        _staffed.discard(scheduler)
+        _has_workers(scheduler)
         try:
             yield scheduler
         except distributed.KilledWorker as error:
@@ -67,6 +77,42 @@ def submit(client: Any, function: Callable[..., Any], *futures: Any, **data: Any
     So it must not change its arguments, and nothing is scattered, which Dask could not restore.
     """
     return client.submit(partial(function, **data), *futures, pure=False)
+
+
+def result(future: Any) -> Any:
+    """A future's result. Dask itself would wait for ever on a cluster that has no worker left."""
+    client, deserted_at = future.client, None
+    while not future.done():
+        try:
+            future.exception(timeout=_WATCH_SECONDS)
+        except TimeoutError:
+            # A cluster that has yet to get its first worker may be in a queue, or scaling up.
+            if _has_workers(client) or client not in _staffed:
+                deserted_at = None
+            elif deserted_at is None:
+                deserted_at = time.monotonic()
+            elif time.monotonic() - deserted_at > _VACANCY_SECONDS:
+                raise ConnectionError(
+                    f"the Dask cluster lost all its workers, and got no new one in "
+                    f"{_VACANCY_SECONDS} s"
+                ) from None
+        except CancelledError:
+            break
+    if future.cancelled():
+        _has_workers(client)  # Losing the scheduler cancels every future.
+    return future.result()
+
+
+def _has_workers(client: Any) -> bool:
+    try:
+        if client.status != "running":
+            raise ConnectionError
+        found = client.sync(client.scheduler.ncores, callback_timeout=_ANSWER_SECONDS)
+    except OSError:
+        raise ConnectionError("the Dask scheduler has gone, or no longer answers") from None
+    if found:
+        _staffed.add(client)
+    return bool(found)
 
 
 def reduced(items: Sequence[Item], combine: Callable[[Item, Item], Item]) -> Item:

@@ -25,7 +25,7 @@ from ..reading.options import MAX_CELL, MAX_LINE
 from ..reading.planning import Plan
 from ..reading.problems import Problems
 from ..reading.source import BLOCK, Source
-from .cluster import submit
+from .cluster import result, submit
 
 # Small parts keep every worker busy to the end, but each one costs a merge.
 _FEWEST, _MOST = 2, 16  # parts a worker
@@ -85,7 +85,7 @@ def partitions(table: Table, client: Any) -> list[Partition]:
     for sheet, plan in table.sheets():
         source, path = sheet.source, os.path.abspath(sheet.source.path)
         form, request = sheet.format, sheet.request
-        whole = Partition(path, plan, None, request, os.path.getsize(path))
+        whole = Partition(path, plan, None, request, source.size or 0)
         obstacle = source.packing or source.encoding * source.encoding.startswith(_UNCUTTABLE)
         if isinstance(form, Parquet):
             files.append((_row_groups(replace(whole, format=form), form.group_rows, size), None))
@@ -153,7 +153,7 @@ def _at_record_ends(
         part = replace(guess, start=start, line=line)
         if start != guess.start:
             survey = submit(client, _survey, part=part)
-        if (found := survey.result()) is None:
+        if (found := result(survey)) is None:
             break  # Reading the rest as one part meets the fault again, knowing its line.
         lines, end = found
         yield replace(part, end=end)

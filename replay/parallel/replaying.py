@@ -17,7 +17,7 @@ from streamnb._inner import Inner
 
 from .._learning import Learned, Learner
 from ..reading import Table
-from .cluster import connected, prefixes, submit
+from .cluster import connected, prefixes, result, submit
 from .partitions import Partition, check_files, partitions
 from .passes import Report, learn_partitions, read_partition, tell
 
@@ -65,14 +65,14 @@ def replay_in_parallel(
         del learned, befores  # Dask frees a model once no future and no task needs it.
         results = None
         for part, replay in zip(parts, replays, strict=True):
-            later, report = replay.result()
+            later, report = result(replay)
             tell(table, part, report)
             if results is None:
                 results = later
             else:
                 results.merge(later)
         table.finish()
-        return results, final.result().models
+        return results, result(final).models
 
 
 def _replay(

@@ -9,21 +9,21 @@ from streamnb._inner import Inner
 from streamnb._schema.inference import LOOK_ROWS, infer_kinds
 
 from .._learning import Learned
-from ..parallel.cluster import reduced
+from ..parallel.cluster import reduced, result
 
 
 def frame_kinds(
-    frame: Any, scheduler: Any, warn: Callable[[str], None], dates: bool = False
+    frame: Any, client: Any, warn: Callable[[str], None], dates: bool = False
 ) -> dict[Hashable, str]:
     """The kinds that a value's type does not show, from the first rows and for all partitions."""
     for part in frame.to_delayed():
-        head = part.head(LOOK_ROWS).compute(scheduler=scheduler)
+        head = _computed(part.head(LOOK_ROWS), client)
         if len(head):
             break
     return infer_kinds(head, warn, dates=dates)
 
 
-def learn_frame(frame: Any, target: Hashable, model: Any, scheduler: Any) -> Any:
+def learn_frame(frame: Any, target: Hashable, model: Any, client: Any) -> Any:
     """A new model: `model` after the rows that have a label, in the frame's order."""
     import dask
 
@@ -32,7 +32,11 @@ def learn_frame(frame: Any, target: Hashable, model: Any, scheduler: Any) -> Any
     parts = [delayed(_learn)(part, target, empty) for part in frame.to_delayed()]
     first = delayed(Learned([model]), traverse=False)
     merged = reduced([first, *parts], delayed(Learned.followed_by))
-    return merged.compute(scheduler=scheduler).models[0]
+    return _computed(merged, client).models[0]
+
+
+def _computed(delayed: Any, client: Any) -> Any:
+    return delayed.compute() if client is None else result(client.compute(delayed))
 
 
 def _learn(part: Any, target: Hashable, empty: Any) -> Learned:

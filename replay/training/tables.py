@@ -16,7 +16,7 @@ from streamnb._schema.roles import to_be_named
 
 from .._inputs import Inputs
 from .._learning import Learned, Learner
-from ..parallel.cluster import connected, reduced, submit
+from ..parallel.cluster import connected, reduced, result, submit
 from ..parallel.partitions import check_files, partitions
 from ..parallel.passes import learn_partitions, tell
 from ..parallel.replaying import inexact_part
@@ -121,11 +121,11 @@ def _learn_on_cluster(
     merged = reduced(learned, partial(submit, client, Learned.followed_by))
     del learned  # Dask frees a model once no future and no task needs it.
     for part, report in zip(parts, reports, strict=True):
-        tell(table, part, report.result())
+        tell(table, part, result(report))
         on_progress()
     table.finish()
-    result: Learned = merged.result()
-    return result
+    whole: Learned = result(merged)
+    return whole
 
 
 def _train_on_frame(
