@@ -18,7 +18,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -143,7 +143,7 @@ def cost_of(name: str, folder: Path, tokens: int, count: int) -> list[str]:
             times = [(moment, len(samples)) for moment in growth_times(process, output)]
             timings[kind] = [float(figure) for figure in process.stdout.read().split()]
         (state / "checkpoint").write_bytes(start)
-    gap = max(later[0] - earlier[0] for earlier, later in zip(times, times[1:], strict=False))
+    gap = max(later[0] - earlier[0] for earlier, later in pairwise(times))
     steady = statistics.median(own for own, _ in samples[times[0][1] : times[-1][1]])
     peak = max(map(sum, samples))
 

@@ -2,102 +2,187 @@
 
     python tests/consume/kill_repeatedly.py [--file 50] [--redis 50] [--kafka 10] [--seed 0]
 
-Every second kill is aimed at the writing of a checkpoint. Redis itself is killed and restarted
-once, half-way through. The tests call `run` with a few kills.
+Half of the kills come from outside at a random moment. The others are aimed: the consumer kills
+itself at one of the system calls in AIMS. It takes snapshots all the time, and is forked from a
+process that has done the imports, so a life is short. Redis itself is killed and restarted once,
+half-way through. The tests call `run` with a few kills.
 """
 
 import argparse
 import json
 import math
+import multiprocessing
+import os
 import random
-import subprocess
-import sys
+import signal
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack
+from itertools import count, islice
 from pathlib import Path
 
-from brokers import KafkaBroker, RedisServer, wait_until
+import confluent_kafka
+from brokers import PATIENCE, KafkaBroker, RedisServer
 
-from streamnb import MixedNB
 from streamnb.consume import Handler
+from streamnb.consume.store import journal, store
+from streamnb.replay.cli import main as streamnb
 
-EVENTS_PER_LIFE = 1200
+EVENTS_PER_SEND = 150
 LABELS = ["a", "b", "c"]
 # Kafka keeps no order between partitions, and scores depend on the order.
 SCORES = ("accuracy", "recent_accuracy", "log_loss")
+# The call of `os`, how the name of its file starts, and which such call it may be.
+AIMS = {
+    "within a journal record": ("write", "journal", range(1, 9)),
+    "at a journal sync": ("fsync", "journal", range(1, 9)),
+    "at a new segment": ("open", "journal", range(1, 4)),
+    "during a snapshot": ("wait4", "", range(1, 3)),
+    "at a snapshot's rename": ("replace", "checkpoint", range(1, 4)),
+    "at a segment's deletion": ("unlink", "journal", range(1, 5)),
+}
 
 
-def synthetic_events(count, rng):
+def event_stream(rng):
     """Rows with their labels, rows whose labels come late, and corrections."""
-    events, waiting, labelled = [], [], []
-    while len(events) < count:
-        identity, label, chance = len(events), rng.choice(LABELS), rng.random()
+    waiting, labelled = [], []
+    for identity in count():
+        label, chance = rng.choice(LABELS), rng.random()
         words = " ".join(f"{label}{rng.randrange(300)} w{rng.randrange(50)}" for _ in range(4))
         x = {"body": words, "size": rng.gauss(LABELS.index(label), 2), "shop": rng.choice("pqr")}
         if chance < 0.25 and waiting:
-            labelled.append(waiting.pop(rng.randrange(len(waiting))))
-            events.append({"id": labelled[-1], "y": label})
+            labelled.append(waiting.pop(rng.randrange(max(len(waiting) - 200, 0), len(waiting))))
+            yield {"id": labelled[-1], "y": label}
         elif chance < 0.3 and labelled:
-            events.append({"id": rng.choice(labelled), "y": label})
+            yield {"id": rng.choice(labelled[-200:]), "y": label}
         elif chance < 0.6:
             waiting.append(identity)
-            events.append({"id": identity, "x": x})
+            yield {"id": identity, "x": x}
         else:
-            events.append({"id": identity, "x": x, "y": label})
-    return events
+            yield {"id": identity, "x": x, "y": label}
+
+
+def synthetic_events(size, rng):
+    return list(islice(event_stream(rng), size))
 
 
 def run(transport, kills, folder, seed=0, broker=None):
     """Raise AssertionError on any difference; else say what the run went through."""
-    rng = random.Random(seed)
-    events = synthetic_events(EVENTS_PER_LIFE * (kills + 1), rng)
+    rng, stream, events, aims = (
+        random.Random(seed),
+        event_stream(random.Random(seed)),
+        [],
+        Counter(),
+    )
+    ordered = transport != "kafka"
+    flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
+    if ordered:  # Eviction and expiry must come out the same too.
+        flags += ["--max-vocabulary", 2000, "--max-waiting", 500, "--max-correctable", 500]
     state, output = folder / "state", folder / "predictions.jsonl"
     output.touch()
     with ExitStack() as stack:
         address, send, broker = _open(transport, folder, stack, broker)
-        command = [sys.executable, "-m", "streamnb.replay", "consume", address, "--follow"]
-        command += ["--state", state, "--output", output, "--model", "mixed", "--text", "body"]
-        command += ["--checkpoint-events", "70"]
-        log = stack.enter_context(open(folder / "log", "w"))
-        during_checkpoint = 0
+        command = [address, "--state", state, "--output", output, "--checkpoint-events", 20, *flags]
+
+        def feed():
+            events.extend(islice(stream, EVENTS_PER_SEND))
+            send(events[-EVENTS_PER_SEND:])
+
         for life in range(kills):
-            share = events[life * EVENTS_PER_LIFE : (life + 1) * EVENTS_PER_LIFE]
-            send(share)
-            # A life's events yield more output than twice this, so the kill finds work in hand.
-            size, step = output.stat().st_size, rng.randrange(1, 25 * EVENTS_PER_LIFE)
-            with subprocess.Popen(command, stderr=log) as consumer:
-                try:
-                    _wait_for_output(consumer, output, size + step, folder)
-                    if transport == "redis" and life == kills // 2:
-                        broker.kill()
-                        broker.start()
-                    _wait_for_output(consumer, output, size + 2 * step, folder)
-                    if life % 2:
-                        time.sleep(rng.uniform(0, 0.004))
-                    else:
-                        deadline = time.monotonic() + 0.5
-                        while not _unfinished_checkpoint(state) and time.monotonic() < deadline:
-                            pass
-                finally:
-                    consumer.kill()
-            during_checkpoint += _unfinished_checkpoint(state)
-        send(events[kills * EVENTS_PER_LIFE :])
-        subprocess.run([*command, "--until-idle", "0"], stderr=log, check=True, timeout=300)
+            aim = None if life % 2 else list(AIMS)[(seed + life // 2) % len(AIMS)]
+            aims[aim or "at random"] += 1
+            consumer = _start([*command, "--follow"], folder, aim, rng.random())
+            try:
+                if transport == "redis" and life == kills // 2 | 1:
+                    _keep_busy(consumer, output, feed, 1)
+                    broker.kill()
+                    broker.start()
+                _keep_busy(consumer, output, feed, math.inf if aim else rng.randrange(1, 20_000))
+                time.sleep(rng.uniform(0, 0.004))
+            finally:
+                consumer.kill()
+                consumer.join()
+            assert consumer.exitcode == -signal.SIGKILL, (folder / "log").read_text()[-2000:]
+        feed()
+        _finish([*command, "--until-idle", 0], folder)
         if transport == "redis":
             assert broker.pending("events") == 0
         elif transport == "kafka":
             assert broker.committed("events") == len(events)
 
-    _compare(Handler.restore(state), events, ordered=transport != "kafka")
-    predicted = [json.loads(line)["id"] for line in output.read_text().splitlines()]
-    assert set(predicted) == {event["id"] for event in events if "x" in event}
-    return {
-        "events": len(events),
-        "kills": kills,
-        "during a checkpoint": during_checkpoint,
-        "repeated predictions": len(predicted) - len(set(predicted)),
-    }
+    whole, unbroken, expected = folder / "whole", folder / "unbroken", folder / "expected"
+    whole.write_text("".join(json.dumps(event) + "\n" for event in events))
+    _finish([whole, "--state", unbroken, "--output", expected, *flags], folder)
+    _compare(Handler.restore(state), Handler.restore(unbroken), events, ordered)
+    answers, due = (path.read_text().splitlines() for path in (output, expected))
+    key = str if ordered else lambda line: json.loads(line)["id"]
+    assert set(map(key, answers)) == set(map(key, due))
+    assert "answered differently" not in (folder / "log").read_text()
+    repeated = len(answers) - len(due)
+    return {"events": len(events), "kills": kills, **aims, "repeated predictions": repeated}
+
+
+def _start(arguments, folder, aim=None, seed=0):
+    context = multiprocessing.get_context("forkserver")
+    clients = [f"streamnb.consume.transports.{name}" for name in ("redis", "kafka")]
+    context.set_forkserver_preload(["streamnb.replay.commands.consume", *clients])
+    process = context.Process(target=_consume, args=(arguments, folder / "log", aim, seed))
+    process.start()
+    return process
+
+
+def _finish(arguments, folder):
+    consumer = _start(arguments, folder)
+    consumer.join(5 * PATIENCE)
+    consumer.kill()
+    assert consumer.exitcode == 0, (folder / "log").read_text()[-2000:]
+
+
+def _consume(arguments, log, aim, seed):
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
+    if "--follow" in arguments:
+        store.REPLAY_SECONDS, store._SNAPSHOT_SHARE = 0.004, math.inf
+    if aim:
+        _set_trap(*AIMS[aim], random.Random(seed))
+    streamnb(["consume", *map(str, arguments)])
+
+
+def _set_trap(name, prefix, turns, rng):
+    """Die just before or just after a call. A write is cut short."""
+    call, left, opened = getattr(os, name), count(rng.choice(turns) - 1, -1), {}
+    begin = journal.Segment.__init__
+
+    def note(segment, path):
+        begin(segment, path)
+        opened.clear()
+        opened[segment._descriptor] = path
+
+    def trap(file, *arguments, **options):
+        if Path(str(opened.get(file, file))).name.startswith(prefix) and next(left) == 0:
+            if name == "write":
+                call(file, arguments[0][: rng.randrange(len(arguments[0]))])
+            elif rng.random() < 0.5:
+                call(file, *arguments, **options)
+            os.kill(consumer, signal.SIGKILL)
+        return call(file, *arguments, **options)
+
+    consumer, journal.Segment.__init__ = os.getpid(), note
+    setattr(os, name, trap)
+
+
+def _keep_busy(consumer, output, feed, growth):
+    """Send events as they are used up, until the consumer dies or has written `growth` bytes."""
+    start = fed_at = size = output.stat().st_size
+    deadline = time.monotonic() + PATIENCE
+    feed()
+    while consumer.is_alive() and size - start < growth:
+        assert time.monotonic() < deadline, "the consumer is stuck"
+        consumer.join(0.005)
+        size, before = output.stat().st_size, size
+        if fed_at != size == before:
+            fed_at = size
+            feed()
 
 
 def _open(transport, folder, stack, broker):
@@ -114,26 +199,20 @@ def _open(transport, folder, stack, broker):
         stack.callback(broker.kill)
     if transport == "kafka":
         broker.create("events")
+        producer = broker.client(confluent_kafka.Producer, enable_idempotence=True)
+        return broker.address("events"), lambda new: broker.send("events", new, producer), broker
     return broker.address("events"), lambda events: broker.send("events", events), broker
 
 
-def _wait_for_output(consumer, output, size, folder):
-    wait_until(lambda: output.stat().st_size >= size or consumer.poll() is not None, 120, 0.001)
-    assert consumer.poll() is None, (folder / "log").read_text()
-
-
-def _unfinished_checkpoint(state):
-    return any(state.glob("checkpoint.*"))
-
-
-def _compare(survivor, events, ordered):
-    unbroken = Handler(MixedNB(kinds={"body": "text"}))
-    for event in events:
-        unbroken.handle(event)
+def _compare(survivor, unbroken, events, ordered):
     found, expected = survivor.stats(), unbroken.stats()
+    if ordered:
+        assert found == expected
+        assert survivor.model.to_bytes() == unbroken.model.to_bytes()
+        assert list(survivor._rows()) == list(unbroken._rows())
+        return
     for name, value in expected.items():
-        if ordered or name not in SCORES:
-            assert math.isclose(found[name], value), f"{name} is {found[name]}, not {value}"
+        assert name in SCORES or found[name] == value, f"{name} is {found[name]}, not {value}"
     assert survivor.model.class_counts == unbroken.model.class_counts
     for x in [event["x"] for event in events if "x" in event][::20]:
         scores = survivor.model.joint_log_likelihood(x)
