@@ -67,14 +67,16 @@ def synthetic_events(size, rng):
     return list(islice(event_stream(rng), size))
 
 
+def content(handler):
+    """The counts and scores, the model's bytes, and the kept rows in their order."""
+    kept = [list(each.records.items()) for each in handler._stores().values()]
+    return handler.stats(), handler.model.to_bytes(), kept
+
+
 def run(transport, kills, folder, seed=0, broker=None):
     """Raise AssertionError on any difference; else say what the run went through."""
-    rng, stream, events, aims = (
-        random.Random(seed),
-        event_stream(random.Random(seed)),
-        [],
-        Counter(),
-    )
+    rng, stream = random.Random(seed), event_stream(random.Random(seed))
+    events, aims = [], Counter()
     ordered = transport != "kafka"
     flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
     if ordered:  # Eviction and expiry must come out the same too.
@@ -205,13 +207,11 @@ def _open(transport, folder, stack, broker):
 
 
 def _compare(survivor, unbroken, events, ordered):
-    found, expected = survivor.stats(), unbroken.stats()
     if ordered:
-        assert found == expected
-        assert survivor.model.to_bytes() == unbroken.model.to_bytes()
-        assert list(survivor._rows()) == list(unbroken._rows())
+        assert content(survivor) == content(unbroken)
         return
-    for name, value in expected.items():
+    found = survivor.stats()
+    for name, value in unbroken.stats().items():
         assert name in SCORES or found[name] == value, f"{name} is {found[name]}, not {value}"
     assert survivor.model.class_counts == unbroken.model.class_counts
     for x in [event["x"] for event in events if "x" in event][::20]:

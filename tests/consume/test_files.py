@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from streamnb.consume.transports.base import SourceChanged
-from streamnb.consume.transports.lines import open_source
+from streamnb.consume.transports.lines import LineSink, open_source
 
 
 def joined(events, separator="\n"):
@@ -210,3 +210,17 @@ def test_a_cursor_that_fits_no_rotation_is_refused(log):
         log.open(cursor)
     log.source.seek(None)
     assert log.read()[3:] == [3, 4, 5]
+
+
+def test_a_file_that_loses_its_unread_end_is_an_error(consumer, tmp_path, rows, monkeypatch):
+    path, send = tmp_path / "e", LineSink.send
+    path.write_bytes(joined(rows(0, 6000)) + b"\n")
+
+    def shrink(sink, records):
+        os.truncate(path, len(joined(rows(0, 4000))) + 1)  # where nothing looks amiss
+        send(sink, records)
+
+    monkeypatch.setattr(LineSink, "send", shrink)
+    assert "e shrank from" in consumer.run(path, "--model", "mixed", code=1)
+    consumer.run(path)
+    assert consumer.saved() == 4000

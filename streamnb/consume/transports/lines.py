@@ -188,7 +188,7 @@ class FileSource(_LineSource):
         """Take a cursor's place in the file that is held, and say whether it fits there."""
         self._restart(*((cursor["offset"], cursor["line"]) if cursor else (0, 0)))
         self._head: int = cursor.get("head", 0) if cursor else 0  # bytes that count even unread
-        self._read_to = self._offset
+        self._read_to = self._size = self._offset  # The size is the most that was seen.
         self._seen = self._before(self._offset)  # the last bytes read
         return not cursor or bool(cursor["fingerprint"] == self._fingerprint())
 
@@ -201,8 +201,14 @@ class FileSource(_LineSource):
 
     def _read_chunk(self) -> bool:
         data = os.pread(self._descriptor, _CHUNK, self._read_to)
+        size = os.fstat(self._descriptor).st_size
         if self._is_rewritten():
             raise SourceChanged(f"{self.name} was truncated or rewritten while it was being read")
+        if size < self._size:  # Only what was unread is gone, so the cursor still fits.
+            raise ValueError(
+                f"{self.name} shrank from {self._size:,} to {size:,} bytes while it was being read"
+            )
+        self._size = size
         self._read_to += len(data)
         self._seen = (self._seen + data)[-_FINGERPRINT_BYTES:]
         self._feed(data)

@@ -1,0 +1,156 @@
+"""The journal and the snapshots of a state folder, whole and damaged."""
+
+import errno
+import json
+import os
+import random
+import shutil
+import signal
+from contextlib import closing
+
+import pytest
+from kill_repeatedly import content, synthetic_events
+
+from streamnb import AdaptiveNB
+from streamnb.consume import Handler
+from streamnb.consume.store import checkpoint, journal
+from streamnb.consume.store import store as storing
+
+EVENTS = [json.dumps(event).encode() for event in synthetic_events(200, random.Random(0))]
+STEP = 20  # events in a commit
+
+
+def new_handler():
+    return Handler(AdaptiveNB(kinds={"body": "text"}))
+
+
+def unbroken(count):
+    handler = new_handler()
+    for event in EVENTS[:count]:
+        handler.handle(event)
+    return content(handler)
+
+
+@pytest.fixture
+def store(tmp_path):
+    (tmp_path / "state").mkdir()
+    with closing(storing.Store(tmp_path / "state", new_handler())) as store:
+        store.commit(0)
+        yield store
+
+
+def commit(store, seconds=0.0):
+    """Add the next events, as if they had taken that long. Give the journal's size."""
+    start = store.handler.position
+    events = EVENTS[start : start + STEP]
+    for event in events:
+        store.handler.handle(event)
+    store.record(events, sum(map(len, events)), seconds)
+    store.commit(start + STEP)
+    return sum(path.stat().st_size for path in journal.segments(store.folder))
+
+
+def fail_to_write(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "")
+
+    monkeypatch.setattr(checkpoint, "write_to", full)
+
+
+def test_a_commit_writes_its_events_and_leaves_the_snapshot(store):
+    snapshot = (store.folder / "checkpoint").read_bytes()
+    for _ in range(5):
+        size = commit(store)
+    assert (store.folder / "checkpoint").read_bytes() == snapshot
+    assert size < 1.5 * sum(map(len, EVENTS[:100]))
+    restored = Handler.restore(store.folder)
+    assert (restored.position, content(restored)) == (100, unbroken(100))
+    assert checkpoint.describe(store.folder)["events"] == 100
+
+
+def test_a_snapshot_replaces_the_journal_before_it(store):
+    commit(store)
+    commit(store, storing.REPLAY_SECONDS)
+    commit(store)  # while the snapshot is being written
+    store.close()
+    assert len(journal.segments(store.folder)) == 1
+    alone = shutil.copy(store.folder / "checkpoint", store.folder.parent / "copy")
+    assert content(Handler.restore(alone)) == unbroken(40)
+    assert content(Handler.restore(store.folder)) == unbroken(60)
+
+
+@pytest.mark.parametrize("cause", ["No space left", "signal 9"])
+def test_a_failed_snapshot_loses_nothing(store, monkeypatch, caplog, cause):
+    if cause == "signal 9":
+        monkeypatch.setattr(checkpoint, "write_to", lambda *_: signal.raise_signal(signal.SIGKILL))
+    else:
+        fail_to_write(monkeypatch)
+    commit(store, storing.REPLAY_SECONDS)
+    commit(store)
+    store.close()
+    assert cause in caplog.text
+    assert not list(store.folder.glob("*.partial"))
+    assert content(Handler.restore(store.folder)) == unbroken(40)
+
+
+def test_a_torn_tail_is_dropped(store):
+    start, end = commit(store), commit(store)
+    (path,) = journal.segments(store.folder)
+    data, sector = path.read_bytes(), (start // 512 + 2) * 512
+    short = [data[:size] for size in (start + 1, start + 19, start + 20, end - 1)]
+    # A power cut can leave a file at its new size, with some sectors never written.
+    holes = [data[:start].ljust(end, b"\0"), data[:sector] + bytes(512) + data[sector + 512 :]]
+    expected = unbroken(STEP)
+    for torn in short + holes:
+        path.write_bytes(torn)
+        assert content(Handler.restore(store.folder)) == expected
+
+
+def test_any_other_damage_is_refused_by_name(store):
+    starts = [0, commit(store), commit(store)]
+    commit(store)
+    (path,) = journal.segments(store.folder)
+    data = path.read_bytes()
+    for start in starts:  # The last record too: it is whole, so it may have been acknowledged.
+        for place in [*range(start, start + 21), start + 1000]:
+            path.write_bytes(data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :])
+            with pytest.raises(ValueError, match=f"{path.name}: .* corrupt at byte {start}\\."):
+                Handler.restore(store.folder)
+    os.truncate(path, starts[-1])  # as the message advises
+    assert content(Handler.restore(store.folder)) == unbroken(40)
+
+
+@pytest.mark.parametrize("fault", ["first gone", "last gone", "first short"])
+def test_a_segment_that_is_gone_or_short_is_refused(store, monkeypatch, fault):
+    fail_to_write(monkeypatch)
+    size = commit(store)
+    commit(store, storing.REPLAY_SECONDS)
+    commit(store)
+    store.close()
+    path = journal.segments(store.folder)[fault.startswith("last")]
+    path.unlink() if fault.endswith("gone") else os.truncate(path, size)
+    with pytest.raises(ValueError, match=f"{path.name}( is missing|: the journal is corrupt)"):
+        Handler.restore(store.folder)
+
+
+def test_nothing_is_committed_to_a_deleted_journal(store):
+    journal.segments(store.folder)[0].unlink()
+    with pytest.raises(FileNotFoundError, match="journal"):
+        commit(store)
+
+
+def test_a_rewind_goes_back_to_the_last_commit_and_no_counter_falls(store):
+    commit(store)
+    store.handler.handle(EVENTS[STEP])
+    store.record([EVENTS[STEP]])
+    shown = store.committed
+    store.rewind()
+    assert shown == store.committed == store.handler.stats()
+    commit(store)
+    assert content(Handler.restore(store.folder)) == content(store.handler) == unbroken(40)
+
+
+def test_the_journal_is_synced_before_a_commit_returns(store, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_size))
+    assert [commit(store)] == synced
