@@ -15,7 +15,17 @@ from ._escaping import printable
 
 __all__ = ["main"]
 
-_COMMANDS = ("replay", "evaluate", "predict", "inspect", "merge", "train", "consume")
+_COMMANDS = (
+    "replay",
+    "evaluate",
+    "predict",
+    "inspect",
+    "merge",
+    "train",
+    "consume",
+    "history",
+    "restore",
+)
 
 
 class _Commands(click.Group):

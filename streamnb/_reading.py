@@ -116,6 +116,10 @@ class Reading(Configured):
         """The levels or tokens of a feature."""
         return insight.levels(self, name)
 
+    def _last_row(self) -> tuple[list[Hashable], tuple[int, int, int, int]]:
+        """The features of the row just predicted; its tokens and levels, each all and unknown."""
+        return insight.last_row(self)
+
     def _knows(self, name: Hashable, level: Hashable = None) -> bool:
         """Whether it has learned this feature or, if one is given, this level or token of it."""
         return insight.knows(self, name, level)

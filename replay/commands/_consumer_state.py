@@ -1,8 +1,9 @@
-"""The handler that `consume` starts with, and the flags that a saved model rules out."""
+"""The handler that `consume` or `serve` starts with, and the flags that a saved model rules out."""
 
 from __future__ import annotations
 
 import hashlib
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +12,21 @@ import click
 
 from streamnb._inner import Inner
 from streamnb._schema.schema import Schema
-from streamnb._schema.spellings import fold
+from streamnb._schema.spellings import fold, label_text, tidy
 from streamnb.consume import Handler
-from streamnb.consume._inner import checkpoint
+from streamnb.consume._inner import Policy, checkpoint, operate, policy_of
 
 from .._messages import warn
+from ..reading.problems import listed, shown
 from ._deciding import set_decision
 from ._models import ModelChoice
 from ._saved import open_model
 
 _LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
+_RESTORED = "restored_from"  # and of the file that `restore` deployed
 _MAX_VOCABULARY = 1_000_000  # of a new state
 _CHANGEABLE = ("classes", "label_delay", "max_vocabulary")  # at a restart
+_OPTIONS = ("max_waiting", "max_correctable", "min_confidence", "min_rows", "top", "explain")
 
 
 def open_handler(
@@ -30,18 +34,18 @@ def open_handler(
     load: Path | None,
     models: ModelChoice,
     asked: Schema,
-    options: dict[str, Any],
-    positive: str | None,
-    threshold: float | None,
+    flags: dict[str, Any],
 ) -> Handler:
     """Restore the state, or start one. The command line that started it also restarts it."""
+    options = {name: flags[name] for name in _OPTIONS if flags[name] is not None}
     if asked.fold_spelling and "classes" in models.options:
         folded = list(map(fold, models.options["classes"]))
         models = replace(models, options=models.options | {"classes": folded})
     if checkpoint.locate(state).exists():
         handler = Handler.restore(state, **options)
         _check_flags(handler.model, models, asked, f"the state in {state}")
-        if load and load.exists() and Inner(handler.model).metadata.get(_LOADED) != _digest(load):
+        origins = map(Inner(handler.model).metadata.get, (_LOADED, _RESTORED))
+        if load and load.exists() and _digest(load) not in origins:
             raise click.UsageError(
                 f"{state} was not started from {load} as it is now: leave out --load to carry on, "
                 "or name a new --state"
@@ -52,14 +56,57 @@ def open_handler(
         handler = Handler(model, **options)
     if "classes" in models.options:
         handler.model.classes = list(map(Inner(handler.model).label, models.options["classes"]))
-    set_decision(handler.model, positive, threshold, known=len(handler.model.classes_) > 1)
+    known = len(handler.model.classes_) > 1
+    set_decision(handler.model, flags["positive"], flags["threshold"], known=known)
     if "max_vocabulary" in models.options:
         handler.model.max_vocabulary = models.options["max_vocabulary"]
     elif getattr(handler.model, "max_vocabulary", 0) is None:
         warn(f"the model in {state} grows with every new token; --max-vocabulary would bound it")
     if "label_delay" in models.options:
         Inner(handler.model).choose_delay(models.options["label_delay"])
+    operate(handler, _policy(handler, flags))
     return handler
+
+
+def deployable(path: Path, handler: Handler) -> Any:
+    """A model from elsewhere, fit to take the place of a handler's."""
+    model = open_model(str(path))
+    _bound(model)
+    # The command line that started the state must still restart it.
+    origins = {_LOADED: Inner(handler.model).metadata.get(_LOADED), _RESTORED: _digest(path)}
+    Inner(model).metadata.update(origins)
+    return model
+
+
+def _policy(handler: Handler, flags: dict[str, Any]) -> Policy:
+    """The saved policy, as the flags change it."""
+    policy = replace(policy_of(handler), learns=not flags["no_learn"])
+    model: Any = handler.model
+    if flags["keep_models"] is not None:
+        policy = replace(policy, keep_models=flags["keep_models"])
+    if flags["label_timeout"] == math.inf:
+        policy = replace(policy, label_timeout=None, default_label=None)
+    elif flags["label_timeout"] is not None:
+        policy = replace(policy, label_timeout=flags["label_timeout"])
+    if (text := flags["default_label"]) is not None:
+        label = label_text(Inner(model).label(text)) if tidy(text) else None
+        policy = replace(policy, default_label=label)
+    if policy.default_label is not None:
+        if policy.label_timeout is None:
+            raise click.UsageError("--default-label needs --label-timeout, to say when it applies")
+        classes = model.classes or model.classes_
+        if Inner(model).label(policy.default_label) not in classes:
+            doubt = (
+                f"--default-label {shown(policy.default_label)} is none of the classes: "
+                f"{listed(map(str, classes))}"
+            )
+            if model.classes:
+                raise click.UsageError(doubt)
+            if len(classes) > 1:
+                warn(doubt)
+    if not (policy.learns or model.classes_):
+        warn("the model has learned nothing, and under --no-learn never will: --load a trained one")
+    return policy
 
 
 def _bound(model: Any) -> None:

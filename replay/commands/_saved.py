@@ -25,9 +25,16 @@ def open_model(path: str) -> Any:
 
     if not checkpoint.is_checkpoint(path):
         return load(path)
+    check_state(path)
+    return checkpoint.read_model(path)
+
+
+def check_state(path: str | os.PathLike[str]) -> None:
+    from streamnb.consume._inner import checkpoint
+
+    os.stat(path)
     if not checkpoint.locate(path).exists():
         raise ValueError(f"{path} is a folder, and holds no consumer's checkpoint")
-    return checkpoint.read_model(path)
 
 
 def checkpoints_among(*paths: str) -> list[str]:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import gc
-import logging
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
 import click
 
-from streamnb._schema.schema import AS_ASKED, Column, Schema
 from streamnb.consume._inner import (
     Loop,
     Schedule,
@@ -25,25 +22,14 @@ from streamnb.consume._inner import (
 )
 
 from .._interrupts import stopping_by
-from .._messages import note, warn
+from .._messages import note
+from ._consumer_flags import asked_schema, consumer_options, state_option
+from ._consumer_process import collecting_rarely, showing_log
 from ._consumer_state import open_handler
-from ._deciding import answer_options
-from ._models import ModelChoice, Number, model_options
+from ._models import ModelChoice, Number
 
 __all__ = ["command"]
 
-_ROLES = {kind: kind for kind in ("numeric", "categorical", "text", "datetime")} | {
-    "ignore": "ignored"
-}
-_HANDLER_OPTIONS = (
-    "max_waiting",
-    "max_correctable",
-    "min_confidence",
-    "min_rows",
-    "top",
-    "explain",
-)
-_COUNT = click.IntRange(min=0)
 _SECONDS = Number(0, min_open=True)
 
 
@@ -65,18 +51,9 @@ def _properties(ctx: click.Context, param: click.Parameter, file: TextIO | None)
     return settings
 
 
-def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    return click.option(flag, multiple=True, metavar="NAMES", help=help)
-
-
 @click.command("consume", context_settings={"allow_extra_args": True})
 @click.argument("source")
-@click.option(
-    "--state",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    help="The folder of this consumer's checkpoint; made if need be.",
-)
+@state_option
 @click.option(
     "--output",
     default="-",
@@ -116,39 +93,11 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
     "keeps it.",
 )
 @click.option(
-    "--load",
-    type=click.Path(path_type=Path),
-    help="Start a new state from this saved model, or from the model in another state.",
-)
-@_role_flag("--text", "Features to split into words. Repeat it, or use commas.")
-@_role_flag("--categorical", "Features whose values are levels, even if they are numbers.")
-@_role_flag("--numeric", "Features that are numbers, even if they come as strings.")
-@_role_flag("--datetime", "Features that are dates: their hour, weekday, day and month are used.")
-@_role_flag("--ignore", "Features to leave out.")
-@click.option(
-    "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of the --datetime features."
-)
-@click.option("--missing", metavar="TEXT", multiple=True, help="A spelling of a missing value.")
-@click.option("--fold-spelling", is_flag=True, help="Make one label or level of Spam and SPAM.")
-@answer_options
-@click.option("--min-rows", type=_COUNT, help="Be unsure until this many rows are learned.")
-@click.option("--max-waiting", type=_COUNT, help="Rows kept for a late label; 100000 at first.")
-@click.option(
-    "--max-correctable", type=_COUNT, help="Learned rows kept for corrections; 100000 at first."
-)
-@click.option(
     "--max-event-bytes",
     type=click.IntRange(min=1),
     default=addresses.Settings.max_event_bytes,
     show_default=True,
     help="A larger event is a dead letter.",
-)
-@click.option(
-    "--status-seconds",
-    type=Number(0),
-    default=Schedule.status_seconds,
-    show_default=True,
-    help="Print a status line this often; 0 for only at the end.",
 )
 @click.option(
     "--metrics",
@@ -162,7 +111,7 @@ def _role_flag(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[
     callback=_properties,
     help="Kafka client settings such as SASL and TLS, one KEY=VALUE a line.",
 )
-@model_options()
+@consumer_options
 def command(
     source: str,
     state: Path,
@@ -199,16 +148,13 @@ def command(
         os.environ.get("STREAMNB_REDIS_PASSWORD") or None,
         flags["kafka_config"],
     )
-    options = {name: flags[name] for name in _HANDLER_OPTIONS if flags[name] is not None}
-    asked = _schema(flags)
+    asked = asked_schema(flags)
     dead_letters = dead_letters or str(state / folder.DEAD_LETTERS)
 
     with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
         events = stack.enter_context(closing(addresses.open_source(source, settings)))
         stack.enter_context(folder.locked(state))
-        handler = open_handler(
-            state, load, models, asked, options, flags["positive"], flags["threshold"]
-        )
+        handler = open_handler(state, load, models, asked, flags)
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
             stack.enter_context(closing(addresses.open_sink(address, settings)))
@@ -223,29 +169,9 @@ def command(
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
             note(f"metrics are at http://{metrics[0]}:{port}/metrics")
         stack.enter_context(stopping_by(loop.stop))
-        # Kept rows are many objects and no cycles, which collections would only walk.
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(500_000)
+        stack.enter_context(collecting_rarely())
         loop.attach(source_is)
         loop.run()
-
-
-def _schema(flags: dict[str, Any]) -> Schema:
-    columns: dict[str, str] = {}
-    for flag, role in _ROLES.items():
-        for name in (name.strip() for names in flags[flag] for name in names.split(",")):
-            if not name:
-                raise click.UsageError(f"--{flag} has an empty name")
-            if columns.setdefault(name, role) != role:
-                raise click.UsageError(f"{name!r} cannot be both {columns[name]} and {role}")
-    if flags["date_order"] and not flags["datetime"]:
-        raise click.UsageError("--date-order needs --datetime, to name the features that it is for")
-    named = (
-        Column(name, kind, AS_ASKED, date_order=flags["date_order"] if kind == "datetime" else None)
-        for name, kind in columns.items()
-    )
-    missing = tuple(map(str.strip, flags["missing"])) or None
-    return Schema(columns=tuple(named), missing=missing, fold_spelling=flags["fold_spelling"])
 
 
 def _check_distinct(source: str, state: Path, load: Path | None, outputs: dict[str, str]) -> None:
@@ -272,27 +198,10 @@ def _identity(file: int | str | Path) -> object:
 
 @contextmanager
 def _reporting(given: list[str], settings: addresses.Settings) -> Iterator[None]:
-    """Show the library's log, and word its failures, with every password struck out."""
     secrets: list[str] = []
-
-    def censored(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, "***")
-        return text
-
-    class Messages(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            (warn if record.levelno >= logging.WARNING else note)(censored(record.getMessage()))
-
-    log, messages = logging.getLogger("streamnb.consume"), Messages()
-    log.setLevel(logging.DEBUG)
-    log.addHandler(messages)
-    try:
-        secrets += addresses.secrets(given, settings)
-        yield
-    except addresses.BadAddress as error:
-        raise click.UsageError(censored(str(error))) from None
-    except ValueError as error:
-        raise ValueError(censored(str(error))) from None
-    finally:
-        log.removeHandler(messages)
+    with showing_log(secrets):
+        try:
+            secrets += addresses.secrets(given, settings)
+            yield
+        except addresses.BadAddress as error:
+            raise click.UsageError(str(error)) from None

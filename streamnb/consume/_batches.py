@@ -37,6 +37,7 @@ class Batches:
 
     def answer(self, store: Store, batch: Sequence[Payload], start: int) -> tuple[Records, Records]:
         """Handle and record part of a read, from its index `start`. Gives what must go out."""
+        store.pass_time()
         handler, began = store.handler, time.thread_time()
         handle, unmatched, limit = handler.handle, handler._unmatched, self._max_bytes
         predictions, rejects, size = [], [], 0

@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from ._batches import Batches
-from ._status import StatusLine
+from ._status import StatusLine, figures
 from .store import checkpoint
 from .store.store import Store
 from .transports.base import Outage, Payload, Sink, Source, SourceChanged
@@ -69,6 +69,7 @@ class Loop:
         self._status = StatusLine(schedule.status_seconds, store.committed)
         self._stopping = False
         self._unsaved = 0
+        self._lag: dict[str, int] = {}
         self._saved = threading.Condition()
         self._due = self._heard_at = math.inf
 
@@ -81,11 +82,7 @@ class Loop:
         with self._saved:
             if self._store.is_dirty and self._due - time.monotonic() < _SCRAPE_SECONDS:
                 self._saved.wait(_SCRAPE_SECONDS)
-        return {
-            **self._store.committed,
-            "last_checkpoint_timestamp_seconds": self._store.committed_at,
-            "replay_seconds": self._store.replay_seconds,
-        }
+        return figures(self._store) | self._lag
 
     def attach(self, source_is: Literal["new", "moved"] | None = None) -> None:
         """Find the saved position in the source, or refuse a source that it is not meant for."""
@@ -143,7 +140,9 @@ class Loop:
     def checkpoint(self) -> None:
         store = self._store
         store.poll()
-        if store.is_dirty or self._source.cursor() != store.handler.position["cursor"]:
+        store.pass_time(idle=True)
+        moved = self._source.cursor() != store.handler.position["cursor"]
+        if store.is_dirty or store.has_chores or moved:
             self._deliver(self._output.sync)
             self._deliver(self._dead_letters.sync)
             with suppress(Outage):  # While the broker is down, nobody can take anything over.
@@ -169,9 +168,7 @@ class Loop:
 
     def lost(self, count: int | None, description: str) -> None:
         log.warning("%s", description)
-        entry = ["lost", count or 0]
-        self._store.handler._apply(entry)
-        self._store.record([entry])
+        self._store.apply(["lost", count or 0])
 
     def persist(self, action: Callable[[], T]) -> T:
         began, pause = time.monotonic(), _FIRST_RETRY_SECONDS

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from .._schema.spellings import label_text
+from .store import checkpoint
+from .store.store import Store
 
 Stats = dict[str, Any]
 
@@ -13,10 +18,13 @@ _COUNTERS = {
     "events": "Events read",
     "predictions": "Predictions made",
     "unsure": "Predictions withheld as unsure",
+    "scored": "Labelled rows scored",
     "learned": "Labelled rows scored and learned",
     "corrections": "Labels corrected",
     "duplicates": "Repeated rows and labels, which changed nothing",
     "expired": "Rows dropped before a label came",
+    "defaulted": "Rows given the default label",
+    "wild_times": "Times in events that were not believed",
     "refused": "Bad events",
     "lost": "Events that the source dropped before they were read, where it can count them",
     "gaps": "Times that the source was found to have dropped events",
@@ -26,16 +34,33 @@ _GAUGES = {
     "unmatched": "Labels that found no row",
     "accuracy": "Prequential accuracy",
     "recent_accuracy": "Prequential accuracy over the last 1,000 labels",
+    "recent_precision": "Precision of the positive class over the last 1,000 labels",
+    "recent_recall": "Recall of the positive class over the last 1,000 labels",
     "log_loss": "Prequential log loss, in nats",
     "last_checkpoint_timestamp_seconds": "When the last checkpoint was saved",
     "replay_seconds": "About how long a restart would spend on the journal",
+    "lag_events": "Events in the source that have yet to be read",
+    "lag_bytes": "Bytes in the file that have yet to be read",
+    "lag_seconds": "How far the time in the events is behind the wall clock",
+    "oldest_waiting_seconds": "How long the oldest row has waited for its label",
+    "unknown_token_share": "Share of tokens new to the model, in about the last 1,000 rows",
+    "unknown_level_share": "Share of levels new to the model, in about the last 1,000 rows",
+    "stopped_features": "Features that rows used to have, and have no longer",
+    "learning": "0 under --no-learn, else 1",
+    "model_version": "The latest version that the model descends from",
+    "model_classes": "Classes in the model",
+    "model_features": "Features in the model",
+    "model_vocabulary": "Tokens and levels in the model",
+    "checkpoint_bytes": "Size of the model and the kept rows on disk, at the last snapshot",
 }
+_MOST_CLASSES, _OTHERS = 20, "(other)"  # in the series of predicted classes
 _SHOWN_IF_ANY = (
     "corrections",
     "duplicates",
     "unsure",
     "waiting",
     "expired",
+    "defaulted",
     "unmatched",
     "refused",
     "lost",
@@ -57,7 +82,9 @@ class StatusLine:
         self._last = now, stats["events"]
         rate = max(0, stats["events"] - events) / (now - then) if now > then else 0
         parts = [f"{stats['events']:,} events ({rate:,.0f}/s)", f"{stats['learned']:,} learned"]
-        if stats["learned"]:
+        if stats["scored"] > stats["learned"]:
+            parts.append(f"{stats['scored']:,} scored")
+        if stats["scored"]:
             parts.append(
                 f"accuracy {stats['accuracy']:.2%} (recent {stats['recent_accuracy']:.1%})"
             )
@@ -66,29 +93,57 @@ class StatusLine:
         return ", ".join(parts)
 
 
-@contextmanager
-def serving_metrics(host: str, port: int, stats: Callable[[], Stats]) -> Iterator[int]:
-    """Serve metrics from a thread, and give the port. They cost nothing between scrapes."""
-    try:
-        from prometheus_client import CollectorRegistry, start_http_server
-        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            '--metrics needs the prometheus extra: pip install ".[prometheus]"'
-        ) from error
+def figures(store: Store) -> Stats:
+    """The counts are those of the last commit, since no rewind or crash makes those fall."""
+    found = {
+        **store.committed,
+        **store.handler._gauges(time.time()),
+        "last_checkpoint_timestamp_seconds": store.committed_at,
+        "replay_seconds": store.replay_seconds,
+    }
+    with suppress(OSError):
+        found["checkpoint_bytes"] = checkpoint.locate(store.folder).stat().st_size
+    return found
+
+
+def registry(stats: Callable[[], Stats]) -> Any:
+    """For Prometheus' client to show. The metrics cost nothing between scrapes."""
+    from prometheus_client import CollectorRegistry, ProcessCollector
+    from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
     class Collector:
         def collect(self) -> Iterator[Any]:
             values = stats()
             for family, names in ((CounterMetricFamily, _COUNTERS), (GaugeMetricFamily, _GAUGES)):
                 for name, meaning in names.items():
-                    if values[name] is not None:
+                    if values.get(name) is not None:
                         yield family(f"streamnb_{name}", meaning, value=values[name])
+            meaning = "Share of a class in the last 1,000 predictions"
+            series = GaugeMetricFamily("streamnb_predicted_share", meaning, labels=["class"])
+            shares: defaultdict[str, float] = defaultdict(float)
+            for rank, (label, share) in enumerate(values["predicted_share"]):
+                shares[label_text(label) if rank < _MOST_CLASSES else _OTHERS] += share
+            for name, share in shares.items():
+                series.add_metric([name], share)
+            yield series
 
-    registry = CollectorRegistry()
-    registry.register(Collector())
+    collectors = CollectorRegistry()
+    collectors.register(Collector())
+    ProcessCollector(registry=collectors)
+    return collectors
+
+
+@contextmanager
+def serving_metrics(host: str, port: int, stats: Callable[[], Stats]) -> Iterator[int]:
+    """Serve metrics from a thread, and give the port."""
     try:
-        server, _ = start_http_server(port, host, registry)
+        from prometheus_client import start_http_server
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            '--metrics needs the prometheus extra: pip install ".[prometheus]"'
+        ) from error
+    try:
+        server, _ = start_http_server(port, host, registry(stats))
     except OSError as error:
         raise OSError(error.errno, error.strerror, f"--metrics {host}:{port}") from error
     try:

@@ -98,4 +98,4 @@ def test_format_1_opens_whole(consumer):
     assert consumer.handler.model.class_counts == pytest.approx(model.class_counts)
     last = consumer.predictions[-1]
     assert last.pop("probabilities") == pytest.approx(answers[-1].pop("probabilities"))
-    assert last == answers[-1]
+    assert last == answers[-1] | {"model": 1}

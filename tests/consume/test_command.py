@@ -363,7 +363,8 @@ def test_a_model_from_python_keeps_its_labels(consumer, tmp_path, label, written
     model.save(tmp_path / "model.snb")
     append(tmp_path / "e", [{"x": {}, "y": text}])
     consumer.run(tmp_path / "e", "--load", tmp_path / "model.snb")
-    assert consumer.predictions == [{"id": None, "prediction": written, "probabilities": {text: 1}}]
+    answer = {"id": None, "prediction": written, "probabilities": {text: 1}, "model": 1}
+    assert consumer.predictions == [answer]
     assert consumer.handler.model.class_counts == {label: 2}
 
 

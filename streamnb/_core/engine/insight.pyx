@@ -82,6 +82,27 @@ def knows(Engine engine not None, name, level):
         return (<TokenLikelihood>feature).table.vocabulary.find(&bag.tokens[0]) >= 0
 
 
+def last_row(Engine engine not None):
+    """Of the row just predicted: the known features that it had, and how many tokens, unknown
+    tokens, levels and unknown levels were in them."""
+    cdef Likelihood feature
+    cdef Bag bag
+    cdef Py_ssize_t i, kind
+    cdef Py_ssize_t[2] held = [0, 0], unknown = [0, 0]
+    cdef list names = []
+    with engine.lock:
+        for i in range(engine.features.row_size):
+            feature = <Likelihood>engine.features.row[i]
+            if isinstance(feature, TokenLikelihood):
+                bag, kind = (<TokenLikelihood>feature).bag, feature.kind == "categorical"
+                if bag.size == 0:
+                    continue
+                held[kind] += bag.size
+                unknown[kind] += (<TokenLikelihood>feature).table.vocabulary.look_up(bag)
+            names.append(feature.name)
+    return names, (held[0], unknown[0], held[1], unknown[1])
+
+
 def log_prob(Engine engine not None, text, label, name):
     cdef Smoothing smoothing
     cdef TokenLikelihood feature

@@ -1,24 +1,26 @@
-"""An event goes in and a prediction comes out, whatever the transport."""
+"""The handler as a whole: saving it, bringing it back, and giving it another model."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
 import logging
-import threading
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, astuple, replace
+from functools import cache
 from typing import Any, Self
 
 from ... import _snapshot, from_bytes
-from ..._answers import Answering
 from ..._classifier import Classifier
 from ..._schema.spellings import label_text
 from ..store import checkpoint
 from ..store.checkpoint import StrPath
-from .events import Key, checked_text, decode, key_of
-from .recent import Recent, Record, new_packer, unpack
-from .scores import Probabilities, Scores
+from .clock import Clock
+from .learner import Learner, log_slip
+from .lineage import Lineage
+from .policy import Policy
+from .recent import Recent, unpack
+from .watch import Watch
 
 _COUNTERS = (
     "events",
@@ -33,10 +35,10 @@ _COUNTERS = (
     "delay_sum",
     "lost",
     "gaps",
+    "only_scored",
+    "expired",
+    "defaulted",
 )
-_COUNTERS_SINCE_FORMAT_1 = {"lost": 0, "gaps": 0}
-_SMALL_ID = 10**18
-_LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
 
 # What the journal holds: an event, None for a refused one, or a change named in `_apply`.
 Entry = bytes | list[Any] | None
@@ -44,11 +46,7 @@ Entry = bytes | list[Any] | None
 log = logging.getLogger(__package__)
 
 
-def _log_slip(message: str) -> None:
-    log.warning("%s", message)
-
-
-class Handler:
+class Handler(Learner):
     """Predicts, scores and learns from events. Any thread may call any method.
 
     Args:
@@ -74,97 +72,9 @@ class Handler:
         {'id': 8, 'prediction': 'stays', 'probabilities': {'stays': 1.0}}
     """
 
-    def __init__(
-        self,
-        model: Classifier,
-        *,
-        max_waiting: int = 100_000,
-        max_correctable: int = 100_000,
-        min_confidence: float = 0.0,
-        min_rows: int = 0,
-        top: int = 0,
-        explain: int = 0,
-    ) -> None:
-        if not isinstance(model, Classifier):
-            raise TypeError(f"model must be a streamnb classifier, not {type(model).__name__}")
-        counts = {"max_waiting": max_waiting, "max_correctable": max_correctable}
-        for name, value in (counts | {"min_rows": min_rows}).items():
-            if type(value) is not int or value < 0:
-                raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
-        self._model = model
-        self._position: Any = None
-        self._answering = Answering(float(min_confidence), top, explain)
-        self._min_rows = min_rows
-        self._is_plain = self._answering.is_plain and not min_rows
-
-        # An id is in at most one of these.
-        self._waiting = Recent(max_waiting)
-        self._learned = Recent(max_correctable)
-        self._early = Recent(max_waiting)  # labels that came before their rows
-
-        self._scores = Scores()
-        self._events = self._predictions = self._unsure = self._corrections = 0
-        self._duplicates = self._unmatched = self._refused = self._delay_sum = 0
-        self._lost = self._gaps = 0
-        self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
-        self._rows_before = round(sum(model.class_counts.values()))
-
-        self._reader = model._event_reader()
-        self._prepare = self._reader.row
-        model._slips.report = _log_slip
-        self._pack = new_packer()
-        self._note_classes(tuple(model.classes_))
-        self._lock = threading.Lock()
-        self._writing = threading.Lock()
-
-    @property
-    def model(self) -> Classifier:
-        return self._model
-
     @property
     def position(self) -> Any:
         return self._position
-
-    def handle(self, event: Mapping[str, Any] | str | bytes) -> dict[str, Any] | None:
-        """Apply one event, given as a mapping or as JSON.
-
-        Returns the prediction for an event with "x", and None for a label on its own. A bad event
-        raises ValueError or TypeError, and changes nothing but the counts of events and refusals.
-        """
-        with self._lock:
-            self._events += 1
-            try:
-                fields = decode(event) if isinstance(event, (bytes, str)) else event
-                if type(fields) is not dict and not isinstance(fields, Mapping):
-                    raise TypeError(f"an event must be an object, not {type(fields).__name__}")
-                identity, x, y = fields.get("id"), fields.get("x"), fields.get("y")
-                # The commonest ids and labels are known to be valid without a closer look.
-                small = type(identity) is int and 0 <= identity < _SMALL_ID
-                key = identity if small else key_of(identity)
-                if y is not None and not (type(y) is str and y in self._labels):
-                    y = self._label_text(y)
-
-                if x is not None:
-                    if type(x) is not dict and not (self._model._reads_bags or hasattr(x, "items")):
-                        raise TypeError(
-                            f'"x" must be an object of features, not {type(x).__name__}'
-                        )
-                    return self._on_row(identity, key, self._prepare(x), y)
-                if key is None or y is None:
-                    raise ValueError('an event needs "x", or else both "id" and "y"')
-                self._on_label(key, y)
-                return None
-            except (ValueError, TypeError):
-                self._refused += 1
-                raise
-            except (RecursionError, OverflowError) as error:
-                self._refused += 1
-                raise ValueError(f"the event is too deeply nested or too large: {error}") from None
-
-    def stats(self) -> dict[str, Any]:
-        """Counts and prequential scores since the first event. Scores are None until a label."""
-        with self._lock:
-            return self._stats()
 
     def checkpoint(self, path: StrPath, position: Any = None) -> None:
         """Save the model, scores, kept rows and `position` as one atomic unit.
@@ -187,16 +97,47 @@ class Handler:
         Keyword options of the constructor replace the saved ones. `tokenizer` is for a model
         that has a function of your own, as in `streamnb.load`.
         """
+        handler = cls._recover(path, tokenizer)
+        handler._set_policy(replace(handler._policy, learns=True))
+        # Only now, since the journal's events were handled under the saved options.
+        if (options := handler._options() | options) != handler._options():
+            saved, handler = handler, cls(handler.model, **options)
+            handler._load(saved._state(saved.position), saved._rows())
+        return handler
+
+    @classmethod
+    def _recover(cls, path: StrPath, tokenizer: Any = None) -> Self:
+        """The handler exactly as it was, even if it was not learning."""
         with checkpoint.reading(path) as stored:
             model = from_bytes(next(stored.model), tokenizer=tokenizer)
             handler = cls(model, **stored.state["options"])
             handler._load(stored.state, stored.rows)
         handler._replay(stored.journal, path)
-        # Only now, since the journal's events were handled under the saved options.
-        if (options := handler._options() | options) != handler._options():
-            saved, handler = handler, cls(model, **options)
-            handler._load(saved._state(saved.position), saved._rows())
         return handler
+
+    def _switch_model(self, model: Classifier, version: int, rows: int | None) -> int:
+        """Go on with another model. Returns how many of the waiting rows it cannot read."""
+        was_bag = self._model._reads_bags
+        self._take_model(model, rows)
+        self._lineage.switch(version, self._ticks)
+        self._watch = Watch()
+        texts = [each["name"] for each in model._describe() if each["kind"] == "text"]
+        # A bag model's row is a bare text, and the same label may be 1 there and "1" here.
+        name = texts[0] if was_bag and not model._reads_bags and len(texts) == 1 else None
+        own = cache(lambda classes: tuple(self._labels[label_text(each)] for each in classes))
+        for store in (self._waiting, self._learned):
+            for key, (packed, classes, *rest) in list(store.records.items()):
+                if name is not None and type((both := unpack(packed))[0]) is str:
+                    packed = self._pack([{name: both[0]}, both[1]])
+                store.replace(key, (packed, own(classes), rest[0], rest[1], rest[2]))
+        self._scores.relabel(lambda label: self._labels[label_text(label)])
+        misfits = 0
+        for record in self._waiting.records.values():
+            try:
+                model.predict_one(self._open(record)[0])
+            except (ValueError, TypeError):
+                misfits += 1
+        return misfits
 
     def _parts(self, position: Any) -> Iterator[Any]:
         """What a checkpoint holds, made as it is asked for. The caller holds the lock."""
@@ -213,30 +154,41 @@ class Handler:
             "options": self._options(),
             "position": position,
             "stats": self._stats(),
+            "version": self._lineage.version,
             "counters": {name: getattr(self, f"_{name}") for name in _COUNTERS},
             "scores": self._scores.state(),
             "evicted": {name: store.evicted for name, store in self._stores().items()},
+            "policy": asdict(self._policy),
+            "clock": astuple(self._waiting.clock),
+            "lineage": astuple(self._lineage),
+            "watch": self._watch.state(),
         }
 
     def _load(self, state: dict[str, Any], rows: Iterable[dict[str, Any]]) -> None:
         self._position = state["position"]
-        counters = _COUNTERS_SINCE_FORMAT_1 | state["counters"]
         for name in _COUNTERS:
-            setattr(self, f"_{name}", counters[name])
+            setattr(self, f"_{name}", state["counters"].get(name, 0))  # Format 1 has fewer.
         self._scores.restore(state["scores"])
         for name, store in self._stores().items():
             store.evicted = state["evicted"][name]
         for part in rows:
             self._stores()[part["store"]].restore(part)
+        if "policy" in state:
+            self._waiting.clock, self._lineage = Clock(*state["clock"]), Lineage(*state["lineage"])
+            self._watch.restore(state["watch"])
+            self._set_policy(Policy(**state["policy"]))
 
     def _replay(self, records: Iterable[dict[str, Any]], path: StrPath) -> None:
         record = None
-        self._model._slips.report = lambda message: None  # They were told when the events came.
+        slips = self._model._slips, self._predictor._slips
+        for each in slips:
+            each.report = lambda message: None  # They were told when the events came.
         for record in records:
             for entry in record["entries"]:
                 self._apply(entry)
             self._position = record["position"]
-        self._model._slips.report = _log_slip
+        for each in slips:
+            each.report = log_slip
         if record and not record["stats"].items() <= self._stats().items():
             log.warning(
                 "the journal of %s was written by a streamnb that answered differently, and its "
@@ -255,125 +207,15 @@ class Handler:
                 with self._lock:
                     self._lost += count
                     self._gaps += 1
+            case ["now", time]:
+                with self._lock:
+                    self._waiting.follow_wall(time)
+                    self._expire()
+            case ["version", number, tick, kept]:
+                with self._lock:
+                    self._lineage.keep(number, tick, kept)
             case _:
                 raise ValueError(f"the journal holds {entry!r:.40}: upgrade streamnb")
-
-    def _count_refusal(self) -> None:
-        """Count an event that its transport could not hand over."""
-        with self._lock:
-            self._events += 1
-            self._refused += 1
-
-    def _label_text(self, y: Any) -> str | None:
-        text = checked_text(y, "y")
-        label = None if text is None else self._reader.label(text)
-        return label if label is None or label is text else label_text(label)
-
-    def _on_row(self, identity: Any, key: Key | None, row: Any, y: str | None) -> dict[str, Any]:
-        probabilities: Probabilities = self._model.predict_proba_one(row)
-        guess = self._model._decide(probabilities)
-        if (classes := tuple(probabilities)) != self._classes:
-            self._note_classes(classes)
-        answer = {"id": identity, "prediction": guess, "probabilities": probabilities}
-        if not self._is_plain:
-            too_early = self._rows_before + self._scores.count < self._min_rows
-            answer |= self._answering.answer(self._model, row, probabilities, guess, too_early)
-
-        if key is None:
-            if y is not None:
-                self._learn(row, probabilities, guess, y)
-        else:
-            packed = self._pack([row, list(probabilities.values())])
-            earlier = self._learned.records.get(key) or self._waiting.records.get(key)
-            if earlier is not None and self._is_same_row(earlier, row):
-                if y is None:
-                    self._duplicates += 1
-                else:
-                    self._on_label(key, y)
-            else:
-                classes = self._classes
-                turn = 0 if y is None else self._learn(row, probabilities, guess, y)
-                if earlier is not None:  # The id now stands for another row.
-                    self._waiting.evicted += self._waiting.discard(key)
-                    self._learned.discard(key)
-                store = self._waiting if y is None else self._learned
-                store.add(key, (packed, classes, y or "", self._ticks, turn))
-                if key in self._early.records:
-                    self._apply_early_label(key)
-
-        self._predictions += 1
-        self._unsure += "unsure" in answer
-        return answer
-
-    def _on_label(self, key: Key, y: str) -> None:
-        if record := self._waiting.records.get(key):
-            packed, classes, _, predicted_at, _ = record
-            row, probabilities = self._open(record)
-            delay = self._ticks - predicted_at
-            turn = self._learn(row, probabilities, self._model._decide(probabilities), y, delay)
-            self._waiting.discard(key)
-            self._learned.add(key, (packed, classes, y, self._ticks, turn))
-        elif record := self._learned.records.get(key):
-            self._correct(key, record, y)
-        else:
-            self._unmatched += not self._early.discard(key)
-            self._early.add(key, (y.encode(), (), "", 0, 0))
-
-    def _apply_early_label(self, key: Key) -> None:
-        label = self._early.records[key][0].decode()
-        self._early.discard(key)
-        # A label that the model refuses stays unmatched: its row has done nothing wrong.
-        if key in self._waiting.records or key in self._learned.records:
-            with contextlib.suppress(ValueError, TypeError):
-                self._on_label(key, label)
-                self._unmatched -= 1
-
-    def _learn(
-        self, row: Any, probabilities: Probabilities, guess: Hashable, y: str, delay: int = 0
-    ) -> int:
-        label = self._labels[y]
-        self._model.learn_one(row, label)
-        self._ticks += 1
-        self._delay_sum += delay
-        turn = self._scores.add(probabilities, guess, label)
-        if (turn + 1) % _LABELS_PER_DELAY == 0:
-            self._model._observe_delay(self._delay_sum / _LABELS_PER_DELAY, _DELAY_TOLERANCE)
-            self._delay_sum = 0
-        return turn
-
-    def _correct(self, key: Key, record: Record, y: str) -> None:
-        packed, classes, earlier_y, learned_at, turn = record
-        old, new = self._labels[earlier_y], self._labels[y]
-        if new == old:
-            self._duplicates += 1
-            return
-        row, probabilities = self._open(record)
-        # Learning comes first because only it can be refused.
-        self._model.learn_one(row, new)
-        self._ticks += 1
-        with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
-            self._model.unlearn_one(row, old, age=self._ticks - learned_at)
-        self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
-        self._corrections += 1
-        self._learned.discard(key)
-        self._learned.add(key, (packed, classes, y, self._ticks, turn))
-
-    def _open(self, record: Record) -> tuple[Any, Probabilities]:
-        row, values = unpack(record[0])
-        # Prepared again, since a feature that was new then may have a kind by now.
-        return self._prepare(row), dict(zip(record[1], values, strict=True))
-
-    def _is_same_row(self, record: Record, row: Any) -> bool:
-        try:
-            earlier, later = self._open(record)[0], unpack(self._pack(row))
-        except (ValueError, TypeError):  # The earlier row does not fit the kinds settled since.
-            return False
-        # Bytes tell that NaN is NaN; values, that the order of the keys is nothing.
-        return bool(earlier == later or self._pack(earlier) == self._pack(later))
-
-    def _note_classes(self, classes: tuple[Hashable, ...]) -> None:
-        self._classes = classes  # one tuple, shared by every record until the classes change
-        self._labels = self._reader.labels()
 
     def _stores(self) -> dict[str, Recent]:
         return {"waiting": self._waiting, "learned": self._learned, "early": self._early}
@@ -386,19 +228,24 @@ class Handler:
             "min_rows": self._min_rows,
         }
 
-    def _stats(self) -> dict[str, Any]:
-        return {
-            "events": self._events,
-            "predictions": self._predictions,
-            "unsure": self._unsure,
-            "learned": self._scores.count,
-            **self._scores.summary(),
-            "corrections": self._corrections,
-            "duplicates": self._duplicates,
-            "waiting": len(self._waiting.records),
-            "expired": self._waiting.evicted,
-            "unmatched": self._unmatched,
-            "refused": self._refused,
-            "lost": self._lost,
-            "gaps": self._gaps,
-        }
+    def _recent_scores(self) -> dict[str, Any]:
+        recent = {"recent_accuracy": self._scores.summary()["recent_accuracy"]}
+        return recent | self._scores.of_class(self._model._option_values()["positive"])
+
+    def _gauges(self, wall_time: float) -> dict[str, Any]:
+        """What is too costly to work out at every commit, or depends on when it is asked."""
+        with self._lock:
+            clock, features = self._waiting.clock, self._model._describe()
+            now = clock.now if clock.support or clock.now is None else wall_time
+            return {
+                **self._recent_scores(),
+                **self._watch.summary(),
+                "predicted_share": self._scores.shares(),
+                "oldest_waiting_seconds": self._waiting.longest_wait(now),
+                "lag_seconds": wall_time - (clock.now or 0) if clock.support else None,
+                "learning": int(self._policy.learns),
+                "model_version": self._lineage.version,
+                "model_classes": len(self._model.classes_),
+                "model_features": len(features),
+                "model_vocabulary": sum(feature["size"] or 0 for feature in features),
+            }

@@ -14,8 +14,11 @@ from .events import Key
 MAX_BYTES = 256 * 2**20
 _ROWS_PER_PART = 2000
 
-# (packed row and probabilities, their classes, label, rows learned by then, turn in the scores)
-Record = tuple[bytes, tuple[Hashable, ...], str, int, int]
+# A packed row with its probabilities, their classes, and then
+#   while it waits: "", the tick when it was predicted, and the clock's time then;
+#   once labelled: the last label, its lessons, and its turn in the scores. The usual lessons, just
+#   one of that label, are given as the tick alone.
+Record = tuple[bytes, tuple[Hashable, ...], str, Any, Any]
 
 _TUPLE, _SET, _BIG_INT = 1, 2, 3  # MessagePack extension codes
 
@@ -43,6 +46,11 @@ class Recent:
         if record is not None:
             self._bytes -= len(record[0])
         return record is not None
+
+    def replace(self, key: Key, record: Record) -> None:
+        """Change a record, and leave it in its place."""
+        self._bytes += len(record[0]) - len(self.records[key][0])
+        self.records[key] = record
 
     def parts(self) -> Iterator[dict[str, Any]]:
         """The records in order, a few at a time, so that storing them takes little memory."""

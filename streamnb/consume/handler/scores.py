@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
 from math import log
 from typing import Any
 
@@ -15,15 +16,21 @@ Probabilities = dict[Hashable, float]
 class Scores:
     def __init__(self) -> None:
         self.count = 0
+        self.predicted: deque[Hashable] = deque(maxlen=WINDOW)  # the latest, labelled or not
         self._hits = 0
         self._loss = 0.0
-        self._window = bytearray(WINDOW)  # whether turn t was a hit, at t % WINDOW
+        # Of turn t, at t % WINDOW: whether it was a hit, its prediction and its label.
+        self._window = bytearray(WINDOW)
+        self._guesses: list[Hashable] = [None] * WINDOW
+        self._labels: list[Hashable] = [None] * WINDOW
 
     def add(self, probabilities: Probabilities, guess: Hashable, label: Hashable) -> int:
         """Score one prediction, and return its turn."""
         turn = self.count
-        self.count = turn + 1
-        self._window[turn % WINDOW] = hit = 1 if guess == label else 0
+        self.count, place = turn + 1, turn % WINDOW
+        self._window[place] = hit = 1 if guess == label else 0
+        self._guesses[place] = guess
+        self._labels[place] = label
         self._hits += hit
         self._loss += _loss(probabilities.get(label, 0.0))
         return turn
@@ -36,21 +43,47 @@ class Scores:
         self._hits += hit - int(guess == old)
         self._loss += _loss(probabilities.get(new, 0.0)) - _loss(probabilities.get(old, 0.0))
         if self.count - turn <= WINDOW:
-            self._window[turn % WINDOW] = hit
+            place = turn % WINDOW
+            self._window[place], self._guesses[place], self._labels[place] = hit, guess, new
 
     def summary(self) -> dict[str, Any]:
         count = self.count
         return {
             "accuracy": self._hits / count if count else None,
-            "recent_accuracy": sum(self._window) / min(count, WINDOW) if count else None,
+            "recent_accuracy": self._window.count(1) / min(count, WINDOW) if count else None,
             "log_loss": max(self._loss, 0.0) / count if count else None,
         }
 
+    def of_class(self, positive: Hashable) -> dict[str, float | None]:
+        """The recent precision and recall of a class; None where there is nothing to divide by."""
+        pairs = [] if positive is None else zip(self._guesses, self._labels, strict=True)
+        counts = Counter((guess == positive, label == positive) for guess, label in pairs)
+        found, false_alarms, misses = counts[True, True], counts[True, False], counts[False, True]
+        return {
+            "recent_precision": found / (found + false_alarms) if found + false_alarms else None,
+            "recent_recall": found / (found + misses) if found + misses else None,
+        }
+
+    def shares(self) -> list[tuple[Hashable, float]]:
+        """Each class's share of the latest predictions, largest first."""
+        counts = Counter(label for label in self.predicted if label is not None)
+        total = counts.total()
+        return [(label, count / total) for label, count in counts.most_common()]
+
+    def relabel(self, rename: Callable[[Hashable], Hashable]) -> None:
+        for labels in (self._guesses, self._labels, self.predicted):
+            for place, label in enumerate(list(labels)):
+                labels[place] = None if label is None else rename(label)
+
     def state(self) -> list[Any]:
-        return [self.count, self._hits, self._loss, bytes(self._window)]
+        recent = list(self._guesses), list(self._labels), list(self.predicted)
+        return [self.count, self._hits, self._loss, bytes(self._window), *recent]
 
     def restore(self, state: list[Any]) -> None:
-        self.count, self._hits, self._loss, self._window[:] = state
+        self.count, self._hits, self._loss, self._window[:], *recent = state
+        if recent:  # Format 1 has none.
+            self._guesses, self._labels, predicted = recent
+            self.predicted.extend(predicted)
 
 
 def _loss(probability: float) -> float:

@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, NoReturn
@@ -17,6 +17,7 @@ from ..._atomic import replacing
 
 _LONGEST_SECONDS = 3600  # A child that hangs must not hold up every later one.
 _NO_ERRNO = 255
+_SYNC_BYTES = 2**22
 # glibc keeps freed memory unless it is asked for it.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if os.name == "posix" else None
 
@@ -69,6 +70,17 @@ class BackgroundWrite:
             then()
         except OSError as error:
             self.failure = error
+
+
+def write_gently(file: IO[bytes], pieces: Iterable[bytes]) -> None:
+    """A sync of the journal may have to wait for all unsynced data, so there is never much."""
+    unsynced = 0
+    for piece in pieces:
+        for start in range(0, len(piece), _SYNC_BYTES):
+            unsynced += file.write(memoryview(piece)[start : start + _SYNC_BYTES])
+            if unsynced >= _SYNC_BYTES:
+                os.fsync(file.fileno())
+                unsynced = 0
 
 
 def release_freed_memory() -> None:

@@ -2,15 +2,16 @@
 
 Format 2 is a series of envelopes, so that neither writing nor reading holds all of it at once:
 
-1. the state: "options", "position", "saved_at", "stats" (as they were reported then), the handler's
-   "counters", "scores" and "evicted", and "journal", the segment that continues it or None;
+1. the state: "options", "position", "saved_at", "stats" and "version" (as reported then), the
+   handler's "counters", "scores", "evicted", "policy", "clock", "lineage" and "watch", and
+   "journal", the segment that continues it or None;
 2. the model's snapshot;
 3. the kept rows, in parts that each name their "store";
 4. an empty mapping.
 
 Format 1 is one envelope, whose state holds the "model" and the "stores" too, and has no journal.
-A record of the journal has the handler's "entries", and the "position", "saved_at" and "stats"
-that hold after them.
+A record of the journal has the handler's "entries", and the "position", "saved_at", "stats" and
+model's "version" that hold after them.
 """
 
 from __future__ import annotations
@@ -25,11 +26,11 @@ from typing import IO, Any, NamedTuple
 from ..._atomic import replacing
 from ..._envelope import Envelope, read_next
 from . import journal
+from .background import write_gently
 
 FILE_NAME = "checkpoint"
 
 _ENVELOPE = Envelope("checkpoint", b"SNBCHKPT", 2)
-_SYNC_BYTES = 2**22
 
 StrPath = str | os.PathLike[str]
 
@@ -62,25 +63,14 @@ def write(path: StrPath, parts: Iterable[Any], segment: str | None = None) -> No
 
 def write_to(file: IO[bytes], parts: Iterable[Any], segment: str | None) -> None:
     """`parts` are the state, the list of pieces of the model's snapshot, and the rows."""
-    # A sync of the journal may have to wait for all unsynced data, so there is never much.
-    unsynced = 0
-    for piece in _pieces(iter(parts), segment):
-        for start in range(0, len(piece), _SYNC_BYTES):
-            unsynced += file.write(memoryview(piece)[start : start + _SYNC_BYTES])
-            if unsynced >= _SYNC_BYTES:
-                os.fsync(file.fileno())
-                unsynced = 0
+    write_gently(file, _pieces(iter(parts), segment))
 
 
 def _pieces(parts: Iterator[Any], segment: str | None) -> Iterator[bytes]:
-    yield _ENVELOPE.seal({**next(parts), "journal": segment, "saved_at": _now()})
+    yield _ENVELOPE.seal({**next(parts), "journal": segment, "saved_at": now()})
     yield from next(parts)
     yield from map(_ENVELOPE.seal, parts)
     yield _ENVELOPE.seal({})
-
-
-def record(entries: list[Any], position: Any, stats: dict[str, Any]) -> dict[str, Any]:
-    return {"entries": entries, "position": position, "stats": stats, "saved_at": _now()}
 
 
 @contextmanager
@@ -121,7 +111,7 @@ def _open(path: Path) -> tuple[IO[bytes], dict[str, bytes]]:
                     return file, segments
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
@@ -149,12 +139,18 @@ def describe(state_dir: StrPath) -> dict[str, Any]:
     for record in stored.journal:
         last = record
     with blaming(state_dir):
-        position = last["position"]
-        if is_bookmark(position):
-            source, place = position["source"], position["place"]
-        else:
-            source, place = None, None if position is None else repr(position)
-        return {"source": source, "position": place, "saved_at": last["saved_at"], **last["stats"]}
+        return described(last)
+
+
+def described(last: dict[str, Any]) -> dict[str, Any]:
+    """The same, given the state or the record that was written last."""
+    position = last["position"]
+    if is_bookmark(position):
+        source, place = position["source"], position["place"]
+    else:
+        source, place = None, None if position is None else repr(position)
+    where = {"source": source, "position": place, "saved_at": last["saved_at"]}
+    return {**where, "version": last.get("version"), **last["stats"]}
 
 
 def bookmark(source: str, place: str, consumer: str, cursor: Any) -> dict[str, Any]:

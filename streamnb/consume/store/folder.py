@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from . import history
 from .checkpoint import FILE_NAME
 
 LOCK = "lock"
@@ -14,7 +15,7 @@ DEAD_LETTERS = "dead-letters.jsonl"
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, remedy: str = "each needs a state folder of its own") -> Iterator[None]:
     """Create and hold the folder. The system frees the locks however the process ends."""
     import fcntl  # Only consumers need a POSIX system.
 
@@ -28,15 +29,14 @@ def locked(folder: Path) -> Iterator[None]:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise ValueError(
-                    f"{folder} is in use by another consumer; each needs a state folder of its own"
-                ) from None
+                raise ValueError(f"{folder} is in use by another consumer; {remedy}") from None
             except OSError as error:
                 if path != folder:
                     raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         for unfinished in [
             *folder.glob(f"{FILE_NAME}.*.partial"),
             *folder.glob(f".{FILE_NAME}.*.tmp"),
+            *folder.glob(f"{history.FOLDER}/*.partial"),
         ]:
             unfinished.unlink()
         yield

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from ..._classifier import Classifier
 from ..handler.handler import Entry, Handler
 from . import checkpoint, journal
 from .background import BackgroundWrite, release_freed_memory
+from .keeper import Keeper
 
 # A snapshot is due when the journal would take this long to replay, which bounds a restart...
 REPLAY_SECONDS = 4.0
@@ -35,6 +37,7 @@ class Store:
         handler: Replaced by `rewind`.
         committed: The handler's stats at the last commit, which no crash or rewind takes back.
         committed_at: When that was, in Unix seconds.
+        last: The position, time, version and stats of that commit, as they were stored.
         pending_bytes: The size of the events that wait for a commit.
         replay_seconds: About how long the journal would take to replay.
     """
@@ -47,11 +50,32 @@ class Store:
         self._snapshot: BackgroundWrite | None = None
         self._covered = 0.0  # the part of `replay_seconds` that the snapshot under way will end
         self._due = REPLAY_SECONDS
-        self._settle()
+        self._keeper = Keeper(folder)
+        self._settle(self._head(handler.position))
+        self._forget_pending()
 
     @property
     def is_dirty(self) -> bool:
         return bool(self._pending)
+
+    @property
+    def has_chores(self) -> bool:
+        """Whether a `commit` would begin a snapshot or a version, which a `seal` never does."""
+        if self._snapshot is not None or self._keeper.is_busy:  # One child at a time.
+            return False
+        return self.replay_seconds >= self._due or self._keeper.is_due(self.handler)
+
+    def apply(self, entry: Entry) -> None:
+        """Make and record a change that is no event."""
+        began = time.thread_time()
+        self.handler._apply(entry)
+        self.record([entry], 0, time.thread_time() - began)
+
+    def pass_time(self, *, idle: bool = False) -> None:
+        """Tell the handler the wall clock's time: before events, or if `idle`, to expire rows."""
+        waiting, now = self.handler._waiting, time.time()
+        if not waiting.clock.support and (not idle or waiting.is_overdue(now)):
+            self.apply(["now", now])
 
     def record(self, entries: Sequence[Entry], size: int = 0, cpu_seconds: float = 0.0) -> None:
         """Note entries that the handler has just been through, with their size and their cost."""
@@ -62,20 +86,38 @@ class Store:
     def commit(self, position: Any) -> None:
         """Return once everything recorded, and the position after it, would outlast a crash."""
         if self._segment is None:
+            self._keeper.begin(self.handler)
             self._segment = journal.Segment(self.folder / journal.first_name())
             self._save(position, self._segment.path.name)
+            self._keeper.prune(self.handler)
             return
-        self._segment.append(checkpoint.record(self._pending, position, self.handler.stats()))
-        self.handler._position = position
-        self.replay_seconds += self._pending_seconds + _RECORD_SECONDS
-        self._settle()
         self.poll()
-        if self._snapshot is None and self.replay_seconds >= self._due:
+        self.seal(position)()
+        if self.has_chores and self._keeper.is_due(self.handler):
+            self._keeper.start(self.handler)
+        elif self.has_chores:
             self._segment = self._segment.successor()
             self._start_snapshot(self._segment.path)
 
+    def seal(self, position: Any) -> Callable[[], None]:
+        """A commit in two steps. While another thread runs the one returned, `record` may go on."""
+        segment, head = self._segment, self._head(position)
+        record = {**head, "entries": self._pending}
+        self.replay_seconds += self._pending_seconds + _RECORD_SECONDS
+        self._forget_pending()
+
+        def write() -> None:
+            assert segment is not None, "the first commit is a whole one"
+            segment.append(record)
+            self.handler._position = position
+            self._settle(head)
+
+        return write
+
     def poll(self) -> None:
-        """Take note of a snapshot that has ended."""
+        """Take note of a snapshot or a version that has been written."""
+        if entry := self._keeper.poll(self.handler):
+            self.apply(entry)
         if (snapshot := self._snapshot) is None or snapshot.is_running:
             return
         self._snapshot = None
@@ -87,19 +129,32 @@ class Store:
 
     def rewind(self) -> None:
         """Forget what has not been committed."""
-        self.handler = Handler.restore(self.folder)
+        self.handler = Handler._recover(self.folder)
         self._forget_pending()
 
     def end(self) -> None:
         """After the last commit, leave one file and nothing to replay."""
         self.close()
+        self._keeper.end(self.handler)
         self._save(self.handler.position, None)
+
+    def restore(self, version_or_model: int | tuple[Classifier, str]) -> tuple[int, int, int]:
+        """In place of a run, go on from a kept version, or from a model and its name.
+
+        Returns the version that undoes this, the one now in use, and the waiting rows that the
+        new model cannot read.
+        """
+        undo, version, misfits = self._keeper.restore(self.handler, version_or_model)
+        self._save(self.handler.position, None)
+        self._keeper.prune(self.handler, undo)
+        return undo, version, misfits
 
     def close(self) -> None:
         """Stop writing, and leave the folder as a crash would."""
         if self._snapshot is not None:
             self._snapshot.wait()
-            self.poll()
+        self._keeper.wait()
+        self.poll()
         if self._segment is not None:
             self._segment.close()
             self._segment = None
@@ -110,7 +165,8 @@ class Store:
         _delete([path for path in journal.segments(self.folder) if path.name != segment])
         self.handler._position = position
         self.replay_seconds = 0.0
-        self._settle()
+        self._settle(self._head(position))
+        self._forget_pending()
         release_freed_memory()
 
     def _start_snapshot(self, segment: Path) -> None:
@@ -134,9 +190,17 @@ class Store:
             error.strerror or error,
         )
 
-    def _settle(self) -> None:
-        self.committed, self.committed_at = self.handler.stats(), time.time()
-        self._forget_pending()
+    def _head(self, position: Any) -> dict[str, Any]:
+        stats, version = self.handler.stats(), self.handler._lineage.version
+        return {
+            "position": position,
+            "saved_at": checkpoint.now(),
+            "version": version,
+            "stats": stats,
+        }
+
+    def _settle(self, head: dict[str, Any]) -> None:
+        self.last, self.committed, self.committed_at = head, head["stats"], time.time()
 
     def _forget_pending(self) -> None:
         self._pending: list[Entry] = []

@@ -1,0 +1,54 @@
+"""`streamnb restore`: put a kept version, or a model trained elsewhere, into a consumer's state."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streamnb.consume import Handler
+from streamnb.consume._inner import History, Store, folder
+
+from .._messages import note, warn
+from ..output.wording import counted
+from ._consumer_process import showing_log
+from ._consumer_state import deployable
+from ._saved import check_state
+
+_SETTINGS = ("classes", "positive", "threshold")
+
+
+@click.command("restore")
+@click.argument("state", metavar="STATE_DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("wanted", metavar="VERSION_OR_MODEL")
+def command(state: Path, wanted: str) -> None:
+    """Replace a stopped consumer's model, and keep its position and waiting rows.
+
+    Give a number from `streamnb history`, or a saved model. The model that is replaced becomes a
+    version, so a restore can be undone by another.
+    """
+    check_state(state)
+    with showing_log(), folder.locked(state, "stop it first"):
+        handler = Handler.restore(state)
+        before = {name: getattr(handler.model, name) for name in _SETTINGS}
+        undo, version, misfits = Store(state, handler).restore(_chosen(state, wanted, handler))
+    waiting = counted(handler.stats()["waiting"], "waiting row")
+    note(f"{state} now has version {version}, with its position and {waiting}")
+    note(f"To undo this: streamnb restore {shlex.quote(str(state))} {undo}")
+    for name, old in before.items():
+        if (new := getattr(handler.model, name)) != old:
+            warn(f"this model has {name}={new!r}, in place of {old!r}; a run with --{name} sets it")
+    if misfits:
+        warn(f"this model cannot read, and so will not learn, {counted(misfits, 'waiting row')}")
+
+
+def _chosen(state: Path, wanted: str, handler: Handler) -> int | tuple[Any, str]:
+    if wanted.isdecimal():
+        return int(wanted)
+    path, history = Path(wanted), History(state)
+    for version in history.numbers():  # As a version, it is known what it has learned.
+        if path.samefile(history.path(version)):
+            return version
+    return deployable(path, handler), wanted

@@ -1,0 +1,84 @@
+"""The consumer's clock: the latest time in its events, or the wall clock if they have none."""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from numbers import Real
+
+from ..._schema.dates import read_iso
+from .events import Key
+
+_LATEST_SECOND = 1e11  # the year 5138, or 1973 in milliseconds
+_UNTIMED_ROWS = 1000  # the fewest in a row that bring back the wall clock
+
+
+def read_time(value: object) -> float:
+    """Unix seconds, from those or from ISO 8601. A time with no zone is in UTC."""
+    try:
+        moment = (read_iso(value.strip()) or float(value)) if isinstance(value, str) else value
+    except ValueError:
+        moment = None
+    if isinstance(moment, datetime):
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if isinstance(moment, Real) and not isinstance(value, bool):
+        if -_LATEST_SECOND < float(moment) < _LATEST_SECOND:
+            return float(moment)
+        if math.isfinite(moment):
+            raise ValueError(f'"time" is too large to be seconds: is {moment} in milliseconds?')
+    raise ValueError(f'"time" must be ISO 8601 or Unix seconds, not {reprlib.repr(value)}')
+
+
+@dataclass(slots=True)
+class Clock:
+    """Depends only on what it is told and in what order, so a replay moves it alike.
+
+    One event cannot make it leap: a time more than `reach` ahead is in doubt until the next timed
+    event, which must be as far ahead. A leap is taken back once more events in a row have been
+    far behind it than have borne it out.
+    """
+
+    now: float | None = None
+    stamp: float = 0.0  # when a row starts to wait: `now`, or the time in doubt
+    support: int = 0  # the events that agree with the last leap; 0 on the wall clock
+    behind: int = 0  # timed events in a row that were out of reach in the past
+    untimed: int = 0  # rows in a row without a time
+    doubted: Key | None = None  # the id of the event in doubt, which cannot vouch for itself
+    wild: int = 0  # times that were not believed
+
+    def follow_wall(self, now: float) -> None:
+        if not self.support:
+            self.now = self.stamp = now if self.now is None else max(self.now, now)
+
+    def observe(self, time: float, key: Key | None, reach: float) -> None:
+        self.untimed = 0
+        if self.now is None or not self.support:
+            self._leap(time)
+            return
+        if time > self.now + reach and self.stamp > self.now:
+            if key is not None and key == self.doubted:
+                return
+            self._leap(min(time, self.stamp))
+        if time > self.now + reach:
+            self.stamp, self.doubted = time, key
+            return
+        self.wild += self.stamp > self.now
+        self.now = self.stamp = max(self.now, time)
+        if time >= self.now - reach:
+            self.support, self.behind = self.support + 1, 0
+        elif self.behind < self.support:
+            self.behind += 1
+        else:
+            self.wild += self.support
+            self._leap(time)
+
+    def observe_untimed_row(self) -> None:
+        self.untimed += 1
+        if self.untimed > max(self.support, _UNTIMED_ROWS):
+            self.now, self.support = None, 0
+
+    def _leap(self, time: float) -> None:
+        self.now = self.stamp = time
+        self.support, self.behind = 1, 0

@@ -1,0 +1,43 @@
+"""Which of a consumer's lessons its model holds, now that models can be swapped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+Span = tuple[int, int]  # the ticks after the first, up to and with the second
+Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as that
+
+
+@dataclass(slots=True)
+class Lineage:
+    """A handler ticks each time its model learns, and never goes back, whatever the model."""
+
+    version: int | None = None  # that the model descends from: 0 if none, None with no history
+    kept_at: int = 0  # the tick at which the model was that version
+    inherited: list[Span] = field(default_factory=list)  # what it held when it took over
+    since: int = 0  # the tick at which it did
+    versions: dict[int, list[Span]] = field(default_factory=dict)  # what each kept one holds
+
+    def held(self, lessons: tuple[Lesson, ...], now: int) -> tuple[str | None, int]:
+        """The label that the model has for a row, if any, and how much it has learned since."""
+        spans = self._spans(now)
+        for label, tick in reversed(lessons):
+            if any(start < tick <= end for start, end in spans):
+                return label, sum(max(0, end - max(start, tick)) for start, end in spans)
+        return None, 0
+
+    def keep(self, version: int, tick: int, kept: list[int]) -> None:
+        """Note a version that was taken at `tick`, and forget those that are no longer kept."""
+        self.versions = {
+            number: self.versions[number] for number in kept if number in self.versions
+        }
+        self.versions[version] = self._spans(tick)
+        self.version, self.kept_at = version, tick
+
+    def switch(self, version: int, now: int) -> None:
+        """Go on from a version. One that is not known here holds none of the lessons."""
+        self.version, self.inherited = version, self.versions.get(version, [])
+        self.kept_at = self.since = now
+
+    def _spans(self, now: int) -> list[Span]:
+        return [*self.inherited, (self.since, now)] if now > self.since else self.inherited

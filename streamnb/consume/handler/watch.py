@@ -1,0 +1,86 @@
+"""Signs of decay that need no labels: unknown tokens and levels, and features that stop coming."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Hashable
+from itertools import islice
+from typing import Any
+
+STRIDE = 13  # One row in this many is sampled. A prime does not fall in step with a stream.
+_SAMPLES = 77  # about the last 1,000 rows
+_BLOCK = 8  # samples between looks for features that have stopped
+_MISSED = 20  # A feature has stopped once it would have been in this many samples.
+_MEMORY = 32  # blocks over which a feature's share of the rows is averaged
+_MOST_FEATURES = 1000
+
+
+class Watch:
+    """Looks at the rows that a model has just predicted.
+
+    Attributes:
+        countdown: The rows until the next `look`.
+        stopped: The features that rows used to have, and have no longer.
+    """
+
+    def __init__(self) -> None:
+        self.countdown = 1
+        self.stopped: list[Hashable] = []
+        self._rows = 0
+        self._counts: deque[tuple[int, int, int, int]] = deque(maxlen=_SAMPLES)
+        self._block: list[Hashable] = []
+        self._habits: dict[Hashable, list[Any]] = {}  # share of rows, blocks seen, blocks missed
+
+    def look(self, names: list[Hashable], counts: tuple[int, int, int, int]) -> list[Hashable]:
+        """Take a model's `_last_row`, and return the features that have just stopped."""
+        self._counts.append(counts)
+        # Every row is counted at first, so that a short stream has figures too.
+        row, self.countdown = self._rows, 1 if self._rows < _SAMPLES * STRIDE else STRIDE
+        self._rows += self.countdown
+        if row % STRIDE:
+            return []
+        self._block += names[:_MOST_FEATURES]
+        return self._review() if (row // STRIDE + 1) % _BLOCK == 0 else []
+
+    def summary(self) -> dict[str, Any]:
+        tokens, new_tokens, levels, new_levels = map(sum, zip((0,) * 4, *self._counts, strict=True))
+        return {
+            "unknown_token_share": new_tokens / tokens if tokens else None,
+            "unknown_level_share": new_levels / levels if levels else None,
+            "stopped_features": len(self.stopped),
+        }
+
+    def state(self) -> list[Any]:
+        counts = list(self._counts)
+        habits = {name: list(habit) for name, habit in self._habits.items()}
+        return [self.countdown, list(self.stopped), self._rows, counts, list(self._block), habits]
+
+    def restore(self, state: list[Any]) -> None:
+        self.countdown, self.stopped, self._rows, counts, self._block, self._habits = state
+        self._counts.extend(counts)
+
+    def _review(self) -> list[Hashable]:
+        seen, self._block = Counter(self._block), []
+        new = (name for name in seen if name not in self._habits)
+        for name in list(islice(new, _MOST_FEATURES - len(self._habits))):
+            self._habits[name] = [0.0, 0, 0]
+        stopped = []
+        for name, habit in self._habits.items():
+            share, blocks, missed = habit
+            if name in seen:
+                blocks += missed + 1
+                pull = min(1, (missed + 1) / min(blocks, _MEMORY))
+                habit[:] = share + pull * (seen[name] / _BLOCK / (missed + 1) - share), blocks, 0
+            else:
+                habit[2] += 1
+                # One that came in a single short burst was never usual.
+                if share * _BLOCK * min(habit[2], 3 * blocks) >= _MISSED:
+                    stopped.append(name)
+        before, self.stopped = set(self.stopped), stopped
+        return [name for name in stopped if name not in before]
+
+
+def stopped_warning(names: list[Hashable]) -> str:
+    shown = ", ".join("their text" if name is None else f"{name!r:.60}" for name in names[:10])
+    more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
+    return f"rows used to have {shown}{more}, and the latest do not: has their producer changed?"

@@ -1,0 +1,77 @@
+"""The kept versions of a consumer's model: models/N.snb, and in models/N.json what to say of it."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from ... import _snapshot
+from ..._atomic import replacing, sync_directory
+from ..._classifier import Classifier
+from .background import write_gently
+
+FOLDER = "models"
+
+
+class History:
+    """A version exists once both of its files do. Anyone may read while one process writes."""
+
+    def __init__(self, state: Path) -> None:
+        self._folder = state / FOLDER
+
+    def path(self, version: int) -> Path:
+        return self._folder / f"{version}.snb"
+
+    def numbers(self) -> list[int]:
+        return [number for number in self._named("json") if self.path(number).exists()]
+
+    def versions(self) -> list[dict[str, Any]]:
+        """What is known of each, oldest first."""
+        found = []
+        for number in self.numbers():
+            path = self.path(number)
+            try:
+                with suppress(FileNotFoundError):  # It was the oldest, and has just gone.
+                    facts = json.loads(path.with_suffix(".json").read_bytes())
+                    found.append({"version": number, **facts, "path": str(path)})
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"{path.with_suffix('.json')} is corrupt: {error}") from None
+        return found
+
+    def newest_at(self) -> float | None:
+        """When the last version was made, in Unix seconds."""
+        return self.path(numbers[-1]).stat().st_mtime if (numbers := self.numbers()) else None
+
+    def reserve(self, *taken: int) -> int:
+        """The number of the next version, whose folder then exists."""
+        self._folder.mkdir(exist_ok=True)
+        sync_directory(self._folder.parent)
+        return max(0, *taken, *self._named("json")) + 1
+
+    def add(self, version: int, model: Classifier, facts: dict[str, Any]) -> None:
+        with replacing(self.path(version)) as file:
+            write_model(file, model)
+        self.describe(version, facts)
+
+    def describe(self, version: int, facts: dict[str, Any]) -> None:
+        """Complete a version whose model is written."""
+        with replacing(self.path(version).with_suffix(".json")) as file:
+            file.write(json.dumps(facts).encode())
+
+    def prune(self, keep: int, *spared: int) -> None:
+        """Leave `keep` versions: those spared, in that order, and then the newest."""
+        numbers = self.numbers()
+        ranked = dict.fromkeys([*(one for one in spared if one in numbers), *reversed(numbers)])
+        for number in {*self._named("json"), *self._named("snb")} - set(list(ranked)[:keep]):
+            self.path(number).with_suffix(".json").unlink(missing_ok=True)
+            self.path(number).unlink(missing_ok=True)
+
+    def _named(self, suffix: str) -> list[int]:
+        stems = (path.stem for path in self._folder.glob(f"*.{suffix}"))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
+
+
+def write_model(file: IO[bytes], model: Classifier) -> None:
+    write_gently(file, _snapshot.pieces(model, model._name))
