@@ -63,6 +63,12 @@ def event_stream(rng):
             yield {"id": identity, "x": x, "y": label}
 
 
+def timed(events):
+    """One a second, and now and then one whose time is wild."""
+    for second, event in enumerate(events):
+        yield event | {"time": second + 10**9 * (second % 701 == 700)}
+
+
 def synthetic_events(size, rng):
     return list(islice(event_stream(rng), size))
 
@@ -75,12 +81,13 @@ def content(handler):
 
 def run(transport, kills, folder, seed=0, broker=None):
     """Raise AssertionError on any difference; else say what the run went through."""
-    rng, stream = random.Random(seed), event_stream(random.Random(seed))
+    rng, stream = random.Random(seed), timed(event_stream(random.Random(seed)))
     events, aims = [], Counter()
     ordered = transport != "kafka"
     flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
     if ordered:  # Eviction and expiry must come out the same too.
         flags += ["--max-vocabulary", 2000, "--max-waiting", 500, "--max-correctable", 500]
+        flags += ["--label-timeout", "10m", "--default-label", LABELS[0]]
     state, output = folder / "state", folder / "predictions.jsonl"
     output.touch()
     with ExitStack() as stack:
