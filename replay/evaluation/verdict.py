@@ -71,8 +71,8 @@ def _classes_missed(summary: Summary, model: Summary, flags: bool) -> Iterator[s
     if len(never) > 1:
         rows = sum(classes[label]["rows"] for label in never)
         yield (
-            f"{model['name']} never predicts {len(never):,} classes, which hold {rows:,} rows: "
-            f"{listed(never, 5)}. Balanced accuracy shows that better than accuracy"
+            f"{model['name']} never predicts {len(never):,} classes, which hold {rows:,} rows "
+            f"({listed(never, 5)}). Balanced accuracy shows that better than accuracy"
         )
         return
     label = never[0] if never else min(classes, key=lambda each: classes[each]["rows"], default="")

@@ -38,13 +38,16 @@ def learning_curves(
     names: Sequence[str],
     baselines: Sequence[str],
     drift: Sequence[Mapping[str, Any]],
-) -> str:
+) -> list[str]:
+    """The accuracy so far and the recent accuracy, apart, so that a narrow page can stack them."""
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(10, 3.7))
-        overall, recent = figure.subplots(1, 2, sharey=True)
+        overall, recent = (Figure(figsize=(5, 3.9)).subplots() for _ in range(2))
         overall.set_title("Accuracy so far")
         recent.set_title(f"Accuracy over the last {curves.window:,} rows")
         styles = [*(_model_line(i) for i in range(len(names))), *_BASELINE_LINES]
+        # The first rows are always wrong, and would squeeze the rest into the top of the chart.
+        settled = len(curves.rows) // 20
+        lowest = min(curves.overall[:, settled:].min(), curves.recent[:, settled:].min())
         for axes, lines in (overall, curves.overall), (recent, curves.recent):
             titles = [*names, *baselines]
             for i, (line, title, (colour, dash)) in enumerate(
@@ -52,15 +55,11 @@ def learning_curves(
             ):
                 width, order = (1.5, 3) if i < len(names) else (1.0, 2)
                 axes.plot(curves.rows, line, c=colour, ls=dash, lw=width, zorder=order, label=title)
-            axes.set_xlabel("Rows scored")
+            axes.set(xlabel="Rows scored", ylim=(max(-0.01, lowest - 0.05), 1.01))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             axes.grid(axis="y", color="#eeeeee")
-        # The first rows are always wrong, and would squeeze the rest into the top of the chart.
-        settled = len(curves.rows) // 20
-        lowest = min(curves.overall[:, settled:].min(), curves.recent[:, settled:].min())
-        overall.set_ylim(max(-0.01, lowest - 0.05), 1.01)
         for change, (marker, colour, height) in _DRIFT_MARKS.items():
             rows = [point["row"] for point in drift if point["error"] == change]
             if rows:
@@ -74,12 +73,9 @@ def learning_curves(
                     label=f"drift: error {change}",
                     zorder=4,
                 )
-        figure.legend(
-            *recent.get_legend_handles_labels(),
-            loc="outside lower center",
-            ncols=4 if len(names) > 2 else 6,
-        )
-        return _data_url(figure)
+        for axes in overall, recent:
+            axes.figure.legend(loc="outside lower center", ncols=2, fontsize=9)
+        return [_data_url(axes.figure) for axes in (overall, recent)]
 
 
 def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
@@ -157,7 +153,7 @@ def _model_line(position: int) -> tuple[str, str]:
     return _COLOURS[colour], ["-", "-.", ":"][lap % 3]
 
 
-def _data_url(figure: Figure) -> str:
+def _data_url(figure: Any) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -100,7 +100,7 @@ def test_the_report_is_complete_and_offline(scores, tickets, tmp_path, flags):
     ]
     assert {*expected, str(model["confusion"]["bug"]["bug"]), *result["warnings"]} <= {*page.texts}
     sources = [value for name, value in page.attributes if name in ("src", "href")]
-    assert [source.partition(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 5
+    assert [source.partition(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 6
 
 
 def test_the_report_lists_the_most_confident_mistakes_by_line(run, read, tickets, tmp_path):
