@@ -1,0 +1,91 @@
+"""This streamnb against another, such as the last release: events of plain dicts, and replay.
+
+    python benchmarks/regression.py --python OTHER/bin/python
+
+Each interpreter runs the same work in turn, and the least CPU time of each counts.
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from common import DATA, categories, heading, numbers, read, report, test_then_train, words
+
+import streamnb
+from replay import REPLAY, repeat_rows
+
+
+def typed(row: dict[str, str]) -> dict[str, object]:
+    return {name: int(cell) if cell.isdigit() else cell for name, cell in row.items() if cell}
+
+
+EVENTS = [
+    ("GaussianNB", "electricity", numbers),
+    ("CategoricalNB", "adult", categories),
+    ("MixedNB", "adult", typed),
+    ("MultinomialNB", "sms", words),
+    ("BernoulliNB", "sms", words),
+    ("ComplementNB", "sms", words),
+]
+REPLAYS = [
+    ("gaussian", "electricity", 200_000),
+    ("mixed", "adult", 100_000),
+    ("multinomial", "sms", 100_000),
+    ("mixed", "adult", 100),
+]
+
+
+def work() -> None:
+    """For each number read, print the seconds that one of EVENTS takes."""
+    streams = [read(data, convert)[:5000] for _, data, convert in EVENTS]
+    for case in map(int, sys.stdin):
+        model, began = getattr(streamnb, EVENTS[case][0])(), time.process_time()
+        test_then_train(model, streams[case])
+        print((time.process_time() - began) / len(streams[case]), flush=True)
+
+
+def event_seconds(worker: subprocess.Popen, case: int) -> float:
+    print(case, file=worker.stdin, flush=True)
+    return float(worker.stdout.readline())
+
+
+def replay_seconds(python: str, path: Path, model: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [python, *REPLAY[1:], path, "--model", model, "--json"]
+    subprocess.run(command, check=True, capture_output=True, cwd=path.parent)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compare(title: str, works: list[Callable[[], float]], rounds: int, unit: str) -> None:
+    turns = [[work() for work in works] for _ in range(rounds)]
+    ours, theirs = (min(times) * {"µs": 1e6, "s": 1}[unit] for times in zip(*turns, strict=True))
+    report(title, f"{ours:.2f} {unit}", f"{theirs:.2f} {unit}", f"{ours / theirs - 1:+.1%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--python", required=True, help="an interpreter with the other streamnb")
+    pythons = [sys.executable, parser.parse_args().python]
+    heading("Work", "This", "The other", "Change")
+    start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    ours, theirs = (start([python, __file__, "--work"]) for python in pythons)
+    with ours, theirs:
+        for case, (name, data, _) in enumerate(EVENTS):
+            works = [partial(event_seconds, worker, case) for worker in (ours, theirs)]
+            compare(f"`{name}`, {data}, an event", works, 60, "µs")
+    with tempfile.TemporaryDirectory() as folder:
+        for model, data, rows in REPLAYS:
+            path = repeat_rows(DATA / f"streams/{data}.csv", rows, Path(folder, "rows.csv"))
+            works = [partial(replay_seconds, python, path, model) for python in pythons]
+            compare(f"`replay --model {model}`, {rows:,} rows of {data}", works, 5, "s")
+
+
+if __name__ == "__main__":
+    work() if sys.argv[1:] == ["--work"] else main()
