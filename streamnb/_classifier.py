@@ -143,7 +143,7 @@ class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
         from . import _batches
 
         rows, names = _batches.to_rows(X, self)
-        self._slips.check_query(self, names or ())
+        self._slips.check_query(self, names or (), batch=True)
         return rows
 
     def _predict_rows(

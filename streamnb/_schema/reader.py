@@ -248,7 +248,8 @@ class RowReader(Gate):
             return self._text(name, value) if isinstance(value, str) else value
         if isinstance(value, str | bool) or type(value).__name__ == "bool":
             word = self._word(name, str(text_of(value)))
-            self._model._slips.check_levels(self._model, name, [word], 1)
+            if word and self._events:
+                self._model._slips.check_levels(self._model, name, [word], 1, at_once=True)
             # A dash is no level until its feature is known to have levels.
             return None if word and not word.isalpha() and self._missing.as_number(word) else word
         return self._number(name, value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -13,11 +14,14 @@ from .inference import SENTENCE, lack_spaces, words_per_cell
 from .numerals import is_number
 from .roles import as_used, named_kinds
 from .schema import AS_ASKED
-from .spellings import Missing
+from .spellings import Missing, name_key
 
-_ENOUGH_ROWS, _LONGEST_GAP = 128, 2**16  # The gaps between reviews double.
-_DISTINCT_SHARE, _MANY_LEVELS = 0.8, 10_000
+_ENOUGH_ROWS = 128
+_REVIEWS = 1, 4, 16, _ENOUGH_ROWS, 1_000, 10_000  # after so many rows; then at each doubling
+_FEW_LEVELS, _MANY_LEVELS = 12, 10_000
+_LONG_SENTENCE, _PHRASE = 6, 2.5  # words
 _MOST_LEVELS_READ = 5_000
+_QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often have nothing known
 _ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
 _LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -29,7 +33,7 @@ class DataWarning(UserWarning):
     >>> import warnings
     >>> from streamnb import MixedNB
     >>> with warnings.catch_warnings(record=True, action="always") as given:
-    ...     MixedNB().learn_one({"body": "please send me a refund today"}, "billing")
+    ...     MixedNB().learn_one({"body": "please send me a refund for my order"}, "billing")
     >>> given[0].category.__name__, str(given[0].message)[:30]
     ('DataWarning', "feature 'body' reads like text")
     """
@@ -51,7 +55,8 @@ class Slips:
     def __init__(self) -> None:
         self.report: Callable[[str], object] = warn
         self._told: set[Hashable] = set()
-        self._rows = self._gap = 0
+        self._rows = self._gap = self._queries = 0
+        self._sizes: dict[Hashable, int] = {}  # of each feature, when its values were last read
 
     def tell(self, message: str | None, cause: Hashable = None) -> None:
         cause = cause or message
@@ -61,8 +66,8 @@ class Slips:
 
     def after_rows(self, model: Any) -> int:
         """Review a model that learns row by row, and return the rows until the next review."""
-        rows = self._rows + max(self._gap, 1)
-        self._rows, self._gap = rows, min(rows, _LONGEST_GAP)
+        self._rows = rows = self._rows + max(self._gap, 1)
+        self._gap = next((then - rows for then in _REVIEWS if then > rows), min(rows, 2**20))
         self._review(model)
         return self._gap
 
@@ -72,27 +77,26 @@ class Slips:
         if before.bit_length() < self._rows.bit_length():
             self._review(model, names)
 
-    def check_query(self, model: Any, names: Iterable[Hashable]) -> None:
-        """Warn if a model that has features knows none of these."""
-        if (
-            "unknown" in self._told
-            or len(self._told) == _MOST_WARNINGS
-            or not (names := list(names))
-        ):
+    def check_query(self, model: Any, names: Iterable[Hashable], *, batch: bool = False) -> None:
+        """Warn if a model knows none of these features, unless that is usual, as in sparse rows."""
+        if "unknown" in self._told or not (names := list(names)):
             return
         if model._reads_bags:
             if any(model._knows(None, name) for name in names):
                 return
-            known = model._levels(None)
-        elif any(model._knows(name) or model._kind(name) == "ignore" for name in names):
+        elif any(_is_expected(model, name) for name in names):
             return
-        else:
-            known = [feature["name"] for feature in model._describe()]
-        numbered = [all(type(name) is int for name in each) for each in (names, known)]
-        if known and (numbered[0] != numbered[1] or not model._reads_bags):
-            why = ""
-            if numbered[0] != numbered[1]:
-                why = ". An array's columns are named 0, 1, 2 and so on: pass what it learned from"
+        self._queries += 1
+        if self._queries > _QUERIES_CHECKED and self._queries.bit_count() > 1:
+            return
+        features = model._describe()
+        known = model._levels(None) if model._reads_bags else [one["name"] for one in features]
+        why = ""
+        if _are_positions(names) != _are_positions(known):
+            why = ". An array's columns are named 0, 1, 2 and so on: pass what it learned from"
+        elif model._reads_bags or not (batch or _are_respelled(names, known) or _is_dense(model)):
+            return
+        if known:
             self.tell(
                 f"no column is known to the model, so these rows get only the prior: it was given "
                 f"{_listed(names)}, and has learned the features {_listed(known)}{why}",
@@ -120,40 +124,56 @@ class Slips:
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
         for name, feature in features.items():
+            size = feature["size"]
             if feature["kind"] == "categorical" and not (name in named or name in listed):
-                size = feature["size"]
-                levels = model._levels(name) if size <= _MOST_LEVELS_READ else []
-                self.check_levels(model, name, levels, size)
+                self.check_levels(model, name, self._new_texts(model, name, size), size)
             elif feature["kind"] == "text" or model._reads_bags:
-                self._check_words(model, name, feature["size"])
+                # The first few hundred tokens show the script.
+                is_early = self._sizes.get(name, 0) < 200 and splits_at_spaces(model)
+                if is_early and lack_spaces(self._new_texts(model, name, size)):
+                    self.tell(unspaced_warning(name))
+
+    def _new_texts(self, model: Any, name: Hashable, size: int) -> list[str]:
+        """A sample of a feature's levels or tokens; none unless it has grown by half."""
+        if size <= 1.5 * self._sizes.get(name, 0):
+            return []
+        self._sizes[name] = size
+        levels = model._levels(name) if size <= _MOST_LEVELS_READ else []
+        return [level for level in levels[:: size // 100 + 1] if type(level) is str and level]
 
     def _check_absent(self, name: Hashable, others: set[Hashable], certain: bool) -> None:
         if ("absent", name) in self._told:
             return
         from difflib import get_close_matches
 
-        texts = [other for other in others if isinstance(other, str)][:1000]
-        guess = "".join(f" Is it {one!r}?" for one in get_close_matches(str(name), texts, 1, 0.75))
-        if certain or self._rows >= _ENOUGH_ROWS or (guess and self._rows == 1):
+        stem = re.sub(r"\d", "", str(name))  # text2 is no slip for text1.
+        texts = [one for one in others if isinstance(one, str) and re.sub(r"\d", "", one) != stem]
+        close = get_close_matches(str(name), texts[:1000], 1, 0.75)
+        if certain or close or self._rows >= _ENOUGH_ROWS:
             self.tell(
                 f"feature {name!r:.100} was named in kinds or by a flag, but no learned row has "
-                f"had it: correct the name.{guess}",
+                "had a value for it. "
+                + (f"Is it {close[0]!r}?" if close else "Unless it is rare, correct the name"),
                 ("absent", name),
             )
 
-    def check_levels(self, model: Any, name: Hashable, levels: list[Any], size: int) -> None:
-        """Warn if a feature that nobody has named, with `size` levels, is probably no category."""
-        texts = [level for level in levels if type(level) is str and level]
-        numbers = [text for text in texts[:100] if not Missing().as_number(text)]
-        if texts and words_per_cell(texts) >= SENTENCE:
+    def check_levels(
+        self, model: Any, name: Hashable, texts: list[str], size: int, *, at_once: bool = False
+    ) -> None:
+        """Warn if a feature that nobody has named, with `size` levels, is probably no category.
+
+        An event's first value is judged `at_once`, as a consumer cannot simply start again.
+        """
+        rows = max(self._rows, sum(model.class_counts.values()))
+        words = words_per_cell(texts) if texts else 0
+        varied = size > max(2, rows / 2)  # A level may be a few words long, but it recurs.
+        if words >= (_LONG_SENTENCE if not varied else SENTENCE if size < 100 else _PHRASE):
             doubt, kind, flag = "reads like text", "text", "--text"
         elif len(texts) > 20 and look_like_dates(texts):
             doubt, kind, flag = "holds dates", "datetime", "--datetime"
-        elif any("." in text for text in numbers) and all(map(is_number, numbers)):
+        elif (at_once or len(texts) > _FEW_LEVELS) and _are_decimals(texts):
             doubt, kind, flag = "holds numbers in quotes or after a word", "gaussian", "--numeric"
-        elif self._rows >= _ENOUGH_ROWS and size > min(
-            _DISTINCT_SHARE * max(self._rows, sum(model.class_counts.values())), _MANY_LEVELS
-        ):
+        elif size >= max(_ENOUGH_ROWS, 0.99 * rows) or (varied and size > _MANY_LEVELS):
             doubt = f"has {size:,} levels already, as an id or a text would,"
             kind, flag = "ignore", "--ignore, or else --text"
         else:
@@ -165,11 +185,30 @@ class Slips:
             ("levels", name),
         )
 
-    def _check_words(self, model: Any, name: Hashable, size: int) -> None:
-        if size <= _MOST_LEVELS_READ and splits_at_spaces(model):
-            tokens = [token for token in model._levels(name) if type(token) is str]
-            if lack_spaces(tokens):
-                self.tell(unspaced_warning(name))
+
+def _is_expected(model: Any, name: Hashable) -> bool:
+    return bool(model._knows(name) or model._kind(name) == "ignore" or model._knows(f"{name}@hour"))
+
+
+def _are_positions(names: Iterable[Hashable]) -> bool:
+    return all(type(name) is int for name in names)
+
+
+def _are_respelled(names: Iterable[Hashable], known: Iterable[Hashable]) -> bool:
+    keys = {name_key(str(name)) for name in known}
+    return all(name_key(str(name)) in keys for name in names)
+
+
+def _is_dense(model: Any) -> bool:
+    """Whether most features were in most rows. The fewer the rows, the fuller they must be."""
+    rows = sum(model.class_counts.values())
+    return bool(model._mean_mass() > (rows + 1) / 2)
+
+
+def _are_decimals(texts: Sequence[str]) -> bool:
+    return any("." in text for text in texts) and all(
+        is_number(text) or Missing().as_number(text) for text in texts
+    )
 
 
 def splits_at_spaces(model: Any) -> bool:

@@ -52,6 +52,52 @@ def test_a_row_with_no_known_feature_is_pointed_out():
         model.predict_proba_one({"Age": 3})
 
 
+@pytest.mark.parametrize("make", [AdaptiveNB, MixedNB])
+def test_unknown_features_are_a_slip_among_full_rows_and_usual_among_sparse_ones(make):
+    full, sparse = make(), make()
+    for n, names in enumerate(np.random.default_rng(0).integers(0, 2000, (300, 3))):
+        x = {f"f{name}": 1.0 for name in names}
+        sparse.predict_one(x)
+        sparse.learn_one(x, n % 2)
+    for n in range(2):
+        full.learn_one({"age": n, "plan": "pro"}, n)
+    with pytest.warns(DataWarning, match="given 'height', and has learned the features 'age'"):
+        full.predict_one({"height": 3})
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["Some college but no degree", "Armed forces or not employed", "Other"],
+        ["서울특별시 강남구 테헤란로 역삼동", "부산"],
+        ["1.1", "1.2", "2.0"],
+        [f"z{code}" for code in np.random.default_rng(0).integers(0, 1000, 2000)],
+    ],
+)
+def test_ordinary_levels_draw_no_warning(levels):
+    model = MixedNB(kinds={"note1": "text"})
+    for n in range(2000):
+        note = {"note1": "hello"} if n > 20 else {}
+        model.learn_one({"level": levels[n % len(levels)], "note2": n, **note}, n % 2)
+    assert set(model._levels("level")) == set(levels)
+
+
+@pytest.mark.parametrize(
+    ("form", "said"),
+    [
+        ("blue dress size {}", "reads like text"),
+        ("{}.5", "numbers in quotes"),
+        ("2{:03}-01-05", "holds dates"),
+        ("u{}", "128 levels"),
+    ],
+)
+def test_values_that_seldom_recur_are_pointed_out(form, said):
+    model = MixedNB()
+    with pytest.warns(DataWarning, match=said):
+        for n in range(128):
+            model.learn_one({"v": form.format(n)}, n % 2)
+
+
 @pytest.mark.parametrize("in_a_batch", [True, False])
 @pytest.mark.parametrize(
     ("kinds", "said"),

@@ -56,6 +56,17 @@ cdef class Engine:
         gate.features, gate.classes = self.features, self.classes
         gate.generation = self.features.generation
 
+    def _mean_mass(self):
+        """The weight that a feature has learned, on average. Absent values add none."""
+        cdef Likelihood feature
+        cdef double total = 0
+        cdef int32_t c
+        with self.lock:
+            for feature in self.features.known:
+                for c in range(self.context.n_classes):
+                    total += feature.mass(c)
+            return total / max(1, len(self.features.known)) / self.context.clock.scale
+
     def _freeze(self):
         """From now on, only answer."""
         self._frozen = True
