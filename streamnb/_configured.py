@@ -50,6 +50,8 @@ class Configured(Engine):
         context.max_token_length = options.get("max_token_length", _options.MAX_TOKEN_LENGTH)
         context.tokenizer = self._compile_tokenizer(options.get("tokenizer"))
         kinds = dict(options.get("kinds") or {})
+        if "vector" in kinds.values() and "label_delay" in options:
+            raise ValueError("only MixedNB takes the vector kind")
         self._start(context, self._likelihoods, kinds, self._default_kind, self._reads_bags)
         self._apply(options)
         # One at a time: after `vars(self).update`, CPython finds every method more slowly.

@@ -4,6 +4,7 @@ from ._core.likelihoods.bernoulli import Bernoulli
 from ._core.likelihoods.gaussian import Gaussian
 from ._core.likelihoods.kernel import Kernel
 from ._core.likelihoods.multinomial import Categorical, Counts, Text
+from ._core.likelihoods.vector import Vector
 
 LIKELIHOODS: dict[str, type] = {
     "gaussian": Gaussian,
@@ -12,4 +13,5 @@ LIKELIHOODS: dict[str, type] = {
     "text": Text,
     "bernoulli": Bernoulli,
     "kernel": Kernel,
+    "vector": Vector,
 }

@@ -121,6 +121,8 @@ cdef int _check_merge(Engine engine, Engine other) except -1:
         elif ours.kind != theirs.kind:
             raise ValueError(f"cannot merge: feature {shown(theirs.name)} is {ours.kind} in "
                              f"this model and {theirs.kind} in the other")
+        else:
+            ours.check_merge(theirs)
     if len(engine.features.known) + new > engine.context.max_features:
         raise ValueError("cannot merge: together the models have more features than "
                          f"max_features={engine.context.max_features}")

@@ -13,6 +13,13 @@ cdef class Likelihood:
     def __cinit__(self, Context context not None, *_):
         self.context = context
 
+    def check_merge(self, Likelihood other):
+        """Raise ValueError if `merge` cannot take this likelihood of the same kind."""
+
+    def dense_bytes(self, Py_ssize_t n_classes):
+        """The memory that it would take with this many classes, if the value held decides that."""
+        return 0
+
     cdef int read(self, object value) except -1:
         raise NotImplementedError
 

@@ -1,0 +1,201 @@
+"""The covariance that a vector's classes share, and whitening by it.
+
+Factorising costs length**3, so the covariance is only refreshed now and then. Learning alone
+decides when. The factor is a function of what was settled then, so it is never stored, and it makes
+no difference when a prediction first asks for it.
+"""
+cimport cython
+from libc.math cimport M_PI, fabs, log, sqrt
+from libc.string cimport memcpy
+
+from ..support.values cimport require, stored_length
+
+cdef Py_ssize_t ALWAYS_FRESH = 32   # so short a vector is refreshed with every row
+cdef Py_ssize_t MOST_PENDING = 512  # rows; or the length, if that is less
+cdef double MOST_CHANGE = 0.125     # of the trace
+cdef double LEAST_SHRINKAGE = 1e-9
+
+cdef object np = None, dpotrf, dsyrk, dtrsv
+
+
+cdef int _import() except -1:
+    """They take longer to import than all the rest, and only vectors need them."""
+    global np, dpotrf, dsyrk, dtrsv
+    from scipy.linalg.blas import dsyrk, dtrsv
+    from scipy.linalg.lapack import dpotrf
+    import numpy as np
+    return 0
+
+
+@cython.final
+cdef class Covariance:
+    """Weights are in stored units."""
+
+    def __cinit__(self, Py_ssize_t length):
+        if np is None:
+            _import()
+        self.length = length
+        self.scatter = np.zeros((length, length), order="F")
+        self.deviations = np.empty((pending_rows(length), length))
+        self.weights = np.empty(pending_rows(length))
+        self.operand_values = self.operand = np.empty(length)
+
+    cdef int add(self, const double* deviation, double w) except -1:
+        """Add w times the outer product, or with a negative w take it out."""
+        cdef Py_ssize_t j
+        cdef double size = 0
+        for j in range(self.length):
+            size += fabs(w) * deviation[j] * deviation[j]
+        if size == 0:
+            return 0
+        if self.n_pending == self.weights.shape[0]:
+            _fold(self)
+        memcpy(&self.deviations[self.n_pending, 0], deviation, self.length * sizeof(double))
+        self.weights[self.n_pending] = w
+        self.n_pending += 1
+        self.change += size
+        if w < 0:
+            self.noise += 1e-13 * size
+        return 0
+
+    cdef bint is_due(self) noexcept:
+        return (self.length <= ALWAYS_FRESH or self.n_pending == self.weights.shape[0]
+                or self.change >= MOST_CHANGE * self.trace)
+
+    cdef int refresh(self, double freedom, double weight, double between) except -1:
+        """The scatter over `weight` is the covariance.
+
+        Until some class has two different vectors, the variance `between` the classes stands in.
+        """
+        _fold(self)
+        if self.trace <= self.noise and (self.trace or self.noise):
+            self.scatter.fill(0)
+            self.trace = self.noise = 0
+        self.freedom = max(freedom, 1)
+        self.variance = self.trace / (self.length * weight) if self.trace and weight else between
+        if self.variance < 1e-290:
+            self.variance = 0
+        self.factorised, self.factor = False, None
+        return 0
+
+    cdef int whiten(self, const double* x, double* white) except -1:
+        """Map x to where the covariance is the identity. `variance` must be positive."""
+        cdef Py_ssize_t j
+        cdef double scale = 1 / sqrt(self.variance)
+        cdef double* values = &self.operand_values[0]
+        if not self.factorised:
+            _factorise(self)
+        for j in range(self.length):
+            values[j] = x[j] * scale
+        if self.factor is not None:
+            dtrsv(self.factor, self.operand, 1, 0, 1, 0, 0, 1)  # lower, and in place
+        memcpy(white, values, self.length * sizeof(double))
+        return 0
+
+    # A refresh must follow each of these two.
+
+    cdef int rescale(self, double factor) except -1:
+        _fold(self)
+        self.scatter *= factor
+        self.noise *= factor
+        return 0
+
+    cdef int merge(self, Covariance other, double factor) except -1:
+        cdef Py_ssize_t i
+        self.scatter += factor * other.scatter
+        self.noise += factor * other.noise
+        for i in range(other.n_pending):
+            self.add(&other.deviations[i, 0], factor * other.weights[i])
+        return 0
+
+    cdef dict dump(self):
+        return {"scatter": self.scatter[np.tri(self.length, dtype=bool)].tobytes(),
+                "deviations": self.deviations.base[:self.n_pending].tobytes(),
+                "weights": self.weights.base[:self.n_pending].tobytes(),
+                "change": self.change, "noise": self.noise, "variance": self.variance,
+                "freedom": self.freedom}
+
+    cdef int load(self, dict state) except -1:
+        cdef Py_ssize_t length = self.length, n = stored_length(state["weights"], sizeof(double))
+        require(n < self.weights.shape[0], "too many deviations are pending")
+        self.scatter[np.tri(length, dtype=bool)] = _stored(
+            state["scatter"], length * (length + 1) // 2, 1e295)
+        self.deviations.base[:n] = _stored(state["deviations"], n * length, 1e121).reshape(n, length)
+        self.weights.base[:n] = _stored(state["weights"], n, 1e120)
+        self.n_pending, self.trace = n, _trace(self.scatter)
+        self.change, self.noise = state["change"], state["noise"]
+        self.variance, self.freedom = state["variance"], state["freedom"]
+        return require(self.trace >= 0 and 0 <= self.change <= 1e300 and 0 <= self.noise <= 1e300
+                       and (self.variance == 0 or 1e-290 <= self.variance <= 1e300)
+                       and 1 <= self.freedom <= 1e120, "a covariance is out of range")
+
+
+cdef Py_ssize_t pending_rows(Py_ssize_t length) noexcept:
+    return min(length, MOST_PENDING)
+
+
+cdef object _stored(object data, Py_ssize_t count, double limit):
+    require(stored_length(data, sizeof(double)) == count, "an array has the wrong size")
+    values = np.frombuffer(data)
+    require((abs(values) <= limit).all(), "a covariance is out of range")
+    return values
+
+
+cdef double _trace(double[::1, :] matrix) noexcept:
+    cdef Py_ssize_t j
+    cdef double total = 0
+    for j in range(matrix.shape[0]):
+        total += matrix[j, j]
+    return total
+
+
+cdef int _fold(Covariance self) except -1:
+    """Move the pending deviations into the scatter, each run of one sign in one product."""
+    cdef Py_ssize_t i, j, start = 0
+    cdef double root
+    for i in range(self.n_pending):
+        root = sqrt(fabs(self.weights[i]))
+        for j in range(self.length):
+            self.deviations[i, j] *= root
+        if i + 1 == self.n_pending or (self.weights[i] < 0) != (self.weights[i + 1] < 0):
+            dsyrk(-1.0 if self.weights[i] < 0 else 1.0, self.deviations.base[start:i + 1].T, 1.0,
+                  self.scatter, 0, 1, 1)  # lower, and in place
+            start = i + 1
+    self.n_pending, self.change, self.trace = 0, 0, _trace(self.scatter)
+    return 0
+
+
+cdef double _shrinkage(Covariance self) except -1:
+    """The oracle approximating shrinkage of Chen, Wiesel, Eldar and Hero (2010)."""
+    cdef double[::1, :] scatter = self.scatter
+    cdef Py_ssize_t i, j
+    cdef double share, squares = 0, p = self.length
+    if self.trace == 0:
+        return 1
+    for j in range(self.length):
+        for i in range(j, self.length):
+            share = scatter[i, j] / self.trace
+            squares += share * share * (1 if i == j else 2)
+    cdef double above = (1 - 2 / p) * squares + 1
+    cdef double below = (self.freedom + 1 - 2 / p) * (squares - 1 / p)
+    return max(above / below, LEAST_SHRINKAGE) if below > above > 0 else 1
+
+
+cdef int _factorise(Covariance self) except -1:
+    cdef double[::1, :] matrix
+    cdef Py_ssize_t j
+    cdef double shrinkage = _shrinkage(self)
+    self.gain, self.log_peak = 0, -0.5 * self.length * log(2 * M_PI * self.variance)
+    while shrinkage < 1:
+        matrix = shrunk = self.scatter * ((1 - shrinkage) * self.length / self.trace)
+        for j in range(self.length):
+            matrix[j, j] += shrinkage
+        if dpotrf(shrunk, 1, 0, 1)[1] == 0:  # lower, and in place
+            self.factor = shrunk
+            self.gain = (1 - shrinkage) * self.length * self.variance / self.trace
+            for j in range(self.length):
+                self.log_peak -= log(matrix[j, j])
+            break
+        shrinkage *= 10  # Unlearning has left some direction a negative variance.
+    self.factorised = True
+    return 0
