@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -37,7 +38,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f".commands.{cmd_name}", __package__)
+        name = f"{__package__}.commands.{cmd_name}"
+        module = sys.modules.get(name) or _import_for_good(name)
         command: click.Command = module.command
         return command
 
@@ -63,6 +65,16 @@ class _Commands(click.Group):
         except (ValueError, ImportError) as error:
             raise click.ClickException(_printable_lines(str(error))) from error
         return result
+
+
+def _import_for_good(name: str) -> Any:
+    """Modules live as long as the process, so searching them for garbage only takes time."""
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _printable_lines(message: str) -> str:
