@@ -153,7 +153,7 @@ class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
         return labels, flat.reshape(rows.size, len(labels) * probabilities), best
 
 
-_FREE_IN_MERGE = _options.LIMITS | {"label_delay", "positive", "threshold"}
+_FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "positive", "threshold"}
 
 
 def _meaning(name: str, value: Any) -> Any:

@@ -52,6 +52,11 @@ class Inner:
         """Make the model what `frozen()` returns, without the cost of a copy."""
         self._model._freeze()
 
+    def settle(self) -> None:
+        """Make the model answer as `frozen()` would, until it learns again."""
+        if hasattr(self._model, "_settle"):
+            self._model._settle()
+
     def set_schema(self, schema: Schema) -> None:
         self._model._set_schema(schema)
         self.schema = schema

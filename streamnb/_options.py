@@ -8,17 +8,20 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
 
+from ._core.adaptive.model import ORDERS
 from ._core.engine.context import UNKNOWN_RULES
 from ._kinds import LIKELIHOODS
 from ._tokenizer import Tokenizer
 
 Priors = Mapping[Any, float] | Literal["uniform"] | None
+Order = Literal["auto", "time", "none"]
 Unknown = Literal["ignore", "smooth", "reserve", "grow"]
 
+MAX_BYTES = 2**30
 MAX_CLASSES = 10_000
 MAX_FEATURES = 100_000
 MAX_TOKEN_LENGTH = 4096
-LIMITS = frozenset({"max_classes", "max_features", "max_token_length"})
+LIMITS = frozenset({"max_bytes", "max_classes", "max_features", "max_token_length"})
 
 
 def check(name: str, value: Any) -> Any:
@@ -119,11 +122,13 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "half_life": _optional(partial(_number, low=1e-3, high=1e15)),
     "kinds": _optional(_kinds),
     "label_delay": partial(_number, high=1e9),
+    "max_bytes": partial(_number, low=1, high=1e18),
     "max_classes": _size,
     "max_features": _size,
     "max_token_length": _size,
     "max_vocabulary": _optional(_size),
     "positive": _optional(_label),
+    "order": partial(_choice, choices=ORDERS),
     "priors": _optional(_priors),
     "threshold": _optional(partial(_number, high=1)),
     "tokenizer": _optional(_tokenizer),

@@ -18,7 +18,7 @@ except ImportError as error:
         "streamnb.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`"
     ) from error
 
-from ._options import Priors, Unknown
+from ._options import Order, Priors, Unknown
 from ._registry import DEFAULT_MODEL, MODELS
 from ._tokenizer import TokenizerFunction
 
@@ -71,9 +71,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes: Iterable[Hashable] | None = None,
         positive: Hashable = None,
         threshold: float | None = None,
+        order: Order | None = None,
         label_delay: float | None = None,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
+        max_bytes: int | None = None,
         max_classes: int | None = None,
         max_features: int | None = None,
         max_token_length: int | None = None,

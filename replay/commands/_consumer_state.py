@@ -25,7 +25,7 @@ from ._saved import open_model
 _LOADED = "loaded_from"  # in the model's metadata: the digest of the --load file
 _RESTORED = "restored_from"  # and of the file that `restore` deployed
 _MAX_VOCABULARY = 1_000_000  # of a new state
-_CHANGEABLE = ("classes", "label_delay", "max_vocabulary")  # at a restart
+_CHANGEABLE = ("classes", "label_delay", "max_bytes", "max_vocabulary", "order")  # at a restart
 _OPTIONS = ("max_waiting", "max_correctable", "min_confidence", "min_rows", "top", "explain")
 
 

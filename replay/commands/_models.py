@@ -297,10 +297,19 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Use only the tokens in this file, one a line.",
     },
     "true_threshold": {"type": Number(), "help": "A count above this is present (bernoulli)."},
+    "order": {
+        "type": click.Choice(["auto", "time", "none"]),
+        "help": "Rely on the order of the rows: as far as the labels justify it (the default), "
+        "always, or never (adaptive).",
+    },
     "label_delay": {
         "type": click.IntRange(min=0),
         "metavar": "ROWS",
         "help": "About how many rows pass before a label arrives (adaptive).",
+    },
+    "max_bytes": {
+        "type": _POSITIVE,
+        "help": "Refuse a row that would take features times classes past this size (adaptive).",
     },
     "max_classes": {"type": _POSITIVE, "help": "Refuse classes past this many."},
     "max_features": {"type": _POSITIVE, "help": "Refuse features past this many."},

@@ -104,12 +104,13 @@ def train_on_table(
             learned = learned.followed_by(_learn_on_cluster(table, learner, client, on_progress))
     if not learned.label_counts:
         raise ValueError("the model refused every row, so nothing was learned")
-    if Inner(model).name == "adaptive" and table.watch and table.watch.sorted_by_class():
+    if getattr(model, "order", None) == "time" and table.watch and table.watch.sorted_by_class():
         table.warn(
-            "the rows are sorted by class, and the adaptive model takes their order as time, so it "
-            "will favour the last class. Use --model mixed, or `replay --shuffle SEED --save OUT`"
+            "the rows are sorted by class, and --order time takes their order as time, so a "
+            "consumer that loads this model will favour the last class. Leave --order out"
         )
     Inner(learned.models[0]).set_schema(table.layout)
+    Inner(learned.models[0]).settle()
     return learned
 
 
@@ -142,7 +143,9 @@ def _train_on_frame(
             model = _with_kinds(
                 model, frame_kinds(undecided, client, _warn, Inner(model).infers_dates)
             )
-        return learn_frame(frame, target, model, client)
+        model = learn_frame(frame, target, model, client)
+    Inner(model).settle()
+    return model
 
 
 def _options(target: Hashable, reading: dict[str, Any], kinds: Mapping[Any, str]) -> Options:

@@ -8,7 +8,7 @@ from .._core.adaptive.model import AdaptiveEngine
 from .._core.likelihoods.text_views import TextViews, ViewScanner
 from .._kinds import LIKELIHOODS
 from .._language import LanguageModel
-from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors
+from .._options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
 from .._tokenizer import TokenizerFunction
 
 
@@ -16,7 +16,8 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     """Naive Bayes that learns how far to trust each piece of evidence, and how fast to forget.
 
     It takes the rows that `MixedNB` takes, needs no tuning, and gives calibrated probabilities.
-    If labels arrive late, set `label_delay` to about how many rows late.
+    The rows may come in any order. If labels arrive late, set `label_delay` to about how many
+    rows late.
 
     >>> model = AdaptiveNB(kinds={"body": "text"})
     >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
@@ -36,14 +37,13 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         "kernel": LIKELIHOODS["gaussian"],
         "text": TextViews,
     }
-    _tunable = frozenset(
-        {"alpha", "classes", "label_delay", "max_vocabulary", "positive", "priors", "threshold"}
-    )
+    _tunable = Classifier._tunable | {"label_delay", "max_bytes", "order"}
 
     def __init__(
         self,
         *,
         kinds: Mapping[Any, str] | None = None,
+        order: Order = "auto",
         label_delay: float = 0,
         alpha: float = 1.0,
         priors: Priors = None,
@@ -54,12 +54,14 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         threshold: float | None = None,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
+        max_bytes: int = MAX_BYTES,
         max_classes: int = MAX_CLASSES,
         max_features: int = MAX_FEATURES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
         self._configure(
             kinds=kinds,
+            order=order,
             label_delay=label_delay,
             alpha=alpha,
             priors=priors,
@@ -70,6 +72,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             threshold=threshold,
             half_life=half_life,
             max_vocabulary=max_vocabulary,
+            max_bytes=max_bytes,
             max_classes=max_classes,
             max_features=max_features,
             max_token_length=max_token_length,
@@ -86,4 +89,4 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
 
     def _apply(self, options: dict[str, Any]) -> None:
         super()._apply(options)
-        self._set_delay(options["label_delay"])
+        self._adapt(options["order"], options["label_delay"], options["max_bytes"])

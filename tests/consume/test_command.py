@@ -375,7 +375,7 @@ def test_a_saved_model_answers_events_as_it_would_the_table(consumer, tmp_path, 
     cells = [f"{i % 5},{'pqr'[i % 3]},w{i % 4} w{i % 7},{'ab'[i % 4 > 1]}\n" for i in range(40)]
     table.write_text("size,shop,note,y\n" + "".join(cells))
     flags = ["--target", "y", "--model", model, *text]
-    streamnb("replay", table, *flags, "--save", saved)
+    streamnb("train", table, *flags, "--save", saved)
     labelled = map(json.loads, streamnb("replay", table, "--target", "y", "--events").splitlines())
     append(tmp_path / "e", [{"x": event["x"]} for event in labelled])
     consumer.run(tmp_path / "e", "--load", saved)

@@ -127,8 +127,10 @@ def test_bad_usage(tickets, tmp_path):
     assert "a pipe" in CliRunner().invoke(main, arguments, input="t,y\n1,a\n").stderr
 
 
-@pytest.mark.parametrize(("model", "warned"), [("adaptive", True), ("mixed", False)])
-def test_sorted_rows_get_a_warning_where_order_matters(tmp_path, model, warned):
+@pytest.mark.parametrize(
+    ("flags", "warned"), [("--order=time", True), ("--order=auto", False), ("--model=mixed", False)]
+)
+def test_sorted_rows_get_a_warning_where_order_matters(tmp_path, flags, warned):
     (tmp_path / "f").write_text("size,y\n" + "1.5,a\n" * 20 + "2.5,b\n" * 20)
-    result = run(tmp_path / "f", "--target", "y", "--model", model, "--save", tmp_path / "m")
+    result = run(tmp_path / "f", "--target", "y", flags, "--save", tmp_path / "m")
     assert ("sorted by class" in result.stderr) == warned

@@ -1,13 +1,14 @@
 """A table of doubles that can grow, shrink and be stored."""
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.string cimport memmove, memset
+from libc.string cimport memcpy, memmove, memset
 
 from ..support.memory cimport close_gap, resized
 from ..support.values cimport array_bytes, require, stored_array, stored_length
 
 
 @cython.final
+@cython.no_gc
 cdef class Grid:
     """New rows and columns hold zeros."""
 
@@ -21,12 +22,30 @@ cdef class Grid:
     def __sizeof__(self):
         return self.capacity * sizeof(double)
 
+    cdef int reserve(self, Py_ssize_t rows) except -1:
+        """Make room for this many rows, as scratch memory."""
+        return _reserve(self, rows * self.width)
+
     cdef int set_rows(self, Py_ssize_t rows) except -1:
         _reserve(self, rows * self.width)
         if rows > self.rows:
             memset(self.row(self.rows), 0, (rows - self.rows) * self.width * sizeof(double))
         self.rows = rows
         return 0
+
+    cdef int append(self, double value) except -1:
+        """Add a row that begins with this value."""
+        self.set_rows(self.rows + 1)
+        self.row(self.rows - 1)[0] = value
+        return 0
+
+    cdef void clear(self) noexcept:
+        memset(self.values, 0, self.rows * self.width * sizeof(double))
+
+    cdef Grid copy(self):
+        cdef Grid twin = Grid(self.rows, self.width)
+        memcpy(twin.values, self.values, self.rows * self.width * sizeof(double))
+        return twin
 
     cdef int widen(self, Py_ssize_t width) except -1:
         cdef Py_ssize_t i
@@ -70,11 +89,14 @@ cdef class Grid:
         self.capacity = rows * self.width
         return 0
 
-    cdef int load_list(self, object data, Py_ssize_t most) except -1:
-        """Take up to `most` stored feature values, one a row."""
-        cdef Py_ssize_t rows = stored_length(data, sizeof(double))
+    cdef int load_rows(self, object data, Py_ssize_t most) except -1:
+        cdef Py_ssize_t rows = stored_length(data, max(self.width, 1) * sizeof(double))
         require(rows <= most, "an array is too long")
-        self.load(data, rows)
+        return self.load(data, rows)
+
+    cdef int load_list(self, object data, Py_ssize_t most) except -1:
+        """Take up to `most` stored rows of feature values."""
+        self.load_rows(data, most)
         return self.require_within(-1e100, 1e100)
 
     cdef int require_within(self, double low, double high) except -1:

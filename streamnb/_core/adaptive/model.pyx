@@ -1,97 +1,169 @@
-"""AdaptiveNB's engine: a row's score is a weighted sum of terms, and the weights are learned."""
-from libc.math cimport log
+"""AdaptiveNB's engine: which ensemble answers, and what each learns from a row."""
+from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from ..engine.clock cimport scale_at
 from ..engine.engine cimport Engine
-from ..likelihoods.likelihood cimport Likelihood, Scores
-from ..engine.posterior cimport to_probabilities
 from ..engine.removal cimport Removal
+from ..likelihoods.likelihood cimport Likelihood, Scores
+from ..support.values cimport require
+from .committee cimport LIVE
+from .constants cimport HEAVIEST_STEP, LONGEST_DELAY, REHEARSALS_PER_ROW, FEWEST_KEPT
+from .ensemble cimport Ensemble
+from .expert cimport RECENT, Setting
 from .grid cimport Grid
+from .label_order cimport LabelOrder
+from .lag cimport Lag
 from .mixer cimport Family
-from .roster cimport Roster
-from .sources cimport Source
-from .terms cimport MEMORIES, NEAR, RECENT, TERMS, WIDE, Setting
-from .timeline cimport VALUE, Lag, Timeline, track_at
+from .rehearsal cimport Rehearsal
+from .sources cimport Source, Sources
 
-cdef double LONGEST_DELAY = 2048  # rows; by then the fading memories have all but turned over
-cdef double HEAVIEST_STEP = 100   # a heavier row trains the weights as if it weighed this
-cdef double LEAST_ALPHA = 1e-6    # terms must stay finite
+from .migration import from_format_1
+
+ORDERS = ("auto", "time", "none")
+
+cdef enum:
+    AUTO, TIME, NONE
+
+cdef double LEAST_ALPHA = 1e-6  # terms must stay finite
+# The dense state of one feature, and what each class adds to it. docs/adaptive.md has the parts.
+cdef double FEATURE_BYTES = 6000, CLASS_BYTES = 2000
 
 
 cdef class AdaptiveEngine(Engine):
-    cdef Roster roster
+    """Whatever moves classes or features drops the lag, which then starts again from now."""
+
+    cdef int ordering
     cdef Py_ssize_t delay
-    cdef Grid blocks   # a row of terms for the whole row, then one for each of its features
-    cdef Grid sums     # one row: the scores that they add up to
+    cdef double byte_limit
+
+    cdef Sources sources
+    cdef Ensemble live
+    cdef Lag lag             # None while labels come at once
+    cdef Rehearsal rehearsal
+    cdef LabelOrder label_order
+    cdef bint unsampled      # whether it has learned rows that the reservoir was never offered
+    cdef bint settled        # whether it answers as if frozen, until it learns again
+
     # A row is usually learned straight after it was predicted, and its terms are then reused.
-    cdef bint reusable
-    cdef int64_t reusable_at  # the engine's clock
+    cdef Ensemble weighed    # that has the terms of the row gathered; None if none has
+    cdef int64_t weighed_at  # the engine's clock
 
     def __cinit__(self):
-        self.roster = Roster(self.features)
-        self.blocks = Grid(0, 0)
-        self.sums = Grid(0, 1)
+        self.begin()
 
     def _start(self, *arguments):
         Engine._start(self, *arguments)
         with self.lock:
-            self.context.row_by_row = True
-            self.reusable = False
-            self.roster = Roster(self.features)
+            self.begin()
 
-    def _set_delay(self, double rows):
-        self.delay = round(min(rows, LONGEST_DELAY))
-        self.reusable = False  # Any assignment of an option comes here, and one may evict.
-
-    def _mute(self, terms):
-        """Silence terms, given as (family, place), to measure what they are worth."""
-        with self.lock:
-            for family, place in terms:
-                (<Family?>self.roster.families[family]).gains[range(TERMS)[place]] = 0
-            self.reusable = False
-
-    cdef int score_row(self, double* scores) except -1:
-        self.weigh(self.roster.timeline, self.roster.gather())
-        memcpy(scores, self.sums.values, self.sums.rows * sizeof(double))
-        return self.shift_prior(scores)
-
-    cdef int weigh(self, Timeline timeline, bint same_row) except -1:
-        """Fill `blocks` and `sums` for the row gathered, from what this timeline knows."""
-        cdef Roster roster = self.roster
-        cdef Py_ssize_t i, n_classes = self.context.n_classes, size = roster.row.rows
-        cdef double alpha = max(self.context.alpha, LEAST_ALPHA)
-        cdef Source source
-        cdef double* block
-        if (same_row and self.reusable and timeline is roster.timeline
-                and alpha == timeline.setting.alpha and n_classes == self.sums.rows
-                and self.reusable_at == self.context.clock.rows):
-            return 0
-        self.reusable = False
-        timeline.setting.alpha = alpha
-        if self.blocks.width != n_classes * TERMS:
-            self.blocks = Grid(0, n_classes * TERMS)
-        self.blocks.rows = self.sums.rows = 0
-        self.blocks.set_rows(1 + size)
-        self.sums.set_rows(n_classes)
-
-        timeline.write_row_terms(roster.row, self.blocks.row(0))
-        roster.weights.family.settle(self.blocks.row(0), n_classes, 1)
-        roster.weights.add_scores(self.blocks.row(0), self.sums.values)
-        # Features repeat each other's evidence, so the more there are, the less each counts.
-        cdef double share = (<double>max(size, 1)) ** -0.4
-        for i in range(size):
-            source = <Source>roster.ordered[i]
-            block = self.blocks.row(1 + i)
-            source.write_terms(track_at(timeline, roster.row, i), roster.row.row(i)[VALUE],
-                               &timeline.setting, share, block)
-            source.weights.add_scores(block, self.sums.values)
-        self.reusable = timeline is roster.timeline
-        self.reusable_at = self.context.clock.rows
+    cdef int begin(self) except -1:
+        self.context.row_by_row = True
+        self.sources = Sources(self.features)
+        self.live = Ensemble(LIVE, None, self.context.clock.half_life)
+        self.rehearsal = Rehearsal(self.sources, self.classes, self.live)
+        self.label_order = LabelOrder()
+        self.lag = self.weighed = None
+        self.unsampled = self.settled = False
         return 0
 
-    cdef int shift_prior(self, double* scores) except -1:
+    def _adapt(self, str order, double label_delay, double max_bytes):
+        """Take the options after any assignment."""
+        with self.lock:
+            self.weighed = None
+            self.delay = round(min(label_delay, LONGEST_DELAY))
+            self.byte_limit = max_bytes
+            before, self.ordering = self.ordering, ORDERS.index(order)
+            if before != self.ordering:
+                self.prepare(INFINITY)
+
+    def _freeze(self):
+        Engine._freeze(self)
+        self._settle()
+
+    def _settle(self):
+        with self.lock:
+            self.settled = True
+            self.prepare(INFINITY)
+
+    def _mute(self, terms):
+        """Silence the terms whose names begin in one of these ways, to measure their worth."""
+        with self.lock:
+            self.weighed = None
+            for ensemble in (self.live, self.rehearsal.ensemble):
+                for family in (<Ensemble>ensemble).families.values():
+                    (<Family>family).mute(tuple(terms))
+
+    @property
+    def _relies_on_order(self):
+        return self.answering() is self.live
+
+    cdef Ensemble answering(self):
+        if self.ordering == NONE or not self.unsampled and (
+                self.settled or self.ordering == AUTO and not self.label_order.is_trusted()):
+            return self.rehearsal.ensemble
+        return self.live
+
+    cdef int prepare(self, double most_rehearsals) except -1:
+        """After any change that can decide which ensemble answers."""
+        self.align()
+        self.weighed = None
+        if self.answering() is not self.live:
+            return self.rehearsal.prepare(most_rehearsals)
+        return self.rehearsal.restart(False) if self.rehearsal.active else 0
+
+    cdef int align(self) except -1:
+        """Make room for the engine's new classes, and forget the features that it has dropped."""
+        cdef Py_ssize_t n_classes = self.context.n_classes
+        cdef double alpha = max(self.context.alpha, LEAST_ALPHA)
+        self.live.setting.alpha = self.rehearsal.ensemble.setting.alpha = alpha
+        if self.live.setting.n_classes < n_classes:
+            self.weighed = None
+            for ensemble in self.ensembles():
+                (<Ensemble>ensemble).cover(n_classes)
+            self.rehearsal.reservoir.cover(n_classes)
+            self.label_order.counts.set_rows(n_classes)
+        if self.sources.generation != self.features.generation and (gone := self.sources.prune()):
+            self.lag = self.weighed = None
+            for place in reversed(gone):
+                self.live.drop_feature(place)
+                self.rehearsal.ensemble.drop_feature(place)
+            self.rehearsal.reservoir.drop_features(gone)
+            self.rehearsal.restart(self.rehearsal.active)
+        return 0
+
+    cdef list ensembles(self):
+        return [self.live, self.rehearsal.ensemble] + ([self.lag.ensemble] if self.lag else [])
+
+    cdef Source add_source(self, Likelihood feature):
+        cdef Source source = self.sources.add(feature)
+        cdef Ensemble ensemble
+        for ensemble in self.ensembles():
+            ensemble.add_committee(source.family, feature, ensemble.on_features)
+        return source
+
+    cdef int gather(self) except -1:
+        self.align()
+        if not self.sources.gather() or self.weighed_at != self.context.clock.rows:
+            self.weighed = None
+        return 0
+
+    cdef int weigh(self, Ensemble ensemble) except -1:
+        if self.weighed is not ensemble:
+            self.weighed = None
+            ensemble.weigh(self.sources.row)
+            self.weighed, self.weighed_at = ensemble, self.context.clock.rows
+        return 0
+
+    cdef int score_row(self, double* scores) except -1:
+        cdef Ensemble ensemble = self.answering()
+        self.gather()
+        self.weigh(ensemble)
+        memcpy(scores, ensemble.sums.values, self.context.n_classes * sizeof(double))
+        return self.shift_prior(ensemble, scores)
+
+    cdef int shift_prior(self, Ensemble ensemble, double* scores) except -1:
         """With `priors`, trade the class frequencies that the scores have adapted to for those.
 
         They are the recent ones. A class too rare to show there keeps near its lasting share.
@@ -99,112 +171,160 @@ cdef class AdaptiveEngine(Engine):
         cdef Py_ssize_t c
         cdef Scores given
         cdef double lasting, share, total = 0, recent_total = 0
-        cdef Setting* setting = &self.roster.timeline.setting
-        cdef const double* recent = self.roster.timeline.sequence.counts.row(0) + RECENT
-        if self.classes.priors is not None:
+        cdef Setting setting = self.live.setting
+        if ensemble is not self.live:
+            self.rehearsal.shift_prior(scores)
+        elif self.classes.priors is not None:
             given = Scores(self.context.n_classes)
             self.classes.log_priors(given.values)
             for c in range(given.size):
                 total += self.classes.weights[c]
-                recent_total += recent[c * MEMORIES]
+                recent_total += setting.totals.row(c)[RECENT]
             for c in range(given.size):
                 lasting = max(self.classes.weights[c] / total, 1e-100)
-                share = (recent[c * MEMORIES] + setting.unit[RECENT]) / (
+                share = (setting.totals.row(c)[RECENT] + setting.unit[RECENT]) / (
                     recent_total + setting.unit[RECENT] / lasting)
                 scores[c] += given.values[c] - log(share)
         return 0
 
-    cdef int learn_row(self, int32_t c, double w) except -1:
-        """The weights learn first, from a prediction that this row has had no part in."""
-        cdef Roster roster = self.roster
-        cdef Py_ssize_t i
-        cdef double true_weight = w / self.context.clock.scale
-        cdef bint same_row = roster.gather()
-        cdef bint predictable = self.classes.weights[c] > 0
-        cdef Timeline known_then = self.timeline_at_prediction()
-        if predictable:
-            self.weigh(known_then, same_row)
-            self.train(c, min(true_weight, HEAVIEST_STEP))
-            known_then.train_metric(c, min(true_weight, HEAVIEST_STEP))
-        self.reusable = False
-        if roster.row.rows < self.features.row_size:
-            roster.adopt([<Likelihood>self.features.row[i] for i in range(self.features.row_size)])
-            roster.gather()
-        Engine.learn_row(self, c, w)
-        roster.timeline.learn(roster.row, c, true_weight, predictable and roster.lag is None)
-        if roster.lag is not None:
-            roster.lag.push(roster.row, c, true_weight)
-        return 0
-
-    cdef Timeline timeline_at_prediction(self):
-        cdef Roster roster = self.roster
-        cdef Timeline copy
-        if self.delay == 0:
-            roster.lag = None
-            return roster.timeline
-        if roster.lag is None:
-            copy = roster.timeline.blank()
-            copy.load(roster.timeline.dump())
-            roster.lag = Lag(copy)
-        roster.lag.catch_up(self.delay)
-        return roster.lag.timeline
-
-    cdef void train(self, int32_t c, double w) noexcept:
-        """One step down the log loss of the scores in `sums`, which are used up."""
-        cdef Py_ssize_t i
-        cdef double* errors = self.sums.values
-        to_probabilities(errors, self.sums.rows)
-        errors[c] -= 1
-        for i in range(self.sums.rows):
-            errors[i] *= w
-        self.roster.weights.train(self.blocks.row(0), errors)
-        for i in range(self.roster.row.rows):
-            (<Source>self.roster.ordered[i]).weights.train(self.blocks.row(1 + i), errors)
-        for family in self.roster.families.values():
-            (<Family>family).step()
-
-    cdef int unlearn_row(self, int32_t c, const Removal* removal) except -1:
-        self.reusable = False
-        self.roster.gather()
-        cdef double true_weight = removal.weight / scale_at(&self.context.clock, removal.age)
-        self.roster.timeline.unlearn(self.roster.row, c, true_weight, removal.age)
-        return Engine.unlearn_row(self, c, removal)
-
     cdef list explain_row(self, object x):
-        cdef Roster roster = self.roster
+        cdef Ensemble ensemble = self.answering()
         cdef Source source
-        self.weigh(roster.timeline, roster.gather())
-        cdef Scores prior = Scores(self.context.n_classes), similar = Scores(prior.size)
-        cdef Scores own
-        cdef Py_ssize_t c, term
-        for c in range(prior.size):
-            for term in range(TERMS):
-                (similar.values if term in (NEAR, WIDE) else prior.values)[c] += (
-                    roster.weights.weight(c, term) * self.blocks.row(0)[c * TERMS + term])
-        self.shift_prior(prior.values)
-        cdef list parts = [("prior", None, prior.to_list())]
-        cdef dict lines = {source: 1 + i for i, source in enumerate(roster.ordered)}
-        for source in roster.held:
-            own = Scores(prior.size)
-            source.weights.add_scores(self.blocks.row(lines[source]), own.values)
-            name = source.feature.name
-            parts.extend([(name, *part) for part in
-                          source.explain(x[name], &roster.timeline.setting, own.to_list())])
-        if roster.timeline.components.n_near:
-            parts.append(("similar rows", None, similar.to_list()))
+        cdef Scores shift = Scores(self.context.n_classes)
+        self.gather()
+        self.weigh(ensemble)
+        self.shift_prior(ensemble, shift.values)
+        row = {source.place: (source.feature.name, x[source.feature.name])
+               for source in self.sources.held}
+        parts = ensemble.explain(list(row), row)
+        parts[0] = "prior", None, [a + b for a, b in zip(parts[0][2], shift.to_list())]
         return parts
 
+    cdef int check_room(self, Py_ssize_t new_classes, Py_ssize_t new_features) except -1:
+        cdef Py_ssize_t n_classes = self.context.n_classes + new_classes
+        cdef Py_ssize_t n_features = len(self.features.known) + new_features
+        cdef double size = n_features * (FEATURE_BYTES + CLASS_BYTES * n_classes)
+        if size > self.byte_limit:
+            raise ValueError(
+                f"{n_features:,} features and {n_classes:,} classes would take about {size:,.0f} "
+                f"bytes, more than max_bytes={self.byte_limit:.0f}; is an id or a token used as a "
+                "feature name or a label?")
+        return 0
+
+    cdef int learn_row(self, int32_t c, double w) except -1:
+        """The weights learn first, from a prediction that this row has had no part in."""
+        cdef double true_weight = w / self.context.clock.scale
+        self.gather()
+        cdef Grid row = self.sources.row
+        self.label_order.observe(c)
+        # A burst would only teach the weights to repeat the last label.
+        cdef bint trains = self.classes.weights[c] > 0 and (
+            self.ordering == TIME or not self.label_order.in_burst())
+        cdef Ensemble known_then = self.ensemble_at_prediction()
+        if trains:
+            self.weigh(known_then)
+            known_then.train(row, c, min(true_weight, HEAVIEST_STEP))
+        if row.rows < self.features.row_size:
+            for feature in self.sources.newcomers():
+                self.add_source(feature)
+            self.sources.gather()
+        Engine.learn_row(self, c, w)
+        self.live.learn(row, c, true_weight, trains and self.lag is None)
+        if self.lag is not None:
+            self.lag.push(row, c, true_weight)
+        self.rehearsal.offer(c, true_weight)
+        self.settled = False
+        self.unsampled = self.unsampled and not self.is_sampled()
+        return self.prepare(REHEARSALS_PER_ROW)
+
+    cdef Ensemble ensemble_at_prediction(self):
+        if self.delay == 0:
+            self.lag = None
+            return self.live
+        if self.lag is None:
+            self.lag = Lag(self.live)
+        self.lag.ensemble.setting.alpha = self.live.setting.alpha
+        self.lag.catch_up(self.delay)
+        return self.lag.ensemble
+
+    cdef bint is_sampled(self) noexcept:
+        """Whether the reservoir can stand for nearly all that was learned."""
+        cdef Py_ssize_t c
+        cdef double weight, everything = 0, covered = 0
+        for c in range(self.context.n_classes):
+            weight = self.classes.weights[c] / self.context.clock.scale
+            everything += weight
+            if self.rehearsal.reservoir.offered.values[c] >= min(weight / 2, 4 * FEWEST_KEPT):
+                covered += weight
+        return covered >= 0.95 * everything
+
+    cdef int unlearn_row(self, int32_t c, const Removal* removal) except -1:
+        self.gather()
+        self.weighed = None
+        cdef double true_weight = removal.weight / scale_at(&self.context.clock, removal.age)
+        self.live.unlearn(self.sources.row, c, true_weight, removal.age)
+        self.rehearsal.withdraw(c)
+        return Engine.unlearn_row(self, c, removal)
+
     cdef int drop_class(self, int32_t c) except -1:
-        self.reusable = False
-        self.roster.drop_class(c)
+        self.align()
+        self.lag = self.weighed = None
+        self.live.drop_class(c)
+        self.rehearsal.ensemble.drop_class(c)
+        self.rehearsal.reservoir.drop_class(c)
+        self.label_order.drop_class(c)
         return Engine.drop_class(self, c)
 
-    cdef int merge_extra(self, Engine other, const int32_t* classes, double factor) except -1:
-        self.reusable = False
-        return self.roster.merge((<AdaptiveEngine?>other).roster, classes)
+    cdef int merge_extra(self, Engine engine, const int32_t* classes, double factor) except -1:
+        cdef AdaptiveEngine other = <AdaptiveEngine?>engine
+        cdef Source ours, theirs
+        cdef Grid places = Grid(0, 1)
+        self.lag = None
+        self.align()
+        other.align()
+        for theirs in other.sources.by_place:
+            feature = self.features.by_name[theirs.feature.name]
+            ours = self.sources.by_feature.get(feature) or self.add_source(feature)
+            places.append(ours.place)
+        self.live.merge(other.live, places, classes)
+        self.label_order.merge(other.label_order, classes)
+        self.rehearsal.merge(
+            other.rehearsal, places, classes, self.context.clock.rows - other.context.clock.rows)
+        self.settled = False
+        self.unsampled = (self.unsampled or other.unsampled) and not self.is_sampled()
+        return self.prepare(INFINITY)
 
     cdef object dump_extra(self):
-        return self.roster.dump()
+        cdef Source source
+        self.align()
+        positions = {feature: i for i, feature in enumerate(self.features.known)}
+        return {
+            "features": [positions[source.feature] for source in self.sources.by_place],
+            "live": self.live.dump(),
+            "lag": None if self.lag is None else self.lag.dump(),
+            "label_order": self.label_order.dump(),
+            "rehearsal": self.rehearsal.dump(),
+            "unsampled": self.unsampled,
+            "settled": self.settled,
+        }
 
     cdef int load_extra(self, object state) except -1:
-        return self.roster.load(state)
+        """The engine has loaded its classes and features."""
+        self.align()
+        if "timeline" in state:
+            state = from_format_1(state, [
+                (<Likelihood>feature).kind for feature in self.features.known])
+        require(sorted(state["features"]) == list(range(len(self.features.known))),
+                "the weights do not match the features")
+        for position in state["features"]:
+            self.add_source(self.features.known[position])
+        self.live.load(state["live"])
+        if state["lag"] is not None:
+            self.lag = Lag(self.live, {**state["lag"]})
+        self.unsampled = state["unsampled"] and self.context.n_classes > 0
+        self.settled = state["settled"]
+        if "rehearsal" in state:
+            self.label_order.load({**state["label_order"]})
+            self.rehearsal.load({**state["rehearsal"]})
+        return self.prepare(0) if self.answering() is not self.live and (
+            not self.rehearsal.active) else 0

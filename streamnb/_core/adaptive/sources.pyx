@@ -1,130 +1,81 @@
-"""Each kind of feature as a source of terms: from the engine's likelihood, and from its track."""
-from libc.math cimport sqrt
+"""The engine's features as the experts see them: each with a place, a family and a number."""
+cimport cython
 from libc.stdint cimport uint64_t
 
-from ..tokens.bag cimport Token
 from ..likelihoods.gaussian cimport Gaussian
-from ..tokens.keys cimport FLOAT, INTEGER, SHORT, Key, key_value, tag_of
-from ..likelihoods.likelihood cimport Scores
-from ..likelihoods.multinomial cimport complement_scores, multinomial_scores
-from ..tokens.postings cimport count_in
-from ..likelihoods.token_likelihood cimport Smoothing, TokenLikelihood
 from ..likelihoods.text_views cimport TextViews
-from .terms cimport (BELL, COMPLEMENT, COUNTED, LASTING, MULTINOMIAL, TERMS, bell_terms, leaning)
-from .tracks cimport LevelTrack, NumberTrack
-
-cdef enum:
-    PIECES = 2  # the view of a text whose tokens mean little to a reader
-
-
-cdef Source new_source(Likelihood feature, dict families):
-    cdef Source source
-    if isinstance(feature, Gaussian):
-        source, family = NumberSource(), "number"
-    elif feature.kind == "categorical":
-        source, family = LevelSource(), "level"
-    else:
-        source, family = TokenSource(), "tokens"
-    source.feature = feature
-    source.weights = Weights(families[family])
-    return source
+from ..likelihoods.token_likelihood cimport TokenLikelihood
+from ..support.values cimport require
+from ..tokens.bag cimport Bag
+from ..tokens.keys cimport FLOAT, INTEGER, SHORT, Key, key_value, tag_of
+from .fingerprint cimport fingerprint_of_bits, stir
 
 
 cdef class Source:
-    cdef Track new_track(self):
-        return Track()
-
     cdef double value(self) noexcept:
-        """The value held, as the number that its track learns."""
+        """The value held, as the number that the experts get."""
         return 0
 
     cdef bint has_changed(self) noexcept:
         """Whether what is held may differ since the last call, even if `value` does not."""
         return False
 
-    cdef int write_terms(self, Track track, double value, const Setting* setting, double share,
-                         double* block) except -1:
-        """Fill a zeroed block for the value held. `share` is what one of many features counts."""
-        raise NotImplementedError
+    cdef object keep(self):
+        """What `hold` needs beside the number, as plain data."""
+        return None
 
-    cdef list explain(self, object value, const Setting* setting, list scores):
-        """Split the feature's scores into pairs of (value or token, scores)."""
-        return [(value, scores)]
+    cdef int hold(self, double value, object kept) except -1:
+        """Make the feature hold an earlier value again. No code of the user's runs."""
+        raise NotImplementedError
 
 
 cdef class NumberSource(Source):
-    cdef Track new_track(self):
-        return NumberTrack()
+    def __cinit__(self):
+        self.family = "number"
 
     cdef double value(self) noexcept:
         return (<Gaussian>self.feature).x
 
-    cdef int write_terms(self, Track track, double value, const Setting* setting, double share,
-                         double* block) except -1:
-        cdef Gaussian lasting = <Gaussian>self.feature
-        if lasting.n_moments < setting.n_classes:
-            lasting.cover(setting.n_classes)
-        bell_terms(lasting.moments, setting.n_classes, value, lasting.context.clock.scale,
-                   block + BELL)
-        track.write_terms(value, setting, block)
-        self.weights.family.settle(block, setting.n_classes, share)
-        return 0
+    cdef int hold(self, double value, object kept) except -1:
+        return self.feature.read_number(value)
 
 
 cdef class LevelSource(Source):
-    cdef Track new_track(self):
-        return LevelTrack()
+    def __cinit__(self):
+        self.family = "level"
 
     cdef double value(self) noexcept:
         return _fingerprint((<TokenLikelihood>self.feature).bag.tokens[0].key)
 
-    cdef int write_terms(self, Track track, double value, const Setting* setting, double share,
-                         double* block) except -1:
-        """The engine's table overrules the track at the lasting memory: it knows every level."""
-        cdef TokenLikelihood lasting = <TokenLikelihood>self.feature
-        cdef Py_ssize_t c
-        cdef double count, everything = 0
-        track.write_terms(value, setting, block)
-        lasting.table.cover(setting.n_classes)
-        lasting.table.look_up(lasting.bag)
-        cdef int id = lasting.bag.tokens[0].id
-        for c in range(setting.n_classes):
-            everything += lasting.table.sums[c].total
-        for c in range(setting.n_classes):
-            count = count_in(&lasting.table.postings[id], c) if id >= 0 else 0
-            block[c * TERMS + COUNTED + LASTING] = leaning(
-                count, lasting.table.sums[c].total, everything, lasting.context.clock.scale,
-                setting)
-        self.weights.family.settle(block, setting.n_classes, share)
-        return 0
+    cdef object keep(self):
+        return key_value((<TokenLikelihood>self.feature).bag.tokens[0].key)
+
+    cdef int hold(self, double value, object kept) except -1:
+        (<TokenLikelihood>self.feature).bag.clear()
+        return (<TokenLikelihood>self.feature).bag.add(kept, 1)
 
 
 cdef double _fingerprint(Key key) noexcept:
-    """52 bits that stand for a level. Unlike its hash, they are the same in every process."""
     cdef uint64_t state = 0
     cdef unsigned char byte
     cdef bytes spelled
     if tag_of(key) <= SHORT:
-        state = _stir(_stir(state, key.low), key.high)
+        state = stir(stir(state, key.low), key.high)
     elif tag_of(key) in (INTEGER, FLOAT):
-        state = _stir(_stir(state, key.low), tag_of(key))
+        state = stir(stir(state, key.low), tag_of(key))
     else:
         try:
             spelled = str(key_value(key)).encode("utf-8", "replace")
         except Exception:  # An object that cannot be printed still has its lasting counts.
             return 0
         for byte in spelled:
-            state = _stir(state, byte)
-    return state >> 12
-
-
-cdef inline uint64_t _stir(uint64_t state, uint64_t word) noexcept:
-    state = (state ^ word) * 0x9E3779B97F4A7C15ULL
-    return state ^ state >> 29
+            state = stir(state, byte)
+    return fingerprint_of_bits(state)
 
 
 cdef class TokenSource(Source):
-    """Text, counts or a set. Each view of it has a multinomial and a complement term."""
+    def __cinit__(self):
+        self.family = "tokens"
 
     cdef bint has_changed(self) noexcept:
         if not isinstance(self.feature, TextViews):
@@ -133,75 +84,102 @@ cdef class TokenSource(Source):
         (<TextViews>self.feature).changed = False
         return changed
 
-    cdef list views(self):
-        if isinstance(self.feature, TextViews):
-            return [self.feature, *(<TextViews>self.feature).views]
-        return [self.feature]
-
-    cdef int write_terms(self, Track track, double value, const Setting* setting, double share,
-                         double* block) except -1:
-        cdef TokenLikelihood view
+    cdef object keep(self):
+        if isinstance(self.feature, TextViews) and (<TextViews>self.feature).text is not None:
+            return str((<TextViews>self.feature).text)
+        cdef Bag bag = (<TokenLikelihood>self.feature).bag
         cdef Py_ssize_t i
-        cdef double length
-        for i, view in enumerate(self.views()):
-            length = _prepare(view)
-            _write_tokens(view, view.bag.tokens, view.bag.size, length, setting, block + 2 * i)
-        self.weights.family.settle(block, setting.n_classes, 1)
-        return 0
+        bag.fold()
+        return {key_value(bag.tokens[i].key): bag.tokens[i].count for i in range(bag.size)}
 
-    cdef list explain(self, object value, const Setting* setting, list scores):
-        """A part per word and pair, and one valued None for the pieces and for any clipping."""
-        cdef TokenLikelihood view
-        cdef Scores block, own
-        cdef Py_ssize_t i, j, c, n = setting.n_classes
-        cdef double length
-        cdef list parts = []
-        for i, view in enumerate(self.views()[:PIECES]):
-            length = _prepare(view)
-            for j in range(view.bag.size):
-                if i and view.bag.tokens[j].id < 0:
-                    continue
-                block, own = Scores(n * TERMS), Scores(n)
-                _write_tokens(view, &view.bag.tokens[j], 1, length, setting, block.values + 2 * i)
-                self.weights.family.settle(block.values, n, 1)
-                self.weights.add_scores(block.values, own.values)
-                parts.append((key_value(view.bag.tokens[j].key), own.to_list()))
-                scores = [scores[c] - own.values[c] for c in range(n)]
-        if max(map(abs, scores)) > 1e-12:
-            parts.append((None, scores))
-        return parts
+    cdef int hold(self, double value, object kept) except -1:
+        if isinstance(kept, str):
+            return self.feature.read(kept)
+        return TokenLikelihood.read(<TokenLikelihood>self.feature, kept)
 
 
-cdef double _prepare(TokenLikelihood view) except -1:
-    """Look up the tokens held, and return the Euclidean length of the known ones' counts."""
-    cdef Smoothing unused
-    cdef Py_ssize_t i
-    cdef double squares = 0
-    view.bag.fold()
-    view.prepare(&unused)
-    for i in range(view.bag.size):
-        if view.bag.tokens[i].id >= 0:
-            squares += view.bag.tokens[i].count * view.bag.tokens[i].count
-    return sqrt(squares)
+@cython.final
+cdef class Sources:
+    def __cinit__(self, Features features not None):
+        self.features = features
+        self.generation = features.generation
+        self.by_place, self.by_feature = [], {}
+        self.held, self.ordered, self.row = [], [], Grid(0, 2)
 
+    cdef bint gather(self) except -1:
+        """Fill `row` from the features held that have a source. True if it is the same again."""
+        cdef Py_ssize_t i
+        cdef Source source
+        cdef double value
+        cdef bint same = len(self.held) == self.features.row_size
+        for i in range(len(self.held) if same else 0):
+            same &= (<Source>self.held[i]).feature is <Likelihood>self.features.row[i]
+        if not same:
+            _arrange(self)
+        for i in range(self.row.rows):
+            source = <Source>self.ordered[i]
+            value = source.value()
+            same &= not source.has_changed() and value_in(self.row, i) == value
+            self.row.row(i)[VALUE] = value
+        return same
 
-cdef void _write_tokens(TokenLikelihood view, const Token* tokens, Py_ssize_t n, double length,
-                        const Setting* setting, double* terms) noexcept:
-    """Tokens repeat each other's evidence, so their sum is divided by the row's length."""
-    cdef Py_ssize_t c, term, n_classes = setting.n_classes
-    cdef double* scratch = view.scratch.values
-    cdef double* scores = scratch + 2 * n_classes
-    cdef Smoothing smoothing = Smoothing(0, view.table.vocabulary.size, False)
-    for term in range(2 if length else 0):
-        for c in range(n_classes):
-            scores[c] = 0
-        smoothing.alpha = setting.alpha * view.context.clock.scale
-        if term == MULTINOMIAL:
-            smoothing.alpha *= 0.1
-            multinomial_scores(view.table, tokens, n, &smoothing, n_classes, scratch, scores)
+    cdef list newcomers(self):
+        """The features held that have no source. Names, not their order, decide the places."""
+        held = [<Likelihood>self.features.row[i] for i in range(self.features.row_size)]
+        return sorted([each for each in held if each not in self.by_feature], key=_spelling)
+
+    cdef Source add(self, Likelihood feature):
+        cdef Source source
+        if isinstance(feature, Gaussian):
+            source = NumberSource()
         else:
-            smoothing.alpha *= 0.5
-            complement_scores(view.table, tokens, n, &smoothing, n_classes, scratch, scores)
-        for c in range(n_classes):
-            # Complement scores differ less from class to class.
-            terms[c * TERMS + term] = scores[c] / length * (2 if term == COMPLEMENT else 1)
+            source = LevelSource() if feature.kind == "categorical" else TokenSource()
+        source.feature, source.place = feature, len(self.by_place)
+        self.by_place.append(source)
+        self.by_feature[feature] = source
+        return source
+
+    cdef list prune(self):
+        """Forget the features that the engine has dropped, and return the places they had."""
+        cdef Source source
+        cdef list gone = [source.place for source in self.by_place if not source.feature.known]
+        self.generation = self.features.generation
+        if gone:
+            self.by_place = [source for source in self.by_place if source.feature.known]
+            self.by_feature = {source.feature: source for source in self.by_place}
+            for place, source in enumerate(self.by_place):
+                source.place = place
+            self.held, self.ordered = [], []
+            self.row.set_rows(0)
+        return gone
+
+
+def _spelling(Likelihood feature):
+    return str(feature.name), isinstance(feature.name, str)
+
+
+def _place(Source source):
+    return source.place
+
+
+cdef int _arrange(Sources sources) except -1:
+    cdef Py_ssize_t i
+    found = [sources.by_feature.get(<Likelihood>sources.features.row[i])
+             for i in range(sources.features.row_size)]
+    cdef list held = [source for source in found if source is not None]
+    cdef list ordered = sorted(held, key=_place)
+    sources.row.set_rows(len(held))
+    sources.held, sources.ordered = held, ordered
+    for i in range(len(ordered)):
+        sources.row.row(i)[PLACE] = (<Source>ordered[i]).place
+    return 0
+
+
+cdef Grid stored_row(object data, Py_ssize_t n_features):
+    cdef Grid row = Grid(0, 2)
+    cdef Py_ssize_t i
+    row.load_list(data, n_features)
+    for i in range(row.rows):
+        require((place_in(row, i - 1) + 1 if i else 0) <= row.row(i)[PLACE] < n_features,
+                "a kept row has an unknown feature")
+    return row

@@ -101,7 +101,7 @@ def learn(Engine engine not None, Rows rows not None, labels, codes, weights=Non
     cdef Labels targets = Labels(labels, codes, rows.size)
     cdef Array w = None if weights is None else Array(weights, "d", sizeof(double))
     cdef Pacer pacer = Pacer()
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, new_classes = 0
     cdef int32_t code
     cdef Columnwise bulk
     engine.check_writable()
@@ -109,12 +109,12 @@ def learn(Engine engine not None, Rows rows not None, labels, codes, weights=Non
         raise ValueError(f"there are {rows.size} rows but {w.size} weights")
     with engine.lock:
         engine.features.begin()
-        if _check_targets(engine, targets, w):
+        if _check_targets(engine, targets, w, &new_classes):
             bulk = find_columnwise(
                 engine.features, rows, engine.context.n_classes + len(targets.labels), True)
             if bulk is not None:
                 return _learn_at_once(engine, bulk, targets, w)
-        _check_rows(engine, rows, pacer)
+        _check_rows(engine, rows, new_classes, pacer)
         engine.features.begin()
         rows.restart()
         for i in range(rows.size):
@@ -132,9 +132,9 @@ cdef inline double _weight(Array w, Py_ssize_t i) except -1:
     return (<double*>w.at(i))[0]
 
 
-cdef bint _check_targets(Engine engine, Labels targets, Array w) except -1:
-    """Refuse a bad label or weight. True if no weight is zero."""
-    cdef Py_ssize_t i = 0, new = 0, zeros = 0
+cdef bint _check_targets(Engine engine, Labels targets, Array w, Py_ssize_t* new) except -1:
+    """Refuse a bad label or weight, and count the new classes. True if no weight is zero."""
+    cdef Py_ssize_t i = 0, zeros = 0
     cdef int32_t code
     cdef bytearray flags = bytearray(len(targets.labels))
     cdef char* checked = flags
@@ -143,15 +143,15 @@ cdef bint _check_targets(Engine engine, Labels targets, Array w) except -1:
             zeros += _weight(w, i) == 0
             code = targets.code(i)
             if not checked[code] and targets.index(engine, code) < 0:
-                engine.classes.check_new(targets.labels[code], new)
-                new += 1
+                engine.classes.check_new(targets.labels[code], new[0])
+                new[0] += 1
             checked[code] = True
     except (TypeError, ValueError) as error:
         raise _about_row(i, error) from error.__cause__
     return zeros == 0
 
 
-cdef int _check_rows(Engine engine, Rows rows, Pacer pacer) except -1:
+cdef int _check_rows(Engine engine, Rows rows, Py_ssize_t new_classes, Pacer pacer) except -1:
     cdef Py_ssize_t i = 0
     rows.restart()
     try:
@@ -159,6 +159,7 @@ cdef int _check_rows(Engine engine, Rows rows, Pacer pacer) except -1:
             if i & BREATH == BREATH:
                 pacer.breathe(True)
             rows.read(engine.features, i, True)
+            engine.check_growth(new_classes)
     except (TypeError, ValueError) as error:
         raise _about_row(i, error) from error.__cause__
     return 0
@@ -271,6 +272,7 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
                     engine.classes.check_new(targets.labels[code], 0)
                 engine.features.begin()
                 rows.read(engine.features, i, True)
+                engine.check_growth(c < 0)
             except (TypeError, ValueError) as error:
                 refused.append((i, error))
                 continue

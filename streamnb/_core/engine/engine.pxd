@@ -32,6 +32,12 @@ cdef class Engine:
             raise TypeError("a frozen model cannot learn: use the one that it was copied from")
         return 0
 
+    cdef inline int check_growth(self, Py_ssize_t new_classes) except -1:
+        """For a row that was read to be learned."""
+        if new_classes or self.features.arrivals:
+            self.check_room(new_classes, len(self.features.arrivals))
+        return 0
+
     cdef object own_label(self, object y)
 
     # The steps of an event, for the row that `features` holds. The caller has the lock.
@@ -47,6 +53,7 @@ cdef class Engine:
 
     # What a model with more than the textbook's state overrides.
     cdef int score_row(self, double* scores) except -1
+    cdef int check_room(self, Py_ssize_t new_classes, Py_ssize_t new_features) except -1
     cdef int learn_row(self, int32_t c, double w) except -1
     cdef int check_unlearn_row(self, int32_t c, const Removal* removal) except -1
     cdef int unlearn_row(self, int32_t c, const Removal* removal) except -1

@@ -85,6 +85,7 @@ cdef class Engine:
                 self.classes.check_new(y, 0)
             self.features.begin()
             self.features.read(x, True)
+            self.check_growth(c < 0)
             self.learn_held(y, c, weight)
         finally:
             self.lock.release()
@@ -279,6 +280,10 @@ cdef class Engine:
         self.classes.log_priors(scores)
         return self.gaussians.score(self.features, scores)
 
+    cdef int check_room(self, Py_ssize_t new_classes, Py_ssize_t new_features) except -1:
+        """Raise ValueError if the model must not grow by this much."""
+        return 0
+
     cdef int learn_row(self, int32_t c, double w) except -1:
         """`w` is positive and in stored units. A new class has just been added with weight 0."""
         self.gaussians.learn(self.features, c, w)
@@ -346,7 +351,7 @@ cdef class Engine:
         return self.classes.drop(c)
 
     cdef int merge_extra(self, Engine other, const int32_t* classes, double factor) except -1:
-        """Called once the other's classes exist here, before any weight or feature is merged."""
+        """Called after the classes and features are merged."""
         return 0
 
     cdef object dump_extra(self):

@@ -108,12 +108,11 @@ def merge(Engine engine not None, Engine other not None):
 
 cdef int _check_merge(Engine engine, Engine other) except -1:
     cdef Likelihood ours, theirs
-    cdef Py_ssize_t new = 0
+    cdef Py_ssize_t new_classes = 0, new = 0
     for label in other.classes.labels:
         if engine.classes.find(label) < 0:
-            engine.classes.check_new(label, new)
-            new += 1
-    new = 0
+            engine.classes.check_new(label, new_classes)
+            new_classes += 1
     for theirs in other.features.known:
         ours = engine.features.by_name.get(theirs.name)
         if ours is None:
@@ -126,7 +125,7 @@ cdef int _check_merge(Engine engine, Engine other) except -1:
     if len(engine.features.known) + new > engine.context.max_features:
         raise ValueError("cannot merge: together the models have more features than "
                          f"max_features={engine.context.max_features}")
-    return 0
+    return engine.check_room(new_classes, new) if new_classes or new else 0
 
 
 cdef int _merge(Engine engine, Engine other) except -1:
@@ -144,7 +143,6 @@ cdef int _merge(Engine engine, Engine other) except -1:
             classes[c] = engine.classes.find(label)
             if classes[c] < 0:
                 classes[c] = engine.classes.add(label)
-        engine.merge_extra(other, classes, factor)
         for c in range(other.context.n_classes):
             engine.classes.weights[classes[c]] += factor * other.classes.weights[c]
         for theirs in other.features.known:
@@ -153,6 +151,7 @@ cdef int _merge(Engine engine, Engine other) except -1:
                 ours = engine.features.make(theirs.name, theirs.kind)
                 engine.features.add(ours)
             ours.merge(theirs, classes, factor)
+        engine.merge_extra(other, classes, factor)
     finally:
         PyMem_Free(classes)
     if clock.half_life:

@@ -1,0 +1,83 @@
+# The tuned constants of AdaptiveNB. Each expert's first weights are beside it in catalog.pyx.
+
+cdef enum:
+    MAX_BINS = 24        # of a histogram
+    RANGE_ROWS = 256     # the latest values of a number, from which its range is measured
+    MAX_LEVELS = 128     # exact values, or levels in the fading memories
+    PROTOTYPES = 256
+    NEAREST = 24         # prototypes that vote
+    MAX_AXES = 1024      # features that take part in distances and crosses
+    MAX_CROSSES = 32
+    MAX_ARITY = 5        # features in a cross
+    CROSS_CELLS = 1024   # combinations of levels that a cross keeps
+    CROSS_WINDOW = 1024  # latest rows, whose errors are searched and which a new cross starts from
+    SEARCH_ROWS = 512    # of those, the most that a search looks at
+    CANDIDATES = 192     # crosses that it tries
+    RESERVOIR_ROWS = 4096
+    FEWEST_KEPT = 64     # rows in the reservoir, however large they are
+
+cdef extern from *:
+    # Memories
+    const double RECENT_HALF_LIFE "350.0"  # rows
+    const double FAST_HALF_LIFE "16.0"  # rows
+    const double LONGEST_DELAY "2048.0"  # rows; by then the fading memories have turned over
+
+    # Terms
+    const double DILUTION "0.4"  # each of a row's n features counts n ** -DILUTION
+    const double CLIP "8.0"  # no term may put a class further than this below its best
+    const double CELL_PRIOR "3.0"  # imaginary rows in a bin or level, split as all rows are
+    const double CLASS_PRIOR "0.5"  # imaginary rows of each class
+    const double VARIANCE_PRIOR "4.0"  # imaginary rows that pull a class's variance to all's
+    const double MEAN_PRIOR "0.4"  # and its mean
+    const double WIDEST_SLOPE "4.0"  # standard deviations
+    const double MULTINOMIAL_ALPHA "0.1"  # smoothing of a token's count in a class
+    const double COMPLEMENT_ALPHA "0.5"  # and in the other classes
+    const double COMPLEMENT_GAIN "2.0"  # complement scores differ less from class to class
+
+    # Weights, by AdaGrad
+    const double FAMILY_RATE "0.03"  # of the part that all features of a kind share
+    const double OWN_RATE "0.06"  # of a feature's own part
+    const double CLASS_RATE "0.04"  # of its correction per class
+    const double SQUARES_KEPT "0.9999"  # per step, so that learning never stops
+    const double SQUARES_FLOOR "0.1"  # damps the first steps
+    const double NEGLIGIBLE "1e-3"  # an error too small to be worth a class's correction
+    const double HEAVIEST_STEP "100.0"  # a heavier row trains as if it weighed this
+
+    # Prototypes
+    const double FARTHEST "9.0"  # the most that one number adds to a squared distance
+    const double OTHER_LEVEL "2.0"  # what another level adds: as much as a random number does
+    const double WIDE_SHARPNESS "2.5"  # over the mean distance; the narrow kernel has 4 times it
+    const double FREE_VOTE "0.02"  # what every class gets for nothing
+    const double FOLLOW "0.25"  # the least share of the way that a prototype moves toward a row
+    const double RELEVANCE_RATE "0.3"  # of the log of a feature's relevance to distance
+    const double RELEVANCE_LIMIT "5.0"  # of that log
+
+    # Crosses
+    const double NOTABLE_ERROR "0.01"  # a search leaves out rows predicted better than this
+    const double SEARCH_GROWTH "0.25"  # by this share the gap between searches grows
+    const double SEARCH_GAP "256.0"  # rows; the longest gap while they find something
+    const double LONGEST_SEARCH_GAP "4096.0"  # and otherwise
+    const double SIGNIFICANCE "3.0"  # standard deviations by which a cross must explain errors
+    const double RESIDUAL_PRIOR "0.3"  # squared error imagined in each cell of a candidate
+    const double CROSS_WEIGHT "0.15"  # that a new cross starts with
+    const double CROSSES_PER_SEARCH "4.0"  # at most
+    const double CROSS_PRIOR "1.0"  # imaginary rows in a cell of a cross
+
+    # The order of the labels
+    const double SHARE_HALF_LIFE "50.0"  # rows, of the shares that predict an ordered stream
+    const double RUN_EVIDENCE "4.0"  # the most that one run of a label says for order, in nats
+    const double TURNS "3.0"  # runs that each class can have in sorted files
+    const double EVIDENCE_KEPT "1000.0"  # spare nats, which carry trust over a quiet spell
+    const double BURST_SURPRISE "18.0"  # nats; a run this unlikely when shuffled is a burst
+    const double PRECEDENT "3.0"  # in an ordered one, plus this many times the record
+    const double HABIT "8.0"  # such runs, after which an ordered stream has no bursts
+    const double RECOVERY "2.0"  # rows of doubt for each row of a burst
+    const double LONGEST_RECOVERY "1500.0"  # rows
+
+    # Rehearsal
+    const double RESERVOIR_BYTES "8e6"  # roughly, at most
+    const double REHEARSALS "3.0"  # owed for each row that enters the reservoir
+    const double MOST_OWED "3.0"  # rehearsals for each row in it
+    const double REHEARSALS_PER_ROW "32.0"  # the most that learning one row waits for
+    const double TURNOVER "0.25"  # of the reservoir, after which its bins are laid out anew
+    const double RECENCY "0.0"  # a row's chance of being kept grows with this power of its number

@@ -1,0 +1,1 @@
+"""One expert a file. `../catalog.pyx` lists them."""

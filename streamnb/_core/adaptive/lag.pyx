@@ -1,0 +1,45 @@
+"""What the live ensemble knew some rows ago, which is what a late label's prediction came from."""
+cimport cython
+
+from ..support.values cimport require
+from .committee cimport LAGGING, Committee
+from .expert cimport LASTING
+from .sources cimport stored_row
+
+from collections import deque
+
+
+@cython.final
+cdef class Lag:
+    def __cinit__(self, Ensemble live not None, dict state=None):
+        """From `dump`'s state, or else as a copy of the live ensemble."""
+        self.ensemble = Ensemble(LAGGING, live, live.clocks[LASTING].half_life)
+        self.waiting = deque()
+        self.ensemble.load(_without_borrowed(live.dump(), self.ensemble) if state is None
+                           else state["ensemble"])
+        for data, c, w in () if state is None else state["waiting"]:
+            require(0 <= c < live.setting.n_classes and 0 < w <= 1e31,
+                    "a waiting row has a wrong class or weight")
+            self.push(stored_row(data, len(live.on_features)), c, w)
+
+    cdef int push(self, Grid row, int32_t c, double w) except -1:
+        self.waiting.append((row.copy(), c, w))
+        return 0
+
+    cdef int catch_up(self, Py_ssize_t delay) except -1:
+        while len(self.waiting) > delay:
+            row, c, w = self.waiting.popleft()
+            self.ensemble.learn(row, c, w, False)
+        return 0
+
+    cdef dict dump(self):
+        return {"ensemble": self.ensemble.dump(),
+                "waiting": [[(<Grid>row).dump(), c, w] for row, c, w in self.waiting]}
+
+
+cdef dict _without_borrowed(dict state, Ensemble ensemble):
+    for committee, experts in zip(ensemble.on_row + ensemble.on_features,
+                                  [*state["on_row"].values(), *state["on_features"]]):
+        for name in experts.keys() - (<Committee>committee).own.keys():
+            del experts[name]
+    return state

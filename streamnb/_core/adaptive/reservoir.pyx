@@ -1,0 +1,207 @@
+"""A bounded random sample of each class's rows, with as equal shares as the classes allow.
+
+Each row draws an exponential key, divided by its weight, and a class keeps its smallest keys
+(Efraimidis and Spirakis). So two samples merge by keeping the smallest of both. The draws are a
+hash of the row's number in its class: runs and restarts are the same.
+"""
+cimport cython
+from libc.math cimport M_LN2, log
+from libc.string cimport memcmp
+
+from ..support.values cimport require
+from .constants cimport FEWEST_KEPT, RECENCY, RESERVOIR_BYTES, RESERVOIR_ROWS
+from .fingerprint cimport fingerprint_of_bits, stir
+from .sources cimport PLACE, VALUE, place_in, stored_row, value_in
+
+from heapq import heapify, heappop, heappush
+
+
+@cython.final
+@cython.no_gc
+cdef class Example:
+    pass
+
+
+cdef Example new_example(Grid row, tuple kept, int32_t c, double weight, double born, double key):
+    cdef Example example = Example.__new__(Example)
+    example.row, example.kept, example.c = row, kept, c
+    example.weight, example.born, example.key = weight, born, key
+    example.size = 16 * row.rows
+    for value in kept:
+        if isinstance(value, (str, bytes)):
+            example.size += len(value)
+        elif isinstance(value, dict):
+            example.size += 64 * len(value)
+    return example
+
+
+@cython.final
+cdef class Reservoir:
+    def __cinit__(self, double half_life):
+        self.half_life = half_life
+        self.capacity = RESERVOIR_ROWS
+        if half_life:  # It must not hold rows that are to be forgotten.
+            self.capacity = <Py_ssize_t>min(max(3 * half_life, 2), RESERVOIR_ROWS)
+        self.slots, self.vacant, self.heaps = [], [], []
+        self.offered = Grid(0, 1)
+
+    cdef double next_key(self, int32_t c, double w, double now) noexcept:
+        """As a log, since ageing makes later rows ever heavier."""
+        self.offered.values[c] += 1
+        cdef double number = self.offered.values[c]
+        cdef double uniform = (
+            fingerprint_of_bits(stir(stir(stir(1, <int64_t>number), c), 1)) + 0.5) / 2.0**52
+        return log(-log(uniform) / w) - RECENCY * log(number) - _ageing(self, now)
+
+    cdef bint takes(self, int32_t c, double key) except -1:
+        """False if such a row would be the first to leave."""
+        cdef list own = self.heaps[c]
+        if not (own and _is_over(self, 1, self.size // max(self.count, 1))):
+            return True
+        return _fullest(self, c, 1) != c or key < (<Example>self.slots[own[0][1]]).key
+
+    cdef int add(self, Example example) except -1:
+        if self.vacant:
+            example.slot = heappop(self.vacant)
+            self.slots[example.slot] = example
+        else:
+            example.slot = len(self.slots)
+            self.slots.append(example)
+        heappush(self.heaps[example.c], (-example.key, example.slot))
+        self.count += 1
+        self.size += example.size
+        return 0
+
+    cdef Example surplus(self, int32_t c):
+        """The example that must leave, if any. Class c has just grown."""
+        if not _is_over(self, 0, 0):
+            return None
+        return self.slots[self.heaps[_fullest(self, c, 0)][0][1]]
+
+    cdef Example find(self, Grid row, tuple kept, int32_t c):
+        cdef Example example
+        for example in self.slots:
+            if (example is not None and example.c == c and example.row.rows == row.rows
+                    and memcmp(example.row.values, row.values, 2 * row.rows * sizeof(double)) == 0
+                    and example.kept == kept):
+                return example
+        return None
+
+    cdef int remove(self, Example example) except -1:
+        cdef list heap = self.heaps[example.c]
+        if heap[0][1] == example.slot:
+            heappop(heap)
+        else:
+            heap.remove((-example.key, example.slot))
+            heapify(heap)
+        self.slots[example.slot] = None
+        heappush(self.vacant, example.slot)
+        self.count -= 1
+        self.size -= example.size
+        return 0
+
+    cdef list examples(self):
+        return [example for example in self.slots if example is not None]
+
+    cdef int cover(self, Py_ssize_t n_classes) except -1:
+        self.heaps += [[] for _ in range(len(self.heaps), n_classes)]
+        return self.offered.set_rows(n_classes)
+
+    cdef int drop_class(self, int32_t c) except -1:
+        cdef Example example
+        while self.heaps[c]:
+            self.remove(self.slots[self.heaps[c][0][1]])
+        for example in self.examples():
+            example.c -= example.c > c
+        del self.heaps[c]
+        self.offered.drop_row(c)
+        return 0
+
+    cdef int drop_features(self, list places) except -1:
+        """The later features move down."""
+        cdef Example example
+        cdef Py_ssize_t i
+        cdef list moved = []
+        for i, place in enumerate(places):
+            moved += [*range(len(moved) - i, place - i), None]
+        for example in self.examples():
+            old = [place_in(example.row, i) for i in range(example.row.rows)]
+            new = [moved[at] if at < len(moved) else at - len(places) for at in old]
+            self.size -= example.size
+            self.slots[example.slot] = twin = _moved(example, new)
+            self.size += (<Example>twin).size
+        return 0
+
+    cdef int merge(self, Reservoir other, Grid places, const int32_t* classes,
+                   double earlier) except -1:
+        """`earlier` rows of the engine's clock came before the other's first."""
+        cdef Example example, twin
+        cdef Py_ssize_t i
+        for i in range(other.offered.rows):
+            self.offered.values[classes[i]] += other.offered.values[i]
+        for example in other.examples():
+            twin = _moved(example, [<Py_ssize_t>places.values[place_in(example.row, i)]
+                                    for i in range(example.row.rows)])
+            twin.c = classes[example.c]
+            twin.born += earlier
+            twin.key -= _ageing(self, earlier)
+            self.add(twin)
+            while (example := self.surplus(twin.c)) is not None:
+                self.remove(example)
+        return 0
+
+    cdef dict dump(self):
+        cdef Example example
+        return {"offered": self.offered.dump(), "slots": [
+            None if example is None else [example.row.dump(), list(example.kept), example.c,
+                                          example.weight, example.born, example.key]
+            for example in self.slots]}
+
+    cdef int load(self, dict state, Py_ssize_t n_features) except -1:
+        cdef Grid row
+        self.offered.load(state["offered"], len(self.heaps))
+        self.offered.require_within(0, 2.0**61)
+        require(type(state["slots"]) is list and len(state["slots"]) <= self.capacity + 1,
+                "the reservoir has the wrong size")
+        for stored in state["slots"]:
+            if stored is None:
+                self.slots.append(None)
+                continue
+            data, kept, c, weight, born, key = stored
+            row = stored_row(data, n_features)
+            require(len(kept) in (0, row.rows) and 0 <= c < len(self.heaps) and 0 < weight <= 1e31
+                    and 0 <= born < 2**62 and abs(key) < 1e90, "a kept row is malformed")
+            self.add(new_example(row, tuple(kept), c, weight, born, key))
+        self.vacant = [slot for slot, example in enumerate(self.slots) if example is None]
+        return require(self.count <= self.capacity, "the reservoir has the wrong size")
+
+
+cdef inline double _ageing(Reservoir reservoir, double rows) noexcept:
+    return rows * M_LN2 / reservoir.half_life if reservoir.half_life else 0
+
+
+cdef inline bint _is_over(Reservoir reservoir, Py_ssize_t more, Py_ssize_t size) noexcept:
+    return reservoir.count + more > reservoir.capacity or (
+        reservoir.size + size > RESERVOIR_BYTES and reservoir.count + more > FEWEST_KEPT)
+
+
+cdef Py_ssize_t _fullest(Reservoir reservoir, Py_ssize_t c, Py_ssize_t more) except -1:
+    """The class with most examples once c has `more`; c itself on a tie."""
+    cdef Py_ssize_t k, most = len(<list>reservoir.heaps[c]) + more
+    for k in range(len(reservoir.heaps)):
+        if len(<list>reservoir.heaps[k]) > most:
+            c, most = k, len(<list>reservoir.heaps[k])
+    return c
+
+
+cdef Example _moved(Example example, list places):
+    """A copy with each line at a new place, or without it if that is None."""
+    cdef Py_ssize_t i, line
+    cdef list lines = sorted([(place, i) for i, place in enumerate(places) if place is not None])
+    cdef Grid row = Grid(len(lines), 2)
+    for i, (place, line) in enumerate(lines):
+        row.row(i)[PLACE], row.row(i)[VALUE] = place, value_in(example.row, line)
+    kept = tuple([example.kept[line] for _, line in lines]) if example.kept else ()
+    cdef Example twin = new_example(row, kept, example.c, example.weight, example.born, example.key)
+    twin.slot = example.slot
+    return twin
