@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+from streamnb._schema.schema import DECLARED
 from streamnb._schema.schema import Schema as Layout
 
 from .conversion import Chunk, Converter
@@ -174,7 +175,9 @@ class Table:
         features = [column.name for column in layout.features] if layout else []
         target = options.target or (layout.target if layout else None)
         ignored = [one.name for one in layout.columns if one.kind == "ignored"] if layout else []
-        request = Request(options, self._labelled, target, features, [*self._wanted, *ignored])
+        declared = layout is not None and all(one.reason == DECLARED for one in layout.features)
+        extra = [*self._wanted, *ignored]
+        request = Request(options, self._labelled, target, features, extra, declared)
         self._sources.append(Source(path))
         return Sheet(Opening(self._sources[-1], request, self.problems))
 

@@ -72,7 +72,8 @@ def test_choosing_a_worksheet(read, make):
     sheets = {name: [["x", "y"], [1, name]] for name in ("hidden", "May", "June")}
     book = make.workbook(blank=[], **sheets)
     got = read(book, target="y")
-    assert got.rows == [(1, "May")] and "'May', 'June', and the first is read" in got.said
+    assert got.rows == [(1, "May")] and "'May', 'June', and 'May' is read" in got.said
+    assert read(make.workbook(notes=[["Exported"]], **sheets), target="y").rows == [(1, "May")]
     assert read(book, target="y", sheet="june").rows == [(1, "June")]
     with pytest.raises(ReadError, match=r"no sheet 'July'.*'June'"):
         read(book, target="y", sheet="July")

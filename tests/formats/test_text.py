@@ -69,6 +69,8 @@ def test_an_item_that_is_no_object_is_a_bad_row(read):
         (' {"x": 2}]', "row 2: a comma"),
         (', {"x": oops, "y": "b"}, {"x": 3}]', "row 2: Expecting value near 'oops"),
         (']\n[{"x": 2, "y": "b"}]', "outside the array"),
+        (",\n]\n", "row 2: a comma follows the last row"),
+        (', {"x": no}]', "row 2: Expecting value near 'no"),
         ("]]", "outside the array"),
         (", " + "[" * 200_000, "nested too deeply"),
     ],
@@ -176,3 +178,39 @@ def test_a_delimiter_is_suggested_only_where_it_would_work(read):
             with pytest.raises(ReadError) as refusal:
                 read(text, target=target)
             assert "--delimiter" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "      x  y\n" + "".join(f"{n:<2}  1.5  a\n{n + 1:<2}  2.5  b\n" for n in range(0, 12, 2)),
+        "x\xa0\xa0\xa0 y\n1.5\xa0 a\n2.5\xa0 b\n",
+        "| x | y |\n|--:| --- |\n| 1.5 | a |\n| 2.5 | b |\n",
+    ],
+    ids=["a printed frame", "from a web page", "Markdown"],
+)
+def test_a_pasted_table(read, text):
+    got = read(text, target="y")
+    assert (set(got.rows), got.skipped) == ({(1.5, "a"), (2.5, "b")}, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"data": [{"x": 1, "y": "a"}, {"x": 2, "y": "b"}]}', "one JSON document"),
+        ('{"x": {"0": 1, "1": 2}, "y": {"0": "a", "1": "b"}}', "orient='records'"),
+        ("1 price:3 size:2.5\n0 price:4 size:1\n", "pairs such as 'size:2.5'"),
+        ("1 1:3:0.5 2:7:1\n0 1:4:0.5 2:8:1\n", "pairs such as '2:7:1'"),
+    ],
+)
+def test_a_format_that_only_looks_familiar_is_refused(read, text, cause):
+    with pytest.raises(ReadError, match=cause):
+        read(text, target="y")
+
+
+def test_a_model_from_fasttext_predicts_plain_lines_and_tables(put, run):
+    put("__label__rail the night train\n__label__sea our boat\n", "t")
+    run("train t --model multinomial --save m")
+    for rows in ("a train, at night\nboat\n", "id,Text\n1,train\n2,boat\n"):
+        answers = run(f"predict m {put(rows)} --json").stdout.splitlines()
+        assert [json.loads(answer)["prediction"] for answer in answers] == ["rail", "sea"]

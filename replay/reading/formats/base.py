@@ -24,6 +24,7 @@ class Request:
     target: str | None = None  # as a flag or a saved model names it
     features: Sequence[str] = ()  # those of a saved model or of an earlier file
     extra: Sequence[str] = ()  # other columns that a command or a saved model names
+    declared: bool = False  # whether the kinds of `features` were declared by their file
 
     @property
     def expected(self) -> list[str]:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from streamnb._schema.dates import look_like_dates
 from streamnb._schema.numerals import is_number
 from streamnb._schema.spellings import Missing, name_key
 
@@ -24,9 +25,10 @@ _EVEN = 0.9  # the share of rows that spaces must divide alike, where no header 
 # Columns aligned with spaces, perhaps with a rule under the header. Where two or more divide
 # the cells, a cell may hold a single one.
 _MARGINS = (r"(?m)^[-= \t]*--[-= \t]*+$|^[ \t]++|(?<![ \t])[ \t]++$", "")
+_PASTED = ("\xa0", " ")  # A web page pads with spaces that do not break.
 _ALIGNED = (
-    Dialect("\t", rewrites=(_MARGINS, (r"[ \t]{2,}", "\t"))),
-    Dialect(" ", rewrites=(_MARGINS, ("\t", " "))),
+    Dialect("\t", rewrites=(_PASTED, _MARGINS, (r"[ \t]{2,}", "\t"))),
+    Dialect(" ", rewrites=(_PASTED, _MARGINS, ("\t", " "))),
 )
 
 
@@ -79,6 +81,11 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
         records = _records(lines, skip, dialect)
     if not records:
         raise ReadError(f"{name} is empty")
+    if not given and dialect.delimiter == " " and _are_pairs(records):
+        raise ReadError(
+            f"{name} has rows of pairs such as {shown(records[0].cells[-1])}. Those are not cells, "
+            "nor are they LIBSVM's, which are an index, a colon and a number"
+        )
     if request.labelled and not given and (mark := _rare_delimiter(records)):
         raise ReadError(
             f"{name} has one column, in which every line has {mark!r} equally often. If that "
@@ -100,7 +107,7 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
     has_header = options.header
     if has_header is None:
         has_header = named is not None or _looks_like_header(name, first, body, problems)
-    if has_header and _has_row_numbers(first, body, lines):
+    if has_header and _has_row_numbers(first, body, lines, dialect):
         problems.warn(f"{name}: each row begins with its number, for which the header has no name")
         return Head(dialect, ["", *first.cells], first.extent + 1, first.end)
     if has_header:
@@ -162,6 +169,13 @@ def _rare_delimiter(records: list[_Record]) -> str | None:
         return None
     counts = {mark: {text.count(mark) for text in texts} for mark in ":~^¦"}
     return next((mark for mark, each in counts.items() if len(each) == 1 and 0 not in each), None)
+
+
+def _are_pairs(records: list[_Record]) -> bool:
+    """Whether all that follows each row's first word is name:number, and no time of day."""
+    cells = [cell for record in records for cell in record.cells[1:50]]
+    is_pair = re.compile(r"[^:]+:(\d+:)?[-+]?[\d.]+(e[-+]?\d+)?").fullmatch
+    return all(map(is_pair, cells)) and bool(cells) and not look_like_dates(cells)
 
 
 def _idle_ending(lines: list[str]) -> str:
@@ -256,11 +270,19 @@ def _first_full_record(records: list[_Record]) -> int:
     return 0
 
 
-def _has_row_numbers(header: _Record, body: list[_Record], lines: list[str]) -> bool:
-    """Whether the rows begin with "1", "2" and so on, in a cell that the header lacks, as in R."""
+def _has_row_numbers(
+    header: _Record, body: list[_Record], lines: list[str], dialect: Dialect
+) -> bool:
+    """Whether rows begin with a number that the header has no name for.
+
+    R writes "1", "2" and so on, and a printed frame leaves a gap above its row numbers.
+    """
+    if {len(record.cells) for record in body} != {len(header.cells) + 1}:
+        return False
+    if _PASTED in dialect.rewrites and lines[header.start][0].isspace():
+        return all(record.cells[0].isdecimal() for record in body)
     return any(record.cells[-1] for record in body) and all(
-        len(record.cells) == len(header.cells) + 1 and lines[record.start].startswith(f'"{number}"')
-        for number, record in enumerate(body, 1)
+        lines[record.start].startswith(f'"{number}"') for number, record in enumerate(body, 1)
     )
 
 

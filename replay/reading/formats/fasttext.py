@@ -6,7 +6,7 @@ import re
 
 from ..grid import check_cell
 from ..problems import Problems
-from .base import LineFormat, Opening, several_labels
+from .base import LineFormat, Opening, Request, several_labels
 
 _LABEL = r"(?<!\S)__label__(\S*)"
 
@@ -18,13 +18,18 @@ class FastText(LineFormat):
         super().__init__(opening)
         self.header, self.target, self.kinds = ["label", "text"], "label", {"text": "text"}
         self._labelled = opening.request.labelled
+        if opening.options.format is None and "__label__" not in "".join(opening.lines()[:50]):
+            opening.problems.warn(
+                f"{self.name}: each line is read as one text, as in the model's fastText file. "
+                "--format settles it"
+            )
 
     @classmethod
     def has_lines(cls, lines: list[str], opening: Opening) -> bool:
         top = [line for line in lines[:50] if line.strip() and not line.startswith("```")]
         labelled = [line for line in top if re.search(r"(?<!\S)__label__[^\s,;|]+\s", line)]
         if labelled[:1] != top[:1] or 2 * len(labelled) <= len(top):
-            return False
+            return bool(top) and _are_plain_texts(top, opening.request)
         # Labels so spelled may also fill one column of a tab-separated table.
         tabs, options = {line.count("\t") for line in top}, opening.options
         as_table = options.header is not None or options.delimiter == "\t"
@@ -40,3 +45,12 @@ class FastText(LineFormat):
         if len(labels) > 1 and self._labelled:
             raise several_labels(labels)
         return [" ".join(labels), "".join(pieces[::2])]
+
+
+def _are_plain_texts(top: list[str], request: Request) -> bool:
+    """Whether these are lines to predict, for a model from fastText, and no table with its text."""
+    options = request.options
+    is_table = options.header is not None or options.delimiter or request.extra
+    names = re.split(r"[,;|\t]", top[0].replace('"', "").lower())
+    is_asked = request.declared and not request.labelled and list(request.features) == ["text"]
+    return is_asked and not is_table and "text" not in map(str.strip, names)

@@ -74,6 +74,9 @@ class JsonArray(Format):
                 elif awaited == ",]":
                     fault = "a comma must come before it"
                     break
+                elif text[at] == "]":
+                    fault = "a comma follows the last row"
+                    break
                 else:
                     value, end, fault = _item(text, at, is_final=piece is None)
                     if end == at:
@@ -83,7 +86,7 @@ class JsonArray(Format):
             text, row = text[at:].lstrip(), row + len(values)
             yield values, size
             if piece is None and awaited != "\n":
-                fault = "the file ends before the array does"
+                fault = fault or "the file ends before the array does"
             if fault:
                 raise ReadError(f"{self.name} is not a valid JSON array at row {row}: {fault}")
             if len(text) > MAX_LINE:
@@ -97,7 +100,8 @@ def _item(text: str, at: int, *, is_final: bool) -> tuple[object, int, str]:
     try:
         value, end = DECODER.raw_decode(text, at)
     except json.JSONDecodeError as error:
-        is_cut = error.msg.startswith("Unterminated") or error.pos > len(text) - _CUT_WORD
+        sure = len(text.rstrip()) if is_final else len(text) - _CUT_WORD
+        is_cut = error.msg.startswith("Unterminated") or error.pos >= sure
         return None, at, "" if is_cut else f"{error.msg} near {shown(text[error.pos :][:50])}"
     except RecursionError:
         return None, at, "it is nested too deeply"

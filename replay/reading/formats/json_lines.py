@@ -21,10 +21,11 @@ class JsonLines(LineFormat):
     def __init__(self, opening: Opening) -> None:
         super().__init__(opening)
         lines = list(filter(has_content, opening.lines()))
-        if lines[:1] and lines[0].strip() == "{":
+        if lines and (lines[0].strip() == "{" or (len(lines) == 1 and _wraps(lines[0], opening))):
             raise ReadError(
                 f"{self.name} is one JSON document, and not an array of rows. Put one object on "
-                "each line: if the rows are under a key, with jq -c '.KEY[]'"
+                "each line: if the rows are under a key, with jq -c '.KEY[]'; from pandas, with "
+                "orient='records'"
             )
         self.header = first_keys(opening, map(_record, lines))
 
@@ -43,6 +44,14 @@ class JsonLines(LineFormat):
 def record_in(value: object) -> Record | str:
     """The flat record of a JSON value, or what is wrong with it."""
     return record_of(value) if isinstance(value, dict) else "it is not a JSON object"
+
+
+def _wraps(line: str, opening: Opening) -> bool:
+    """Whether an object has none of the names expected as a key, but has one further in."""
+    record, expected = _record(line), opening.request.expected
+    if isinstance(record, str) or not record[0].keys().isdisjoint(expected):
+        return False
+    return any(f'"{name}"' in line for name in expected)
 
 
 def _record(line: str) -> Record | str:

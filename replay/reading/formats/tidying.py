@@ -19,6 +19,7 @@ _TOTAL = re.compile(
     r"( general| général)? ?:?",
     re.IGNORECASE,
 )
+_RULE = re.compile(r" *:?--+:? *")  # A cell of the line under a Markdown table's header.
 _TITLE_LINES = 3  # How far above a repeated header its title may be.
 
 
@@ -34,7 +35,8 @@ def without_furniture(grid: Grid, header: list[str]) -> Grid:
     for row in unusual:
         cells = grid.row(row)
         filled = [cell for cell in cells if cell.strip()]
-        if not filled or (len(filled) == 1 and filled[0].startswith("```")):
+        is_rule = len(filled) == len(cells) - 2 > 1 and all(map(_RULE.fullmatch, filled))
+        if not filled or is_rule or (len(filled) == 1 and filled[0].startswith("```")):
             dropped.append(row)
         elif [name_key(cell).strip('"') for cell in cells] == keys:
             dropped.append(row)

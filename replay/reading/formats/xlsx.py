@@ -11,11 +11,12 @@ from itertools import chain, islice
 from typing import Any
 
 from streamnb._schema.records import cell_text
+from streamnb._schema.spellings import name_key
 
 from ..compression import ZIP, check_member
 from ..grid import GRID_CELLS, Grid, check_cell
 from ..options import LOOK_ROWS, MAX_LINE
-from ..problems import ReadError, listed
+from ..problems import ReadError, listed, shown
 from ..source import BLOCK
 from ..spellings import match_column
 from .base import Format, Opening
@@ -24,6 +25,7 @@ from .delimited import Delimited
 # XML cannot hold these characters, so no cell needs quotes, and a line's number is its row's.
 _BETWEEN, _LINE_END = "\x01", "\x02"
 _MOST_ROWS = 1 << 20  # as in Excel
+_HEAD_ROWS = 50  # in which a header is sought
 _MOST_HELD = 1 << 28  # bytes of XML outside the worksheets, such as shared texts, read whole
 _SMALL, _MOST_PACKED = 1 << 23, 100  # More bytes than this may be zipped at most so many times.
 
@@ -114,7 +116,7 @@ def _cell(cell: Any, decimal: str | None) -> str:
 
 
 def _chosen(book: Any, opening: Opening) -> Any:
-    """The worksheet named, or else the first that is shown and holds anything."""
+    """The worksheet named, or else the first shown that has an expected name, or anything."""
     names, wanted = [sheet.title for sheet in book.worksheets], opening.options.sheet
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # Some programs write them wrongly, and rows would be lost.
@@ -127,12 +129,21 @@ def _chosen(book: Any, opening: Opening) -> Any:
     ]
     if not filled:
         raise ReadError(f"{opening.name} is empty")
-    if len(filled) > 1:
-        opening.problems.warn(
-            f"{opening.name} has the sheets {listed(sheet.title for sheet in filled)}, and the "
-            "first is read. --sheet settles it"
-        )
-    return filled[0]
+    if len(filled) == 1:
+        return filled[0]
+    keys = set(map(name_key, opening.request.expected))
+    chosen = next((sheet for sheet in filled if keys & _first_cells(sheet)), filled[0])
+    opening.problems.warn(
+        f"{opening.name} has the sheets {listed(sheet.title for sheet in filled)}, and "
+        f"{shown(chosen.title)} is read. --sheet settles it"
+    )
+    return chosen
+
+
+def _first_cells(sheet: Any) -> set[str]:
+    with _quiet():
+        rows = sheet.iter_rows(max_row=_HEAD_ROWS, values_only=True)
+        return {name_key(cell[:1000]) for row in rows for cell in row if isinstance(cell, str)}
 
 
 def _has_cells(sheet: Any) -> bool:
