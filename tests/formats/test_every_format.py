@@ -51,9 +51,8 @@ def test_the_parts_that_workers_read(form, put, monkeypatch):
         return [row for each in chunks for row in zip(each.lines, *each.columns, strict=True)]
 
     monkeypatch.setattr("streamnb.replay.parallel.partitions._SMALLEST", 1)
-    client = SimpleNamespace(
-        nthreads=lambda: {"all": 9}, submit=lambda task, pure: SimpleNamespace(result=task)
-    )
+    monkeypatch.setattr("streamnb.replay.parallel.partitions.result", lambda task: task())
+    client = SimpleNamespace(nthreads=lambda: {"all": 9}, submit=lambda task, pure: task)
     paths = [put(form.write(form.rows))]
     with open_table(paths, Options("label")) as table:
         expected = rows_of(table.chunks())
