@@ -37,6 +37,10 @@ class Reading(Configured):
         kinds = {name: "ignore" if kind == "datetime" else kind for name, kind in kinds.items()}
         super()._start(context, makers, kinds, *rest)
 
+    def _clear(self) -> None:
+        super()._clear()
+        self._gate = None  # It holds the features too.
+
     def _set_schema(self, schema: Schema | None) -> None:
         self._schema = schema
         if schema is None:

@@ -23,6 +23,7 @@ from .transports.base import Outage, Payload, Sink, Source, SourceChanged
 T = TypeVar("T")
 
 _WAIT_SECONDS = 0.2  # the longest that a signal goes unnoticed
+_ANSWER_SECONDS = 0.005  # about the longest that an answer waits for others to be sent with
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 5.0
 _OUTAGE_SECONDS = 30.0  # the least that a run with `until_idle` waits for a broker
 _CHECKPOINT_BYTES = 2**23  # of events, which wait in memory and are then written in one go
@@ -69,6 +70,7 @@ class Loop:
         self._status = StatusLine(schedule.status_seconds, store.committed)
         self._stopping = False
         self._unsaved = 0
+        self._part_size = 1  # the events that are handled before their answers are sent
         self._lag: dict[str, int] = {}
         self._saved = threading.Condition()
         self._due = self._heard_at = math.inf
@@ -219,9 +221,13 @@ class Loop:
 
     def _handle(self, batch: Sequence[Payload]) -> None:
         self._unsaved += len(batch)
-        size = self._output.batch_size
-        for start in range(0, len(batch), size):
-            answers = self._batches.answer(self._store, batch[start : start + size], start)
+        start = 0
+        while part := batch[start : start + self._part_size]:
+            began = time.perf_counter()
+            answers = self._batches.answer(self._store, part, start)
+            start += len(part)
+            fitting = len(part) * _ANSWER_SECONDS / max(time.perf_counter() - began, 1e-6)
+            self._part_size = min(math.ceil(fitting), self._output.batch_size)
             for sink, records in zip((self._output, self._dead_letters), answers, strict=True):
                 if records:
                     self._deliver(partial(sink.send, records))

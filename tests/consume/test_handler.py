@@ -3,7 +3,9 @@ import datetime
 import doctest
 import json
 import math
+import os
 import random
+import signal
 import threading
 from collections import Counter
 
@@ -290,3 +292,26 @@ def test_a_label_delay_set_by_the_user_stays():
     delayed(handler, 40)
     handler.model.label_delay = 3
     assert delayed(handler, 100, start=1000) == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_while_a_thread_is_inside_the_handler_can_use_it():
+    inside, done = threading.Event(), threading.Event()
+
+    def tokenizer(text):
+        if text == "slow":
+            inside.set()
+            done.wait()
+        return [text]
+
+    handler = Handler(MixedNB(kinds={"t": "text"}, tokenizer=tokenizer))
+    handler.handle({"x": {"t": "quick"}, "y": "a"})
+    thread = threading.Thread(target=handler.handle, args=[{"x": {"t": "slow"}}])
+    thread.start()
+    inside.wait()
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(handler.handle({"x": {"t": "quick"}})["prediction"] != "a")
+    done.set()
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0

@@ -6,12 +6,13 @@ import os
 import random
 import shutil
 import signal
+import tracemalloc
 from contextlib import closing
 
 import pytest
 from kill_repeatedly import content, synthetic_events
 
-from streamnb import AdaptiveNB
+from streamnb import AdaptiveNB, MixedNB
 from streamnb.consume import Handler
 from streamnb.consume.store import checkpoint, journal
 from streamnb.consume.store import store as storing
@@ -154,3 +155,24 @@ def test_the_journal_is_synced_before_a_commit_returns(store, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_size))
     assert [commit(store)] == synced
+
+
+def test_large_events_bring_a_snapshot_however_quick_they_are(store):
+    store.record([], 2**26, 0.0)
+    store.commit(0)
+    store.close()
+    assert [path.stat().st_size for path in journal.segments(store.folder)] == [0]
+
+
+@pytest.mark.parametrize("model", [AdaptiveNB, MixedNB])
+def test_a_snapshots_child_lets_go_of_the_model(model):
+    words = " ".join(f"w{number}" for number in range(50_000))
+    tracemalloc.start()
+    try:
+        handler = Handler(model(kinds={"body": "text"}))
+        handler.handle({"x": {"body": words}, "y": "a"})
+        held = tracemalloc.get_traced_memory()[0]
+        handler._spent_model()
+        assert tracemalloc.get_traced_memory()[0] < held / 5
+    finally:
+        tracemalloc.stop()

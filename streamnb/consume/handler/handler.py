@@ -14,6 +14,7 @@ from ... import _snapshot, from_bytes
 from ..._classifier import Classifier
 from ..._schema.spellings import label_text
 from ..store import checkpoint
+from ..store.background import release_freed_memory
 from ..store.checkpoint import StrPath
 from .clock import Clock
 from .learner import Learner, log_slip
@@ -144,6 +145,17 @@ class Handler(Learner):
         yield self._state(position)
         yield _snapshot.pieces(self._model, self._model._name)
         yield from self._rows()
+
+    def _spent_model(self) -> list[bytes]:
+        """For a forked child: the pieces of the model's snapshot, in place of the model.
+
+        For as long as the child has a page, the parent's first write to it makes a copy.
+        """
+        pieces = _snapshot.pieces(self._model, self._model._name)
+        self._model._clear()
+        self._model._attach(self._reader)  # Or the reader would keep the old features.
+        release_freed_memory()
+        return pieces
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         for name, store in self._stores().items():

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import logging
 import math
-import threading
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..._answers import Answering
 from ..._classifier import Classifier
+from ..._core.engine.lock import Lock
 from ..._schema.spellings import is_absent, label_text
 from .clock import read_time
 from .events import Key, checked_text, decode, key_of
@@ -72,8 +72,7 @@ class Learner:
         self._pack = new_packer()
         self._take_model(model)
         self._set_policy(Policy())
-        self._lock = threading.Lock()
-        self._writing = threading.Lock()
+        self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
 
     @property
     def model(self) -> Classifier:

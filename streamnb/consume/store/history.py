@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ... import _snapshot
 from ..._atomic import replacing, sync_directory
@@ -52,7 +52,7 @@ class History:
 
     def add(self, version: int, model: Classifier, facts: dict[str, Any]) -> None:
         with replacing(self.path(version)) as file:
-            write_model(file, model)
+            write_gently(file, _snapshot.pieces(model, model._name))
         self.describe(version, facts)
 
     def describe(self, version: int, facts: dict[str, Any]) -> None:
@@ -71,7 +71,3 @@ class History:
     def _named(self, suffix: str) -> list[int]:
         stems = (path.stem for path in self._folder.glob(f"*.{suffix}"))
         return sorted(int(stem) for stem in stems if stem.isdecimal())
-
-
-def write_model(file: IO[bytes], model: Classifier) -> None:
-    write_gently(file, _snapshot.pieces(model, model._name))

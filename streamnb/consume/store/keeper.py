@@ -12,10 +12,10 @@ from typing import Any
 from ... import load
 from ..._classifier import Classifier
 from ..handler.handler import Entry, Handler
-from .background import BackgroundWrite
+from .background import BackgroundWrite, write_gently
 from .checkpoint import now
 from .folder import LOCK
-from .history import History, write_model
+from .history import History
 
 VERSION_SECONDS = 3600.0
 _RETRY_SECONDS = 60.0
@@ -61,8 +61,11 @@ class Keeper:
             number = self._number(handler)
             describe = partial(self._history.describe, number, _facts(handler, "hourly"))
             with handler._lock:
-                write = partial(write_model, model=handler.model)
-                writing = BackgroundWrite(self._history.path(number), write, describe)
+                writing = BackgroundWrite(
+                    self._history.path(number),
+                    lambda file: write_gently(file, handler._spent_model()),
+                    describe,
+                )
             self._writing = writing, number, handler._ticks
         except OSError as error:
             self._put_off(error)

@@ -18,8 +18,10 @@ from .keeper import Keeper
 # A snapshot is due when the journal would take this long to replay, which bounds a restart...
 REPLAY_SECONDS = 4.0
 # ...unless the state is so large that snapshots would then cost more than this share of the events.
-_SNAPSHOT_SHARE = 0.1
+_SNAPSHOT_SHARE = 0.2
 _RECORD_SECONDS = 20e-6  # to read a record, whatever is in it
+# The least that a byte counts for. A restart holds the journal in memory, however quick its events.
+_BYTE_SECONDS = REPLAY_SECONDS / 2**26
 
 log = logging.getLogger(__package__)
 
@@ -81,7 +83,7 @@ class Store:
         """Note entries that the handler has just been through, with their size and their cost."""
         self._pending += entries
         self.pending_bytes += size
-        self._pending_seconds += cpu_seconds
+        self._pending_seconds += max(cpu_seconds, size * _BYTE_SECONDS)
 
     def commit(self, position: Any) -> None:
         """Return once everything recorded, and the position after it, would outlast a crash."""
@@ -209,18 +211,11 @@ class Store:
 
 
 def _spending(handler: Handler) -> Iterator[Any]:
-    """A child's parts of a checkpoint, giving up the model as soon as it is encoded.
-
-    For as long as the child has a page, the parent's first write to it makes a copy.
-    """
-    parts = handler._parts(handler.position)
-    first = [next(parts), next(parts)]
-    handler.model._clear()
+    """A child's parts of a checkpoint, each let go of before the next is made."""
+    yield handler._state(handler.position)
+    yield handler._spent_model()
     release_freed_memory()
-    yield first.pop(0)
-    yield first.pop(0)
-    release_freed_memory()
-    yield from parts
+    yield from handler._rows()
 
 
 def _delete(paths: list[Path]) -> None:
