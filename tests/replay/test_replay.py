@@ -45,7 +45,9 @@ def test_the_command_scores_as_the_library_does(
         rows = [(x[present], y) for x, y in rows]
     expected = prequential(rows, {flags.split()[0]: model.clone()}, delay=delay, warm_up=7)
     result = scores(f"tickets.csv --target label --delay {delay} --warm-up 7 --model {flags}")
-    assert flatten({key: result[key] for key in expected}) == pytest.approx(flatten(expected))
+    shared = expected.keys() - {"columns", "target", "warnings"}  # Pairs name no column or flag.
+    got, expected = (flatten({key: each[key] for key in shared}) for each in (result, expected))
+    assert got == pytest.approx(expected)
     assert result["columns"] == {"age": "numeric", "plan": "categorical", "body": "text"}
     assert (result["rows"], result["warm_up"]) == (393, 7)
 
