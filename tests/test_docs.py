@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 # Installing and benchmarking act on the checkout, and take minutes.
 NOT_RUN = re.compile(r"^(pip install|python benchmarks/).*$", re.MULTILINE)
 
