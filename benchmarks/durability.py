@@ -27,9 +27,9 @@ from common import heading, read, report
 
 from streamnb._registry import MODELS
 from streamnb.consume import Handler
+from streamnb.replay.commands._consumer_state import _MAX_VOCABULARY
 
 KEPT_ROWS = 100_000
-DEFAULT_CAP = 1_000_000
 LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789абвгдежзийклмнопрстуфхцчшщъыьэюя"
 
 # The command, with a clock around its checkpoints. The peer is the same, saving nothing.
@@ -179,15 +179,15 @@ def cost_of(name: str, folder: Path, tokens: int, count: int) -> list[str]:
 def cost(arguments: argparse.Namespace) -> None:
     figures = ["Longest gap", "In checkpoints", "Peak memory", "Restart"]
     heading("Model", "State", *figures, "Snapshots' share of CPU", "Events/s")
-    for name in arguments.model or ["adaptive", "mixed"]:
-        count = arguments.events or (300_000 if name == "adaptive" else 1_000_000)
+    for name in arguments.model or ["adaptive"]:
+        count = arguments.events or (100_000 if name == "adaptive" else 600_000)
         with tempfile.TemporaryDirectory() as folder:
             report(f"`{name}`", *cost_of(name, Path(folder), arguments.tokens, count))
     report("Goal", "", "100 ms", "5%", "1.5", "10 s", "", "")
 
 
 def flat(arguments: argparse.Namespace) -> None:
-    count, texts = arguments.events or 10_000_000, Texts()
+    count, texts = arguments.events or 1_000_000, Texts()
     for name in arguments.model or ["adaptive"]:
         heading(f"`{name}`: events", "Median memory", "Peak memory", "State folder")
         with tempfile.TemporaryDirectory() as state:
@@ -205,7 +205,7 @@ def flat(arguments: argparse.Namespace) -> None:
 def folder_bytes(folder: Path) -> int:
     while True:
         with suppress(FileNotFoundError):
-            return sum(path.stat().st_size for path in folder.iterdir())
+            return sum(path.stat().st_size for path in folder.rglob("*"))
 
 
 def cap(arguments: argparse.Namespace) -> None:
@@ -230,7 +230,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--model", action="append", choices=["adaptive", "mixed", "multinomial"])
     parser.add_argument("--events", type=int, help="measured events, for cost and flat")
-    parser.add_argument("--tokens", type=int, default=DEFAULT_CAP, help="for cost and cap")
+    parser.add_argument("--tokens", type=int, default=_MAX_VOCABULARY, help="for cost and cap")
     arguments = parser.parse_args()
     for part in arguments.parts or parts:
         parts[part](arguments)

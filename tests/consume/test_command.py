@@ -419,3 +419,22 @@ def test_metrics_are_served_on_loopback(consumer, events):
 def test_a_missing_extra_is_named(consumer, events, monkeypatch):
     monkeypatch.setitem(sys.modules, "prometheus_client", None)
     assert '".[prometheus]"' in consumer.run(events, "--metrics", 0, code=1)
+
+
+def test_an_event_too_wide_for_memory_is_a_dead_letter_at_every_start(consumer, tmp_path):
+    def limit():  # The row would take 13 GB.
+        resource.setrlimit(resource.RLIMIT_AS, (2**32,) * 2)
+
+    wide = {f"k{number}": 1 for number in range(80_000)}
+    ordinary = [{"x": {"n": number}, "y": f"c{number}"} for number in range(77)]
+    append(tmp_path / "e", [*ordinary, {"x": wide, "y": "c1"}, {"id": 1, "x": wide}])
+    process = consumer.start(tmp_path / "e", "--follow", *OFTEN, preexec_fn=limit)
+    wait_until(lambda: len(consumer.predictions) == 78 or process.poll() is not None)
+    process.kill()
+    process.wait()
+    append(tmp_path / "e", [{"id": 1, "y": "c1"}, *ordinary])
+    assert consumer.start(tmp_path / "e", preexec_fn=limit).wait() == 0
+    handler = consumer.handler
+    assert (handler.stats()["learned"], handler.stats()["refused"]) == (154, 2)
+    assert [feature["name"] for feature in handler.model._describe()] == ["n"]
+    assert all("max_bytes" in letter["reason"] for letter in consumer.dead_letters)
