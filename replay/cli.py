@@ -24,6 +24,7 @@ _COMMANDS = (
     "merge",
     "train",
     "consume",
+    "serve",
     "history",
     "restore",
 )

@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
-from streamnb._schema.spellings import label_text
 from streamnb.consume._inner import checkpoint
 
 from .._escaping import printable
 from ..output.terminal import show_table
 from ..output.wording import evidence_text, percent, strength_text
+from ._facts import EVIDENCE, model_facts, plain
 from ._saved import open_model
 
 
@@ -22,7 +21,7 @@ from ._saved import open_model
 @click.option(
     "--top",
     type=click.IntRange(0, 1_000_000),
-    default=10,
+    default=EVIDENCE,
     metavar="N",
     help="Items of evidence per class; 10 by default.",
 )
@@ -30,34 +29,15 @@ from ._saved import open_model
 def command(path: str, top: int, as_json: bool) -> None:
     """Show a model's classes, features and strongest evidence."""
     model = open_model(path)
-    evidence = model.strongest_evidence(top) if top else {}
-    facts = {
-        "model": Inner(model).name,
-        "options": Inner(model).options(),
-        "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
-        "features": Inner(model).features(),
-        "evidence": {
-            label_text(label): [item._asdict() for item in items]
-            for label, items in evidence.items()
-        },
-    }
+    facts = model_facts(model, top)
     if len(facts["classes"]) < len(model.classes_):
         raise ValueError(f"{path}: two classes have the same text, such as 1 and '1'")
     if checkpoint.is_checkpoint(path):
         facts["consumer"] = checkpoint.describe(path)
     if as_json:
-        click.echo(json.dumps(_plain(facts)))
+        click.echo(json.dumps(plain(facts)))
     else:
         _show(facts)
-
-
-def _plain(value: Any) -> Any:
-    """Any model's names and options as JSON can hold them."""
-    if isinstance(value, dict):
-        return {label_text(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_plain(item) for item in value]
-    return value if value is None or isinstance(value, str | int | float) else repr(value)
 
 
 def _show(facts: dict[str, Any]) -> None:

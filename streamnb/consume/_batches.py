@@ -29,11 +29,7 @@ class Batches:
         self._destination = destination
         self._max_bytes = max_bytes
         self._rejected = 0
-        # Only a model from Python can have labels that JSON cannot use as keys.
-        self._has_odd_labels = not all(
-            type(label) is int or (type(label) is str and label == label_text(label))
-            for label in handler._labels.values()
-        )
+        self._has_odd_labels = has_odd_labels(handler)
 
     def answer(self, store: Store, batch: Sequence[Payload], start: int) -> tuple[Records, Records]:
         """Handle and record part of a read, from its index `start`. Gives what must go out."""
@@ -61,7 +57,7 @@ class Batches:
             unmatched = handler._unmatched
         store.record(entries, size, time.thread_time() - began)
         if self._has_odd_labels:
-            predictions = [_with_text_labels(prediction) for prediction in predictions]
+            predictions = [with_text_labels(prediction) for prediction in predictions]
         return predictions, rejects
 
     def _dead_letter(self, index: int, reason: str, payload: bytes) -> dict[str, Any]:
@@ -80,7 +76,15 @@ class Batches:
         }
 
 
-def _with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
+def has_odd_labels(handler: Handler) -> bool:
+    """Only a model from Python can have labels that JSON cannot use as keys."""
+    return not all(
+        type(label) is int or (type(label) is str and label == label_text(label))
+        for label in handler._labels.values()
+    )
+
+
+def with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
     label = prediction["prediction"]
     return prediction | {
         "prediction": label if isinstance(label, int | float | None) else label_text(label),

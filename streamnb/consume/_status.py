@@ -26,6 +26,7 @@ _COUNTERS = {
     "defaulted": "Rows given the default label",
     "wild_times": "Times in events that were not believed",
     "refused": "Bad events",
+    "overloads": "Requests that got a 503 for want of room",
     "lost": "Events that the source dropped before they were read, where it can count them",
     "gaps": "Times that the source was found to have dropped events",
 }

@@ -1,0 +1,33 @@
+"""What `inspect` and the server's /model say of a model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from streamnb._inner import Inner
+from streamnb._schema.spellings import label_text
+
+EVIDENCE = 10  # items per class
+
+
+def model_facts(model: Any, top: int = EVIDENCE) -> dict[str, Any]:
+    evidence = model.strongest_evidence(top) if top else {}
+    return {
+        "model": Inner(model).name,
+        "options": Inner(model).options(),
+        "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
+        "features": Inner(model).features(),
+        "evidence": {
+            label_text(label): [item._asdict() for item in items]
+            for label, items in evidence.items()
+        },
+    }
+
+
+def plain(value: Any) -> Any:
+    """Any model's names and options as JSON can hold them."""
+    if isinstance(value, dict):
+        return {label_text(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [plain(item) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else repr(value)

@@ -1,0 +1,133 @@
+"""Handles the events of requests as they come, and has each request wait for a shared sync."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+from ..._batches import has_odd_labels, with_text_labels
+from ..._status import StatusLine
+from ...store.store import Store
+
+_TICK_SECONDS = 0.2  # between commits that no request waits for
+_CLOCK_SECONDS = 0.01  # how stale the handler's wall clock may be
+_ENTRY_BYTES = 64  # what an entry takes in memory, whatever is in it
+
+log = logging.getLogger(__package__)
+
+
+class Stopped(Exception):
+    """Nothing more can be saved."""
+
+
+class Desk:
+    """All of it runs on the event loop, except the journal's write and sync.
+
+    The requests that are handled during one sync share the next. After any failure nothing more is
+    saved or acknowledged, since the handler may hold what the journal does not.
+    """
+
+    def __init__(self, store: Store, max_event_bytes: int, status_seconds: float) -> None:
+        self.store = store
+        self.failure: Exception | None = None
+        self._max_event_bytes = max_event_bytes
+        self._status = StatusLine(status_seconds, store.committed)
+        self._has_odd_labels = has_odd_labels(store.handler)
+        self._wanted = asyncio.Event()  # A request is waiting.
+        self._synced = asyncio.Event()  # the end of the next commit
+        self._clock_due = 0.0
+        self._closing = False
+
+    async def answer(self, events: list[bytes]) -> list[Any]:
+        """Each event's answer, or the error that refused it, once all that they changed is safe."""
+        self.check()
+        try:
+            answers, matters = self._handle(events)
+        except Exception as error:
+            self._fail(error)
+            raise Stopped(_cause(error)) from error
+        if matters:
+            await self.sync()
+        return answers
+
+    async def sync(self) -> None:
+        self.check()
+        self._wanted.set()
+        await self._synced.wait()
+        self.check()
+
+    async def run(self) -> None:
+        """Commit until `close` or a failure."""
+        store, loop = self.store, asyncio.get_running_loop()
+        while self.failure is None:
+            tick = loop.call_later(_TICK_SECONDS, self._wanted.set)
+            await self._wanted.wait()
+            tick.cancel()
+            self._wanted.clear()
+            last, synced, self._synced = self._closing, self._synced, asyncio.Event()
+            try:
+                self.check()
+                store.poll()
+                store.pass_time(idle=True)
+                # The position is kept, for a state that also has a source to go back to.
+                if store.has_chores:  # They fork, when all that is in memory is in the journal.
+                    store.commit(store.handler.position)
+                elif store.is_dirty:
+                    await loop.run_in_executor(None, store.seal(store.handler.position))
+            except Exception as error:
+                self._fail(error)
+            synced.set()
+            if last:
+                return
+            if self._status.is_due(now := time.monotonic()):
+                log.info("%s", self._status.text(store.committed, now))
+        self._synced.set()
+
+    def close(self) -> None:
+        self._closing = True
+        self._wanted.set()
+
+    def summary(self) -> str:
+        return self._status.text(self.store.committed, time.monotonic(), whole_run=True)
+
+    def _handle(self, events: list[bytes]) -> tuple[list[Any], bool]:
+        """The answers, and whether more has changed than the counts of events and predictions."""
+        store, handler = self.store, self.store.handler
+        if (began := time.perf_counter()) >= self._clock_due:
+            store.pass_time()
+            self._clock_due = began + _CLOCK_SECONDS
+        scored, kept, size = handler._scores.count, False, 0
+        answers: list[Any] = []
+        entries: list[bytes | None] = [None] * len(events)
+        for index, event in enumerate(events):
+            if len(event) > self._max_event_bytes:
+                handler._count_refusal()
+                limit = f"{self._max_event_bytes} bytes (--max-event-bytes)"
+                answers.append(OverflowError(f"the event is larger than {limit}"))
+                continue
+            try:
+                answer = handler.handle(event)
+            except (ValueError, TypeError) as error:
+                answers.append(ValueError(str(error)))  # without the frames that it holds
+                continue
+            entries[index] = event
+            size += len(event)
+            kept = kept or answer is None or answer["id"] is not None
+            answers.append(with_text_labels(answer) if answer and self._has_odd_labels else answer)
+        store.record(entries, size + _ENTRY_BYTES * len(events), time.perf_counter() - began)
+        return answers, kept or handler._scores.count > scored or handler._waiting.clock.support > 0
+
+    def check(self) -> None:
+        if self.failure is not None:
+            raise Stopped(_cause(self.failure))
+
+    def _fail(self, error: Exception) -> None:
+        self.failure = self.failure or error
+        self._wanted.set()
+
+
+def _cause(error: Exception) -> str:
+    """For a client, who is not told the server's paths."""
+    return getattr(error, "strerror", None) or type(error).__name__
