@@ -8,6 +8,7 @@ from brokers import wait_until
 
 from streamnb.consume.transports.addresses import Settings, open_source
 from streamnb.consume.transports.redis import BrokerSource
+from streamnb.consume.transports.redis.ledger import GroupInfo, Ledger, StreamInfo
 
 QUICKLY = ("--until-idle", "0", "--model", "mixed")
 
@@ -52,6 +53,24 @@ def test_what_was_trimmed_before_the_group_began_is_no_loss(server, consumer, ro
     server.send("s", rows(0, 20), maxlen=4)
     consumer.run(server.address("s"), *QUICKLY)
     assert (consumer.saved(), losses(consumer)) == (4, (0, 0))
+
+
+def test_a_newcomer_does_not_report_its_groups_old_loss(server, consumer, new_consumer, rows):
+    for burst in (rows(0, 2), rows(2, 20)):
+        server.send("s", burst, maxlen=4)
+        consumer.run(server.address("s"), *QUICKLY)
+    server.send("s", rows(20, 25))
+    (newcomer := new_consumer("newcomer")).run(server.address("s"), *QUICKLY)
+    assert (losses(consumer), newcomer.saved(), losses(newcomer)) == ((14, 1), 5, (0, 0))
+
+
+def test_a_server_that_keeps_no_counts_tells_of_a_possible_gap():
+    def audit(first):
+        stream = StreamInfo(5, None, first, b"9-0", b"9-0")  # as Redis 6.2 describes it
+        return Ledger(b"3-0").audit(stream, GroupInfo(b"3-0", None))
+
+    assert audit(b"3-0") is None
+    assert audit(b"5-0") == (None, "entries after 3-0 may have been trimmed before they were read")
 
 
 def test_a_stream_made_anew_is_a_gap(server, consumer, rows):

@@ -71,6 +71,7 @@ class Ledger:
     drift: int | None = 0  # `settled` less the server's `entries-read`
     drift_lasts: bool = False  # It has outlasted a delivery, as it does only in Redis 7.0.
     emptied: bytes = START  # before Redis 7: the newest id when the stream was last seen empty
+    is_new: bool = True  # `settled` is the server's word, which may leave out losses of long ago.
 
     def audit(self, stream: StreamInfo, group: GroupInfo) -> Gap | None:
         """What has been lost since the last audit, from the state just before a read."""
@@ -89,9 +90,11 @@ class Ledger:
             place += f" and before {stream.first.decode()}" if stream.first else ""
         elif order(stream.last or START) <= order(self.at):
             to_come, place = 0, f"up to {stream.newest.decode()}"
+            if self.is_new:
+                self.settled = None
         else:
             return None
-        before, self.settled = self.settled, stream.added - to_come
+        before, self.settled, self.is_new = self.settled, stream.added - to_come, False
         if before is None or (lost := self.settled - before) <= 0:
             return None
         return Gap(lost, f"{lost} entries were trimmed or deleted before they were read, {place}")

@@ -198,7 +198,7 @@ class BrokerSource(Stream, Source):
                 raise
             return
         if self._last == START:
-            self._ledger = Ledger(START, stream.removed)
+            self._ledger = Ledger(START, stream.removed, is_new=False)
         else:
             log.warning("%s had lost its group, now made again at %s", self.name, self.place())
 
