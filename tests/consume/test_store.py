@@ -13,6 +13,7 @@ import pytest
 from kill_repeatedly import content, synthetic_events
 
 from streamnb import AdaptiveNB, MixedNB
+from streamnb._registry import MODELS
 from streamnb.consume import Handler
 from streamnb.consume.store import checkpoint, journal
 from streamnb.consume.store import store as storing
@@ -172,7 +173,18 @@ def test_a_snapshots_child_lets_go_of_the_model(model):
         handler = Handler(model(kinds={"body": "text"}))
         handler.handle({"x": {"body": words}, "y": "a"})
         held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.reset_peak()
         handler._spent_model()
+        assert tracemalloc.get_traced_memory()[1] < 1.25 * held
         assert tracemalloc.get_traced_memory()[0] < held / 5
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", sorted(MODELS))
+def test_a_spent_model_is_stored_as_any_other(name):
+    handler = Handler(MODELS[name]())
+    for n in range(300):
+        x = {"p": f"v{n % 7}", "q": f"v{n % 5}"}
+        handler.handle({"x": {"n": n / 3} if name == "gaussian" else x, "y": f"c{n % 4}"})
+    assert handler.model.to_bytes() == b"".join(handler._spent_model())

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from ... import _snapshot, from_bytes
 from ..._classifier import Classifier
+from ..._core.tokens.table import spend_on_dumping
 from ..._schema.spellings import label_text
 from ..store import checkpoint
 from ..store.background import release_freed_memory
@@ -151,7 +152,11 @@ class Handler(Learner):
 
         For as long as the child has a page, the parent's first write to it makes a copy.
         """
-        pieces = _snapshot.pieces(self._model, self._model._name)
+        spend_on_dumping(True)
+        try:
+            pieces = _snapshot.pieces(self._model, self._model._name)
+        finally:
+            spend_on_dumping(False)
         self._model._clear()
         self._model._attach(self._reader)  # Or the reader would keep the old features.
         release_freed_memory()
