@@ -72,6 +72,7 @@ class Loop:
         self._unsaved = 0
         self._part_size = 1  # the events that are handled before their answers are sent
         self._lag: dict[str, int] = {}
+        self._lag_due = 0.0
         self._saved = threading.Condition()
         self._due = self._heard_at = math.inf
 
@@ -131,6 +132,8 @@ class Loop:
                 elif now >= self._due or store.pending_bytes >= _CHECKPOINT_BYTES:
                     self._handle(source.drain())  # No read may be under way at a checkpoint.
                     self.checkpoint()
+                if now >= self._lag_due:
+                    self._lag, self._lag_due = source.lag(), now + _WAIT_SECONDS
                 if self._status.is_due(now):
                     joining = "" if batch or source.ready else "; waiting for the broker"
                     log.info("%s%s", self._status.text(store.handler.stats(), now), joining)

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from streamnb.consume import Handler
+from streamnb.consume._inner import Loop
 from streamnb.replay.cli import main
 
 sys.path.append(str(Path(__file__).parent))  # brokers.py also serves scripts outside pytest
@@ -110,3 +111,45 @@ def new_redis(tmp_path):
 @pytest.fixture
 def server(new_redis):
     return new_redis()
+
+
+@pytest.fixture
+def streamnb():
+    """Runs a command in this process. Gives its output, and then its messages on one line."""
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.stderr
+        return result.stdout + " ".join(result.stderr.split())
+
+    return run
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `streamnb serve`, each time on the same state."""
+    from serving import Server
+
+    started = []
+
+    def start(*flags, **options):
+        started.append(Server(tmp_path, *flags, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+        each.client.close()
+
+
+@pytest.fixture
+def noted_lags(monkeypatch):
+    """The source's lag in events after each read, of a consumer that runs in this process."""
+    lags, handle = [], Loop._handle
+
+    def noting(loop, batch):
+        lags.extend(loop._source.lag().values())
+        handle(loop, batch)
+
+    monkeypatch.setattr(Loop, "_handle", noting)
+    return lags

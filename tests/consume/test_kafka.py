@@ -332,3 +332,9 @@ def test_bad_settings(consumer, address, message):
     said = consumer.run(address.format(f"127.0.0.1:{free_ports(1)[0]}"), code=2)
     assert message in said
     assert "hunter2" not in said
+
+
+def test_lag_is_what_its_partitions_have_left(consumer, kafka, topic, rows, noted_lags):
+    kafka.send(topic, rows(0, 25), partition=0)
+    consumer.run(kafka.address(topic), "--checkpoint-events", 10, *SOON)
+    assert (max(noted_lags) >= 15, max(noted_lags) <= 25, noted_lags[-1]) == (True, True, 0)

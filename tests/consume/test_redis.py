@@ -330,3 +330,9 @@ def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
 def test_bad_addresses(consumer, change, message):
     address = f"redis://127.0.0.1:{free_ports(1)[0]}/0?stream=s"
     assert message in consumer.run(*change(address), *QUICKLY, code=2)
+
+
+def test_lag_is_what_the_group_has_yet_to_read(consumer, server, rows, noted_lags):
+    server.send("s", rows(0, 25))
+    consumer.run(server.address("s"), "--checkpoint-events", 10, *QUICKLY)
+    assert list(dict.fromkeys(noted_lags)) == [15, 5, 0]

@@ -99,6 +99,10 @@ class Source(ABC):
     def place(self) -> str:
         """The cursor, for people."""
 
+    def lag(self) -> dict[str, int]:
+        """What was left after the last read, as "lag_events" or "lag_bytes". It asks no broker."""
+        return {}
+
     def confirm_ownership(self) -> None:  # noqa: B027
         """Before a checkpoint, rewind the host if what was read may pass to other consumers."""
 

@@ -184,6 +184,9 @@ class FileSource(_LineSource):
     def place(self) -> str:
         return f"line {self._line}, byte {self._offset}"
 
+    def lag(self) -> dict[str, int]:
+        return {"lag_bytes": max(0, os.fstat(self._descriptor).st_size - self._offset)}
+
     def _go_to(self, cursor: Any) -> bool:
         """Take a cursor's place in the file that is held, and say whether it fits there."""
         self._restart(*((cursor["offset"], cursor["line"]) if cursor else (0, 0)))

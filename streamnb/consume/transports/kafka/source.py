@@ -122,6 +122,14 @@ class BrokerSource(Topic, Source):
         offsets = ", ".join(f"{p}: {offset}" for p, offset in sorted(self._offsets.items()))
         return f"offsets {{{offsets}}}"
 
+    def lag(self) -> dict[str, int]:
+        unread = 0
+        for partition in self._assigned:
+            with suppress(KafkaException):
+                first, end = self._watermarks(partition)  # negative until a fetch has told them
+                unread += max(0, end - max(self._offsets.get(partition, 0), first))
+        return {"lag_events": unread} if self._joined else {}
+
     def confirm_ownership(self) -> None:
         # A checkpoint whose commit is refused would be learned again by the next owner. Committing
         # the old offsets once more does no harm, and tells whether the group takes commits now.
@@ -202,7 +210,7 @@ class BrokerSource(Topic, Source):
                     f"{self.name}: partition {partition} went back from offset "
                     f"{expected} to {offset}, so the topic was truncated or made anew"
                 )
-            elif offset > expected and self._first_kept(partition) > expected:
+            elif offset > expected and self._watermarks(partition)[0] > expected:
                 # Transactions and compaction skip offsets too, but leave the log's start alone.
                 gaps.append((partition, expected, offset))
             # The end of a partition lies past the markers of its transactions.
@@ -217,10 +225,11 @@ class BrokerSource(Topic, Source):
                 "as the broker deleted messages before they were read",
             )
 
-    def _first_kept(self, partition: int) -> int:
-        """The start of a partition's log, as the last fetch told it."""
+    def _watermarks(self, partition: int) -> tuple[int, int]:
+        """The start and the end of a partition's log, as the last fetch told them."""
         place = TopicPartition(self._topic, partition)
-        return int(self._client.get_watermark_offsets(place, cached=True)[0])
+        first, end = self._client.get_watermark_offsets(place, cached=True)
+        return first, end
 
     def _identify(self) -> None:
         topics = TopicCollection([self._topic])

@@ -117,6 +117,11 @@ class Ledger:
             if delivered:
                 self.drift_lasts = self.drift > 0
 
+    def unread(self, stream: StreamInfo, group: GroupInfo) -> int | None:
+        """The entries that the group has yet to be given, if the counts tell."""
+        read = group.read if self.settled is None else self.settled
+        return None if read is None or stream.added is None else max(0, stream.added - read)
+
     def _suspect(self, stream: StreamInfo, at: bytes) -> Gap | None:
         """With no counts, all that shows is that the last entry read is gone."""
         emptied = self.emptied

@@ -40,6 +40,7 @@ class BrokerSource(Stream, Source):
         self.name += f"&group={quote(self._group, safe=':/')}"
         self._receipt: Receipt | None = None  # from the first time that the group is joined
         self._next_sweep = 0.0
+        self._unread: int | None = None  # by the whole group
 
     def seek(self, cursor: Any) -> None:
         cursor = cursor or {"last": START, "claimed": (), "handled": 0}
@@ -93,6 +94,9 @@ class BrokerSource(Stream, Source):
     def place(self) -> str:
         return f"entry {self._last.decode()}"
 
+    def lag(self) -> dict[str, int]:
+        return {} if self._unread is None else {"lag_events": self._unread}
+
     def confirm_ownership(self) -> None:
         if not self._unacknowledged or time.monotonic() - self._held_since < self._claim_seconds:
             return
@@ -142,10 +146,12 @@ class BrokerSource(Stream, Source):
         entries: list[Any] = taken[0][1] if taken else []
         before, after = (GroupInfo.of(groups, self._group) for groups in (before, after))
         if before and after:
-            if gap := self._ledger.audit(StreamInfo.of(stream), before):
+            stream = StreamInfo.of(stream)
+            if gap := self._ledger.audit(stream, before):
                 self._host.lost(gap.size, f"{self.name}: {gap.description}")
             self._ledger.deliver([entry[0] for entry in entries])
             self._ledger.align(after, delivered=bool(entries))
+            self._unread = self._ledger.unread(stream, after)
         return entries
 
     def _taking(self, name: str, after: bytes, count: int) -> tuple[Any, ...]:
