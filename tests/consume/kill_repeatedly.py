@@ -14,6 +14,7 @@ import math
 import multiprocessing
 import os
 import random
+import re
 import signal
 import tempfile
 import time
@@ -95,8 +96,9 @@ def run(transport, kills, folder, seed=0, broker=None):
         command = [address, "--state", state, "--output", output, "--checkpoint-events", 20, *flags]
 
         def feed():
-            events.extend(islice(stream, EVENTS_PER_SEND))
-            send(events[-EVENTS_PER_SEND:])
+            if len(events) - _answered(output) < EVENTS_PER_SEND:
+                events.extend(islice(stream, EVENTS_PER_SEND))
+                send(events[-EVENTS_PER_SEND:])
 
         for life in range(kills):
             aim = None if life % 2 else list(AIMS)[(seed + life // 2) % len(AIMS)]
@@ -182,16 +184,18 @@ def _set_trap(name, prefix, turns, rng):
 
 def _keep_busy(consumer, output, feed, growth):
     """Send events as they are used up, until the consumer dies or has written `growth` bytes."""
-    start = fed_at = size = output.stat().st_size
-    deadline = time.monotonic() + PATIENCE
-    feed()
-    while consumer.is_alive() and size - start < growth:
+    start, deadline = output.stat().st_size, time.monotonic() + PATIENCE
+    while consumer.is_alive() and output.stat().st_size - start < growth:
         assert time.monotonic() < deadline, "the consumer is stuck"
-        consumer.join(0.005)
-        size, before = output.stat().st_size, size
-        if fed_at != size == before:
-            fed_at = size
-            feed()
+        feed()
+        consumer.join(0.01)
+
+
+def _answered(output):
+    """About how many events have been read, since a row's id is its place in the stream."""
+    with open(output, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 2000))
+        return max(map(int, re.findall(rb'"id":(\d+),', file.read())), default=0)
 
 
 def _open(transport, folder, stack, broker):
