@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from streamnb._inner import Inner
+from streamnb import load
+from streamnb._inner import Inner, is_snapshot
 from streamnb._schema.spellings import Spellings, fold
 
 from .._messages import warn
@@ -20,11 +21,10 @@ _ENOUGH_CELLS = 20  # Before it means something that none of them is known.
 
 
 def open_model(path: str) -> Any:
-    from streamnb import load
-    from streamnb.consume._inner import checkpoint  # The consumer is slow to import.
-
-    if not checkpoint.is_checkpoint(path):
+    if not checkpoints_among(path):
         return load(path)
+    from streamnb.consume._inner import checkpoint
+
     check_state(path)
     return checkpoint.read_model(path)
 
@@ -39,7 +39,9 @@ def check_state(path: str | os.PathLike[str]) -> None:
 
 def checkpoints_among(*paths: str) -> list[str]:
     """The files of those paths that are consumers' states, which no command may overwrite."""
-    from streamnb.consume._inner import checkpoint
+    if all(os.path.isfile(path) and is_snapshot(path) for path in paths):
+        return []
+    from streamnb.consume._inner import checkpoint  # The consumer is slow to import.
 
     return [os.fspath(checkpoint.locate(path)) for path in paths if checkpoint.is_checkpoint(path)]
 

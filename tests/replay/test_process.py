@@ -94,12 +94,14 @@ def test_a_terminal_gets_a_progress_bar(start, tickets):
     assert b"400 rows, accuracy" in shown
 
 
-def test_a_plain_replay_imports_nothing_slow(start, tickets):
-    _, log = start("replay tickets.csv --target label", "-X", "importtime").communicate()
+@pytest.mark.parametrize("line", ["replay tickets.csv --target label", "predict m tickets.csv"])
+def test_a_plain_run_imports_nothing_slow(run, start, tickets, line):
+    run("train tickets.csv --target label --model mixed --save m")
+    _, log = start(line, "-X", "importtime").communicate()
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "numpy" in imported
     slow = {"scipy", "river.metrics", "matplotlib", "jinja2", "pandas", "pyarrow", "distributed"}
-    assert not imported & slow
+    assert not imported & {*slow, "streamnb.consume"}
 
 
 def test_rate_paces_the_rows_and_changes_no_score(scores, tickets, monkeypatch, flatten):
