@@ -20,7 +20,7 @@ cdef class Covariance:
 
     # Derived from the above when it is first needed.
     cdef bint factorised
-    cdef object factor         # Cholesky's, of the covariance over `variance`; None for the identity
+    cdef object factor         # Cholesky's, of the covariance / `variance`; None for the identity
     cdef double gain           # what a stored weight in the scatter weighs in that covariance
     cdef double log_peak       # of the normal density
     cdef object operand

@@ -120,7 +120,7 @@ cdef class Covariance:
         require(n < self.weights.shape[0], "too many deviations are pending")
         self.scatter[np.tri(length, dtype=bool)] = _stored(
             state["scatter"], length * (length + 1) // 2, 1e295)
-        self.deviations.base[:n] = _stored(state["deviations"], n * length, 1e121).reshape(n, length)
+        self.deviations.base[:n].flat = _stored(state["deviations"], n * length, 1e121)
         self.weights.base[:n] = _stored(state["weights"], n, 1e120)
         self.n_pending, self.trace = n, _trace(self.scatter)
         self.change, self.noise = state["change"], state["noise"]

@@ -378,10 +378,10 @@ cdef vectorised _add_squares(const double* a, const double* b, Py_ssize_t length
                              double* result) noexcept:
     cdef double[LANES] sums
     cdef double total = 0
-    cdef Py_ssize_t j, k
+    cdef Py_ssize_t _, k
     for k in range(LANES):
         sums[k] = 0
-    for j in range(length // LANES):
+    for _ in range(length // LANES):
         for k in range(LANES):
             sums[k] += (a[k] - b[k]) * (a[k] - b[k])
         a, b = a + LANES, b + LANES

@@ -1,0 +1,64 @@
+"""An encoder's vectors by text, so that a text is encoded once for its prediction and its label."""
+
+from __future__ import annotations
+
+import reprlib
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+MOST_BYTES = 1 << 28  # At 384 numbers, more short texts than a consumer keeps waiting by default.
+_OVERHEAD = 400  # bytes for each text, beside itself and its numbers
+_TEXTS_AT_ONCE = 1024
+
+
+class Embeddings:
+    """Remembers the latest vectors, and any others for as long as a caller holds them."""
+
+    def __init__(self, encode: Callable[[list[str]], Any]) -> None:
+        self.encode = encode
+        self._by_text: WeakValueDictionary[str, Any] = WeakValueDictionary()
+        self._latest: deque[tuple[Any, int]] = deque()
+        self._size = 0
+        self._lock = threading.Lock()  # Copies of a model share this object.
+
+    def of(self, text: str) -> Any:
+        vector = self._by_text.get(text)
+        return self.of_all([text])[text] if vector is None else vector
+
+    def of_all(self, texts: Iterable[str]) -> dict[str, Any]:
+        vectors = {text: self._by_text.get(text) for text in texts}
+        new = [text for text, vector in vectors.items() if vector is None]
+        for start in range(0, len(new), _TEXTS_AT_ONCE):
+            batch = new[start : start + _TEXTS_AT_ONCE]
+            for text, row in zip(batch, self._matrix(batch), strict=True):
+                vectors[text] = row.copy()
+                self._keep(text, vectors[text])
+        return vectors
+
+    def _matrix(self, texts: list[str]) -> Any:
+        result = self.encode(list(texts))
+        try:
+            matrix = np.asarray(result)
+        except ValueError:
+            raise ValueError("the encoder gave vectors of different lengths") from None
+        if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or len(matrix) != len(texts):
+            raise ValueError(
+                f"the encoder must give a row of numbers for each text, but for {len(texts)} it "
+                f"gave {reprlib.repr(result)} of shape {matrix.shape}"
+            )
+        return matrix if matrix.dtype == np.float32 else matrix.astype(np.float64)
+
+    def _keep(self, text: str, vector: Any) -> None:
+        size = _OVERHEAD + sys.getsizeof(text) + vector.nbytes
+        with self._lock:
+            self._by_text[text] = vector
+            self._latest.append((vector, size))
+            self._size += size
+            while self._size > MOST_BYTES:
+                self._size -= self._latest.popleft()[1]
