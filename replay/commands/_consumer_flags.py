@@ -17,7 +17,7 @@ from ..evaluation.timing import Duration
 from ._deciding import answer_options
 from ._models import Number, model_options
 
-_ROLES = {kind: kind for kind in ("numeric", "categorical", "text", "datetime")} | {
+_ROLES = {kind: kind for kind in ("numeric", "categorical", "text", "datetime", "vector")} | {
     "ignore": "ignored"
 }
 _COUNT = click.IntRange(min=0)
@@ -57,6 +57,7 @@ _FLAGS = [
     _role_flag(
         "--datetime", "Features that are dates: their hour, weekday, day and month are used."
     ),
+    _role_flag("--vector", "Features that are lists of numbers of one length, such as embeddings."),
     _role_flag("--ignore", "Features to leave out."),
     click.option(
         "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Of the --datetime features."

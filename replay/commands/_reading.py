@@ -29,6 +29,7 @@ _COLUMN_FLAGS = {
     "categorical": "Read these columns as levels.",
     "text": "Read these columns as text.",
     "datetime": "Read these columns as dates: hour, weekday, day and month.",
+    "vector": "Read these columns as vectors: lists of numbers, all of one length.",
     "ignore": "Leave these columns out.",
 }
 

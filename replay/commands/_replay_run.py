@@ -44,7 +44,7 @@ def _in_memory(batches: Iterable[Batch], settings: Settings) -> list[Batch]:
 
 def emit_events(table: Table, settings: Settings) -> None:
     for name, kind in table.layout.kinds.items():
-        if kind in ("text", "datetime"):
+        if kind in ("text", "datetime", "vector"):
             note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
     batches: Iterable[Batch] = read_batches(table, settings.timing())
     if settings.shuffle is not None:

@@ -112,4 +112,6 @@ def _excerpt(row: Batch) -> str:
 
 
 def _value_text(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"({value.size} numbers)"
     return f"{value:.7g}" if isinstance(value, float) else str(value)

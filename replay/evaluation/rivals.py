@@ -79,6 +79,8 @@ class Rival(Contender):
         columns = dict(zip(batch.names or (), batch.columns, strict=True))
         columns = {name: each for name, each in columns.items() if self._kinds[name] != "datetime"}
         texts = {name: columns.pop(name) for name in list(columns) if self._kinds[name] == "text"}
+        for name in [name for name in columns if self._kinds[name] == "vector"]:
+            columns[name] = [_as_numbers(name, vector) for vector in columns[name]]
         rows = as_counts(list(columns), list(columns.values()))[1][0] or [{} for _ in batch.codes]
         for name, column in texts.items():
             prefix = functools.partial("{}:{}".format, name)
@@ -100,3 +102,7 @@ class Rival(Contender):
                 self._pair.append(label)
             label = label != self._pair[0]
         super()._learn(row, label)
+
+
+def _as_numbers(name: str, vector: Any) -> dict[str, float]:
+    return {} if vector is None else {f"{name}[{j}]": x for j, x in enumerate(vector.tolist())}

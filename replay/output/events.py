@@ -18,7 +18,7 @@ def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
     ticket = 0
 
     def write(ticket: int, **fields: Any) -> None:
-        sys.stdout.write(json.dumps({"id": ticket + 1, **fields}) + "\n")
+        sys.stdout.write(json.dumps({"id": ticket + 1, **fields}, default=list) + "\n")
 
     for batch in batches:
         plan = arrivals.plan(batch) if arrivals else None

@@ -30,7 +30,8 @@ def inexact_part(model: Any) -> str | None:
         return f"the {Inner(model).name} model"
     if getattr(model, "max_vocabulary", None):
         return "max_vocabulary"
-    return "the kernel kind" if "kernel" in (getattr(model, "kinds", None) or {}).values() else None
+    kinds = (getattr(model, "kinds", None) or {}).values()
+    return next((f"the {kind} kind" for kind in ("kernel", "vector") if kind in kinds), None)
 
 
 def replay_in_parallel(
@@ -49,7 +50,7 @@ def replay_in_parallel(
     if cause := next(filter(None, map(inexact_part, models)), None):
         raise UsageError(
             f"a parallel replay cannot be exact with {cause}. These models can, without "
-            f"--max-vocabulary or the kernel kind: {', '.join(_EXACT)}"
+            f"--max-vocabulary and the kernel and vector kinds: {', '.join(_EXACT)}"
         )
     check_files(table)
     learner, strict = Learner(models, table.layout.kinds), table.options.strict

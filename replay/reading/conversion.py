@@ -20,6 +20,7 @@ from .levels import Levels, warn_of_missing
 from .planning import Field, Plan, warn_of_guess
 from .problems import Problems, shown
 from .records import RecordGrid
+from .vectors import read_vectors
 
 _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed type
 
@@ -28,7 +29,7 @@ _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed ty
 class Chunk:
     """Consecutive rows of one file, as the models' `..._columns` methods take them.
 
-    A column is a float64 array (NaN is missing) or a list of strings or of counts (None is
+    A column is a float64 array (NaN is missing) or a list of strings, counts or vectors (None is
     missing). `labels` are those of this chunk in the order first seen, and `codes` each
     row's position among them.
     """
@@ -89,10 +90,11 @@ class Converter:
             for field in plan.fields
             if field.column.kind == "numeric" and field.position is not None
         }
-        dates = {
-            field.position: self._dates(grid, field.column, field.position, bad)
+        parsers = {"datetime": self._dates, "vector": self._vectors}
+        parsed = {
+            field.position: parsers[field.column.kind](grid, field.column, field.position, bad)
             for field in plan.fields
-            if field.column.kind == "datetime" and field.position is not None
+            if field.column.kind in parsers and field.position is not None
         }
         faults = sorted(grid.faults + [(int(grid.lines[row]), bad[row]) for row in bad])
         if faults:
@@ -100,7 +102,7 @@ class Converter:
             keep[list(bad)] = False
             grid = grid.take(keep)
             numbers = {position: values[keep] for position, values in numbers.items()}
-            dates = {position: values[keep] for position, values in dates.items()}
+            parsed = {position: values[keep] for position, values in parsed.items()}
         if faults or None in labels:
             labels, codes = self._labels(grid)
         for name in self.newly_filled(grid):
@@ -110,7 +112,7 @@ class Converter:
                 "--numeric, --categorical or --text to use it",
                 (name, "late values"),
             )
-        read: dict[Any, Any] = numbers | {at: values.tolist() for at, values in dates.items()}
+        read: dict[Any, Any] = numbers | {at: values.tolist() for at, values in parsed.items()}
         columns = [
             read[field.position] if field.position in read else self._words(grid, field)
             for field in plan.fields
@@ -183,6 +185,9 @@ class Converter:
             else:
                 moments[code] = moment and moment.isoformat()
         return moments[codes]
+
+    def _vectors(self, grid: Grid, column: Column, position: int, bad: dict[int, str]) -> Any:
+        return read_vectors(grid.strings(position), column, self._missing, bad)
 
     def _number(self, cell: str, field: Field) -> float | None:
         decimal = field.decimal

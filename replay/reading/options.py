@@ -37,3 +37,4 @@ class Options:
     encoding_errors: str = "strict"
     datetime: tuple[str, ...] = ()
     date_order: str | None = None
+    vector: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ from .options import Options
 from .problems import Problems, ReadError, listed, shown
 from .sheets import Sheet, generated_name
 from .spellings import columns_in, find_column
+from .vectors import usual_length
 
 
 @dataclass(frozen=True)
@@ -198,9 +199,9 @@ class Planner:
     def _chosen(self, target: int | None) -> dict[int, str]:
         """The kind that the flags give each position."""
         options, chosen = self._options, dict[int, str]()
-        kinds = ("numeric", "categorical", "text", "datetime", "ignored")
+        kinds = ("numeric", "categorical", "text", "datetime", "vector", "ignored")
         flags = (options.numeric, options.categorical, options.text, options.datetime)
-        for kind, values in zip(kinds, (*flags, options.ignore), strict=True):
+        for kind, values in zip(kinds, (*flags, options.vector, options.ignore), strict=True):
             for value in values:
                 for position in map(self._find, columns_in(value, self._sheet.names)):
                     name = self._sheet.names[position]
@@ -216,6 +217,8 @@ class Planner:
         column = Column(self._sheet.names[position], kind, AS_ASKED)
         if kind == "text":
             return replace(column, unspaced=lack_spaces(self._look.strings(position)))
+        if kind == "vector":
+            return replace(column, length=usual_length(self._look.strings(position), self._missing))
         if kind != "numeric":
             return column
         found = self._format(position)

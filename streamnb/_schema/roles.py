@@ -20,6 +20,8 @@ def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
         return ("counts", "numeric", "categorical")
     if model._reads_bags and "text" in present:
         return ("text",)
+    if model._reads_bags and "vector" in present:
+        return ("numeric", "categorical")
     return _ONLY.get(model._name)
 
 
@@ -33,11 +35,11 @@ def named_kinds(model: Any) -> dict[Hashable, str]:
 
 
 def to_be_named(kinds: Mapping[str, str]) -> dict[str, str]:
-    """The `kinds` that a new model needs for these columns: its text, and the dates asked for."""
+    """The `kinds` that a new model needs for these columns: its text, vectors and chosen dates."""
     return {
         column.name: column.kind
         for column in columns_of(kinds)
-        if column.kind == "text" or (column.kind == "datetime" and column.reason == AS_ASKED)
+        if column.kind in ("text", "vector") or (column.kind == "datetime" and column.reason == AS_ASKED)
     }
 
 
@@ -73,13 +75,16 @@ def layout_of(model: Any) -> Schema:
     """The model's schema, with its labels and a column for each other feature that it has."""
     schema = model._schema or Schema()
     columns = {column.name: column for column in schema.columns}
-    for name in [] if model._reads_bags else [feature["name"] for feature in model._describe()]:
+    sizes = {} if model._reads_bags else {one["name"]: one["size"] for one in model._describe()}
+    for name, size in sizes.items():
         if is_date_part(name) and takes_dates(model, stem := name.rpartition("@")[0]):
             name = stem
         if name not in columns or columns[name].reason == EMPTY:
             role = role_of(model, name, None)
             if role in ("numeric", "categorical", "text", "datetime"):
                 columns[str(name)] = Column(str(name), role, AS_ASKED * (role == "datetime"))
+        if model._kind(name) == "vector" and role_of(model, name, columns.get(name)) == "vector":
+            columns[str(name)] = Column(str(name), "vector", AS_ASKED, length=size)
     labels = (*model.classes_, *(model.classes or ()))
     return replace(
         schema,

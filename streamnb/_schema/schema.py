@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-KINDS = ("numeric", "categorical", "text", "datetime", "counts", "ignored")
+KINDS = ("numeric", "categorical", "text", "datetime", "vector", "counts", "ignored")
 EMPTY = "empty"  # The reason of a column that is ignored only for want of values.
 AS_ASKED = "as asked"  # The reason of a column whose kind was given by a flag.
 DECLARED = "as declared"  # And of one whose kind was given by its file.
@@ -25,6 +25,7 @@ class Column:
     percent: bool | None = None
     date_order: str | None = None
     unspaced: bool = False  # Whether its text has no spaces between words.
+    length: int | None = None  # of its vectors
 
 
 class Kinds(dict[str, str]):
