@@ -101,7 +101,7 @@ class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
         }
 
     def to_bytes(self) -> bytes:
-        """A snapshot for `streamnb.from_bytes`. It holds data only, so no tokenizer function."""
+        """A snapshot for `streamnb.from_bytes`. It holds data only, so no function of yours."""
         return _snapshot.encode(self, self._name)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -160,6 +160,8 @@ def _meaning(name: str, value: Any) -> Any:
     """An option's value, with different spellings of one setting made equal."""
     if name in ("classes", "vocabulary"):
         return value and set(value)
+    if name == "encoder":  # Functions are compared by what they give.
+        return getattr(value, "identity", callable(value))
     if name == "kinds":
         return value or {}
     return Tokenizer() if name == "tokenizer" and value is None else value

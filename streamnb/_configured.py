@@ -50,13 +50,15 @@ class Configured(Engine):
         context.max_token_length = options.get("max_token_length", _options.MAX_TOKEN_LENGTH)
         context.tokenizer = self._compile_tokenizer(options.get("tokenizer"))
         kinds = dict(options.get("kinds") or {})
-        if "vector" in kinds.values() and "label_delay" in options:
-            raise ValueError("only MixedNB takes the vector kind")
-        self._start(context, self._likelihoods, kinds, self._default_kind, self._reads_bags)
+        self._start(context, self._makers(options), kinds, self._default_kind, self._reads_bags)
         self._apply(options)
         # One at a time: after `vars(self).update`, CPython finds every method more slowly.
         for name, value in {**options, "_option_names": tuple(options), "_metadata": {}}.items():
             super().__setattr__(name, value)
+
+    def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
+        """For each kind, a function from the context to a new likelihood."""
+        return self._likelihoods
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         tokenizer = Tokenizer() if tokenizer is None else tokenizer

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ._core.adaptive.model import ORDERS
 from ._core.engine.context import UNKNOWN_RULES
+from ._encoding import option as encoding
 from ._kinds import LIKELIHOODS
 from ._tokenizer import Tokenizer
 
@@ -119,6 +120,7 @@ def _tokenizer(name: str, value: Any) -> Any:
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "alpha": _number,
     "classes": _optional(partial(_distinct, item="label")),
+    "encoder": _optional(encoding.checked),
     "half_life": _optional(partial(_number, low=1e-3, high=1e15)),
     "kinds": _optional(_kinds),
     "label_delay": partial(_number, high=1e9),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import _snapshot
 from ._classifier import Classifier
+from ._encoding.option import Encoder
 from ._models.adaptive import AdaptiveNB
 from ._models.bernoulli import BernoulliNB
 from ._models.categorical import CategoricalNB
@@ -31,18 +32,26 @@ MODELS: dict[str, type[Classifier]] = {
 DEFAULT_MODEL = "adaptive"
 
 
-def from_bytes(data: bytes, *, tokenizer: TokenizerFunction | None = None) -> Classifier:
+def from_bytes(
+    data: bytes, *, tokenizer: TokenizerFunction | None = None, encoder: Encoder | None = None
+) -> Classifier:
     """Rebuild a model from `to_bytes`. No code in the data is ever run.
 
-    A model that was trained with a tokenizer function needs it again. A damaged or newer
-    snapshot raises ValueError.
+    A model that was trained with a function as its tokenizer or encoder needs it again. Any other
+    encoder must be on this machine already, unless `encoder` names it or a folder with its files.
+    A damaged or newer snapshot, or a missing or different encoder, raises ValueError.
     """
-    return _snapshot.decode(data, MODELS, tokenizer)
+    return _snapshot.decode(data, MODELS, tokenizer, encoder)
 
 
-def load(path: str | os.PathLike[str], *, tokenizer: TokenizerFunction | None = None) -> Classifier:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    tokenizer: TokenizerFunction | None = None,
+    encoder: Encoder | None = None,
+) -> Classifier:
     """Read a model written by `save`; see `from_bytes`."""
     try:
-        return from_bytes(Path(path).read_bytes(), tokenizer=tokenizer)
+        return from_bytes(Path(path).read_bytes(), tokenizer=tokenizer, encoder=encoder)
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ._configured import FORMAT, Configured
 from ._core.engine import state
+from ._encoding import option as encoding
 from ._envelope import Envelope
 from ._reading import Reading
 from ._tokenizer import Tokenizer, TokenizerFunction
@@ -29,13 +30,18 @@ def pieces(model: Configured, name: str) -> list[bytes]:
     tokenizer = options.get("tokenizer")
     if tokenizer is not None:
         options["tokenizer"] = asdict(tokenizer) if type(tokenizer) is Tokenizer else _FUNCTION
+    if options.get("encoder") is not None:
+        options["encoder"] = encoding.stored(options["encoder"])
     return _ENVELOPE.pieces(
         {"model": name, "options": options, "state": state.dump(model), "metadata": model._metadata}
     )
 
 
 def decode(
-    data: bytes, models: Mapping[str, type[Model]], tokenizer: TokenizerFunction | None
+    data: bytes,
+    models: Mapping[str, type[Model]],
+    tokenizer: TokenizerFunction | None,
+    encoder: encoding.Encoder | None,
 ) -> Model:
     _, content = _ENVELOPE.open(data)
     match content:
@@ -46,10 +52,14 @@ def decode(
             raise ValueError("the snapshot is corrupt: it does not describe a model")
     if options.get("tokenizer") is not None or tokenizer is not None:
         options["tokenizer"] = _tokenizer(options.get("tokenizer"), tokenizer)
-    model = models[name].__new__(models[name])
+    if options.get("encoder") is not None or encoder is not None:
+        options["encoder"] = encoding.restored(options.get("encoder"), encoder)
+    model: Any = models[name].__new__(models[name])
     model._restore(options, content["state"])
     model._take_metadata(notes)
-    return model
+    if callable(encoder):
+        model._embeddings.check(model._samples(), "this model was trained with another encoder")
+    return cast(Model, model)
 
 
 def _tokenizer(stored: Any, given: TokenizerFunction | None) -> TokenizerFunction | None:

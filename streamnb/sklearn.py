@@ -18,6 +18,7 @@ except ImportError as error:
         "streamnb.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`"
     ) from error
 
+from ._encoding.option import Encoder
 from ._options import Order, Priors, Unknown
 from ._registry import DEFAULT_MODEL, MODELS
 from ._tokenizer import TokenizerFunction
@@ -68,6 +69,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         var_smoothing: float | None = None,
         vocabulary: Iterable[Hashable] | None = None,
         tokenizer: TokenizerFunction | None = None,
+        encoder: Encoder | None = None,
         classes: Iterable[Hashable] | None = None,
         positive: Hashable = None,
         threshold: float | None = None,

@@ -33,6 +33,7 @@ _READ_AS = {
     "categorical": "categorical",
     "text": "text",
     "datetime": "datetime",
+    "vector": "vector",
     "ignore": None,
 }
 _KINDS = (*_READ_AS, "counts", "bernoulli")
@@ -115,6 +116,8 @@ class ModelChoice:
         self.check(name)
         for option, value in self.options.items():
             saved = getattr(model, option)
+            if option == "encoder":
+                continue  # Loading has compared its files.
             if option == "kinds":
                 value = {**(saved or {}), **value}
             if value != saved and not (isinstance(value, list) and set(value) == set(saved or ())):
@@ -295,6 +298,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": click.File(encoding="utf-8-sig"),
         "callback": _tokens,
         "help": "Use only the tokens in this file, one a line.",
+    },
+    "encoder": {
+        "metavar": "NAME_OR_FOLDER",
+        "help": "Also read text through this sentence encoder, such as Xenova/all-MiniLM-L6-v2.",
     },
     "true_threshold": {"type": Number(), "help": "A count above this is present (bernoulli)."},
     "order": {

@@ -68,7 +68,7 @@ def infer_column(
     ):
         warn(
             f"{name!r} holds lists of numbers, such as {shown(cells[0])}, which are not read as "
-            f"numbers. Give each its own column, or use --ignore {name!r}"
+            f"numbers. Use --vector {name!r}, give each its own column, or use --ignore {name!r}"
         )
     if column.reason == ID_LIKE:
         warn(

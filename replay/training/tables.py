@@ -28,6 +28,7 @@ _READ_AS = {
     "categorical": ("categorical",),
     "text": ("text",),
     "datetime": ("datetime",),
+    "vector": ("vector",),
     "ignore": ("ignore",),
 }
 

@@ -11,10 +11,12 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.linalg import norm
 
 MOST_BYTES = 1 << 28  # At 384 numbers, more short texts than a consumer keeps waiting by default.
 _OVERHEAD = 400  # bytes for each text, beside itself and its numbers
 _TEXTS_AT_ONCE = 1024
+_ROUNDING = 0.05  # of a vector's length: what half precision or another device may change
 
 
 class Embeddings:
@@ -40,6 +42,13 @@ class Embeddings:
                 vectors[text] = row.copy()
                 self._keep(text, vectors[text])
         return vectors
+
+    def check(self, samples: Iterable[tuple[str, Any]], problem: str) -> None:
+        """Raise ValueError unless each text gets about the vector that it once had."""
+        for text, vector in samples:
+            then, now = np.array(vector, float), self.of(text)
+            if then.shape != now.shape or not norm(now - then) <= _ROUNDING * norm(then):
+                raise ValueError(f"{problem} (it gives another vector for {reprlib.repr(text)})")
 
     def _matrix(self, texts: list[str]) -> Any:
         result = self.encode(list(texts))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 TOKENIZER = "tokenizer.json"
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
@@ -49,11 +50,20 @@ def cached(name: str, revision: str | None = None) -> Path | None:
 def download(name: str, revision: str | None = None, *, network: bool = True) -> Path:
     """Only data is fetched. Without a connection, an earlier download is used."""
     from huggingface_hub import snapshot_download
+    from tqdm.auto import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        """Shown only on a terminal, and only if there is something to wait for."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": None, "delay": 2, "leave": False})
 
     weights = [pattern for path in _NETWORKS for pattern in (path, path + "?data")]
     wanted = [*_SETTINGS, TOKENIZER, *weights] if network else _SETTINGS
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
+        return Path(
+            snapshot_download(name, revision=revision, allow_patterns=wanted, tqdm_class=Bar)
+        )
     except Exception as error:  # The client lets its HTTP library's own errors through.
         cause = " ".join(str(error).split())
         raise ValueError(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
-from .._schema.slips import DataWarning
+from .._schema.slips import warn
 from . import files
 from .recipe import Recipe, exported_from, own_recipe, usual_recipe
 
@@ -58,11 +57,9 @@ def checked(option: str, value: Any) -> Any:
         recipe = own_recipe(folder) or _inherited_recipe(folder, download=revision is not None)
         encoder = _open(name, revision, folder, files.digest_of(folder), recipe)
     if recipe is None:
-        warnings.warn(
+        warn(
             f"the encoder {name!r} does not say how it pools its tokens (1_Pooling/config.json), "
-            "so their mean is taken, and normalised",
-            DataWarning,
-            stacklevel=2,
+            "so their mean is taken, and normalised"
         )
     return encoder
 
@@ -96,10 +93,10 @@ def restored(record: Any, given: Encoder | None) -> Any:
     if callable(given):
         raise ValueError(f"this model was trained with the encoder {name!r}, not with a function")
     with _about(name if given is None else given):
-        if given is None:
-            found = name, revision, _at_hand(name, revision)
+        if given in (None, name):
+            found = name, revision, _original(name, revision, download=given is not None)
         else:
-            found = _find(given, revision if given == name else None)
+            found = _find(given)
         if (actual := files.digest_of(found[2])) != digest:
             raise ValueError(
                 f"it is not the {name!r} that this model was trained with: its files have the "
@@ -134,26 +131,28 @@ def _about(name: Any) -> Iterator[None]:
         raise ValueError(f"the encoder {os.fspath(name)!r} cannot be used: {error}") from error
 
 
-def _find(value: Any, revision: str | None = None) -> tuple[str, str | None, Path]:
+def _find(value: Any) -> tuple[str, str | None, Path]:
     """Its name, its revision and its folder."""
     path = os.path.abspath(os.path.expanduser(value))
     if value and os.path.isdir(path):
         return path, None, Path(path)
     if not (isinstance(value, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", value)):
         raise ValueError("there is no such folder")
-    folder = files.download(value, revision)
+    folder = files.download(value)
     return value, folder.name, folder
 
 
-def _at_hand(name: str, revision: str | None) -> Path:
+def _original(name: str, revision: str | None, *, download: bool) -> Path:
     if revision is None:
         if not os.path.isdir(name):
             raise ValueError(f"there is no such folder. If it has moved, {_HOW}")
         return Path(name)
-    if folder := files.cached(name, revision) or files.cached(name):
+    if folder := files.cached(name, revision) or (not download and files.cached(name)):
         with suppress(ValueError):
             files.network_in(folder)
             return folder
+    if download:
+        return files.download(name, revision)
     raise ValueError(f"it has not been downloaded. To download it, {_HOW}")
 
 
@@ -165,7 +164,7 @@ def _inherited_recipe(folder: Path, *, download: bool) -> Recipe | None:
         source = files.download(origin, network=False) if download else files.cached(origin)
     except ValueError:
         return None
-    return source and own_recipe(source)
+    return None if source is None else own_recipe(source)
 
 
 def _open(

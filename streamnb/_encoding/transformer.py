@@ -63,7 +63,7 @@ class Transformer:
         by_length = defaultdict(list)
         for place, ids in enumerate(tokens):
             by_length[len(ids)].append(place)
-        vectors = {}
+        vectors: dict[int, Any] = {}
         for length, places in by_length.items():
             step = max(1, _TOKENS_AT_ONCE // length) if self._takes_batches else 1
             for start in range(0, len(places), step):

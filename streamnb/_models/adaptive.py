@@ -1,14 +1,19 @@
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 from .._classifier import Classifier
 from .._core.adaptive.model import AdaptiveEngine
+from .._core.batch.rows import Rows
+from .._core.likelihoods.encoded_text import EncodedText
 from .._core.likelihoods.text_views import TextViews, ViewScanner
+from .._encoding.option import Encoder, embeddings_of
 from .._kinds import LIKELIHOODS
 from .._language import LanguageModel
 from .._options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
+from .._schema.roles import named_kinds
 from .._tokenizer import TokenizerFunction
 
 
@@ -17,7 +22,8 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
 
     It takes the rows that `MixedNB` takes, needs no tuning, and gives calibrated probabilities.
     The rows may come in any order. If labels arrive late, set `label_delay` to about how many
-    rows late.
+    rows late. With `encoder="Xenova/all-MiniLM-L6-v2"`, each text is also read as a sentence
+    embedding, which needs far fewer labels than words do.
 
     >>> model = AdaptiveNB(kinds={"body": "text"})
     >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
@@ -27,6 +33,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     """
 
     tokenizer: TokenizerFunction | None
+    encoder: Encoder | None
 
     _name = "adaptive"
     _infers_dates = True
@@ -49,6 +56,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         priors: Priors = None,
         vocabulary: Iterable[Hashable] | None = None,
         tokenizer: TokenizerFunction | None = None,
+        encoder: Encoder | None = None,
         classes: Iterable[Hashable] | None = None,
         positive: Hashable = None,
         threshold: float | None = None,
@@ -67,6 +75,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             priors=priors,
             vocabulary=vocabulary,
             tokenizer=tokenizer,
+            encoder=encoder,
             classes=classes,
             positive=positive,
             threshold=threshold,
@@ -82,7 +91,29 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         """Take in `other`'s rows as if they came after this model's, and average the weights."""
         if isinstance(other, AdaptiveNB) and (self.tokenizer is None) != (other.tokenizer is None):
             raise ValueError("cannot merge: tokenizer differs (only one model has the default)")
+        if isinstance(other, AdaptiveNB) and callable(self.encoder) and callable(other.encoder):
+            self._embeddings.check(other._samples(), "cannot merge: encoder differs")
         super().merge(other)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy shares the encoder, which may be a large model of the user's."""
+        memo[id(self.encoder)] = self.encoder
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        return twin
+
+    def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
+        if options["encoder"] is None:
+            return self._likelihoods
+        self._embeddings = embeddings = embeddings_of(options["encoder"])
+        return self._likelihoods | {"text": lambda context: EncodedText(context, embeddings)}
+
+    def _expect(self, rows: Rows) -> object:
+        if self._embeddings is None:
+            return None
+        names = [name for name, kind in named_kinds(self).items() if kind == "text"]
+        values = (value for name in names for value in rows.objects(name))
+        return self._embeddings.of_all(str(value) for value in values if isinstance(value, str))
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         return ViewScanner() if tokenizer is None else super()._compile_tokenizer(tokenizer)

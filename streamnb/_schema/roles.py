@@ -39,7 +39,8 @@ def to_be_named(kinds: Mapping[str, str]) -> dict[str, str]:
     return {
         column.name: column.kind
         for column in columns_of(kinds)
-        if column.kind in ("text", "vector") or (column.kind == "datetime" and column.reason == AS_ASKED)
+        if column.kind in ("text", "vector")
+        or (column.kind == "datetime" and column.reason == AS_ASKED)
     }
 
 

@@ -11,11 +11,11 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from streamnb import MixedNB, from_bytes
+from streamnb import AdaptiveNB, MixedNB, from_bytes
 from streamnb._snapshot import _ENVELOPE
 
 KINDS = {"v": "vector"}
-both = pytest.mark.parametrize("kind", [MixedNB])
+both = pytest.mark.parametrize("kind", [MixedNB, AdaptiveNB])
 
 
 def rows_of(X):

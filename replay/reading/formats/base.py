@@ -35,6 +35,7 @@ class Request:
         """The columns that are expected, or that a flag gives a kind."""
         options = self.options
         flags = (*options.numeric, *options.categorical, *options.text, *options.datetime)
+        flags += options.vector
         return [*self.expected, *(name for flag in flags for name in columns_in(flag, header))]
 
     def named(self, header: Sequence[str] = ()) -> list[str]:

@@ -7,6 +7,7 @@ order-free one. No weights means no part in that ensemble. A model starts near a
 from .constants cimport MAX_CROSSES
 
 from .experts.crosses import Crosses
+from .experts.discriminant import Discriminant
 from .experts.exact_values import ExactValues
 from .experts.histogram import Histogram
 from .experts.labels import ClassShares, PreviousLabel
@@ -47,5 +48,12 @@ EXPERTS = {
     ],
     "tokens": [
         ("tokens", Tokens, 1, [0.2] * 6, [0.2] * 6),
+    ],
+    "vector": [
+        ("discriminant", Discriminant, 1, [0.3, 0.3, 0.3], [0.3, 0.3, 0.3]),
+    ],
+    "encoded text": [
+        ("tokens", Tokens, 1, [0.1] * 6, [0.1] * 6),
+        ("discriminant", Discriminant, 1, [0.5, 0.3], [0.5, 0.3]),
     ],
 }

@@ -34,6 +34,10 @@ cdef extern from *:
     const double COMPLEMENT_ALPHA "0.5"  # and in the other classes
     const double COMPLEMENT_GAIN "2.0"  # complement scores differ less from class to class
 
+    # Vectors
+    const double TEMPER "2.0"  # a tempered density is the density to the power T / (T + √length)
+    const double MOST_LEVERAGE "0.9"  # of a row on the covariance, when it is left out
+
     # Weights, by AdaGrad
     const double FAMILY_RATE "0.03"  # of the part that all features of a kind share
     const double OWN_RATE "0.06"  # of a feature's own part

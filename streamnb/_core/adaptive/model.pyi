@@ -1,10 +1,13 @@
 from collections.abc import Iterable
+from typing import Any
 
 from ..engine.engine import Engine
 
 ORDERS: tuple[str, ...]
 
 class AdaptiveEngine(Engine):
+    _embeddings: Any
+    def _samples(self) -> list[tuple[str, Any]]: ...
     @property
     def _relies_on_order(self) -> bool: ...
     def _adapt(self, order: str, label_delay: float, max_bytes: float) -> None: ...

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 from ..engine.clock cimport scale_at
 from ..engine.engine cimport Engine
 from ..engine.removal cimport Removal
+from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..support.values cimport require
 from .committee cimport LIVE
@@ -37,6 +38,7 @@ cdef class AdaptiveEngine(Engine):
     cdef int ordering
     cdef Py_ssize_t delay
     cdef double byte_limit
+    cdef public object _embeddings  # of the encoder, if there is one
 
     cdef Sources sources
     cdef Ensemble live
@@ -94,6 +96,12 @@ cdef class AdaptiveEngine(Engine):
             for ensemble in (self.live, self.rehearsal.ensemble):
                 for family in (<Ensemble>ensemble).families.values():
                     (<Family>family).mute(tuple(terms))
+
+    def _samples(self):
+        """For each encoded feature, a text that it has learned and the vector that it had."""
+        with self.lock:
+            return [(<EncodedText>feature).sample for feature in self.features.known
+                    if isinstance(feature, EncodedText) and (<EncodedText>feature).sample]
 
     @property
     def _relies_on_order(self):
@@ -204,11 +212,18 @@ cdef class AdaptiveEngine(Engine):
         cdef Py_ssize_t n_classes = self.context.n_classes + new_classes
         cdef Py_ssize_t n_features = len(self.features.known) + new_features
         cdef double size = n_features * (FEATURE_BYTES + CLASS_BYTES * n_classes)
+        cdef double vectors = 0
+        for name in self.features.kinds:  # Only a named feature can be a vector.
+            if feature := self.features.by_name.get(name) or self.features.arrivals.get(name):
+                vectors += feature.dense_bytes(n_classes)
+        size += vectors
         if size > self.byte_limit:
             raise ValueError(
                 f"{n_features:,} features and {n_classes:,} classes would take about {size:,.0f} "
-                f"bytes, more than max_bytes={self.byte_limit:.0f}; is an id or a token used as a "
-                "feature name or a label?")
+                f"bytes, more than max_bytes={self.byte_limit:.0f}; " + (
+                    "a vector's covariance grows with the square of its length"
+                    if 2 * vectors > size else
+                    "is an id or a token used as a feature name or a label?"))
         return 0
 
     cdef int learn_row(self, int32_t c, double w) except -1:

@@ -26,13 +26,16 @@ cdef Example new_example(Grid row, tuple kept, int32_t c, double weight, double 
     cdef Example example = Example.__new__(Example)
     example.row, example.kept, example.c = row, kept, c
     example.weight, example.born, example.key = weight, born, key
-    example.size = 16 * row.rows
-    for value in kept:
-        if isinstance(value, (str, bytes)):
-            example.size += len(value)
-        elif isinstance(value, dict):
-            example.size += 64 * len(value)
+    example.size = 16 * row.rows + _bytes_in(kept)
     return example
+
+
+cdef Py_ssize_t _bytes_in(object kept) except -1:
+    if isinstance(kept, tuple):
+        return sum([_bytes_in(value) for value in <tuple>kept])
+    if isinstance(kept, (str, bytes)):
+        return len(kept)
+    return 64 * len(kept) if isinstance(kept, dict) else 0
 
 
 @cython.final

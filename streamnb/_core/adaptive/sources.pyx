@@ -2,9 +2,11 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
+from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.gaussian cimport Gaussian
 from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport TokenLikelihood
+from ..likelihoods.vector cimport Vector
 from ..support.values cimport require
 from ..tokens.bag cimport Bag
 from ..tokens.keys cimport FLOAT, INTEGER, SHORT, Key, key_value, tag_of
@@ -94,8 +96,40 @@ cdef class TokenSource(Source):
 
     cdef int hold(self, double value, object kept) except -1:
         if isinstance(kept, str):
-            return self.feature.read(kept)
+            return TextViews.read(<TextViews?>self.feature, kept)
         return TokenLikelihood.read(<TokenLikelihood>self.feature, kept)
+
+
+cdef class VectorSource(Source):
+    def __cinit__(self):
+        self.family = "vector"
+
+    cdef bint has_changed(self) noexcept:
+        return (<Vector>self.feature).take_changed()
+
+    cdef object keep(self):
+        return (<Vector>self.feature).packed()
+
+    cdef int hold(self, double value, object kept) except -1:
+        return (<Vector>self.feature).unpack(kept)
+
+
+cdef class EncodedSource(TokenSource):
+    """The vector is kept with the text, so that a rehearsal needs no encoder."""
+
+    def __cinit__(self):
+        self.family = "encoded text"
+
+    cdef bint has_changed(self) noexcept:
+        return TokenSource.has_changed(self) | (<EncodedText>self.feature).vector.take_changed()
+
+    cdef object keep(self):
+        return TokenSource.keep(self), (<EncodedText>self.feature).vector.packed()
+
+    cdef int hold(self, double value, object kept) except -1:
+        tokens, packed = kept
+        TokenSource.hold(self, value, tokens)
+        return (<EncodedText>self.feature).vector.unpack(packed)
 
 
 @cython.final
@@ -132,6 +166,10 @@ cdef class Sources:
         cdef Source source
         if isinstance(feature, Gaussian):
             source = NumberSource()
+        elif isinstance(feature, Vector):
+            source = VectorSource()
+        elif isinstance(feature, EncodedText):
+            source = EncodedSource()
         else:
             source = LevelSource() if feature.kind == "categorical" else TokenSource()
         source.feature, source.place = feature, len(self.by_place)

@@ -107,6 +107,7 @@ def learn(Engine engine not None, Rows rows not None, labels, codes, weights=Non
     engine.check_writable()
     if w is not None and w.size != rows.size:
         raise ValueError(f"there are {rows.size} rows but {w.size} weights")
+    _expected = engine._expect(rows)
     with engine.lock:
         engine.features.begin()
         if _check_targets(engine, targets, w, &new_classes):
@@ -195,6 +196,7 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
     cdef Columnwise bulk
     cdef double* scores
     cdef Pacer pacer = Pacer()
+    _expected = engine._expect(rows)
     with engine.lock:
         n = engine.context.n_classes
         results = allocate(rows.size * n * probabilities, "d"), allocate(rows.size, "i")
@@ -258,6 +260,7 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
     cdef Array best = Array(results[1], "il", sizeof(int32_t))
     cdef Array code_of = None
     engine.check_writable()
+    _expected = engine._expect(rows)
     with engine.lock:
         rows.restart()
         for i in range(rows.size):

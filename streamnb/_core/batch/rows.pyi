@@ -2,6 +2,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 class Rows:
+    def objects(self, name: Any) -> Sequence[Any]: ...
     @property
     def size(self) -> int: ...
 

@@ -23,6 +23,10 @@ cdef class Array:
 
 
 cdef class Rows:
+    def objects(self, name):
+        """A feature's values, unless they are stored as numbers."""
+        return ()
+
     cdef int read(self, Features features, Py_ssize_t i, bint learning) except -1:
         raise NotImplementedError
 
@@ -40,6 +44,9 @@ cdef class WholeRows(Rows):
     def __cinit__(self, rows):
         self.rows = tuple(rows)
         self.size = len(self.rows)
+
+    def objects(self, name):
+        return [row.get(name) for row in self.rows if hasattr(row, "get")]
 
     cdef int read(self, Features features, Py_ssize_t i, bint learning) except -1:
         return features.read(self.rows[i], learning)
@@ -110,6 +117,11 @@ cdef class Columns(Table):
                 column.numbers = Array(cells, "d", sizeof(double))
             if len(cells) != size:
                 raise ValueError(f"column {column.name!r} has {len(cells)} values, not {size}")
+
+    def objects(self, name):
+        cdef Column column
+        return [value for column in self.columns if column.name == name
+                for value in column.values or ()]
 
     cdef int read(self, Features features, Py_ssize_t i, bint learning) except -1:
         cdef Column column = None

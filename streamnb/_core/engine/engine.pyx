@@ -71,6 +71,9 @@ cdef class Engine:
         """From now on, only answer."""
         self._frozen = True
 
+    def _expect(self, rows):
+        """Do at once what is slow row by row. It serves for as long as the result is held."""
+
     def learn_one(self, x, y, w=1.0):
         """Learn one row with weight `w`. A refused row leaves the model as it was."""
         cdef double weight = to_weight(w)

@@ -109,6 +109,7 @@ def merge(Engine engine not None, Engine other not None):
 cdef int _check_merge(Engine engine, Engine other) except -1:
     cdef Likelihood ours, theirs
     cdef Py_ssize_t new_classes = 0, new = 0
+    engine.features.begin()
     for label in other.classes.labels:
         if engine.classes.find(label) < 0:
             engine.classes.check_new(label, new_classes)
@@ -116,6 +117,7 @@ cdef int _check_merge(Engine engine, Engine other) except -1:
     for theirs in other.features.known:
         ours = engine.features.by_name.get(theirs.name)
         if ours is None:
+            engine.features.arrivals[theirs.name] = theirs
             new += 1
         elif ours.kind != theirs.kind:
             raise ValueError(f"cannot merge: feature {shown(theirs.name)} is {ours.kind} in "

@@ -8,6 +8,5 @@ from .vector cimport Vector
 cdef class EncodedText(TextViews):
     cdef Vector vector
     cdef object embeddings
-    cdef str held
-    # The latest text learned and its packed vector, by which to know an encoder again; or None.
-    cdef tuple sample
+    cdef tuple held    # a text and its vector
+    cdef tuple sample  # the latest that was learned, by which to know the encoder again; or None

@@ -4,9 +4,7 @@ from libc.stdint cimport int32_t
 
 from ..engine.removal cimport Removal
 from ..support.values cimport require, shown
-from .likelihood cimport Likelihood, Scores
-
-cdef double SAME = 0.01  # the squared distance of two encodings of a text, over their squares
+from .likelihood cimport Likelihood
 
 
 @cython.final
@@ -23,44 +21,23 @@ cdef class EncodedText(TextViews):
         self.vector.name = self.name
         self.vector.check_merge(other.vector)
 
-    def check_encoder(self):
-        """Raise ValueError unless the encoder gives about what it gave for the latest text."""
-        cdef Py_ssize_t j
-        cdef double apart = 0, size = 0
-        cdef Vector vector = self.vector
-        if self.sample is None:
-            return
-        cdef Scores then = Scores(vector.length)
-        vector.unpack(self.sample[1])
-        for j in range(vector.length):
-            then.values[j] = vector.x[j]
-        self.encode(self.sample[0])
-        for j in range(vector.length):
-            apart += (vector.x[j] - then.values[j]) ** 2
-            size += vector.x[j] ** 2 + then.values[j] ** 2
-        require(apart <= SAME * size, f"it gives another vector for {shown(self.sample[0])}")
-
-    def encode(self, str text):
-        vector = self.embeddings.of(text)
+    cdef int read(self, object value) except -1:
+        TextViews.read(self, value)
+        text = str(value)
+        self.held = text, self.embeddings.of(text)
         try:
-            self.vector.read(vector)
+            return self.vector.read(self.held[1])
         except ValueError as error:
             raise ValueError(f"the encoder's vector for {shown(text)}: {error}") from None
 
-    cdef int read(self, object value) except -1:
-        TextViews.read(self, value)
-        self.held = str(value)
-        self.encode(self.held)
-        return 0
-
     cdef int learn(self, int32_t c, double w) except -1:
         self.vector.learn(c, w)
-        self.sample = self.held, self.vector.packed()
+        self.sample = self.held
         return TextViews.learn(self, c, w)
 
     cdef int unlearn(self, int32_t c, const Removal* removal) except -1:
         self.vector.unlearn(c, removal)
-        if self.sample is not None and self.sample[0] == self.held:
+        if self.sample is not None and self.sample[0] == self.held[0]:
             self.sample = None
         return TextViews.unlearn(self, c, removal)
 
@@ -81,11 +58,13 @@ cdef class EncodedText(TextViews):
         return TextViews.merge(self, other, classes, factor)
 
     cdef dict dump(self):
-        return {**TextViews.dump(self), "vector": self.vector.dump(), "sample": self.sample}
+        sample = self.sample and (self.sample[0], [float(x) for x in self.sample[1]])
+        return {**TextViews.dump(self), "vector": self.vector.dump(), "sample": sample}
 
     cdef int load(self, dict state) except -1:
         self.vector.load({**state["vector"]})
         self.sample = state["sample"]
-        require(self.sample is None or tuple(map(type, self.sample)) == (str, bytes),
+        require(self.sample is None or tuple(map(type, self.sample)) == (str, list)
+                and [*map(type, self.sample[1])] == [float] * self.vector.length,
                 "the sample of a text is malformed")
         return TextViews.load(self, state)

@@ -33,6 +33,11 @@ cdef class Vector(Likelihood):
     cdef double* white_centre
     cdef bint x_whitened, centre_whitened
 
+    cdef inline bint take_changed(self) noexcept:
+        cdef bint changed = self.changed
+        self.changed = False
+        return changed
+
     cdef bint measure(self) except -1
     cdef bytes packed(self)
     cdef int unpack(self, bytes packed) except -1

@@ -25,7 +25,6 @@ cdef enum:
     MAX_LENGTH = 4096
     LANES = 16
 
-LONGEST = MAX_LENGTH
 SHOWN = "(vector)"  # in an explanation, in place of hundreds of numbers
 cdef double FARTHEST = 1e300  # a squared distance that overflows counts as this
 
@@ -83,6 +82,7 @@ cdef class Vector(Likelihood):
 
     cdef int unpack(self, bytes packed) except -1:
         """Hold again what `packed` gave. The length is known."""
+        require(packed is not None, "a kept vector is malformed")
         cdef Py_ssize_t size = len(packed) // self.length
         require(size * self.length == len(packed) and size in (4, 8)
                 and _copy(<const char*>packed, size, size, self.spare, self.length),
