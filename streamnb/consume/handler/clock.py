@@ -7,6 +7,7 @@ import reprlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from numbers import Real
+from typing import Any
 
 from ..._schema.dates import read_iso
 from .events import Key
@@ -15,20 +16,27 @@ _LATEST_SECOND = 1e11  # the year 5138, or 1973 in milliseconds
 _UNTIMED_ROWS = 1000  # the fewest in a row that bring back the wall clock
 
 
-def read_time(value: object) -> float:
-    """Unix seconds, from those or from ISO 8601. A time with no zone is in UTC."""
-    try:
-        moment = (read_iso(value.strip()) or float(value)) if isinstance(value, str) else value
-    except ValueError:
-        moment = None
-    if isinstance(moment, datetime):
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if isinstance(moment, Real) and not isinstance(value, bool):
-        if -_LATEST_SECOND < float(moment) < _LATEST_SECOND:
-            return float(moment)
-        if math.isfinite(moment):
-            raise ValueError(f'"time" is too large to be seconds: is {moment} in milliseconds?')
-    raise ValueError(f'"time" must be ISO 8601 or Unix seconds, not {reprlib.repr(value)}')
+def read_time(value: Any) -> float | None:
+    """Unix seconds, from those or from ISO 8601; None if blank. With no zone, it is in UTC."""
+    seconds = value
+    if type(value) is not int and type(value) is not float:
+        if isinstance(value, str):
+            try:
+                seconds = read_iso(text := value.strip()) or float(text or "nan")
+            except ValueError:
+                seconds = math.inf
+        if isinstance(seconds, datetime):
+            return (seconds if seconds.tzinfo else seconds.replace(tzinfo=UTC)).timestamp()
+        if isinstance(value, bool) or not isinstance(seconds, Real):
+            seconds = math.inf
+    if -_LATEST_SECOND < seconds < _LATEST_SECOND:
+        return float(seconds)
+    if seconds != seconds:
+        return None
+    shown = reprlib.repr(value)
+    if abs(seconds) == math.inf:
+        raise ValueError(f'"time" must be ISO 8601 or Unix seconds, not {shown}')
+    raise ValueError(f'"time" is too large to be seconds: is {shown} in milliseconds?')
 
 
 @dataclass(slots=True)
@@ -52,22 +60,34 @@ class Clock:
         if not self.support:
             self.now = self.stamp = now if self.now is None else max(self.now, now)
 
+    def step(self, time: float, reach: float) -> bool:
+        """Take a time that is near the clock's, with none in doubt. False for any other."""
+        now = self.stamp
+        if now != self.now or not self.support or not -reach <= time - now <= reach:
+            return False
+        if time > now:
+            self.now = self.stamp = time
+        self.support += 1
+        self.behind = self.untimed = 0
+        return True
+
     def observe(self, time: float, key: Key | None, reach: float) -> None:
+        """Take any time."""
         self.untimed = 0
         if self.now is None or not self.support:
             self._leap(time)
             return
-        if time > self.now + reach and self.stamp > self.now:
-            if key is not None and key == self.doubted:
+        if self.stamp > self.now:  # This event settles the doubt.
+            if time <= self.now + reach:
+                self.stamp, self.wild = self.now, self.wild + 1
+            elif key is None or key != self.doubted:
+                self._leap(min(time, self.stamp))
+            else:
                 return
-            self._leap(min(time, self.stamp))
-        if time > self.now + reach:
-            self.stamp, self.doubted = time, key
+        if self.step(time, reach):
             return
-        self.wild += self.stamp > self.now
-        self.now = self.stamp = max(self.now, time)
-        if time >= self.now - reach:
-            self.support, self.behind = self.support + 1, 0
+        if time > self.now:
+            self.stamp, self.doubted = time, key
         elif self.behind < self.support:
             self.behind += 1
         else:

@@ -11,14 +11,14 @@ from typing import Any
 from ..._answers import Answering
 from ..._classifier import Classifier
 from ..._core.engine.lock import Lock
-from ..._schema.spellings import is_absent, label_text
+from ..._schema.spellings import label_text
 from .clock import read_time
 from .events import Key, checked_text, decode, key_of
 from .lineage import Lesson, Lineage
 from .policy import Policy
 from .recent import Recent, Record, new_packer, unpack
 from .scores import Probabilities, Scores
-from .waiting import UNSTAMPED, Waiting
+from .waiting import Waiting
 from .watch import Watch, stopped_warning
 
 _SMALL_ID = 10**18
@@ -140,7 +140,8 @@ class Learner:
 
     def _set_policy(self, policy: Policy) -> None:
         """Call it once the model's options are final."""
-        self._policy, self._waiting.timeout = policy, policy.label_timeout
+        self._policy = policy
+        self._waiting.set_timeout(policy.label_timeout)
         # A copy, so that the model goes on afterwards just as it was.
         self._predictor = self._model if policy.learns else self._model.frozen()
         self._crowded_out: float = self._waiting.evicted
@@ -191,7 +192,9 @@ class Learner:
             else:
                 classes = self._classes
                 if y is None:
-                    stamp = self._waiting.clock.stamp if time is None else UNSTAMPED
+                    stamp = self._waiting.clock.stamp
+                    if time is not None and time > stamp:  # `_on_time` lowers it if need be.
+                        stamp = time
                     record = packed, classes, "", self._ticks, stamp
                 else:
                     lessons, turn = self._learn(row, probabilities, guess, y)
@@ -292,22 +295,23 @@ class Learner:
 
     def _read_time(self, value: Any) -> float | None:
         try:
-            return None if is_absent(value) or value == "" else read_time(value)
-        except (ValueError, OverflowError):
+            return read_time(value)
+        except ValueError:
             if self._policy.label_timeout is None:  # Then the key may well mean something else.
                 return None
             raise
 
     def _on_time(self, time: float, key: Key | None) -> None:
-        clock = self._waiting.clock
-        stamp, wild = clock.stamp, clock.wild
-        self._waiting.follow_event(time, key)
-        if self._waiting.timeout:
-            if clock.wild > wild == 0:
+        waiting, clock = self._waiting, self._waiting.clock
+        if not clock.step(time, waiting.reach):
+            stamp, wild = clock.stamp, clock.wild
+            waiting.follow_event(time, key)
+            if waiting.timeout and clock.wild > wild == 0:
                 self._warn(
                     f'the "time" {stamp:.0f} (in Unix seconds) is more than the label timeout '
                     "ahead of the events around it, and is not believed. Others are only counted"
                 )
+        if waiting.timeout:
             self._expire()
 
     def _expire(self) -> None:

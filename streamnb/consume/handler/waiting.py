@@ -9,7 +9,6 @@ from .clock import Clock
 from .events import Key
 from .recent import Recent
 
-UNSTAMPED = math.inf  # a row whose own time the clock has yet to be told
 _DAY = 86_400.0  # how far one event can move the clock, where there is no timeout to say
 
 
@@ -19,11 +18,14 @@ class Waiting(Recent):
     def __init__(self, capacity: int) -> None:
         super().__init__(capacity)
         self.clock = Clock()
-        self.timeout: float | None = None
+        self.set_timeout(None)
+
+    def set_timeout(self, seconds: float | None) -> None:
+        self.timeout, self.reach = seconds, seconds or _DAY
 
     def follow_event(self, time: float, key: Key | None) -> None:
         began = not self.clock.support
-        self.clock.observe(time, key, self.timeout or _DAY)
+        self.clock.observe(time, key, self.reach)
         self._restamp(everything=began)
 
     def follow_wall(self, time: float) -> None:

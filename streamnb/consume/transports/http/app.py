@@ -10,10 +10,10 @@ from typing import Any
 from prometheus_client.exposition import choose_encoder
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ... import _status
 from ...handler.events import encode, split
@@ -33,68 +33,81 @@ _LONGEST_CAUSE = 1000
 Inspector = Callable[[Any, dict[str, Any]], dict[str, Any]]  # of a model and its consumer
 
 
-def application(desk: Desk, guard: Guard, max_body_bytes: int, inspect: Inspector) -> ASGIApp:
-    api = _Api(desk, max_body_bytes, inspect)
-    routes = [
-        Route("/events", api.events, methods=["POST"]),
-        Route("/health", api.health),
-        Route("/metrics", api.metrics),
-        Route("/model", api.model),
-        Route("/openapi.json", api.openapi),
-    ]
-    refusals = dict.fromkeys([HTTPException, Stopped, ClientDisconnect], _refused)
-    app = Starlette(routes=routes, exception_handlers=refusals)
-    app.router.redirect_slashes = False
+class Application:
+    """The ASGI application. Events are spared the router, which serves the rest."""
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            guard.check(scope["method"], scope["path"], dict(scope["headers"]))
-        except HTTPException as error:
-            await _refusal(error)(scope, receive, send)
-        else:
-            await app(scope, receive, send)
-
-    return guarded
-
-
-class _Api:
-    def __init__(self, desk: Desk, max_body_bytes: int, inspect: Inspector) -> None:
-        self._desk, self._inspect = desk, inspect
+    def __init__(self, desk: Desk, guard: Guard, max_body_bytes: int, inspect: Inspector) -> None:
+        self._desk, self._guard, self._inspect = desk, guard, inspect
         self._max_body_bytes = max_body_bytes
         self._room = BODIES_IN_HAND * max(max_body_bytes, MAX_BODY_BYTES)
         self._requests = self._bytes = self._overloads = 0
         self._metrics = _status.registry(
             lambda: _status.figures(desk.store) | {"overloads": self._overloads}
         )
+        routes = [
+            Route("/health", self._health),
+            Route("/metrics", self._scrape),
+            Route("/model", self._model),
+            Route("/openapi.json", self._openapi),
+        ]
+        refusals = dict.fromkeys([HTTPException, Stopped], _refused)
+        self._others = Starlette(routes=routes, exception_handlers=refusals)
+        self._others.router.redirect_slashes = False
 
-    async def events(self, request: Request) -> Response:
-        self._check_size(int(request.headers.get("content-length", 0)))
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
+        respond: ASGIApp = self._others
+        try:
+            self._guard.check(method, path, headers)
+            if path == "/events":
+                if method != "POST":
+                    raise HTTPException(405, headers={"Allow": "POST"})
+                self._check_size(int(headers.get(b"content-length", 0)))
+                respond = _json(await self._events(receive))
+        except (HTTPException, Stopped) as error:
+            respond = _refusal(error)
+        await respond(scope, receive, send)
+
+    async def _events(self, receive: Receive) -> Any:
+        message = await receive()  # Until this, a request holds no more than an idle connection.
         chunks: list[bytes] = []
         self._requests += 1
         try:
-            await self._read(request, chunks)
-            return _json(await self._answer(b"".join(chunks)))
+            size = self._take(message, chunks, 0)
+            if message["more_body"]:
+                await self._read_on(receive, chunks, size)
+            return await self._answer(b"".join(chunks))
         finally:
             self._requests -= 1
             self._bytes -= sum(map(len, chunks))
 
-    async def health(self, request: Request) -> Response:
-        self._desk.check()
-        return _json({"status": "ready"})
+    async def _read_on(self, receive: Receive, chunks: list[bytes], size: int) -> None:
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                while True:
+                    size = self._take(message := await receive(), chunks, size)
+                    if not message["more_body"]:
+                        return
+        except TimeoutError:
+            raise HTTPException(408, f"the body took more than {BODY_SECONDS:g} s") from None
 
-    async def metrics(self, request: Request) -> Response:
-        with suppress(TimeoutError):  # A slow disk is when the figures are most wanted.
-            await asyncio.wait_for(self._desk.sync(), _SCRAPE_SECONDS)
-        write, kind = choose_encoder(request.headers.get("accept", ""))
-        return Response(write(self._metrics), headers={"Content-Type": kind})
+    def _take(self, message: Message, chunks: list[bytes], size: int) -> int:
+        """Add a part to a body of this size, if there is room. Returns its new size."""
+        if message["type"] == "http.disconnect":
+            raise HTTPException(400, "the body is incomplete")
+        chunks.append(chunk := message["body"])
+        self._bytes += len(chunk)
+        self._check_size(size := size + len(chunk))  # It may have come with no length.
+        unsaved = self._desk.store.pending_bytes
+        if self._requests > MOST_REQUESTS or self._bytes > self._room or unsaved > self._room:
+            self._overloads += 1
+            raise HTTPException(503, "the server is overloaded: send this again", _RETRY)
+        return size
 
-    async def model(self, request: Request) -> Response:
-        await self._desk.sync()
-        store = self._desk.store
-        return _json(self._inspect(store.handler.model, checkpoint.described(store.last)))
-
-    async def openapi(self, request: Request) -> Response:
-        return _json(openapi.DOCUMENT)
+    def _check_size(self, size: int) -> None:
+        if size > self._max_body_bytes:
+            limit = f"{self._max_body_bytes} bytes (--max-body-bytes)"
+            raise HTTPException(413, f"the body is larger than {limit}")
 
     async def _answer(self, body: bytes) -> Any:
         try:
@@ -111,45 +124,33 @@ class _Api:
         answers = await self._desk.answer(events)
         return [_error(str(one)) if isinstance(one, Exception) else one for one in answers]
 
-    async def _read(self, request: Request, chunks: list[bytes]) -> None:
-        size = 0
-        self._check_load()
-        try:
-            async with asyncio.timeout(BODY_SECONDS):
-                while True:
-                    message = await request.receive()
-                    if message["type"] == "http.disconnect":
-                        raise ClientDisconnect
-                    chunks.append(chunk := message["body"])
-                    size += len(chunk)
-                    self._bytes += len(chunk)
-                    self._check_size(size)  # It may have come with no length.
-                    self._check_load()
-                    if not message["more_body"]:
-                        return
-        except TimeoutError:
-            raise HTTPException(408, f"the body took more than {BODY_SECONDS:g} s") from None
+    async def _health(self, request: Request) -> Response:
+        self._desk.check()
+        return _json({"status": "ready"})
 
-    def _check_size(self, size: int) -> None:
-        if size > self._max_body_bytes:
-            limit = f"{self._max_body_bytes} bytes (--max-body-bytes)"
-            raise HTTPException(413, f"the body is larger than {limit}")
+    async def _scrape(self, request: Request) -> Response:
+        with suppress(TimeoutError):  # A slow disk is when the figures are most wanted.
+            await asyncio.wait_for(self._desk.sync(), _SCRAPE_SECONDS)
+        write, kind = choose_encoder(request.headers.get("accept", ""))
+        return Response(write(self._metrics), headers={"Content-Type": kind})
 
-    def _check_load(self) -> None:
-        unsaved = self._desk.store.pending_bytes
-        if self._requests > MOST_REQUESTS or max(self._bytes, unsaved) > self._room:
-            self._overloads += 1
-            raise HTTPException(503, "the server is overloaded: send this again", _RETRY)
+    async def _model(self, request: Request) -> Response:
+        await self._desk.sync()
+        store = self._desk.store
+        return _json(self._inspect(store.handler.model, checkpoint.described(store.last)))
+
+    async def _openapi(self, request: Request) -> Response:
+        return _json(openapi.DOCUMENT)
 
 
 async def _refused(request: Request, error: Exception) -> Response:
-    if isinstance(error, Stopped):
-        error = HTTPException(503, f"the server cannot save, and is stopping: {error}", _RETRY)
-    return _refusal(error if isinstance(error, HTTPException) else HTTPException(400))
+    return _refusal(error)
 
 
-def _refusal(error: HTTPException) -> Response:
-    return _json(_error(error.detail), error.status_code, error.headers)
+def _refusal(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json(_error(error.detail), error.status_code, error.headers)
+    return _json(_error(f"the server cannot save, and is stopping: {error}"), 503, _RETRY)
 
 
 def _error(cause: str) -> dict[str, str]:

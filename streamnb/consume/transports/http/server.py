@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ...store.store import Store
-from .app import BODY_SECONDS, Inspector, application
+from .app import BODY_SECONDS, Application, Inspector
 from .desk import Desk
 from .guard import Guard, is_loopback
 
@@ -110,7 +110,7 @@ class Server:
     ) -> None:
         self._store = store
         self._desk = Desk(store, max_event_bytes, status_seconds)
-        self._uvicorn = Uvicorn(application(self._desk, guard, max_body_bytes, inspect))
+        self._uvicorn = Uvicorn(Application(self._desk, guard, max_body_bytes, inspect))
 
     def stop(self) -> None:
         """Answer the requests in hand, save and return. Safe in a signal handler."""
