@@ -86,7 +86,7 @@ def vocabulary_size(model):
     return sum(feature["size"] or 0 for feature in model._describe())
 
 
-def bell_case(model=None, change=lambda x: x):
+def gaussian_case(model=None, change=lambda x: x):
     """One number: class a saw 0 and 2, class b saw 10 and 12."""
     model = model or streamnb.MixedNB()
     for x, y in [(0, "a"), (2, "a"), (10, "b"), (12, "b")]:

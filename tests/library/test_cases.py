@@ -12,7 +12,7 @@ from pytest import approx
 from streamnb import BernoulliNB, CategoricalNB, GaussianNB, MixedNB, MultinomialNB
 from streamnb._core.engine import state
 
-from .streams import EVERY_MODEL, bell_case, stream, trained, vocabulary_size
+from .streams import EVERY_MODEL, gaussian_case, stream, trained, vocabulary_size
 
 
 def moments(model):
@@ -73,14 +73,14 @@ def test_the_prior_counts_once():
 
 
 def test_far_from_both_is_not_a_tie():
-    assert bell_case().predict_proba_one({"x": 30})["b"] > 0.999
+    assert gaussian_case().predict_proba_one({"x": 30})["b"] > 0.999
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "kernel"])
 @pytest.mark.parametrize("change", [lambda x: x * 1e-9, lambda x: x * 1e10, lambda x: x + 1e9])
 def test_units_do_not_matter(change, kind):
-    expected = bell_case(MixedNB(kinds={"x": kind})).predict_proba_one({"x": 5.5})
-    changed = bell_case(MixedNB(kinds={"x": kind}), change)
+    expected = gaussian_case(MixedNB(kinds={"x": kind})).predict_proba_one({"x": 5.5})
+    changed = gaussian_case(MixedNB(kinds={"x": kind}), change)
     assert changed.predict_proba_one({"x": change(5.5)}) == approx(expected, abs=1e-6)
 
 
@@ -104,11 +104,11 @@ def test_a_class_without_variance(var_smoothing):
     "x", [{"x": math.nan}, {"x": None}, {}, {"x": pd.NA}, {"x": np.float32("nan")}, {"x": pd.NaT}]
 )
 def test_a_missing_value_leaves_the_prior(x):
-    assert bell_case().predict_proba_one(x) == {"a": 0.5, "b": 0.5}
+    assert gaussian_case().predict_proba_one(x) == {"a": 0.5, "b": 0.5}
 
 
 def test_a_refused_row_adds_no_class_or_feature():
-    model = bell_case()
+    model = gaussian_case()
     before = model.to_bytes()
     with pytest.raises(TypeError, match="feature 'x'"):
         model.learn_one({"z": 1.0, "x": "oops"}, "c")
@@ -210,7 +210,7 @@ def test_a_zero_count_does_not_grow_the_vocabulary():
 
 
 def test_given_priors():
-    model = bell_case(MixedNB(priors={"a": 0.6, "b": 0.2, "c": 0.2}))
+    model = gaussian_case(MixedNB(priors={"a": 0.6, "b": 0.2, "c": 0.2}))
     assert model.predict_proba_one({})["a"] == approx(0.75)
     with pytest.raises(ValueError, match="'d'"):
         model.learn_one({"x": 1}, "d")

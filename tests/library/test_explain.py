@@ -7,7 +7,7 @@ import pytest
 
 from streamnb import MixedNB, MultinomialNB, Tokenizer
 
-from .streams import EVERY_MODEL, TEXTBOOK, bell_case, build, stream, trained
+from .streams import EVERY_MODEL, TEXTBOOK, build, gaussian_case, stream, trained
 
 
 def assert_parts_add_up(model, x):
@@ -65,8 +65,8 @@ def test_the_strongest_evidence():
         "spam": [(None, "win", pytest.approx(math.log((3 / 6) / (1 / 5))))],
         "ham": [(None, "lunch", pytest.approx(math.log((2 / 5) / (1 / 6))))],
     }
-    assert bell_case().strongest_evidence()["b"] == [("x", 11, pytest.approx(50))]
-    kernel = bell_case(MixedNB(kinds={"x": "kernel"}))
+    assert gaussian_case().strongest_evidence()["b"] == [("x", 11, pytest.approx(50))]
+    kernel = gaussian_case(MixedNB(kinds={"x": "kernel"}))
     assert kernel.strongest_evidence()["b"][0].value in (10, 12)
 
 

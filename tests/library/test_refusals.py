@@ -17,7 +17,7 @@ import pytest
 from streamnb import BernoulliNB, CategoricalNB, MixedNB, MultinomialNB, Tokenizer, from_bytes
 from streamnb._registry import MODELS
 
-from .streams import EVERY_MODEL, assert_same, bell_case, build, stream, trained
+from .streams import EVERY_MODEL, assert_same, build, gaussian_case, stream, trained
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_bad_label_or_weight(name, y, w, message):
 
 @pytest.mark.parametrize("number", [np.float32, np.int16, Decimal, Fraction])
 def test_other_number_types_are_numbers(number):
-    assert bell_case(change=number).to_bytes() == bell_case().to_bytes()
+    assert gaussian_case(change=number).to_bytes() == gaussian_case().to_bytes()
 
 
 def test_an_ignored_feature_may_hold_anything():

@@ -6,7 +6,7 @@ import pytest
 
 from streamnb import BernoulliNB, GaussianNB, MixedNB, MultinomialNB, Tokenizer, from_bytes
 
-from .streams import TEXTBOOK, assert_same, bell_case, build, stream, trained, vocabulary_size
+from .streams import TEXTBOOK, assert_same, build, gaussian_case, stream, trained, vocabulary_size
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -56,7 +56,7 @@ def test_a_merge_names_the_option_that_differs(option):
 
 
 def test_a_refused_merge_changes_nothing():
-    model, other = bell_case(MixedNB(max_classes=3)), MixedNB(tokenizer=Tokenizer())
+    model, other = gaussian_case(MixedNB(max_classes=3)), MixedNB(tokenizer=Tokenizer())
     before = model.to_bytes()
     other.learn_one({"new": 1, "x": "a level"}, "c")
     with pytest.raises(ValueError, match="'x' is gaussian in this model and categorical"):
@@ -112,7 +112,7 @@ def test_a_true_correction_is_never_refused_however_old(name, half_life):
     ],
 )
 def test_what_cannot_have_been_learned_is_refused(x, y, w, message):
-    model = bell_case()
+    model = gaussian_case()
     model.learn_one({"x": 5, "tags": ["t"]}, "lone")
     before = model.to_bytes()
     with pytest.raises(ValueError, match=message):
@@ -147,7 +147,7 @@ def test_a_feature_that_is_constant_again_says_nothing():
 
 
 def test_an_emptied_feature_may_return_as_another_kind():
-    model = bell_case()
+    model = gaussian_case()
     model.learn_one({"plan": 3}, "a")
     model.unlearn_one({"plan": 3}, "a")
     model.learn_one({"plan": "pro"}, "b")
@@ -186,10 +186,10 @@ def test_a_faded_bell_is_gone_in_a_merge_and_in_one_pass_alike():
 
 
 def test_a_feature_recovers_from_an_unlearned_sentinel():
-    model = bell_case()
+    model = gaussian_case()
     model.learn_one({"x": 2.0**63}, "a")
     model.unlearn_one({"x": 2.0**63}, "a")
-    bell_case(model).unlearn_one({"x": 10}, "b")
+    gaussian_case(model).unlearn_one({"x": 10}, "b")
     model.learn_one({"x": 1.5}, "a")
     model.unlearn_one({"x": 1.5}, "a")
     assert [model.predict_one({"x": x}) for x in (0, 11)] == ["a", "b"]
