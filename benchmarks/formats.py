@@ -26,7 +26,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-ROWS = 50_000
+ROWS = 20_000
 MEASURED = """
 import json, sys, time
 import openpyxl, pyarrow.parquet

@@ -5,21 +5,33 @@ from typing import ClassVar
 
 from .._classifier import Classifier
 from .._core.likelihoods.bernoulli import Bernoulli
+from .._help import documented
 from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors
 from .._tokenizer import TokenizerFunction
 
 
+@documented
 class BernoulliNB(Classifier):
     """Naive Bayes over which known tokens are present and which are absent.
 
     A row is a text, a collection of tokens or `{token: number}`. A token is present if its number
     is above `true_threshold` and not zero.
 
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = BernoulliNB()
     >>> model.learn_one({"link", "money"}, "spam")
     >>> model.learn_one({"link"}, "ham")
     >>> model.predict_one({"link"})
     'ham'
+
+    References
+    ----------
+    McCallum and Nigam (1998), A comparison of event models for naive Bayes text classification.
     """
 
     _name = "bernoulli"

@@ -3,17 +3,31 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from .._classifier import Classifier
+from .._help import documented
 from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
 
 
+@documented
 class CategoricalNB(Classifier):
     """Naive Bayes over categories. A level is any hashable, and new ones may appear at any time.
 
+    A row is `{feature: level}`. None and NaN are missing.
+
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = CategoricalNB()
     >>> for colour, y in [("red", "a"), ("red", "a"), ("green", "b")]:
     ...     model.learn_one({"colour": colour}, y)
     >>> round(model.predict_proba_one({"colour": "red"})["a"], 4)
     0.8182
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008), Introduction to Information Retrieval, chapter 13.
     """
 
     _name = "categorical"

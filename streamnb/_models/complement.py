@@ -7,21 +7,34 @@ from river import base
 
 from .._classifier import Classifier
 from .._core.likelihoods.multinomial import Complement
+from .._help import documented
 from .._language import LanguageModel
 from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Unknown
 from .._tokenizer import TokenizerFunction
 
 
+@documented
 class ComplementNB(Classifier, LanguageModel):  # type: ignore[misc]
     """Naive Bayes that scores a class by how badly all the others fit. It uses no prior.
 
     A row is a text, a list of tokens or `{token: count}`. It suits unbalanced classes.
 
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = ComplementNB()
     >>> model.learn_one("win a prize now", "spam")
     >>> model.learn_one("lunch now", "ham")
     >>> model.predict_one("lunch")
     'ham'
+
+    References
+    ----------
+    Rennie, Shih, Teevan and Karger (2003), Tackling the poor assumptions of naive Bayes text
+    classifiers.
     """
 
     _name = "complement"

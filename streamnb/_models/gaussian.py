@@ -3,17 +3,31 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from .._classifier import Classifier
+from .._help import documented
 from .._options import MAX_CLASSES, MAX_FEATURES, Priors
 
 
+@documented
 class GaussianNB(Classifier):
     """Naive Bayes with a normal distribution per feature and class.
 
+    A row is `{feature: number}`. None and NaN are missing.
+
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = GaussianNB()
     >>> for x, y in [(0, "a"), (2, "a"), (10, "b"), (12, "b")]:
     ...     model.learn_one({"x": x}, y)
     >>> model.predict_one({"x": 30})
     'b'
+
+    References
+    ----------
+    Chan, Golub and LeVeque (1983), Algorithms for computing the sample variance.
     """
 
     _name = "gaussian"

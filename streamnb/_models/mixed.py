@@ -4,21 +4,34 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from .._classifier import Classifier
+from .._help import documented
 from .._language import LanguageModel
 from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
 from .._tokenizer import TokenizerFunction
 
 
+@documented
 class MixedNB(Classifier, LanguageModel):  # type: ignore[misc]
     """Naive Bayes over numbers, categories, text, counts and sets in one row.
 
     A feature's kind is inferred from its first value unless `kinds` names it. Text must be named.
 
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = MixedNB(kinds={"body": "text"})
     >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
     >>> model.learn_one({"age": 45, "plan": "free", "body": "cannot log in"}, "access")
     >>> model.predict_one({"body": "a refund"})
     'billing'
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008), Introduction to Information Retrieval, chapter 13.
+    Chan, Golub and LeVeque (1983), Algorithms for computing the sample variance.
     """
 
     _name = "mixed"

@@ -7,19 +7,31 @@ from river import base
 
 from .._classifier import Classifier
 from .._core.likelihoods.multinomial import Multinomial
+from .._help import documented
 from .._language import LanguageModel
 from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors, Unknown
 from .._tokenizer import TokenizerFunction
 
 
+@documented
 class MultinomialNB(Classifier, LanguageModel):  # type: ignore[misc]
     """Naive Bayes over token counts. A row is a text, a list of tokens or `{token: count}`.
 
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = MultinomialNB()
     >>> model.learn_one("win a prize now", "spam")
     >>> model.learn_one({"lunch": 1, "now": 1}, "ham")
     >>> model.predict_one(["prize"])
     'spam'
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008), Introduction to Information Retrieval, chapter 13.
     """
 
     _name = "multinomial"

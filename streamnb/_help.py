@@ -1,0 +1,53 @@
+"""What each option means. The models' docstrings and the table in docs/api.md both come from it."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+_Class = TypeVar("_Class", bound=type)
+
+# Already broken into lines, since wrapping them would cost every import.
+MEANINGS = {
+    "kinds": """`{feature: kind}`, where a first value would not show it: "text", "gaussian",
+        "categorical", "counts", "bernoulli", "datetime", "vector", "kernel" or "ignore".""",
+    "order": """How far the order of the rows is relied on: "auto" as far as the labels so far
+        justify it, "time" always, and "none" never.""",
+    "label_delay": "About how many rows pass before a label arrives.",
+    "encoder": """A Hugging Face model's name, a folder, or a function from a list of texts to a
+        matrix. Each text feature is then also a vector.""",
+    "alpha": "Additive smoothing of the counts, from 0.",
+    "true_threshold": "A token is present if its number is above this.",
+    "unknown": """What a token or level that no class has seen does: "ignore" skips it, "smooth"
+        counts it as 0, "reserve" gives all such one slot, and "grow" gives each its own.""",
+    "priors": """`"uniform"` or `{label: weight}`, in place of the learned frequencies.""",
+    "var_smoothing": "The share of a feature's overall variance that is added to each class's.",
+    "vocabulary": "The only tokens to use.",
+    "tokenizer": "A `Tokenizer`, or a function from a text to its tokens.",
+    "classes": "The only labels that may be learned; any other raises `ValueError`.",
+    "positive": "The class that `threshold` decides for.",
+    "threshold": """Predict `positive` when its probability reaches this, and otherwise the
+        likeliest other class.""",
+    "half_life": "A row's weight halves every this many rows.",
+    "max_vocabulary": "The most tokens or levels kept per feature; the rarest are evicted.",
+    "max_bytes": "Refuse a row that would take the state, features times classes, past this.",
+    "max_classes": "Refuse more classes, as when an id or a measurement is used as the label.",
+    "max_features": "Refuse more features, as when ids or tokens are used as their names.",
+    "max_token_length": "Refuse a token or level of more bytes of UTF-8, such as a blob.",
+}
+
+
+def documented(model: _Class) -> _Class:
+    """Put each option of the constructor where the docstring says OPTIONS."""
+    constructor: Any = vars(model)["__init__"]
+    code, tunable = constructor.__code__, getattr(model, "_tunable", ())
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    options = "\n    ".join(
+        f"{name}{' (assignable)' * (name in tunable)}\n        {MEANINGS[name]}"
+        for name in names
+        if name in MEANINGS
+    )
+    if text := model.__doc__:
+        if "\n    OPTIONS" not in text:  # Python 3.13 and later strip a docstring's indentation.
+            options = options.replace("\n    ", "\n")
+        model.__doc__ = text.replace("OPTIONS", options)
+    return model
