@@ -39,6 +39,10 @@ class Configured(Engine):
     _option_names: tuple[str, ...] = ()
     _metadata: dict[str, Any]  # the application's notes, which travel with the model
 
+    def _configure_from(self, arguments: dict[str, Any]) -> None:
+        """Take a constructor's `locals()` as options, so that only its signature lists them."""
+        self._configure(**{name: value for name, value in arguments.items() if name != "self"})
+
     def _configure(self, **options: Any) -> None:
         """Become an empty model with these options."""
         options = {name: _options.check(name, value) for name, value in options.items()}

@@ -40,6 +40,11 @@ def from_bytes(
     A model that was trained with a function as its tokenizer or encoder needs it again. Any other
     encoder must be on this machine already, unless `encoder` names it or a folder with its files.
     A damaged or newer snapshot, or a missing or different encoder, raises ValueError.
+
+    >>> model = MultinomialNB()
+    >>> model.learn_one("win a prize", "spam")
+    >>> from_bytes(model.to_bytes()).predict_one("a prize")
+    'spam'
     """
     return _snapshot.decode(data, MODELS, tokenizer, encoder)
 
@@ -50,7 +55,14 @@ def load(
     tokenizer: TokenizerFunction | None = None,
     encoder: Encoder | None = None,
 ) -> Classifier:
-    """Read a model written by `save`; see `from_bytes`."""
+    """Read a model written by `save`; see `from_bytes`.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     MultinomialNB(alpha=0.5).save(f"{folder}/spam.snb")
+    ...     load(f"{folder}/spam.snb").alpha
+    0.5
+    """
     try:
         return from_bytes(Path(path).read_bytes(), tokenizer=tokenizer, encoder=encoder)
     except ValueError as error:

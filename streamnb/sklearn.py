@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from inspect import signature
+from itertools import pairwise
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -19,8 +20,10 @@ except ImportError as error:
     ) from error
 
 from ._encoding.option import Encoder
+from ._help import documented
 from ._options import Order, Priors, Unknown
 from ._registry import DEFAULT_MODEL, MODELS
+from ._schema.inference import COUNTS, is_sparse
 from ._tokenizer import TokenizerFunction
 
 __all__ = ["NaiveBayes"]
@@ -29,6 +32,7 @@ _DEFAULTS = {"order": "none"}  # scikit-learn's samples are a set, and often a s
 _COUNTING = ("multinomial", "complement")
 
 
+@documented
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Naive Bayes on arrays, sparse matrices, frames with text and categories, and lists of texts.
 
@@ -36,8 +40,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     model
         "adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial" or "complement".
-    **options
-        That model's options, by name. None is its default, except that `order` is then "none".
+        The rest are its options. None is its default, except that `order` is then "none".
+    OPTIONS
 
     Attributes
     ----------
@@ -54,6 +58,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     model: str
+    kinds: Mapping[Any, str] | None
     model_: Any
     classes_: Any
 
@@ -156,6 +161,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if not all(frame.shape):
                 raise ValueError(f"X needs at least one row and one column; got {frame.shape}")
             self._columns: Sequence[Hashable] = names
+            self._as_counts = False
             return X, X
         array = validation.validate_data(
             self,
@@ -168,6 +174,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         numbered = range(array.shape[1])
         if reset:
             self._columns = numbered
+            self._as_counts = self._are_counts(array)
+        if self._as_counts:
+            return _counts(array), {}
         if array.dtype.kind in "biuf":
             if self.model in _COUNTING:
                 validation.check_non_negative(array, f"the {self.model} model")
@@ -180,6 +189,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise TypeError("each cell of the X argument must be a string or a number")
         rows = [dict(zip(self._columns, row, strict=True)) for row in cells.tolist()]
         return rows, dict(zip(self._columns, cells.T, strict=True))
+
+    def _are_counts(self, array: Any) -> bool:
+        """Whether a matrix is taken as one feature of counts, as a wide LIBSVM file is."""
+        is_free = self.model in ("adaptive", "mixed") and not self.kinds and sparse.issparse(array)
+        return is_free and is_sparse(array.shape[1], array.shape[0], array.nnz)
 
     def _answers(self, X: Any, **how: bool) -> tuple[Any, Any, Any]:
         """The place in `classes_` of each class of the model, its scores, and the predictions."""
@@ -203,6 +217,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.positive_only = self.model in _COUNTING
         tags.classifier_tags.poor_score = self.model in (*_COUNTING, "bernoulli", "categorical")
         return tags
+
+
+def _counts(array: Any) -> list[dict[str, dict[str, float]]]:
+    """No count is negative, so -2 in column 7 is 2 of "-7". NaN is missing."""
+    matrix = sparse.csr_array(array, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    cells = zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True)
+    pairs = [(f"-{at}", -value) if value < 0 else (str(at), value) for at, value in cells]
+    return [{COUNTS: dict(pairs[start:stop])} for start, stop in pairwise(matrix.indptr.tolist())]
 
 
 def _is_texts(X: Any) -> bool:

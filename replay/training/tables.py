@@ -55,6 +55,10 @@ def train(
     command line, for files: `encoding="cp949"`, `ignore=["id"]`, `header=False`, `strict=True`.
 
     Skipped rows and doubts about the data are told through `warnings`.
+
+    >>> from river import datasets
+    >>> train(datasets.Phishing().path, "is_phishing").classes_
+    ['1', '0']
     """
 
     model = MODELS[DEFAULT_MODEL]() if model is None else model

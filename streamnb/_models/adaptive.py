@@ -10,6 +10,7 @@ from .._core.batch.rows import Rows
 from .._core.likelihoods.encoded_text import EncodedText
 from .._core.likelihoods.text_views import TextViews, ViewScanner
 from .._encoding.option import Encoder, embeddings_of
+from .._help import documented
 from .._kinds import LIKELIHOODS
 from .._language import LanguageModel
 from .._options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
@@ -17,6 +18,7 @@ from .._schema.roles import named_kinds
 from .._tokenizer import TokenizerFunction
 
 
+@documented
 class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[misc]
     """Naive Bayes that learns how far to trust each piece of evidence, and how fast to forget.
 
@@ -25,11 +27,21 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     rows late. With `encoder="Xenova/all-MiniLM-L6-v2"`, each text is also read as a sentence
     embedding, which needs far fewer labels than words do.
 
+    Parameters
+    ----------
+    OPTIONS
+
+    Examples
+    --------
     >>> model = AdaptiveNB(kinds={"body": "text"})
     >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
     >>> model.learn_one({"age": 45, "plan": "free", "body": "cannot log in"}, "access")
     >>> model.predict_one({"body": "was I refunded?"})
     'billing'
+
+    References
+    ----------
+    The method is this project's own: docs/adaptive.md describes and measures it.
     """
 
     tokenizer: TokenizerFunction | None
@@ -67,25 +79,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         max_features: int = MAX_FEATURES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
-        self._configure(
-            kinds=kinds,
-            order=order,
-            label_delay=label_delay,
-            alpha=alpha,
-            priors=priors,
-            vocabulary=vocabulary,
-            tokenizer=tokenizer,
-            encoder=encoder,
-            classes=classes,
-            positive=positive,
-            threshold=threshold,
-            half_life=half_life,
-            max_vocabulary=max_vocabulary,
-            max_bytes=max_bytes,
-            max_classes=max_classes,
-            max_features=max_features,
-            max_token_length=max_token_length,
-        )
+        self._configure_from(locals())
 
     def merge(self, other: Self) -> None:
         """Take in `other`'s rows as if they came after this model's, and average the weights."""

@@ -48,16 +48,4 @@ class CategoricalNB(Classifier):
         max_features: int = MAX_FEATURES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
-        self._configure(
-            alpha=alpha,
-            unknown=unknown,
-            priors=priors,
-            classes=classes,
-            positive=positive,
-            threshold=threshold,
-            half_life=half_life,
-            max_vocabulary=max_vocabulary,
-            max_classes=max_classes,
-            max_features=max_features,
-            max_token_length=max_token_length,
-        )
+        self._configure_from(locals())

@@ -45,13 +45,4 @@ class GaussianNB(Classifier):
         max_classes: int = MAX_CLASSES,
         max_features: int = MAX_FEATURES,
     ) -> None:
-        self._configure(
-            priors=priors,
-            var_smoothing=var_smoothing,
-            classes=classes,
-            positive=positive,
-            threshold=threshold,
-            half_life=half_life,
-            max_classes=max_classes,
-            max_features=max_features,
-        )
+        self._configure_from(locals())

@@ -55,20 +55,4 @@ class MixedNB(Classifier, LanguageModel):  # type: ignore[misc]
         max_features: int = MAX_FEATURES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
-        self._configure(
-            kinds=kinds,
-            alpha=alpha,
-            unknown=unknown,
-            priors=priors,
-            var_smoothing=var_smoothing,
-            vocabulary=vocabulary,
-            tokenizer=tokenizer,
-            classes=classes,
-            positive=positive,
-            threshold=threshold,
-            half_life=half_life,
-            max_vocabulary=max_vocabulary,
-            max_classes=max_classes,
-            max_features=max_features,
-            max_token_length=max_token_length,
-        )
+        self._configure_from(locals())

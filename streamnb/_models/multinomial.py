@@ -55,20 +55,7 @@ class MultinomialNB(Classifier, LanguageModel):  # type: ignore[misc]
         max_classes: int = MAX_CLASSES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
-        self._configure(
-            alpha=alpha,
-            unknown=unknown,
-            priors=priors,
-            vocabulary=vocabulary,
-            tokenizer=tokenizer,
-            classes=classes,
-            positive=positive,
-            threshold=threshold,
-            half_life=half_life,
-            max_vocabulary=max_vocabulary,
-            max_classes=max_classes,
-            max_token_length=max_token_length,
-        )
+        self._configure_from(locals())
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}

@@ -14,6 +14,9 @@ from .spellings import Missing, is_absent
 LOOK_ROWS = 2_000
 ID_LIKE, DATES = "id-like", "dates or times"  # Reasons for a column's kind.
 SENTENCE = 4.5  # words
+COUNTS = "features"  # The one feature, of counts, into which a sparse table's values go.
+NARROW = 1_000  # So many columns are always read one by one,
+_FILLED = 0.1  # and so are more, if this share of their cells is stored.
 
 _ENOUGH = 40  # rows, before all values being distinct means anything
 _ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
@@ -57,6 +60,11 @@ def numeric_identity(name: str, numbers: Any, rows: int) -> str:
     if distinct >= 0.9 * len(values) and re.search(_ID_NAME, name):
         return "whole numbers that do not repeat"
     return ""
+
+
+def is_sparse(width: int, rows: int, stored: int) -> bool:
+    """Whether a table is better taken as counts: a number costs time in every row, zero or not."""
+    return width > NARROW and stored < _FILLED * rows * width
 
 
 def words_per_cell(cells: Sequence[str]) -> float:

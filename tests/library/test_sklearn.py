@@ -58,7 +58,7 @@ def test_scikit_learns_own_checks_pass(name):
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
-@pytest.mark.parametrize("load", [datasets.load_wine])
+@pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine])
 def test_fit_is_right_on_sorted_rows(load):
     X, y = load(return_X_y=True)
     assert model_selection.cross_val_score(NaiveBayes(), X, y).mean() > 0.92
@@ -108,6 +108,22 @@ def test_it_works_in_pipelines_searches_and_calibration(tickets):
     assert (
         calibration.CalibratedClassifierCV(NaiveBayes(), cv=2).fit(frame, y).score(frame, y) > 0.95
     )
+
+
+def test_a_wide_sparse_matrix_is_counts():
+    X, y = (
+        sparse.random_array((200, 5000), density=0.004, random_state=0, format="csr"),
+        np.arange(200) % 2,
+    )
+    X = X[:, X.sum(axis=0) > 0]
+    expected = naive_bayes.MultinomialNB().fit(X, y).predict_proba(X)
+    for sign in 1, -1:
+        model = NaiveBayes("mixed").fit(sign * X, y)
+        np.testing.assert_allclose(model.predict_proba(sign * X), expected)
+    rows = -X[:2].toarray()
+    rows[rows == 0] = np.nan
+    np.testing.assert_allclose(model.predict_proba(rows), expected[:2])
+    assert NaiveBayes().fit(X, y).model_._levels("features")
 
 
 def test_classes_and_a_threshold_are_honoured():

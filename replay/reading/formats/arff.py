@@ -9,6 +9,7 @@ from itertools import islice
 
 import numpy as np
 
+from streamnb._schema.inference import COUNTS, NARROW
 from streamnb._schema.spellings import Missing, name_key
 
 from .. import spans as _spans
@@ -17,7 +18,7 @@ from ..options import LOOK_ROWS, LOOK_SIZE, MAX_CELL
 from ..problems import Problems, ReadError, shown
 from .arff_syntax import Attribute, read_attribute, read_values, words_of
 from .base import LineFormat, Opening
-from .sparse import COUNTS, NARROW, counts_cell, stays_sparse
+from .sparse import counts_cell, stays_sparse
 
 _MAX_HEAD = 1 << 25  # characters
 

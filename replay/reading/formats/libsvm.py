@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
+from streamnb._schema.inference import COUNTS
+
 from ..grid import BadRow
 from ..options import MAX_COLUMNS
 from ..problems import Problems, ReadError, shown
 from ..source import Source
 from .base import LineFormat, Opening, has_content, several_labels
-from .sparse import COUNTS, counts_cell, stays_sparse
+from .sparse import counts_cell, stays_sparse
 
 _NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf(?:inity)?)"
 _PAIR = rf"\d{{1,18}}+:{_NUMBER}(?!\S)"

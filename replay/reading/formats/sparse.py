@@ -9,21 +9,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
+from streamnb._schema.inference import COUNTS, is_sparse
+
 from ..grid import BadRow
 from ..options import MAX_COLUMNS
 from ..problems import ReadError, shown
 from .base import Opening
-
-COUNTS = "features"  # the name of that column
-NARROW = 1_000  # So many columns are always read one by one,
-_FILLED = 0.1  # and so are more, if this share of their cells is stored.
 
 
 def stays_sparse(opening: Opening, width: int, rows: int, stored: int) -> bool:
     """Whether to read a table of which `rows` rows hold `stored` values as a column of counts."""
     if opening.request.features:
         return COUNTS in opening.request.features
-    return width > MAX_COLUMNS or (width > NARROW and stored < _FILLED * rows * width)
+    return width > MAX_COLUMNS or is_sparse(width, rows, stored)
 
 
 def counts_cell(values: Iterable[tuple[str, str]]) -> str:
