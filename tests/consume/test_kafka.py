@@ -12,7 +12,7 @@ import threading
 import kill_repeatedly
 import pytest
 from brokers import PATIENCE, KafkaBroker, free_ports, wait_until
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
 from streamnb.consume.transports.base import Outage
 from streamnb.consume.transports.kafka import BrokerSource
@@ -23,6 +23,7 @@ SOON = ("--until-idle", 0, "--model", "mixed")
 OFTEN = ("--checkpoint-seconds", 0.1, "--model", "mixed")
 NEVER = ("--checkpoint-seconds", 600, "--status-seconds", 0.1, "--model", "mixed")
 NEW_PROTOCOL = "&group.protocol=consumer"  # Under it, a consumer that ends leaves its group.
+NAMED = "&group.instance.id=one&heartbeat.interval.ms=100"
 SASL = "&sasl.mechanism=PLAIN&sasl.username=me&sasl.password="
 _names = itertools.count()
 
@@ -194,22 +195,45 @@ def test_a_stalled_member_forgets_what_another_has_learned(kafka, topic, new_con
     assert (slow.saved(), other.saved()) == (0, 50)
 
 
-def test_a_fenced_member_joins_again_unless_it_has_a_rival(kafka, topic, consumer, rows):
-    def take_its_name():
-        rival = kafka.client(Consumer, group_id=topic, group_instance_id="one")
-        rival.subscribe([topic])
-        wait_until(lambda: rival.memberid())
-        rival.close()
+def take_name(kafka, topic):
+    rival = kafka.client(Consumer, group_id=topic, group_instance_id="one")
+    rival.subscribe([topic])
+    wait_until(lambda: rival.memberid())
+    rival.close()
 
+
+def test_a_member_may_learn_from_a_commit_that_it_is_fenced(
+    kafka, topic, consumer, rows, monkeypatch
+):
+    confirm, calls = BrokerSource.confirm_ownership, itertools.count()
+
+    def has_failed(client):
+        try:
+            client.commit(offsets=[TopicPartition(topic, 0, 0)], asynchronous=False)
+        except KafkaException as error:
+            return error.args[0].code() == KafkaError._FATAL
+
+    def fenced_at_first(source):
+        if source._offsets.get(0) == 10 and next(calls) == 0:
+            take_name(kafka, topic)
+            wait_until(lambda: has_failed(source._client))
+        confirm(source)
+
+    monkeypatch.setattr(BrokerSource, "confirm_ownership", fenced_at_first)
+    kafka.send(topic, rows(0, 10), partition=0)
+    consumer.run(kafka.address(topic) + NAMED, *SOON, *NEVER)
+    assert (consumer.saved(), len(consumer.predictions), kafka.committed(topic)) == (10, 20, 10)
+
+
+def test_a_fenced_member_joins_again_unless_it_has_a_rival(kafka, topic, consumer, rows):
     kafka.send(topic, rows(0, 10))
-    address = kafka.address(topic) + "&group.instance.id=one&heartbeat.interval.ms=100"
-    process = consumer.start(address, *OFTEN)
+    process = consumer.start(kafka.address(topic) + NAMED, *OFTEN)
     wait_until(lambda: consumer.saved() == 10)
-    take_its_name()
+    take_name(kafka, topic)
     wait_until(lambda: "fenced" in consumer.log)
     kafka.send(topic, rows(10, 20))
     wait_until(lambda: consumer.saved("learned") == 20)
-    take_its_name()
+    take_name(kafka, topic)
     assert process.wait(PATIENCE) == 1
     assert "a copy of the state folder" in consumer.log
 
@@ -247,7 +271,8 @@ def test_tls_and_sasl(kafka, topic, consumer, rows, tmp_path, listener):
     said = consumer.run(kafka.address(topic, listener), *SOON, *flags)
     assert (consumer.saved(), len(kafka.messages(f"{topic}-out", 10))) == (10, 10)
     assert "hunter2" not in said
-    assert not any(b"hunter2" in file.read_bytes() for file in consumer.state.iterdir())
+    files = [path for path in consumer.state.rglob("*") if path.is_file()]
+    assert not any(b"hunter2" in file.read_bytes() for file in files)
 
 
 @pytest.mark.parametrize(

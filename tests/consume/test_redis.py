@@ -312,7 +312,8 @@ def test_passwords_appear_nowhere(new_redis, consumer, rows, monkeypatch):
     said.append(consumer.run(plain, *QUICKLY))
     assert consumer.saved() == 4
     assert "hunter" not in "".join(said)
-    assert not any(b"hunter" in file.read_bytes() for file in consumer.state.iterdir())
+    files = [path for path in consumer.state.rglob("*") if path.is_file()]
+    assert not any(b"hunter" in file.read_bytes() for file in files)
 
 
 @pytest.mark.parametrize(

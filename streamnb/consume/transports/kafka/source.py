@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import math
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,6 +31,7 @@ from .client import REQUEST_SECONDS, Topic, is_final
 
 _RESERVED = {"enable.auto.commit": "false", "enable.partition.eof": "true"}
 _FENCING = (KafkaError._FATAL, KafkaError.FENCED_INSTANCE_ID)
+_FENCED = re.compile(r"fenced|Local: Fatal error$")
 _IDENTIFY_SECONDS = 1.0  # between checks of the topic's id, while messages come
 _FENCED_SECONDS = 60.0  # Fenced twice in this time, a member has a rival for its name.
 
@@ -165,7 +167,8 @@ class BrokerSource(Topic, Source):
         )
 
     def _failure(self, error: KafkaError) -> Exception:
-        if error.code() in _FENCING and "fenced" in error.str():
+        # A call to a client that has failed for good does not say why. A new client's poll would.
+        if error.code() in _FENCING and _FENCED.search(error.str()):
             self._fenced = True
             return Outage(f"{self.name}: {error.str()}")
         return super()._failure(error)
