@@ -4,6 +4,7 @@ import io
 import tarfile
 import zipfile
 from datetime import date, datetime
+from itertools import product
 
 import pytest
 
@@ -95,3 +96,14 @@ def test_a_flipped_bit_in_parquet_is_found_by_its_checksum(read, make):
     assert read(data, target="y").rows == [("abcdefgh", "a")]
     with pytest.raises(ReadError, match="checksum"):
         read(data.replace(b"abcdefgh", b"abcdefgi"), target="y")
+
+
+def test_no_damaged_byte_of_parquet_crashes_the_reader(read, make):
+    clean = make.parquet({"text": ["one", "two"], "y": ["a", "b"]}, compression="none")
+    refused = 0
+    for at, byte in product(range(clean.index(b"ARROW:schema")), b"\x00\xff"):
+        try:
+            read(clean[:at] + bytes([byte]) + clean[at + 1 :], target="y")
+        except ReadError:
+            refused += 1
+    assert refused > 100

@@ -123,6 +123,7 @@ def _grid(table: Any, row: int) -> Grid:
             text = column.cast(pa.string())
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists and raw bytes.
             text = pa.array(map(cell_text, column.to_pylist()), pa.string())
+        text.validate(full=True)  # Damage may have left bytes that are not UTF-8.
         text = pa.compute.ascii_trim_whitespace(text.fill_null(""))
         _, offsets, data = text.buffers()
         edges = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1] + start
@@ -146,5 +147,5 @@ def _opened(source: Source) -> Iterator[Any]:
             source.path, page_checksum_verification=True, buffer_size=_BUFFER, pre_buffer=False
         ) as file:
             yield file
-    except (pyarrow.ArrowException, OSError) as error:
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise ReadError(f"{source.name} is not a readable Parquet file: {error}") from error

@@ -15,6 +15,8 @@ _MOST_PACKED = 100  # times; a large column packed tighter than this may hide it
 
 def batch_rows(name: str, file: Any, path: str, group: int, most: int) -> int:
     """The rows to read at a time from a row group, judged before they are unpacked."""
+    # Reading no rows checks the metadata. `column` would abort the process if they were damaged.
+    next(file.reader.iter_batches(0, [group], use_threads=False), None)
     about = file.metadata.row_group(group)
     rows, usual, worst = max(1, about.num_rows), 1.0, 1.0  # bytes a row
     for position in range(about.num_columns):
