@@ -76,7 +76,7 @@ class Transformer:
         ids = self._tokenizer.encode(text.lower() if self._recipe.lowercase else text).ids
         return list(ids) or [0]  # A network needs some token, and not every tokenizer adds any.
 
-    def _run(self, tokens: list[list[int]]) -> Any:
+    def _run(self, tokens: Any) -> Any:
         ids = np.array(tokens)
         known = {
             "input_ids": ids,
@@ -100,9 +100,8 @@ class Transformer:
 
     def _keeps_texts_apart(self) -> bool:
         """A quantised network scales its numbers by those of the whole batch."""
-        ids = self._tokens("Does one text of a batch change 42 others?")
-        size = self._tokenizer.get_vocab_size()
-        batch = [[token * step % size for token in ids] for step in (1, 3, 7)]
+        shape = 4, min(12, self._recipe.max_tokens)
+        batch = np.random.default_rng(0).integers(self._tokenizer.get_vocab_size(), size=shape)
         return np.array_equal(self._run(batch), [self._run([each])[0] for each in batch])
 
 
