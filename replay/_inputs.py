@@ -10,7 +10,7 @@ from streamnb._inner import Inner
 from streamnb._schema.dates import date_parts, feature_names, read_date
 from streamnb._schema.roles import kinds_used, level_token, one_text, takes_dates
 from streamnb._schema.schema import columns_of
-from streamnb._schema.slips import splits_at_spaces, unspaced_warning
+from streamnb._schema.slips import NO_TEXT, splits_at_spaces, unspaced_warning
 from streamnb._schema.spellings import Spellings
 
 Columns = tuple[list[Any] | None, list[Any]]
@@ -51,6 +51,8 @@ class Inputs:
             )
         elif self._of_kind("datetime"):
             self._present = partial(_with_date_parts, self._of_kind("datetime"))
+        if getattr(model, "encoder", None) is not None and not self._of_kind("text"):
+            self.notes.append(NO_TEXT)
         if splits_at_spaces(model):
             self.notes += [unspaced_warning(one.name) for one in columns if one.unspaced]
 

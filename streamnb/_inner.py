@@ -98,6 +98,10 @@ class Inner:
     def levels(self, feature: Hashable) -> list[Any]:
         return self._model._levels(feature)
 
+    def expect(self, rows: Sequence[Any]) -> None:
+        """Encode together the texts of rows that will come one by one."""
+        self._model._expect(WholeRows(rows))
+
     def learn_columns(
         self, names: Sequence[Any] | None, columns: Sequence[Any], labels: Sequence[Any], codes: Any
     ) -> None:

@@ -42,7 +42,7 @@ def open_handler(
         folded = list(map(fold, models.options["classes"]))
         models = replace(models, options=models.options | {"classes": folded})
     if checkpoint.locate(state).exists():
-        handler = Handler.restore(state, **options)
+        handler = Handler.restore(state, encoder=models.options.get("encoder"), **options)
         _check_flags(handler.model, models, asked, f"the state in {state}")
         origins = map(Inner(handler.model).metadata.get, (_LOADED, _RESTORED))
         if load and load.exists() and _digest(load) not in origins:
@@ -68,9 +68,9 @@ def open_handler(
     return handler
 
 
-def deployable(path: Path, handler: Handler) -> Any:
+def deployable(path: Path, handler: Handler, encoder: str | None) -> Any:
     """A model from elsewhere, fit to take the place of a handler's."""
-    model = open_model(str(path))
+    model = open_model(str(path), encoder)
     _bound(model)
     # The command line that started the state must still restart it.
     origins = {_LOADED: Inner(handler.model).metadata.get(_LOADED), _RESTORED: _digest(path)}
@@ -126,7 +126,7 @@ def _new_model(models: ModelChoice, asked: Schema) -> Any:
 
 
 def _loaded(path: Path, models: ModelChoice, asked: Schema) -> Any:
-    model = open_model(str(path))
+    model = open_model(str(path), models.options.get("encoder"))
     # Flags may settle what the model leaves open. A text feature, though, is one of its `kinds`.
     inner = Inner(model)
     settled = {

@@ -92,10 +92,10 @@ def set_decision(
 
 
 def open_to_answer(
-    path: str, reading: Options, positive: str | None, threshold: float | None
+    path: str, encoder: str | None, reading: Options, positive: str | None, threshold: float | None
 ) -> tuple[Any, Layout | None]:
     """A trained model that decides as the flags say, and how its columns are read."""
-    model = open_model(path)
+    model = open_model(path, encoder)
     if not model.classes_:
         raise ValueError(f"{path} has learned nothing, so it cannot predict")
     layout = saved_layout(model, reading)

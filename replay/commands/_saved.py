@@ -20,13 +20,20 @@ _Rows = TypeVar("_Rows", bound=Any)  # A chunk or a batch.
 _ENOUGH_CELLS = 20  # Before it means something that none of them is known.
 
 
-def open_model(path: str) -> Any:
+encoder_option = click.option(
+    "--encoder",
+    metavar="NAME_OR_FOLDER",
+    help="The saved model's encoder, if it must be downloaded or its folder has moved.",
+)
+
+
+def open_model(path: str, encoder: str | None) -> Any:
     if not checkpoints_among(path):
-        return load(path)
+        return load(path, encoder=encoder)
     from streamnb.consume._inner import checkpoint
 
     check_state(path)
-    return checkpoint.read_model(path)
+    return checkpoint.read_model(path, encoder)
 
 
 def check_state(path: str | os.PathLike[str]) -> None:

@@ -19,6 +19,7 @@ from ._reading import reading_options
 from ._replay_ending import finish
 from ._replay_flags import Settings, replay_options
 from ._replay_run import Run
+from ._saved import encoder_option
 
 
 @click.command("evaluate")
@@ -27,8 +28,11 @@ from ._replay_run import Run
 @replay_options("positive", "threshold", *GOALS)
 @click.option("--save", metavar="OUT", help="Save the model with its new threshold.")
 @replay_options("json", "report", "predictions", "window", "drift")
+@encoder_option
 @reading_options()
-def command(model_path: str, files: tuple[str, ...], reading: Options, **flags: Any) -> None:
+def command(
+    model_path: str, files: tuple[str, ...], encoder: str | None, reading: Options, **flags: Any
+) -> None:
     """Score a saved model on labelled rows. It learns nothing.
 
     MODEL is a snapshot or a consumer's state folder. It remembers its target, and how its columns
@@ -41,7 +45,9 @@ def command(model_path: str, files: tuple[str, ...], reading: Options, **flags: 
             "--min-precision, --min-recall or --miss-cost"
         )
     settings.check_outputs(files, model_path)
-    model, layout = open_to_answer(model_path, reading, settings.positive, settings.threshold)
+    model, layout = open_to_answer(
+        model_path, encoder, reading, settings.positive, settings.threshold
+    )
     check_positive(model, None, None, settings.goal)
     with open_table(files, reading, layout, ordered=False, on_warning=warn) as table:
         entry = OwnModel(Inner(model).name, model, table.layout.kinds)

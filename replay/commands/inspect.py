@@ -13,7 +13,7 @@ from .._escaping import printable
 from ..output.terminal import show_table
 from ..output.wording import evidence_text, percent, strength_text
 from ._facts import EVIDENCE, model_facts, plain
-from ._saved import open_model
+from ._saved import encoder_option, open_model
 
 
 @click.command("inspect")
@@ -26,9 +26,10 @@ from ._saved import open_model
     help="Items of evidence per class; 10 by default.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(path: str, top: int, as_json: bool) -> None:
+@encoder_option
+def command(path: str, top: int, as_json: bool, encoder: str | None) -> None:
     """Show a model's classes, features and strongest evidence."""
-    model = open_model(path)
+    model = open_model(path, encoder)
     facts = model_facts(model, top)
     if len(facts["classes"]) < len(model.classes_):
         raise ValueError(f"{path}: two classes have the same text, such as 1 and '1'")

@@ -15,13 +15,14 @@ from .._messages import note, warn
 from ..output.files import check_outputs
 from ..output.wording import counted
 from ..parallel.replaying import inexact_part
-from ._saved import checkpoints_among, open_model
+from ._saved import checkpoints_among, encoder_option, open_model
 
 
 @click.command("merge")
 @click.argument("paths", nargs=-1, required=True, metavar="MODEL...")
 @click.option("--save", required=True, metavar="OUT", help="Where to write the merged model.")
-def command(paths: tuple[str, ...], save: str) -> None:
+@encoder_option
+def command(paths: tuple[str, ...], save: str, encoder: str | None) -> None:
     """Merge models, as if one had learned their rows in this order.
 
     Each MODEL is a snapshot or a consumer's state folder. They must have the same options.
@@ -30,9 +31,9 @@ def command(paths: tuple[str, ...], save: str) -> None:
     check_outputs({"--save": save}, checkpoints_among(*paths))
     if len(set(map(os.path.realpath, paths))) < len(paths):
         warn("a model is named more than once, so its rows count more than once")
-    merged = open_model(paths[0])
+    merged = open_model(paths[0], encoder)
     for path in paths[1:]:
-        other = open_model(path)
+        other = open_model(path, encoder)
         Inner(merged).report_slips(partial(_warn_of, paths[0], path))
         try:
             _share_a_limit(merged, other)

@@ -22,7 +22,7 @@ from ..reading import Options, Table, open_table
 from ..reading.spellings import find_column
 from ._deciding import answer_options, open_to_answer
 from ._reading import reading_options
-from ._saved import checkpoints_among, watching_levels
+from ._saved import checkpoints_among, encoder_option, watching_levels
 
 
 @click.command("predict")
@@ -32,6 +32,7 @@ from ._saved import checkpoints_among, watching_levels
 @click.option("--output", metavar="OUT", help="Write to this file, not to standard output.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, not CSV.")
 @answer_options
+@encoder_option
 @reading_options(target=False)
 def command(
     model_path: str,
@@ -39,6 +40,7 @@ def command(
     keep: tuple[str, ...],
     output: str | None,
     as_json: bool,
+    encoder: str | None,
     reading: Options,
     positive: str | None,
     threshold: float | None,
@@ -49,7 +51,7 @@ def command(
     MODEL is a snapshot or a consumer's state folder. It remembers how its columns were read.
     """
     check_outputs({"--output": output}, [model_path, *checkpoints_among(model_path), *files])
-    model, layout = open_to_answer(model_path, reading, positive, threshold)
+    model, layout = open_to_answer(model_path, encoder, reading, positive, threshold)
     if positive is not None and model.threshold is None:
         warn("--positive changes no prediction without --threshold")
     Inner(model).freeze()

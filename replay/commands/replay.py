@@ -38,7 +38,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     settings = Settings(**flags)
     parallel = bool(settings.workers or settings.scheduler)
     _check_usage(files, models, settings)
-    loaded = open_model(settings.load) if settings.load else None
+    loaded = open_model(settings.load, models.options.get("encoder")) if settings.load else None
     layout = None if loaded is None else saved_layout(loaded, reading)
     if loaded is not None:
         Inner(loaded).report_slips(warn)

@@ -15,7 +15,7 @@ from .._messages import note, warn
 from ..output.wording import counted
 from ._consumer_process import showing_log
 from ._consumer_state import deployable
-from ._saved import check_state
+from ._saved import check_state, encoder_option
 
 _SETTINGS = ("classes", "positive", "threshold")
 
@@ -23,7 +23,8 @@ _SETTINGS = ("classes", "positive", "threshold")
 @click.command("restore")
 @click.argument("state", metavar="STATE_DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("wanted", metavar="VERSION_OR_MODEL")
-def command(state: Path, wanted: str) -> None:
+@encoder_option
+def command(state: Path, wanted: str, encoder: str | None) -> None:
     """Replace a stopped consumer's model, and keep its position and waiting rows.
 
     Give a number from `streamnb history`, or a saved model. The model that is replaced becomes a
@@ -33,7 +34,8 @@ def command(state: Path, wanted: str) -> None:
     with showing_log(), folder.locked(state, "stop it first"):
         handler = Handler.restore(state)
         before = {name: getattr(handler.model, name) for name in _SETTINGS}
-        undo, version, misfits = Store(state, handler).restore(_chosen(state, wanted, handler))
+        chosen = _chosen(state, wanted, handler, encoder)
+        undo, version, misfits = Store(state, handler).restore(chosen)
     waiting = counted(handler.stats()["waiting"], "waiting row")
     note(f"{state} now has version {version}, with its position and {waiting}")
     note(f"To undo this: streamnb restore {shlex.quote(str(state))} {undo}")
@@ -44,11 +46,13 @@ def command(state: Path, wanted: str) -> None:
         warn(f"this model cannot read, and so will not learn, {counted(misfits, 'waiting row')}")
 
 
-def _chosen(state: Path, wanted: str, handler: Handler) -> int | tuple[Any, str]:
+def _chosen(
+    state: Path, wanted: str, handler: Handler, encoder: str | None
+) -> int | tuple[Any, str]:
     if wanted.isdecimal():
         return int(wanted)
     path, history = Path(wanted), History(state)
     for version in history.numbers():  # As a version, it is known what it has learned.
         if path.samefile(history.path(version)):
             return version
-    return deployable(path, handler), wanted
+    return deployable(path, handler, encoder), wanted

@@ -39,7 +39,7 @@ class OwnModel(Contender):
         self._frozen: Any = None
         if alphas:
             self.names = [alpha_name(name, alpha) for alpha in alphas]
-        else:
+        elif getattr(model, "encoder", None) is None:
             self.most_rows = 1 << 14
 
     def known_labels(self) -> Iterable[Hashable]:
@@ -80,7 +80,9 @@ class OwnModel(Contender):
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def _rows(self, batch: Batch) -> list[Any]:
-        return rows_of(*self.inputs(batch.names or [], batch.columns))
+        rows = rows_of(*self.inputs(batch.names or [], batch.columns))
+        Inner(self.model).expect(rows)
+        return rows
 
     def _answers(self, row: Any) -> list[Answer]:
         if not self.alphas:

@@ -25,6 +25,7 @@ _QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often h
 _ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
 _LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
+NO_TEXT = "the encoder has nothing to encode: name a feature as text, in kinds or with --text"
 
 
 class DataWarning(UserWarning):
@@ -123,6 +124,11 @@ class Slips:
             seen = name in features or f"{name}@hour" in features or name in (columns or ())
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
+        if (
+            getattr(model, "encoder", None) is not None
+            and "text" not in named_kinds(model).values()
+        ):
+            self.tell(NO_TEXT)
         for name, feature in features.items():
             size = feature["size"]
             if feature["kind"] == "categorical" and not (name in named or name in listed):

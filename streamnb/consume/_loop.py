@@ -23,6 +23,7 @@ from .transports.base import Outage, Payload, Sink, Source, SourceChanged
 T = TypeVar("T")
 
 _WAIT_SECONDS = 0.2  # the longest that a signal goes unnoticed
+_LOOK_AHEAD = 256  # events of a backlog whose texts are encoded together
 _ANSWER_SECONDS = 0.005  # about the longest that an answer waits for others to be sent with
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.1, 5.0
 _OUTAGE_SECONDS = 30.0  # the least that a run with `until_idle` waits for a broker
@@ -224,8 +225,11 @@ class Loop:
 
     def _handle(self, batch: Sequence[Payload]) -> None:
         self._unsaved += len(batch)
-        start = 0
+        start = expected = 0
         while part := batch[start : start + self._part_size]:
+            if start + len(part) > expected:
+                expected = start + max(len(part), _LOOK_AHEAD)
+                self._store.expect(batch[start:expected])
             began = time.perf_counter()
             answers = self._batches.answer(self._store, part, start)
             start += len(part)

@@ -93,13 +93,15 @@ class Handler(Learner):
             self._position = position
 
     @classmethod
-    def restore(cls, path: StrPath, *, tokenizer: Any = None, **options: Any) -> Self:
+    def restore(
+        cls, path: StrPath, *, tokenizer: Any = None, encoder: Any = None, **options: Any
+    ) -> Self:
         """The handler as it was at a checkpoint; its `position` says where to resume.
 
-        Keyword options of the constructor replace the saved ones. `tokenizer` is for a model
-        that has a function of your own, as in `streamnb.load`.
+        Keyword options of the constructor replace the saved ones. `tokenizer` and `encoder` are
+        those of `streamnb.load`.
         """
-        handler = cls._recover(path, tokenizer)
+        handler = cls._recover(path, tokenizer, encoder)
         handler._set_policy(replace(handler._policy, learns=True))
         # Only now, since the journal's events were handled under the saved options.
         if (options := handler._options() | options) != handler._options():
@@ -108,10 +110,10 @@ class Handler(Learner):
         return handler
 
     @classmethod
-    def _recover(cls, path: StrPath, tokenizer: Any = None) -> Self:
+    def _recover(cls, path: StrPath, tokenizer: Any = None, encoder: Any = None) -> Self:
         """The handler exactly as it was, even if it was not learning."""
         with checkpoint.reading(path) as stored:
-            model = from_bytes(next(stored.model), tokenizer=tokenizer)
+            model = from_bytes(next(stored.model), tokenizer=tokenizer, encoder=encoder)
             handler = cls(model, **stored.state["options"])
             handler._load(stored.state, stored.rows)
         handler._replay(stored.journal, path)
@@ -201,6 +203,7 @@ class Handler(Learner):
         for each in slips:
             each.report = lambda message: None  # They were told when the events came.
         for record in records:
+            self._expect(record["entries"])
             for entry in record["entries"]:
                 self._apply(entry)
             self._position = record["position"]

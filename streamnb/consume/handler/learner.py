@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import logging
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from ..._answers import Answering
 from ..._classifier import Classifier
+from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._schema.spellings import label_text
 from .clock import read_time
@@ -127,6 +128,19 @@ class Learner:
         """Counts and prequential scores since the first event. Scores are None until a label."""
         with self._lock:
             return self._stats()
+
+    def _expect(self, events: Iterable[object]) -> None:
+        """Encode the texts of these events together. `handle` will refuse any that is bad."""
+        if getattr(self._model, "encoder", None) is None:
+            return
+        rows, bad = [], contextlib.suppress(ValueError, TypeError, RecursionError, OverflowError)
+        with self._lock:
+            for event in events:
+                with bad:
+                    if type(event) is bytes and type(fields := decode(event)) is dict:
+                        rows.append(self._prepare(fields.get("x")))
+            with bad:
+                self._predictor._expect(WholeRows(rows))
 
     def _take_model(self, model: Classifier, rows: int | None = None) -> None:
         """`rows` is how many it has learned, if that is known better than its weights tell."""

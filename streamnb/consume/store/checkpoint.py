@@ -125,11 +125,11 @@ def blaming(path: StrPath) -> Iterator[None]:
         raise ValueError(f"{locate(path)}: the checkpoint is corrupt: {error!r}") from error
 
 
-def read_model(state_dir: StrPath) -> Any:
+def read_model(state_dir: StrPath, encoder: Any = None) -> Any:
     """The model as of the last commit."""
     from ..handler.handler import Handler
 
-    return Handler.restore(state_dir).model
+    return Handler.restore(state_dir, encoder=encoder).model
 
 
 def describe(state_dir: StrPath) -> dict[str, Any]:

@@ -102,7 +102,7 @@ class Keeper:
             if wanted not in kept:
                 listed = ", ".join(map(str, kept)) or "none"
                 raise ValueError(f"there is no version {wanted}; those kept are: {listed}")
-            model = load(self._history.path(wanted))
+            model = _load(self._history.path(wanted), getattr(handler.model, "encoder", None))
             undo = self._keep(handler, "before restore")
             return undo, wanted, handler._switch_model(model, wanted, kept[wanted]["learned"])
         undo = self._keep(handler, "before restore")
@@ -146,3 +146,13 @@ def _facts(handler: Handler, cause: str) -> dict[str, Any]:
         "learned": handler._rows_learned,
         **handler._recent_scores(),
     }
+
+
+def _load(path: Path, encoder: Any) -> Classifier:
+    """A version names its encoder's folder as it was, and `encoder` may be that one, moved."""
+    try:
+        return load(path)
+    except ValueError:
+        if encoder is None:
+            raise
+    return load(path, encoder=encoder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -85,6 +85,12 @@ class Store:
         self.pending_bytes += size
         self._pending_seconds += max(cpu_seconds, size * _BYTE_SECONDS)
 
+    def expect(self, events: Iterable[object]) -> None:
+        """Let the handler prepare for events. A restart would have that work to do again."""
+        began = time.thread_time()
+        self.handler._expect(events)
+        self._pending_seconds += time.thread_time() - began
+
     def commit(self, position: Any) -> None:
         """Return once everything recorded, and the position after it, would outlast a crash."""
         if self._segment is None:
@@ -131,7 +137,8 @@ class Store:
 
     def rewind(self) -> None:
         """Forget what has not been committed."""
-        self.handler = Handler._recover(self.folder)
+        encoder = getattr(self.handler.model, "encoder", None)  # It may have moved since then.
+        self.handler = Handler._recover(self.folder, encoder=encoder)
         self._forget_pending()
 
     def end(self) -> None:

@@ -95,6 +95,8 @@ class Desk:
     def _handle(self, events: list[bytes]) -> tuple[list[Any], bool]:
         """The answers, and whether more has changed than the counts of events and predictions."""
         store, handler = self.store, self.store.handler
+        if len(events) > 1:
+            store.expect(event for event in events if len(event) <= self._max_event_bytes)
         if (began := time.perf_counter()) >= self._clock_due:
             store.pass_time()
             self._clock_due = began + _CLOCK_SECONDS
