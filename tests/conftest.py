@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+DOWNLOADS = bool(os.environ.get("STREAMNB_DOWNLOAD"))
+if not DOWNLOADS:
+    os.environ["HF_HUB_OFFLINE"] = "1"
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -12,3 +16,19 @@ def data():
     if not folder.is_dir():
         pytest.skip("no public data: set STREAMNB_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The name of a real sentence encoder that is on this machine."""
+    from streamnb._encoding import files
+
+    name, origin = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
+    try:
+        files.network_in(files.download(name))
+        files.download(origin, network=False)
+    except ValueError:
+        if DOWNLOADS:
+            raise
+        pytest.skip(f"{name} has not been downloaded: set STREAMNB_DOWNLOAD=1 to fetch its 90 MB")
+    return name

@@ -23,7 +23,9 @@ def snippets(page, language):
     ("page", "language"),
     [(page, kind) for page in PAGES for kind in ("sh", "python") if snippets(page, kind)],
 )
-def test_snippets_run(page, language, tmp_path):
+def test_snippets_run(page, language, tmp_path, request):
+    if "MiniLM" in snippets(page, language):
+        request.getfixturevalue("minilm")
     (tmp_path / "snippet").write_text(NOT_RUN.sub("", snippets(page, language)), "utf-8")
     program = ["sh", "-e"] if language == "sh" else [sys.executable]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
