@@ -1,12 +1,18 @@
 """What the library's benchmarks share: the public streams, and timing against a peer."""
 
+import atexit
+import contextlib
 import csv
 import gc
 import math
 import os
+import shutil
+import sys
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,16 +20,49 @@ from streamnb import Tokenizer
 
 DATA = Path(os.environ.get("STREAMNB_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 Stream = list[tuple[Any, Any]]
+TABLES = ("adult", "electricity", "weather", "insects", "nursery")
+TEXTS = ("sms", "banking77", "reviews", "nsmc")
+KINDS = dict.fromkeys(("text", "Title", "Review Text"), "text")
+
+
+def is_present(name: str) -> bool:
+    return (DATA / "streams" / f"{name}.csv").is_file()
+
+
+@cache
+def stream_path(name: str) -> Path:
+    """A public stream's CSV file or, with a notice, a stand-in of the same kinds of column."""
+    if is_present(name):
+        return DATA / "streams" / f"{name}.csv"
+    import stand_ins
+
+    path = Path(tempfile.mkdtemp(), f"{name}.csv")
+    atexit.register(shutil.rmtree, path.parent)
+    content = stand_ins.write(name, path)
+    print(f"No {name}.csv (see docs/data.md): here, {name!r} is {content}.", file=sys.stderr)
+    return path
 
 
 def read(name: str, convert: Callable[[dict[str, str]], Any]) -> Stream:
-    path = DATA / "streams" / f"{name}.csv"
-    if not path.is_file():
-        raise SystemExit(f"{path} is missing: set STREAMNB_DATA to the folder of public data")
-    with open(path, encoding="utf-8", newline="") as file:
+    with open(stream_path(name), encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     labels = [row.pop("label") for row in rows]
     return list(zip(map(convert, rows), labels, strict=True))
+
+
+def typed(name: str) -> Stream:
+    """A column holds numbers if all of its cells are. Blank cells are left out."""
+    stream = read(name, lambda row: {column: cell for column, cell in row.items() if cell})
+    for column in {column for x, _ in stream for column in x} - KINDS.keys():
+        rows = [x for x, _ in stream if column in x]
+        with contextlib.suppress(ValueError):
+            for x, number in zip(rows, [float(x[column]) for x in rows], strict=True):
+                x[column] = number
+    return stream
+
+
+def kinds_of(stream: Stream) -> dict[str, str]:
+    return {column: kind for column, kind in KINDS.items() if any(column in x for x, _ in stream)}
 
 
 def numbers(row: dict[str, str]) -> dict[str, float]:
@@ -61,6 +100,20 @@ def test_then_train(model: Any, stream: Iterable[tuple[Any, Any]]) -> None:
     for x, y in stream:
         model.predict_proba_one(x)
         model.learn_one(x, y)
+
+
+def hits(model: Any, stream: Stream) -> list[bool]:
+    """Whether each row was predicted before it was learned. An abstention is a miss."""
+    right = []
+    for x, y in stream:
+        chances = model.predict_proba_one(x)
+        right.append(bool(chances) and max(chances, key=chances.get) == y)
+        model.learn_one(x, y)
+    return right
+
+
+def percent(right: list[bool]) -> float:
+    return 100 * sum(right) / len(right)
 
 
 class Contender(NamedTuple):
