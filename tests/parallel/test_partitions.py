@@ -2,8 +2,8 @@
 
 import gzip
 import random
+from concurrent.futures import Future
 from operator import add
-from types import SimpleNamespace
 
 import pytest
 
@@ -20,7 +20,10 @@ class Inline:
         self.nthreads = lambda: {"all": workers}
 
     def submit(self, function, *, pure):
-        return SimpleNamespace(result=function)
+        future = Future()
+        future.client = self
+        future.set_result(function())
+        return future
 
 
 def rows_of(chunks):
