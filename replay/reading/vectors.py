@@ -45,7 +45,7 @@ def _vector(cell: str, length: int | None) -> Any:
     except ValueError:
         raise ValueError("is not a list of numbers, such as [0.5, -1]") from None
     if not np.isfinite(vector).all():
-        raise ValueError("holds a number that is not finite")
+        raise ValueError("holds a number that is missing or infinite")
     if length not in (None, len(vector)):
         raise ValueError(f"has {len(vector)} numbers, not {length}")
     return vector

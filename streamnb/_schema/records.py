@@ -53,7 +53,17 @@ def cell_text(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, list):
-        return " ".join(map(cell_text, value))
+        items = list(map(cell_text, value))
+        if "" in items and _are_numbers(items):  # A blank would shift the rest of a vector.
+            items = [item or "nan" for item in items]
+        return " ".join(items)
     if isinstance(value, Mapping):  # Within a list, where it has no column of its own.
         return str({key: cell_text(item) for key, item in value.items() if item is not None})
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _are_numbers(items: list[str]) -> bool:
+    try:
+        return bool([float(item) for item in items if item])
+    except ValueError:
+        return False

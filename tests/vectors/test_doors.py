@@ -166,3 +166,14 @@ def test_a_handler_takes_its_function_again(tmp_path):
         each.handle({"id": 2, "y": "long"})
     assert twin.model.to_bytes() == handler.model.to_bytes()
     assert twin.model.class_counts == {"long": 2, "short": 1}
+
+
+@pytest.mark.parametrize("name", ["holes.jsonl", "holes.parquet"])
+def test_a_null_never_shifts_the_numbers_of_a_vector(name, run, points):
+    holes = [[*[1.0] * at, None, *[2.0] * (5 - at)] for at in (0, 2, 5)]
+    records = points + [{"v": vector, "label": "a"} for vector in holes]
+    write_lines("holes.jsonl", records)
+    pq.write_table(pa.Table.from_pylist(records), "holes.parquet")
+    errors = run(f"train {name} --target label --vector v --save out.snb").stderr
+    assert errors.count("holds a number that is missing or infinite") == 3
+    assert sum(streamnb.load("out.snb").class_counts.values()) == 200
