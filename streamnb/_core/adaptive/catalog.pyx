@@ -31,7 +31,7 @@ EXPERTS = {
         ("bias", Bias, 1, [0], [0]),
     ],
     "crosses": [
-        ("crosses", Crosses, 1, [0] * MAX_CROSSES, [0] * MAX_CROSSES),
+        ("crosses", Crosses, 0.7, [0] * MAX_CROSSES, [0] * MAX_CROSSES),
     ],
     "number": [
         ("histogram", Histogram, 1, [0.3, 0, 0], [0.3]),

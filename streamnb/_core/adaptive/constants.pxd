@@ -58,14 +58,14 @@ cdef extern from *:
 
     # Crosses
     const double NOTABLE_ERROR "0.01"  # a search leaves out rows predicted better than this
-    const double SEARCH_GROWTH "0.25"  # by this share the gap between searches grows
-    const double SEARCH_GAP "256.0"  # rows; the longest gap while they find something
-    const double LONGEST_SEARCH_GAP "4096.0"  # and otherwise
-    const double SIGNIFICANCE "3.0"  # standard deviations by which a cross must explain errors
+    const double SEARCH_GROWTH "0.1"  # by this share the gap between searches grows
+    const double LONGEST_SEARCH_GAP "2048.0"  # rows
+    const double SIGNIFICANCE "1.9"  # standard deviations by which a cross must explain errors
     const double RESIDUAL_PRIOR "0.3"  # squared error imagined in each cell of a candidate
     const double CROSS_WEIGHT "0.15"  # that a new cross starts with
-    const double CROSSES_PER_SEARCH "4.0"  # at most
-    const double CROSS_PRIOR "1.0"  # imaginary rows in a cell of a cross
+    const double LEAST_CROSS_WEIGHT "0.08"  # with less, it loses its place
+    const double CROSSES_PER_SEARCH "3.0"  # at most
+    const double CROSS_PRIOR "0.06"  # imaginary rows in a cell of a cross
 
     # The order of the labels
     const double SHARE_HALF_LIFE "50.0"  # rows, of the shares that predict an ordered stream

@@ -54,6 +54,7 @@ cdef class Weights:
     cdef list scores_of(self, const double* terms, Py_ssize_t stride, Py_ssize_t first,
                         Py_ssize_t count)
     cdef void reset(self, Py_ssize_t term, double weight) noexcept
+    cdef void move(self, Py_ssize_t term, Py_ssize_t to) noexcept
     cdef void add_scores(self, const double* block, Py_ssize_t width, double* scores) noexcept
     cdef void train(self, const double* block, Py_ssize_t width, const double* errors) noexcept
     cdef void copy(self, Weights other, const int32_t* classes) noexcept

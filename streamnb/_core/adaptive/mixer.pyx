@@ -101,6 +101,11 @@ cdef class Weights:
             self.grid.row(i)[at] = self.grid.row(i)[at + CHUNK] = 0
         self.family.shared.values[at], self.family.shared.values[at + CHUNK] = weight, 0
 
+    cdef void move(self, Py_ssize_t term, Py_ssize_t to) noexcept:
+        """Likewise, give a term another place."""
+        _move_column(self.grid, _column(term), _column(to))
+        _move_column(self.family.shared, _column(term), _column(to))
+
     cdef void add_scores(self, const double* block, Py_ssize_t width, double* scores) noexcept:
         cdef Py_ssize_t t
         for t in range(0, width, 8):
@@ -213,6 +218,12 @@ cdef inline void _descend_chunk(double* chunk, const double* gradient, double ra
     cdef Py_ssize_t t
     for t in range(CHUNK):
         descend(&chunk[t], &chunk[CHUNK + t], gradient[t], rate)
+
+
+cdef void _move_column(Grid grid, Py_ssize_t at, Py_ssize_t to) noexcept:
+    cdef Py_ssize_t i
+    for i in range(grid.rows):
+        grid.row(i)[to], grid.row(i)[to + CHUNK] = grid.row(i)[at], grid.row(i)[at + CHUNK]
 
 
 cdef void _average_row(double* row, const double* theirs, Py_ssize_t width) noexcept:

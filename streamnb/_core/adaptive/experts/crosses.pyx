@@ -4,8 +4,8 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ...support.values cimport require
-from ..constants cimport (CROSS_CELLS, CROSS_PRIOR, CROSS_WEIGHT, CROSS_WINDOW, LONGEST_SEARCH_GAP,
-                          MAX_ARITY, MAX_AXES, MAX_CROSSES, RESERVOIR_ROWS, SEARCH_GAP,
+from ..constants cimport (CROSS_CELLS, CROSS_PRIOR, CROSS_WEIGHT, CROSS_WINDOW, LEAST_CROSS_WEIGHT,
+                          LONGEST_SEARCH_GAP, MAX_ARITY, MAX_AXES, MAX_CROSSES, RESERVOIR_ROWS,
                           SEARCH_GROWTH)
 from ..expert cimport LASTING, Coordinate, Expert, Translation
 from ..fingerprint cimport fingerprint_of_bits, stir
@@ -127,21 +127,26 @@ cdef class Crosses(Expert):
         return 0
 
     cdef int search(self) except -1:
-        """Searches that find nothing grow rarer."""
-        cdef Py_ssize_t i, t
+        """Drop the crosses that have lost their weight. New ones replace the weakest if need be."""
+        cdef Py_ssize_t t
+        for t in reversed(range(self.n_terms)):
+            if self.weights.weight(-1, self.first + t) < LEAST_CROSS_WEIGHT:
+                self.weights.move(self.first + self.n_terms - 1, self.first + t)
+                for items in (self.crosses, self.tallies):
+                    items[t] = items[self.n_terms - 1]
+                    items.pop()
+                self.lay_out()
         cdef list found = find_crosses(self.window, self.crosses, self.searches)
         cdef list weakest = [
             term for _, term in sorted(
-                [(abs(self.weights.weight(-1, self.first + t)), t) for t in range(self.n_terms)])]
+                [(self.weights.weight(-1, self.first + t), t) for t in range(self.n_terms)])]
         for cross in found:
             t = weakest.pop(0) if self.n_terms == MAX_CROSSES else self.n_terms
             self.crosses[t:t + 1], self.tallies[t:t + 1] = [cross], [self.new_tally()]
             self.lay_out()
             self.count_window(t)
             self.weights.reset(self.first + t, CROSS_WEIGHT)
-        for i in range(self.window.rows if found else 0):  # Those errors are explained now.
-            memset(self.window.row(i) + ERRORS, 0, N_ERRORS * sizeof(double))
-        self.gap = min(self.gap * (1 + SEARCH_GROWTH), SEARCH_GAP if found else LONGEST_SEARCH_GAP)
+        self.gap = min(self.gap * (1 + SEARCH_GROWTH), LONGEST_SEARCH_GAP)
         self.due = self.trained + self.gap
         self.searches += 1
         return 0
