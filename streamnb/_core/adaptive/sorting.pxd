@@ -29,13 +29,3 @@ cdef inline void sort_smallest(double* values, Py_ssize_t n, Py_ssize_t count) n
         values += below
         n -= below
         count -= below
-
-
-cdef inline void sort_distinct(const double* values, Py_ssize_t n, double* ordered) noexcept:
-    """For a few dozen values, counting the smaller ones in vectors is the quicker way."""
-    cdef Py_ssize_t i, j, smaller
-    for i in range(n):
-        smaller = 0
-        for j in range(n):
-            smaller += values[j] < values[i]
-        ordered[smaller] = values[i]

@@ -42,12 +42,18 @@ cdef class KeyedExpert(Expert):
     cdef KeyedTally tally
 
 
-cdef inline double smoothed_likelihood(double count, double total, double everything, double unit,
-                                       double prior, Py_ssize_t n_classes) noexcept:
-    """The likelihood of a cell for one class, up to a factor.
+# `prior` imaginary rows in each cell, split among the classes as all rows are, make a thin cell say
+# little instead of favouring rare classes.
+cdef struct Smoother:
+    double factor, extra
 
-    `count` of the class's `total` weight fell in the cell. `prior` imaginary rows, split among the
-    classes as `everything` is, make a thin cell say little instead of favouring rare classes.
-    """
-    return 1 + count * (everything + CLASS_PRIOR * unit * n_classes) / (
-        prior * unit * (total + CLASS_PRIOR * unit))
+
+cdef inline Smoother new_smoother(double everything, double unit, double prior,
+                                  Py_ssize_t n_classes) noexcept:
+    cdef double extra = CLASS_PRIOR * unit
+    return Smoother((everything + extra * n_classes) / (prior * unit), extra)
+
+
+cdef inline double smoothed_likelihood(Smoother smoother, double count, double total) noexcept:
+    """Up to a factor, that of a cell in which fell `count` of a class's `total` weight."""
+    return 1 + count * smoother.factor / (total + smoother.extra)

@@ -24,23 +24,24 @@ cdef class Tally:
         if cell < 0:
             return
         cdef Py_ssize_t c, memory, depth = self.depth, n_classes = self.setting.n_classes
-        cdef double* totals = self.counts.row(0)
-        cdef double* counts = self.counts.row(1 + cell)
+        cdef const double* totals = self.counts.row(0)
+        cdef const double* counts = self.counts.row(1 + cell)
         cdef double everything, unit, own, prior = self.prior * self.setting.alpha
+        cdef Smoother smoother
         for memory in range(depth):
             everything, unit = 0, self.setting.unit[self.first + memory]
             for c in range(n_classes):
-                everything += totals[c * depth + memory]
+                everything += totals[c * depth]
+            smoother = new_smoother(everything, unit, prior, n_classes)
             for c in range(n_classes):
-                terms[c * stride + memory] = smoothed_likelihood(
-                    counts[c * depth + memory], totals[c * depth + memory], everything, unit,
-                    prior, n_classes)
+                terms[c * stride] = smoothed_likelihood(
+                    smoother, counts[c * depth], totals[c * depth])
             c = self.setting.left_out
             if c >= 0:
                 own = self.setting.own(c, unit)
-                terms[c * stride + memory] = smoothed_likelihood(
-                    max(counts[c * depth + memory] - own, 0),
-                    max(totals[c * depth + memory] - own, 0), everything, unit, prior, n_classes)
+                terms[c * stride] = smoothed_likelihood(
+                    smoother, max(counts[c * depth] - own, 0), max(totals[c * depth] - own, 0))
+            terms, totals, counts = terms + 1, totals + 1, counts + 1
 
     cdef void add(self, Py_ssize_t cell, int32_t c) noexcept:
         cdef Py_ssize_t memory

@@ -95,6 +95,13 @@ cdef inline void pool(Moments* m, const Moments* other) noexcept nogil:
         m.noise += other.noise
 
 
+cdef inline void add_value_roughly(Moments* m, double x, double w) noexcept nogil:
+    """`add_value` in plain doubles, for moments that soon fade."""
+    cdef Moments one = Moments(double_double(w, 0), double_double(x, 0), double_double(0, 0), 0)
+    pool(m, &one)
+    m.mean = plus(double_double(m.mean.high, 0), double_double(m.mean.low, 0))
+
+
 cdef inline Moments pooled(const Moments* groups, Py_ssize_t count) noexcept nogil:
     cdef Moments result
     cdef Py_ssize_t i

@@ -13,6 +13,15 @@ cdef inline double _denominator(double total, const Smoothing* smoothing) noexce
     return total + smoothing.alpha * smoothing.size
 
 
+cdef inline void _add_log(double* total, double* product, double count, double factor) noexcept:
+    """Add count * log(factor), or leave the factor in a product whose log is added later."""
+    cdef double grown = product[0] * factor
+    if count == 1 and 1e-250 < grown < 1e250:
+        product[0] = grown
+    else:
+        total[0] += count * log(factor)
+
+
 cdef void multinomial_scores(CountTable table, const Token* tokens, Py_ssize_t n,
                              const Smoothing* smoothing, Py_ssize_t n_classes, double* scratch,
                              double* scores) noexcept:
@@ -20,9 +29,9 @@ cdef void multinomial_scores(CountTable table, const Token* tokens, Py_ssize_t n
     cdef Py_ssize_t i, j, c
     cdef Postings* postings
     cdef Posting* items
-    cdef double count, product, denominator, length = 0, alpha = smoothing.alpha
+    cdef double count, denominator, length = 0, alpha = smoothing.alpha
     cdef double* matched = scratch
-    cdef double* products = scratch + n_classes  # of factors that will share one log
+    cdef double* products = scratch + n_classes
     for c in range(n_classes):
         matched[c], products[c] = 0, 1
     for i in range(n):
@@ -32,11 +41,7 @@ cdef void multinomial_scores(CountTable table, const Token* tokens, Py_ssize_t n
             items = items_of(postings)
             for j in range(postings.size):
                 c = items[j].c
-                product = products[c] * (items[j].count + alpha)
-                if count == 1 and 1e-250 < product < 1e250:
-                    products[c] = product
-                else:
-                    scores[c] += count * log(items[j].count + alpha)
+                _add_log(&scores[c], &products[c], count, items[j].count + alpha)
                 matched[c] += count
         elif not smoothing.score_unseen:
             continue
@@ -64,10 +69,11 @@ cdef void complement_scores(CountTable table, const Token* tokens, Py_ssize_t n,
     cdef Postings* postings
     cdef Posting* items
     cdef double count, total, in_all, denominator, alpha = smoothing.alpha
-    cdef double length = 0, shared = 0, everything = 0
+    cdef double length = 0, shared = 0, shared_product = 1, everything = 0
     cdef double* own = scratch  # how a class's sum differs from that of a class with no counts
+    cdef double* products = scratch + n_classes
     for c in range(n_classes):
-        own[c] = 0
+        own[c], products[c] = 0, 1
         everything += table.sums[c].total
     for i in range(n):
         count = tokens[i].count
@@ -75,18 +81,22 @@ cdef void complement_scores(CountTable table, const Token* tokens, Py_ssize_t n,
             postings = &table.postings[tokens[i].id]
             items = items_of(postings)
             total = sum_of(postings)
-            in_all = log(total + alpha)
+            in_all = total + alpha
             for j in range(postings.size):
-                own[items[j].c] += count * (log(total - items[j].count + alpha) - in_all)
+                c = items[j].c
+                _add_log(&own[c], &products[c], count, (total - items[j].count + alpha) / in_all)
         elif smoothing.score_unseen:
-            in_all = log(alpha)
+            in_all = alpha
         else:
             continue
-        shared += count * in_all
+        _add_log(&shared, &shared_product, count, in_all)
         length += count
     if length == 0:
         return
+    shared += log(shared_product)
     for c in range(n_classes):
+        if products[c] != 1:
+            own[c] += log(products[c])
         denominator = _denominator(everything - table.sums[c].total, smoothing)
         if denominator == 0:
             scores[c] += length * log(smoothing.size)

@@ -51,3 +51,14 @@ cdef inline double quick_log(double x) noexcept:
     cdef double s = (mantissa - 1) / (mantissa + 1), s2 = s * s
     return exponent_of(x) * M_LN2 + 2 * s * (
         1 + s2 * (1 / 3.0 + s2 * (1 / 5.0 + s2 * (1 / 7.0 + s2 * (1 / 9.0)))))
+
+
+cdef inline double quick_exp(double x) noexcept:
+    """Likewise exp, to 1e-11 of itself. x must be below 700, and counts as at least -700."""
+    x = x if x > -700 else -700
+    cdef double shifted = x * (1 / M_LN2) + 1.5 * 2.0**52  # Its low bits are the whole part.
+    cdef double r = x - (shifted - 1.5 * 2.0**52) * M_LN2, r2 = r * r
+    cdef double even = 1 + r2 * (1 / 2.0 + r2 * (1 / 24.0 + r2 * (1 / 720.0 + r2 * (1 / 40320.0))))
+    cdef double odd = 1 + r2 * (
+        1 / 6.0 + r2 * (1 / 120.0 + r2 * (1 / 5040.0 + r2 * (1 / 362880.0))))
+    return from_bits(to_bits(even + r * odd) + (to_bits(shifted) << 52))

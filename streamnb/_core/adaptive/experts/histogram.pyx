@@ -110,10 +110,13 @@ cdef class Histogram(Expert):
 
 
 cdef inline Py_ssize_t _bin_of(Grid edges, double x) noexcept:
-    cdef Py_ssize_t i, below = 0
-    for i in range(edges.rows):
-        below += edges.values[i] < x
-    return below
+    """The number of edges below x, by a bisection with no branch to mispredict."""
+    cdef Py_ssize_t half, below = 0, left = edges.rows
+    while left > 1:
+        half = left >> 1
+        below += half * (edges.values[below + half - 1] < x)
+        left -= half
+    return below + 1 if left and edges.values[below] < x else below
 
 
 cdef void _measure(Scale scale, const double* values, Py_ssize_t n) noexcept:

@@ -5,7 +5,7 @@ from ...likelihoods.token_likelihood cimport TokenLikelihood
 from ...tokens.postings cimport count_in
 from ..constants cimport CELL_PRIOR, MAX_LEVELS
 from ..expert cimport RECENT, Expert
-from ..tally cimport KeyedExpert, KeyedTally, smoothed_likelihood
+from ..tally cimport KeyedExpert, KeyedTally, Smoother, new_smoother, smoothed_likelihood
 
 
 @cython.final
@@ -23,12 +23,13 @@ cdef class LastingLevels(Expert):
         cdef int id = feature.bag.tokens[0].id
         for c in range(n_classes):
             everything += feature.table.sums[c].total
+        cdef Smoother smoother = new_smoother(
+            everything, unit, CELL_PRIOR * self.setting.alpha, n_classes)
         for c in range(n_classes if id >= 0 else 0):
             own = self.setting.own(c, unit)
             terms[c * stride] = smoothed_likelihood(
-                max(count_in(&feature.table.postings[id], c) - own, 0),
-                max(feature.table.sums[c].total - own, 0), everything, unit,
-                CELL_PRIOR * self.setting.alpha, n_classes)
+                smoother, max(count_in(&feature.table.postings[id], c) - own, 0),
+                max(feature.table.sums[c].total - own, 0))
         return 0
 
 

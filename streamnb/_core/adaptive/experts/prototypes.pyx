@@ -4,77 +4,32 @@ Distance along a feature is measured in its spread, times a relevance that is le
 features of noise drop out.
 """
 cimport cython
-from libc.math cimport NAN, exp, sqrt
+from libc.math cimport INFINITY, NAN, sqrt
 from libc.stdint cimport int32_t
 
-from ...support.simd cimport from_bits, to_bits, vectorised
+from ...support.simd cimport quick_exp, vectorised
 from ...support.values cimport require
 from ..constants cimport (FARTHEST, FOLLOW, FREE_VOTE, MAX_AXES, NEAREST, OTHER_LEVEL, PROTOTYPES,
-                          RELEVANCE_LIMIT, RELEVANCE_RATE, RESERVOIR_ROWS, WIDE_SHARPNESS)
+                          RELEVANCE_LIMIT, RELEVANCE_RATE, WIDE_SHARPNESS)
 from ..expert cimport RECENT, Coordinate, Expert, Translation, aged
 from ..grid cimport Grid
 from ..mixer cimport Weights, average, descend
-from ..sorting cimport sort_distinct
+from .nearest cimport MOST_PLACES, Axis, add_gaps, find_least, find_nearest, gap
 
 cdef enum:
     NARROW, WIDE
-    COLUMNS = 32  # at least NEAREST, and a divisor of PROTOTYPES
-    MOST_TILES = RESERVOIR_ROWS // PROTOTYPES + 1
-    INDEX_MASK = (1 << 24) - 1
-
-cdef double UNREACHABLE = 2.0**60  # the distance of a vacant place
 
 
-cdef inline double _gap(double centre, double value, double precision, double cap) noexcept:
-    """One axis's part of a squared distance. A centre of NaN is as far as can be."""
-    cdef double gap = (centre - value) * (centre - value) * precision
-    return gap if gap < cap else cap
+cdef vectorised _exponentiate(double* values, Py_ssize_t n) noexcept:
+    cdef Py_ssize_t i
+    for i in range(n):
+        values[i] = quick_exp(values[i])
 
 
-cdef inline double _precision(const Coordinate* coordinate) noexcept:
-    # Fingerprints differ by 1 or more, so another level always reaches the cap.
-    return OTHER_LEVEL if coordinate.is_level else coordinate.precision
-
-
-cdef inline double _cap(const Coordinate* coordinate) noexcept:
-    return OTHER_LEVEL if coordinate.is_level else FARTHEST
-
-
-cdef vectorised _add_gaps(double* distances, const double* centres, Py_ssize_t n, double value,
-                          double precision, double cap) noexcept:
+cdef vectorised _begin(double* distances, const double* masses, Py_ssize_t n) noexcept:
     cdef Py_ssize_t k
-    for k in range(n // PROTOTYPES * PROTOTYPES):
-        distances[k] += _gap(centres[k], value, precision, cap)
-
-
-cdef inline void _column_minima(const double* values, Py_ssize_t n, double* minima) noexcept:
-    cdef Py_ssize_t row, k
-    for k in range(COLUMNS):
-        minima[k] = values[k]
-    for row in range(1, n // COLUMNS):
-        for k in range(COLUMNS):
-            minima[k] = min(minima[k], values[row * COLUMNS + k])
-
-
-cdef vectorised _rank(const double* distances, const double* masses, Py_ssize_t n,
-                      double* ranked) noexcept:
-    """Put the NEAREST first, in order: each distance to 24 bits, with its place in those after.
-
-    Distances that differ only by rounding then tie, and a tie is settled the same way in any units.
-    """
-    cdef double[COLUMNS] minima, ordered
-    cdef double[MOST_TILES * PROTOTYPES] candidates
-    cdef Py_ssize_t k, count = 0
-    cdef double distance
     for k in range(n):
-        distance = distances[k] + (1e-9 if masses[k] else UNREACHABLE)
-        ranked[k] = from_bits(to_bits(<float>distance) | k)
-    _column_minima(ranked, n, minima)  # Few get past the bound that these give.
-    sort_distinct(minima, COLUMNS, ordered)
-    for k in range(n):
-        candidates[count] = ranked[k]
-        count += ranked[k] <= ordered[NEAREST - 1]
-    sort_distinct(candidates, count, ranked)
+        distances[k] = 0 if masses[k] else INFINITY
 
 
 cdef class Voters(Expert):
@@ -86,7 +41,7 @@ cdef class Voters(Expert):
     cdef Grid relevances  # a row per axis: the log of its relevance, and AdaGrad's squares
 
     # The last search.
-    cdef Grid used        # the relevance of each of the point's coordinates
+    cdef Grid axes        # a row is an Axis
     cdef Py_ssize_t n_near
     cdef Py_ssize_t near[NEAREST]  # nearest first
     cdef double distances[NEAREST]
@@ -95,7 +50,7 @@ cdef class Voters(Expert):
 
     def __cinit__(self, *_):
         self.relevances = Grid(0, 2)
-        self.used = Grid(0, 1)
+        self.axes = Grid(0, sizeof(Axis) // sizeof(double))
         self.restart(None)
 
     cdef int restart(self, Grid values) except -1:
@@ -123,31 +78,46 @@ cdef class Voters(Expert):
 
     cdef int search(self, int32_t only) except -1:
         """Find the places nearest to the row: of the class `only`, or of any if it is -1."""
-        cdef double[MOST_TILES * PROTOTYPES] distances, ranked
-        cdef const Coordinate* point = self.setting.point
-        cdef Py_ssize_t i, k, found = 0, n = self.masses.width
-        cdef bint measured = False
-        cdef double relevance
-        self.used.set_rows(self.setting.point_size)
-        for k in range(n):
-            distances[k] = 0
-        for i in range(self.setting.point_size):
-            if point[i].precision and point[i].axis < self.centres.rows:
-                measured = True
-                relevance = self.used.values[i] = exp(self.relevances.row(point[i].axis)[0])
-                _add_gaps(distances, self.centres.row(point[i].axis), n, point[i].value,
-                          relevance * _precision(&point[i]), relevance * _cap(&point[i]))
+        cdef double[MOST_PLACES] distances
+        cdef Py_ssize_t k, n = self.masses.width
+        self.n_near = 0
+        self.choose_axes()
+        if self.axes.rows == 0:
+            return 0
+        _begin(distances, self.masses.values, n)
+        add_gaps(distances, n, <Axis*>self.axes.values, self.axes.rows)
         for k in range(n if only >= 0 else 0):
             if self.classes.values[k] != only:
-                distances[k] = UNREACHABLE
+                distances[k] = INFINITY
         if 0 <= self.setting.slot < n:
-            distances[self.setting.slot] = UNREACHABLE
-        _rank(distances, self.masses.values, n, ranked)
-        while measured and found < NEAREST and ranked[found] < UNREACHABLE:
-            self.near[found] = to_bits(ranked[found]) & INDEX_MASK
-            self.distances[found] = distances[self.near[found]]
-            found += 1
-        self.n_near = found
+            distances[self.setting.slot] = INFINITY
+        self.n_near = find_nearest(distances, n, self.near)
+        for k in range(self.n_near):
+            self.distances[k] = distances[self.near[k]]
+        return 0
+
+    cdef inline bint measures(self, const Coordinate* coordinate) noexcept:
+        return coordinate.precision and coordinate.axis < self.centres.rows
+
+    cdef int choose_axes(self) except -1:
+        cdef double[MAX_AXES] relevances
+        cdef const Coordinate* point = self.setting.point
+        cdef Py_ssize_t i, n = 0
+        self.axes.reserve(self.setting.point_size)
+        cdef Axis* axes = <Axis*>self.axes.values
+        for i in range(self.setting.point_size):
+            if self.measures(&point[i]):
+                relevances[n] = self.relevances.row(point[i].axis)[0]
+                # Fingerprints differ by 1 or more, so another level always reaches the cap.
+                axes[n] = Axis(self.centres.row(point[i].axis), point[i].value,
+                               OTHER_LEVEL if point[i].is_level else point[i].precision,
+                               OTHER_LEVEL if point[i].is_level else FARTHEST)
+                n += 1
+        _exponentiate(relevances, n)
+        for i in range(n):
+            axes[i].precision *= relevances[i]
+            axes[i].cap *= relevances[i]
+        self.axes.rows = n
         return 0
 
     cdef inline int32_t class_of_near(self, Py_ssize_t i) noexcept:
@@ -159,17 +129,19 @@ cdef class Voters(Expert):
         The widths follow the distances found, so they suit dense and empty regions alike.
         """
         cdef Py_ssize_t i, c
-        cdef double closeness, size, mean = 1e-9
+        cdef double closeness, size, length = 0, per_unit = 1 / self.setting.unit[RECENT]
         self.search(-1)
         if self.n_near == 0:
             return 0
         for i in range(self.n_near):
-            mean += self.distances[i] / self.n_near
-        self.sharpness = WIDE_SHARPNESS / mean
+            length += self.distances[i]
+        self.sharpness = WIDE_SHARPNESS / (length / self.n_near + 1e-9)
         for i in range(self.n_near):
-            c = self.class_of_near(i)
-            closeness = exp(self.sharpness * (self.distances[0] - self.distances[i]))
-            size = sqrt(self.masses.values[self.near[i]] / self.setting.unit[RECENT])
+            self.votes[i] = self.sharpness * (self.distances[0] - self.distances[i])
+        _exponentiate(self.votes, self.n_near)
+        for i in range(self.n_near):
+            c, closeness = self.class_of_near(i), self.votes[i]
+            size = sqrt(self.masses.values[self.near[i]] * per_unit)
             self.votes[i] = size * closeness
             terms[c * stride + WIDE] += self.votes[i]
             terms[c * stride + NARROW] += size * (closeness * closeness) * (closeness * closeness)
@@ -187,10 +159,10 @@ cdef class Voters(Expert):
         """Step the relevances so that class c would get more of the votes."""
         cdef double[NEAREST] pull  # the gradient of that share's log loss by each distance
         cdef double own = FREE_VOTE, everything = 2 * FREE_VOTE
-        cdef double gradient, precision, cap, balance = 0, length = 1e-9, overall = 0
+        cdef double gradient, balance = 0, length = 1e-9, overall = 0
         cdef const Coordinate* point = self.setting.point
         cdef double* relevance
-        cdef const double* centres
+        cdef const Axis* axis = <Axis*>self.axes.values
         cdef Py_ssize_t i, j
         for i in range(self.n_near):
             everything += self.votes[i]
@@ -208,14 +180,13 @@ cdef class Voters(Expert):
         for i in range(self.n_near):
             pull[i] -= overall / length  # and relative to their mean.
         for j in range(self.setting.point_size):
-            if point[j].precision and point[j].axis < self.centres.rows:
-                centres = self.centres.row(point[j].axis)
-                precision, cap, gradient = _precision(&point[j]), _cap(&point[j]), 0
+            if self.measures(&point[j]):
+                gradient = 0
                 for i in range(self.n_near):
-                    gradient += pull[i] * _gap(
-                        centres[self.near[i]], point[j].value, precision, cap)
+                    gradient += pull[i] * gap(axis, self.near[i])
+                axis += 1
                 relevance = self.relevances.row(point[j].axis)
-                descend(relevance, relevance + 1, gradient * self.used.values[j], RELEVANCE_RATE)
+                descend(relevance, relevance + 1, gradient, RELEVANCE_RATE)
                 relevance[0] = min(max(relevance[0], -RELEVANCE_LIMIT), RELEVANCE_LIMIT)
         return 0
 
@@ -224,13 +195,13 @@ cdef class Voters(Expert):
         cdef const Coordinate* point = self.setting.point
         cdef Py_ssize_t i
         cdef double* centre
-        cdef double gap
+        cdef double offset
         for i in range(self.setting.point_size):
             centre = self.centres.row(point[i].axis) + k
-            gap = point[i].value - centre[0]
+            offset = point[i].value - centre[0]
             # NaN fails this test too. So does a last sliver, which would end as a slow subnormal.
-            if abs(gap) > 1e-120 and not point[i].is_level:
-                centre[0] += step * gap
+            if abs(offset) > 1e-120 and not point[i].is_level:
+                centre[0] += step * offset
             else:
                 centre[0] = point[i].value
 
@@ -261,7 +232,7 @@ cdef class Voters(Expert):
     cdef int load(self, object state, Py_ssize_t n_features) except -1:
         cdef Py_ssize_t k, n_axes = min(n_features, MAX_AXES), n_classes = self.setting.n_classes
         cdef Py_ssize_t n = len(state["masses"]) // sizeof(double)
-        require(0 < n <= MOST_TILES * PROTOTYPES and n % PROTOTYPES == 0, "an array is malformed")
+        require(0 < n <= MOST_PLACES and n % PROTOTYPES == 0, "an array is malformed")
         self.centres, self.masses, self.classes = Grid(0, n), Grid(0, n), Grid(0, n)
         self.centres.load_rows(state["centres"], n_axes)  # Any value only makes a gap.
         self.masses.load(state["masses"], 1)
@@ -284,13 +255,14 @@ cdef class Prototypes(Voters):
 
     cdef int learn(self, double x, int32_t c) except -1:
         """Join the nearest prototype if it is of class c, or replace the lightest."""
-        cdef Py_ssize_t k = self.lightest()
+        cdef Py_ssize_t k
         cdef double w = self.setting.weights[RECENT]
         if self.setting.point_size == 0:
             return 0
         if not self.setting.weighed:
             self.search(-1)
         self.reach_point()
+        k = find_least(self.masses.values)
         if self.masses.values[k] and self.n_near and self.class_of_near(0) == c:
             k = self.near[0]
         else:
@@ -309,14 +281,6 @@ cdef class Prototypes(Voters):
             self.vacate(self.near[0])
         return 0
 
-    cdef Py_ssize_t lightest(self) noexcept:
-        cdef double least
-        cdef Py_ssize_t k = 0
-        _least(self.masses.values, &least)
-        while self.masses.values[k] != least:
-            k += 1
-        return k
-
     cdef void rescale(self, int memory, double factor) noexcept:
         cdef Py_ssize_t k
         for k in range(self.masses.width if memory == RECENT else 0):
@@ -334,7 +298,8 @@ cdef class Prototypes(Voters):
             average(self.relevances.row(k), self.relevances.row(k) + 1,
                     other.relevances.row(i)[0], other.relevances.row(i)[1])
         for j in range(other.masses.width):
-            k, mass = self.lightest(), theirs.factors[RECENT] * other.masses.values[j]
+            k = find_least(self.masses.values)
+            mass = theirs.factors[RECENT] * other.masses.values[j]
             if mass > self.masses.values[k]:
                 self.vacate(k)
                 self.masses.values[k] = mass
@@ -342,16 +307,6 @@ cdef class Prototypes(Voters):
                 for i, axis in axes:
                     self.centres.row(axis)[k] = other.centres.row(i)[j]
         return 0
-
-
-cdef vectorised _least(const double* masses, double* least) noexcept:
-    cdef double[COLUMNS] minima
-    cdef double found = masses[0]
-    cdef Py_ssize_t k
-    _column_minima(masses, PROTOTYPES, minima)
-    for k in range(COLUMNS):
-        found = min(found, minima[k])
-    least[0] = found
 
 
 @cython.final

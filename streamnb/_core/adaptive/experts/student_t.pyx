@@ -4,9 +4,9 @@ from libc.stdint cimport int32_t
 
 from ...engine.removal cimport Removal
 from ...likelihoods.gaussian cimport Gaussian
-from ...likelihoods.moments cimport (Moments, add_moments, add_value, clear_moments, deviation,
-                                     is_constant, pooled, remove_value, scale_moments,
-                                     sound_moments, variance)
+from ...likelihoods.moments cimport (Moments, add_moments, add_value_roughly, clear_moments,
+                                     deviation, is_constant, pooled, remove_value, scale_moments,
+                                     sound_moments)
 from ...support.values cimport require
 from ..constants cimport MEAN_PRIOR, VARIANCE_PRIOR
 from ..expert cimport FAST, Expert, Translation, aged
@@ -20,17 +20,15 @@ cdef inline void _write(const Moments* moments, Py_ssize_t n_classes, double x, 
     if is_constant(&overall) or overall.m2.high <= 1e-200 * overall.weight.high:
         return
     cdef double weight, spread, distance, tail
-    cdef double precision = 1 / variance(&overall), central = deviation(x, overall.mean)
+    cdef double precision = overall.weight.high / overall.m2.high
     cdef double for_spread = VARIANCE_PRIOR * unit, for_mean = MEAN_PRIOR * unit
+    cdef double central = for_mean * deviation(x, overall.mean)
     cdef Py_ssize_t c
     for c in range(n_classes):
         weight = moments[c].weight.high
         spread = (moments[c].m2.high * precision + for_spread) / (weight + for_spread)
-        distance = central
-        if weight:
-            distance = (weight * deviation(x, moments[c].mean) + for_mean * central) / (
-                weight + for_mean)
-        tail = 1 + min(distance * distance * precision / (4 * spread), 1e30)
+        distance = (weight * deviation(x, moments[c].mean) + central) / (weight + for_mean)
+        tail = 1 + min(distance * distance * (precision / 4) / spread, 1e30)
         terms[c * stride] = spread * tail * (tail * tail) * (tail * tail)
 
 
@@ -82,7 +80,7 @@ cdef class FastT(Expert):
         return 0
 
     cdef int learn(self, double x, int32_t c) except -1:
-        add_value(self.moments(c), x, self.setting.weights[FAST])
+        add_value_roughly(self.moments(c), x, self.setting.weights[FAST])
         return 0
 
     cdef int unlearn(self, double x, int32_t c) except -1:
