@@ -20,7 +20,7 @@ from .experts.tokens import Tokens
 
 ROW_FAMILIES = ("row", "crosses")
 DILUTED = ("number", "level")  # Features of these families repeat each other's evidence.
-UNAVERAGED = ("crosses",)      # A term here means another thing in another model.
+SHIFTING = ("crosses",)        # A term here means another thing in another model, or later.
 
 EXPERTS = {
     "row": [

@@ -15,6 +15,7 @@ cdef class Committee:
     cdef bint is_level
     cdef Scale scale
     cdef Weights weights
+    cdef bint owns_weights   # or else they are the live committee's
     cdef dict by_name        # all its experts
     cdef tuple experts       # the same, in the order of their terms
     cdef int firsts[16]      # the place of each one's first term
@@ -36,7 +37,7 @@ cdef class Committee:
 
 
 cdef enum Role:
-    LIVE, LAGGING, ORDER_FREE
+    LIVE, LAGGING, STEADY, ORDER_FREE
 
 
 cdef Family new_family(str name, Role role)

@@ -27,11 +27,13 @@ cdef Committee new_committee(str family, Likelihood feature, Setting setting, We
     cdef Expert expert
     cdef Py_ssize_t first = 0
     committee.family, committee.feature, committee.weights = family, feature, weights
+    committee.owns_weights = live is None or weights is not live.weights
     committee.diluted, committee.is_level = family in DILUTED, family == "level"
     committee.has_axis = family in ("number", "level")
     committee.scale, committee.by_name, committee.own = Scale(), {}, {}
     for name, kind, _, first_weights in _lines(family, role):
-        if role == LAGGING and not kind.lagged or role == ORDER_FREE and kind.order_free:
+        if (role == STEADY or role == LAGGING and not kind.lagged
+                or role == ORDER_FREE and kind.order_free):
             expert = live.by_name[name]
         else:
             expert = committee.own[name] = kind(setting, len(first_weights))

@@ -14,6 +14,7 @@ cdef enum:
     SEARCH_ROWS = 512    # of those, the most that a search looks at
     CANDIDATES = 192     # crosses that it tries
     RESERVOIR_ROWS = 4096
+    LATEST_ROWS = 384    # of those, by which drift is judged
     FEWEST_KEPT = 64     # rows in the reservoir, however large they are
 
 cdef extern from *:
@@ -78,10 +79,19 @@ cdef extern from *:
     const double RECOVERY "2.0"  # rows of doubt for each row of a burst
     const double LONGEST_RECOVERY "1500.0"  # rows
 
+    # Drift
+    const double HORIZON "1024.0"  # rows, after which the stale copy is renewed
+    const double USES_PER_COPY "128.0"  # of the average feature, which must pass too
+    const double PROBE_GAP "8.0"  # rows, on average
+    const double PROBES_KEPT "500.0"  # over which their losses are averaged
+    const double FEWEST_PROBES "100.0"  # that can show drift
+    const double FLOOD_SURPRISE "200.0"  # nats; a run this unlikely interrupts the probes
+    const double DRIFT_RATIO "1.2"  # of an older model's log loss to a newer one's,
+    const double DRIFT_MARGIN "0.04"  # and what it must be higher by besides
+
     # Rehearsal
     const double RESERVOIR_BYTES "8e6"  # roughly, at most
     const double REHEARSALS "3.0"  # owed for each row that enters the reservoir
     const double MOST_OWED "3.0"  # rehearsals for each row in it
     const double REHEARSALS_PER_ROW "32.0"  # the most that learning one row waits for
     const double TURNOVER "0.25"  # of the reservoir, after which its bins are laid out anew
-    const double RECENCY "0.0"  # a row's chance of being kept grows with this power of its number

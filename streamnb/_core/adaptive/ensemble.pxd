@@ -14,7 +14,7 @@ cdef class Ensemble:
     cdef Ensemble live     # that it borrows from; None if it is the live one
     cdef Clock clocks[3]   # by memory
     cdef Setting setting
-    cdef dict families
+    cdef dict families     # those whose weights are its own
     cdef list on_row       # committees
     cdef list on_features  # by place
     cdef Grid points       # the memory of `setting.point`
@@ -24,6 +24,7 @@ cdef class Ensemble:
     cdef Committee add_committee(self, str family, Likelihood feature, list committees)
     cdef int locate(self, Grid row) except -1
     cdef int weigh(self, Grid row) except -1
+    cdef int reweigh(self, Ensemble other, Grid row) except -1
     cdef list explain(self, list places, dict row)
     cdef int train(self, Grid row, int32_t c, double w) except -1
     cdef int learn(self, Grid row, int32_t c, double w, bint weighed) except -1
@@ -37,3 +38,6 @@ cdef class Ensemble:
     cdef int merge(self, Ensemble other, Grid places, const int32_t* classes) except -1
     cdef dict dump(self)
     cdef int load(self, dict state) except -1
+
+
+cdef double log_loss(Grid scores, int32_t c) noexcept

@@ -1,21 +1,23 @@
 """A whole classifier: the committees on the row and on each feature, and the clocks they age by.
 
 The live ensemble learns the stream as it comes. A lagging one is its copy of some rows ago, with
-the same weights. The order-free one learns the reservoir, and has weights of its own.
+the same weights. The steady one has the live statistics and weights of its own. The order-free one
+learns the reservoir, and has weights of its own.
 """
 cimport cython
+from libc.math cimport exp, log
 from libc.string cimport memset
 
 from ..engine.clock cimport advance, new_clock, new_epoch, scale_at
 from ..engine.posterior cimport to_probabilities
 from ..support.values cimport require
-from .committee cimport LAGGING, ORDER_FREE, new_committee, new_family
+from .committee cimport LAGGING, ORDER_FREE, STEADY, new_committee, new_family
 from .constants cimport DILUTION, FAST_HALF_LIFE, MAX_AXES, RECENT_HALF_LIFE
 from .expert cimport FAST, LASTING, MEMORIES, RECENT, Coordinate, Expert, Translation, aged
 from .mixer cimport Family, Weights
 from .sources cimport place_in, value_in
 
-from .catalog import EXPERTS, ROW_FAMILIES, UNAVERAGED
+from .catalog import EXPERTS, ROW_FAMILIES, SHIFTING
 
 
 @cython.final
@@ -29,9 +31,9 @@ cdef class Ensemble:
         for memory, longest in ((LASTING, half_life), (RECENT, RECENT_HALF_LIFE),
                                 (FAST, FAST_HALF_LIFE)):
             self.clocks[<int>memory] = new_clock(
-                0 if role == ORDER_FREE else min(half_life or longest, longest))
-        self.families = live.families if role == LAGGING else {
-            name: new_family(name, role) for name in EXPERTS}
+                0 if role in (STEADY, ORDER_FREE) else min(half_life or longest, longest))
+        self.families = {name: new_family(name, role) for name in EXPERTS
+                         if role != LAGGING and not (role == STEADY and name in SHIFTING)}
         self.on_row, self.on_features = [], []
         self.points = Grid(0, sizeof(Coordinate) // sizeof(double))
         self.blocks, self.sums = Grid(0, 1), Grid(0, 1)
@@ -48,7 +50,7 @@ cdef class Ensemble:
         cdef Committee live = None
         if self.live is not None:
             live = (self.live.on_row if feature is None else self.live.on_features)[len(committees)]
-        weights = live.weights if self.role == LAGGING else Weights(self.families[family])
+        weights = Weights(self.families[family]) if family in self.families else live.weights
         committees.append(new_committee(family, feature, self.setting, weights, self.role, live))
         return committees[len(committees) - 1]
 
@@ -75,7 +77,7 @@ cdef class Ensemble:
         cdef double share = (<double>max(row.rows, 1)) ** -DILUTION
         cdef Committee committee
         self.locate(row)
-        if self.role == LAGGING:
+        if self.role in (LAGGING, STEADY):
             self.live.locate(row)
         for i in range(-n_row, row.rows):
             committee = _committee(self, row, i)
@@ -90,6 +92,17 @@ cdef class Ensemble:
             committee.block = block
             block += committee.width * n_classes
             committee.weigh(value_in(row, i) if i >= 0 else 0, share, n_classes, self.sums.values)
+        return 0
+
+    cdef int reweigh(self, Ensemble other, Grid row) except -1:
+        """`weigh`, with the terms that another ensemble of the same experts has just written."""
+        cdef Py_ssize_t i
+        cdef Committee ours, theirs
+        self.sums.clear()
+        for i in range(-len(self.on_row), row.rows):
+            ours, theirs = _committee(self, row, i), _committee(other, row, i)
+            ours.block, ours.width = theirs.block, theirs.width
+            ours.weights.add_scores(ours.block, ours.width, self.sums.values)
         return 0
 
     cdef list explain(self, list places, dict row):
@@ -120,11 +133,12 @@ cdef class Ensemble:
             errors[i] = (chances[i] - (i == c)) * w
         for i in range(-len(self.on_row), row.rows):
             committee = _committee(self, row, i)
-            committee.weights.train(committee.block, committee.width, errors)
-        for family in self.families.values():
+            if committee.owns_weights or self.role == LAGGING:
+                committee.weights.train(committee.block, committee.width, errors)
+        for family in (self.live if self.role == LAGGING else self).families.values():
             (<Family>family).step()
         for committee in self.on_row:
-            for expert in committee.experts:
+            for expert in () if self.role == STEADY else committee.experts:
                 (<Expert>expert).train(c, w, chances)
         return 0
 
@@ -228,12 +242,12 @@ cdef class Ensemble:
                     theirs.factors[i] * other.setting.totals.row(c)[i])
         matched = [self.on_features[<Py_ssize_t>places.values[i]] for i in range(places.rows)]
         for ours, later in zip(self.on_row + matched, other.on_row + other.on_features):
-            if ours.family not in UNAVERAGED:
+            if ours.family not in SHIFTING:
                 ours.weights.merge(later.weights, classes)
             for expert, their_expert in zip(ours.learners, later.learners):
                 (<Expert>expert).merge(their_expert, &theirs)
         for name, family in self.families.items():
-            if name not in UNAVERAGED:
+            if name not in SHIFTING:
                 (<Family>family).merge(other.families[name])
         return 0
 
@@ -246,14 +260,13 @@ cdef class Ensemble:
             "on_row": {committee.family: committee.dump() for committee in self.on_row},
             "on_features": [committee.dump() for committee in self.on_features],
         }
-        if self.role != LAGGING:
-            state["families"] = {
-                name: {"terms": list((<Family>family).names),
-                       "shared": (<Family>family).shared.dump(),
-                       "own": [committee.weights.grid.dump()
-                               for committee in self.on_row + self.on_features
-                               if committee.family == name]}
-                for name, family in self.families.items()}
+        state["families"] = {
+            name: {"terms": list((<Family>family).names),
+                   "shared": (<Family>family).shared.dump(),
+                   "own": [committee.weights.grid.dump()
+                           for committee in self.on_row + self.on_features
+                           if committee.family == name]}
+            for name, family in self.families.items()}
         return state
 
     cdef int load(self, dict state) except -1:
@@ -291,3 +304,12 @@ cdef inline Committee _committee(Ensemble ensemble, Grid row, Py_ssize_t i):
     if i < 0:
         return <Committee>ensemble.on_row[len(ensemble.on_row) + i]
     return <Committee>ensemble.on_features[place_in(row, i)]
+
+
+cdef double log_loss(Grid scores, int32_t c) noexcept:
+    """Capped, so that no few rows decide."""
+    cdef Py_ssize_t k
+    cdef double odds = 0
+    for k in range(scores.rows):
+        odds += exp(min(scores.values[k] - scores.values[c], 10))
+    return log(odds)

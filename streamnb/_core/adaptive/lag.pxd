@@ -13,3 +13,6 @@ cdef class Lag:
     cdef int push(self, Grid row, int32_t c, double w) except -1
     cdef int catch_up(self, Py_ssize_t delay) except -1
     cdef dict dump(self)
+
+
+cdef Ensemble lagging_copy(Ensemble live, dict state)

@@ -13,10 +13,8 @@ from collections import deque
 cdef class Lag:
     def __cinit__(self, Ensemble live not None, dict state=None):
         """From `dump`'s state, or else as a copy of the live ensemble."""
-        self.ensemble = Ensemble(LAGGING, live, live.clocks[LASTING].half_life)
+        self.ensemble = lagging_copy(live, None if state is None else {**state["ensemble"]})
         self.waiting = deque()
-        self.ensemble.load(_without_borrowed(live.dump(), self.ensemble) if state is None
-                           else state["ensemble"])
         for data, c, w in () if state is None else state["waiting"]:
             require(0 <= c < live.setting.n_classes and 0 < w <= 1e31,
                     "a waiting row has a wrong class or weight")
@@ -37,9 +35,14 @@ cdef class Lag:
                 "waiting": [[(<Grid>row).dump(), c, w] for row, c, w in self.waiting]}
 
 
-cdef dict _without_borrowed(dict state, Ensemble ensemble):
-    for committee, experts in zip(ensemble.on_row + ensemble.on_features,
-                                  [*state["on_row"].values(), *state["on_features"]]):
-        for name in experts.keys() - (<Committee>committee).own.keys():
-            del experts[name]
-    return state
+cdef Ensemble lagging_copy(Ensemble live, dict state):
+    """As it was stored or, without a state, as the live ensemble is now."""
+    cdef Ensemble copy = Ensemble(LAGGING, live, live.clocks[LASTING].half_life)
+    if state is None:
+        state = live.dump()
+        for committee, experts in zip(copy.on_row + copy.on_features,
+                                      [*state["on_row"].values(), *state["on_features"]]):
+            for name in experts.keys() - (<Committee>committee).own.keys():
+                del experts[name]
+    copy.load(state)
+    return copy

@@ -10,10 +10,12 @@ from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..support.values cimport require
 from .committee cimport LIVE
-from .constants cimport HEAVIEST_STEP, LONGEST_DELAY, REHEARSALS_PER_ROW, FEWEST_KEPT
+from .constants cimport (FEWEST_KEPT, FLOOD_SURPRISE, HEAVIEST_STEP, LONGEST_DELAY,
+                         REHEARSALS_PER_ROW)
 from .ensemble cimport Ensemble
 from .expert cimport RECENT, Setting
 from .grid cimport Grid
+from .horizon cimport Horizon
 from .label_order cimport LabelOrder
 from .lag cimport Lag
 from .mixer cimport Family
@@ -33,7 +35,7 @@ cdef double FEATURE_BYTES = 6000, CLASS_BYTES = 2000
 
 
 cdef class AdaptiveEngine(Engine):
-    """Whatever moves classes or features drops the lag, which then starts again from now."""
+    """Whatever moves classes or features drops the lag and the horizon, which then start anew."""
 
     cdef int ordering
     cdef Py_ssize_t delay
@@ -43,6 +45,7 @@ cdef class AdaptiveEngine(Engine):
     cdef Sources sources
     cdef Ensemble live
     cdef Lag lag             # None while labels come at once
+    cdef Horizon horizon
     cdef Rehearsal rehearsal
     cdef LabelOrder label_order
     cdef bint unsampled      # whether it has learned rows that the reservoir was never offered
@@ -65,7 +68,7 @@ cdef class AdaptiveEngine(Engine):
         self.sources = Sources(self.features)
         self.live = Ensemble(LIVE, None, self.context.clock.half_life)
         self.rehearsal = Rehearsal(self.sources, self.classes, self.live)
-        self.label_order = LabelOrder()
+        self.horizon, self.label_order = Horizon(self.live), LabelOrder()
         self.lag = self.weighed = None
         self.unsampled = self.settled = False
         return 0
@@ -88,12 +91,15 @@ cdef class AdaptiveEngine(Engine):
         with self.lock:
             self.settled = True
             self.prepare(INFINITY)
+            if self.takes_order_as_time() and self.answering() is self.rehearsal.ensemble:
+                self.horizon.compare(self.rehearsal.latest_loss(), self.horizon.steady_loss)
+                self.prepare(0)
 
     def _mute(self, terms):
         """Silence the terms whose names begin in one of these ways, to measure their worth."""
         with self.lock:
             self.weighed = None
-            for ensemble in (self.live, self.rehearsal.ensemble):
+            for ensemble in self.ensembles():
                 for family in (<Ensemble>ensemble).families.values():
                     (<Family>family).mute(tuple(terms))
 
@@ -104,20 +110,24 @@ cdef class AdaptiveEngine(Engine):
                     if isinstance(feature, EncodedText) and (<EncodedText>feature).sample]
 
     @property
-    def _relies_on_order(self):
-        return self.answering() is self.live
+    def _answers_by(self):
+        return ("live", "lagging", "steady", "order-free")[self.answering().role]
 
     cdef Ensemble answering(self):
-        if self.ordering == NONE or not self.unsampled and (
-                self.settled or self.ordering == AUTO and not self.label_order.is_trusted()):
+        if self.ordering == NONE or not (self.unsampled or self.takes_order_as_time()):
             return self.rehearsal.ensemble
-        return self.live
+        if self.settled and self.horizon.drifted:
+            return self.horizon.steady
+        return self.rehearsal.ensemble if self.settled and not self.unsampled else self.live
+
+    cdef inline bint takes_order_as_time(self) noexcept:
+        return self.ordering == TIME or self.ordering == AUTO and self.label_order.is_trusted()
 
     cdef int prepare(self, double most_rehearsals) except -1:
         """After any change that can decide which ensemble answers."""
         self.align()
         self.weighed = None
-        if self.answering() is not self.live:
+        if self.answering() is self.rehearsal.ensemble:
             return self.rehearsal.prepare(most_rehearsals)
         return self.rehearsal.restart(False) if self.rehearsal.active else 0
 
@@ -137,12 +147,15 @@ cdef class AdaptiveEngine(Engine):
             for place in reversed(gone):
                 self.live.drop_feature(place)
                 self.rehearsal.ensemble.drop_feature(place)
+            self.horizon = Horizon(self.live)
             self.rehearsal.reservoir.drop_features(gone)
             self.rehearsal.restart(self.rehearsal.active)
         return 0
 
     cdef list ensembles(self):
-        return [self.live, self.rehearsal.ensemble] + ([self.lag.ensemble] if self.lag else [])
+        ensembles = [self.live, self.rehearsal.ensemble, self.horizon.steady, self.horizon.stale,
+                     None if self.lag is None else self.lag.ensemble]
+        return [ensemble for ensemble in ensembles if ensemble is not None]
 
     cdef Source add_source(self, Likelihood feature):
         cdef Source source = self.sources.add(feature)
@@ -180,7 +193,7 @@ cdef class AdaptiveEngine(Engine):
         cdef Scores given
         cdef double lasting, share, total = 0, recent_total = 0
         cdef Setting setting = self.live.setting
-        if ensemble is not self.live:
+        if ensemble is self.rehearsal.ensemble:
             self.rehearsal.shift_prior(scores)
         elif self.classes.priors is not None:
             given = Scores(self.context.n_classes)
@@ -237,6 +250,9 @@ cdef class AdaptiveEngine(Engine):
             self.ordering == TIME or not self.label_order.in_burst())
         cdef Ensemble known_then = self.ensemble_at_prediction()
         if trains:
+            if self.horizon.is_due() and self.takes_order_as_time():
+                self.weigh(self.live)
+                self.horizon.probe(row, c, min(true_weight, HEAVIEST_STEP))
             self.weigh(known_then)
             known_then.train(row, c, min(true_weight, HEAVIEST_STEP))
         if row.rows < self.features.row_size:
@@ -247,6 +263,9 @@ cdef class AdaptiveEngine(Engine):
         self.live.learn(row, c, true_weight, trains and self.lag is None)
         if self.lag is not None:
             self.lag.push(row, c, true_weight)
+        self.horizon.pass_row()
+        if self.label_order.surprise > FLOOD_SURPRISE:  # What follows says nothing of other times.
+            self.horizon.drop_copy()
         self.rehearsal.offer(c, true_weight)
         self.settled = False
         self.unsampled = self.unsampled and not self.is_sampled()
@@ -288,6 +307,7 @@ cdef class AdaptiveEngine(Engine):
         self.rehearsal.ensemble.drop_class(c)
         self.rehearsal.reservoir.drop_class(c)
         self.label_order.drop_class(c)
+        self.horizon = Horizon(self.live)
         return Engine.drop_class(self, c)
 
     cdef int merge_extra(self, Engine engine, const int32_t* classes, double factor) except -1:
@@ -302,9 +322,9 @@ cdef class AdaptiveEngine(Engine):
             ours = self.sources.by_feature.get(feature) or self.add_source(feature)
             places.append(ours.place)
         self.live.merge(other.live, places, classes)
+        self.horizon.merge(other.horizon, places, classes)
         self.label_order.merge(other.label_order, classes)
-        self.rehearsal.merge(
-            other.rehearsal, places, classes, self.context.clock.rows - other.context.clock.rows)
+        self.rehearsal.merge(other.rehearsal, places, classes)
         self.settled = False
         self.unsampled = (self.unsampled or other.unsampled) and not self.is_sampled()
         return self.prepare(INFINITY)
@@ -317,6 +337,7 @@ cdef class AdaptiveEngine(Engine):
             "features": [positions[source.feature] for source in self.sources.by_place],
             "live": self.live.dump(),
             "lag": None if self.lag is None else self.lag.dump(),
+            "horizon": self.horizon.dump(),
             "label_order": self.label_order.dump(),
             "rehearsal": self.rehearsal.dump(),
             "unsampled": self.unsampled,
@@ -339,7 +360,9 @@ cdef class AdaptiveEngine(Engine):
         self.unsampled = state["unsampled"] and self.context.n_classes > 0
         self.settled = state["settled"]
         if "rehearsal" in state:
+            self.horizon.load({**state["horizon"]})
             self.label_order.load({**state["label_order"]})
             self.rehearsal.load({**state["rehearsal"]})
-        return self.prepare(0) if self.answering() is not self.live and (
-            not self.rehearsal.active) else 0
+        if self.answering() is self.rehearsal.ensemble and not self.rehearsal.active:
+            self.prepare(0)
+        return 0

@@ -25,9 +25,9 @@ cdef class Rehearsal:
     cdef int teach(self, Example example) except -1
     cdef int prepare(self, double most) except -1
     cdef int restart(self, bint active) except -1
-    cdef int rehearse(self, Example example) except -1
+    cdef double rehearse(self, Example example, bint train) except -1
+    cdef double latest_loss(self) except -1
     cdef void shift_prior(self, double* scores) noexcept
-    cdef int merge(self, Rehearsal other, Grid places, const int32_t* classes,
-                   double earlier) except -1
+    cdef int merge(self, Rehearsal other, Grid places, const int32_t* classes) except -1
     cdef dict dump(self)
     cdef int load(self, dict state) except -1

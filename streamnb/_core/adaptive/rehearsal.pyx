@@ -10,8 +10,9 @@ from libc.stdint cimport uint64_t
 from ..likelihoods.likelihood cimport Scores
 from ..support.values cimport require
 from .committee cimport ORDER_FREE
-from .constants cimport CLASS_PRIOR, HEAVIEST_STEP, MOST_OWED, REHEARSALS, TURNOVER
-from .expert cimport LASTING, Setting
+from .constants cimport CLASS_PRIOR, HEAVIEST_STEP, LATEST_ROWS, MOST_OWED, REHEARSALS, TURNOVER
+from .ensemble cimport log_loss
+from .expert cimport FAST, LASTING, Setting
 from .reservoir cimport new_example
 from .sources cimport Source, place_in, value_in
 
@@ -25,7 +26,7 @@ cdef class Rehearsal:
 
     cdef int offer(self, int32_t c, double w) except -1:
         """The row held, which everything else has learned."""
-        cdef double now = self.classes.context.clock.rows
+        cdef double now = _now(self)
         cdef double key = self.reservoir.next_key(c, w, now)
         if not self.reservoir.takes(c, key):
             return 0
@@ -67,7 +68,7 @@ cdef class Rehearsal:
             # Multiples of the golden ratio visit all slots evenly, and no two neighbours in turn.
             example = slots[(<uint64_t>self.turn * 0x9E3779B97F4A7C15ULL >> 32) * len(slots) >> 32]
             if example is not None:
-                self.rehearse(example)
+                self.rehearse(example, True)
                 self.owed -= 1
                 most -= 1
         return 0
@@ -82,26 +83,41 @@ cdef class Rehearsal:
             self.teach(example)
         return 0
 
-    cdef int rehearse(self, Example example) except -1:
+    cdef double rehearse(self, Example example, bint train) except -1:
+        """Score a row as if it had not been learned. Unless it trains, return its log loss."""
         cdef Py_ssize_t i
         cdef Setting own = self.ensemble.setting, borrowed = self.ensemble.live.setting
         cdef double half_life = self.reservoir.half_life, weight = example.weight
         if half_life:
-            weight *= exp2(min(example.born - self.classes.context.clock.rows, 0) / half_life)
+            weight *= exp2(min(example.born - _now(self), 0) / half_life)
         try:
             for i in range(example.row.rows):
                 (<Source>self.sources.by_place[place_in(example.row, i)]).hold(
                     value_in(example.row, i), example.kept[i] if example.kept else None)
         except (TypeError, ValueError):  # A merged model may have had looser limits.
-            return self.evict(example)
+            self.evict(example)
+            return 0
         own.slot, own.left_out, own.left_out_weight = example.slot, example.c, 1
         borrowed.left_out, borrowed.left_out_weight = example.c, weight
         try:
             self.ensemble.weigh(example.row)
-            self.ensemble.train(example.row, example.c, _importance(self, example.c, weight))
+            if train:
+                return self.ensemble.train(
+                    example.row, example.c, _importance(self, example.c, weight))
+            self.shift_prior(self.ensemble.sums.values)
+            return log_loss(self.ensemble.sums, example.c)
         finally:
             own.slot = own.left_out = borrowed.left_out = -1
-        return 0
+
+    cdef double latest_loss(self) except -1:
+        """The mean log loss on the latest rows kept, each standing for its share of its class."""
+        cdef Example example
+        cdef double share, loss = 0, total = 1e-100
+        for example in sorted(self.reservoir.examples(), key=_birth)[-LATEST_ROWS:]:
+            share = self.reservoir.offered.values[example.c] / len(self.reservoir.heaps[example.c])
+            loss += share * self.rehearse(example, False)
+            total += share
+        return loss / total
 
     cdef void shift_prior(self, double* scores) noexcept:
         """Trade the reservoir's class shares, which the weights were trained for, for the prior."""
@@ -113,11 +129,10 @@ cdef class Rehearsal:
             scores[c] += prior.values[c] - log(
                 (self.ensemble.setting.totals.row(c)[LASTING] + CLASS_PRIOR) / everything)
 
-    cdef int merge(self, Rehearsal other, Grid places, const int32_t* classes,
-                   double earlier) except -1:
-        """The weights stay ours, and are trained on the other's rows in time."""
+    cdef int merge(self, Rehearsal other, Grid places, const int32_t* classes) except -1:
+        """After the live ensembles have merged. The weights stay ours, and are trained in time."""
         self.restart(False)
-        self.reservoir.merge(other.reservoir, places, classes, earlier)
+        self.reservoir.merge(other.reservoir, places, classes, _now(self) - _now(other))
         self.owed = min(self.owed + REHEARSALS * other.reservoir.count,
                         MOST_OWED * self.reservoir.count)
         return 0
@@ -134,6 +149,15 @@ cdef class Rehearsal:
         self.owed, self.turn = state["owed"], state["turn"]
         return require(0 <= self.owed <= MOST_OWED * self.reservoir.capacity and self.changes >= 0
                        and 0 <= self.turn < (<int64_t>1) << 61, "a count is out of range")
+
+
+cdef inline double _now(Rehearsal rehearsal) noexcept:
+    """The rows learned. The engine's clock counts them only with a half-life."""
+    return rehearsal.ensemble.live.clocks[FAST].rows
+
+
+def _birth(Example example):
+    return example.born
 
 
 cdef tuple _kept(Rehearsal rehearsal):

@@ -9,7 +9,7 @@ from libc.math cimport M_LN2, log
 from libc.string cimport memcmp
 
 from ..support.values cimport require
-from .constants cimport FEWEST_KEPT, RECENCY, RESERVOIR_BYTES, RESERVOIR_ROWS
+from .constants cimport FEWEST_KEPT, RESERVOIR_BYTES, RESERVOIR_ROWS
 from .fingerprint cimport fingerprint_of_bits, stir
 from .sources cimport PLACE, VALUE, place_in, stored_row, value_in
 
@@ -51,10 +51,10 @@ cdef class Reservoir:
     cdef double next_key(self, int32_t c, double w, double now) noexcept:
         """As a log, since ageing makes later rows ever heavier."""
         self.offered.values[c] += 1
-        cdef double number = self.offered.values[c]
+        cdef int64_t number = <int64_t>self.offered.values[c]
         cdef double uniform = (
-            fingerprint_of_bits(stir(stir(stir(1, <int64_t>number), c), 1)) + 0.5) / 2.0**52
-        return log(-log(uniform) / w) - RECENCY * log(number) - _ageing(self, now)
+            fingerprint_of_bits(stir(stir(stir(1, number), c), 1)) + 0.5) / 2.0**52
+        return log(-log(uniform) / w) - _ageing(self, now)
 
     cdef bint takes(self, int32_t c, double key) except -1:
         """False if such a row would be the first to leave."""
@@ -137,7 +137,7 @@ cdef class Reservoir:
 
     cdef int merge(self, Reservoir other, Grid places, const int32_t* classes,
                    double earlier) except -1:
-        """`earlier` rows of the engine's clock came before the other's first."""
+        """`earlier` rows came before the other's first."""
         cdef Example example, twin
         cdef Py_ssize_t i
         for i in range(other.offered.rows):
