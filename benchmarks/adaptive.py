@@ -5,6 +5,7 @@ Run `python benchmarks/adaptive.py [accuracy] [others] [delay] [ablation] [speed
 
 import itertools
 import math
+import random
 import statistics
 import sys
 from functools import cache
@@ -19,7 +20,7 @@ from streamnb import AdaptiveNB, MixedNB
 
 TABLES = ("adult", "electricity", "weather", "insects")
 TEXTS = ("sms", "banking77", "reviews", "nsmc")
-KINDS = dict.fromkeys(("text", "Title", "Review Text"), "text")
+TEXT_COLUMNS = ("text", "Title", "Review Text")
 OTHERS = {
     "Phishing": datasets.Phishing(),
     "ImageSegments": datasets.ImageSegments(),
@@ -32,41 +33,70 @@ OTHERS = {
     "Waveform": synth.Waveform(seed=42, has_noise=True),
 }
 OTHERS_ROWS = 20_000
+RULES = {"a rule over pairs": 2, "a rule over triples": 3}
 BAG = "sms by word"
 DELAY = 48
-# Terms as (family, place); the places are those of streamnb/_core/adaptive/terms.pxd.
+# Each part's terms, by the beginnings of their names in streamnb/_core/adaptive/catalog.pyx.
 PARTS = {
-    "fading memories": [*itertools.product(("row", "number", "level"), (1, 2)), ("number", 4)],
-    "bins": [("number", 0), ("number", 1), ("number", 2)],
-    "bells": [("number", 3), ("number", 4)],
-    "repeated values": [("number", 5)],
-    "slopes": [("number", 7)],
-    "presence": [("number", 6), ("level", 6)],
-    "previous label": [("row", 3)],
-    "components": [("row", 4), ("row", 5)],
-    "word pairs": [("tokens", 2), ("tokens", 3)],
-    "pieces of words": [("tokens", 4), ("tokens", 5)],
-    "complement terms": [("tokens", 1), ("tokens", 3), ("tokens", 5)],
+    "fading memories": [
+        *(f"{expert} {memory}" for expert in ("class shares", "histogram") for memory in (1, 2)),
+        "fading levels",
+        "fast t",
+    ],
+    "histograms": ["histogram"],
+    "Student's t": ["lasting t", "fast t"],
+    "exact values": ["exact values"],
+    "slopes": ["slope"],
+    "presence": ["presence"],
+    "previous label": ["previous label"],
+    "prototypes": ["prototypes", "neighbours"],
+    "crosses": ["crosses"],
+    "word pairs": ["tokens 2", "tokens 3"],
+    "pieces of words": ["tokens 4", "tokens 5"],
+    "complement terms": ["tokens 1", "tokens 3", "tokens 5"],
 }
 
 
-def typed(row: dict[str, str]) -> dict[str, Any]:
-    def value(name: str, cell: str) -> Any:
-        try:
-            return cell if name in KINDS else float(cell)
-        except ValueError:
-            return cell
+def is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
 
-    return {name: value(name, cell) for name, cell in row.items() if cell}
+
+def typed(rows: Stream) -> Stream:
+    """A column of nothing but numbers becomes numbers. An empty cell is missing."""
+    words = {name for x, _ in rows for name, cell in x.items() if cell and not is_number(cell)}
+    return [
+        ({name: cell if name in words else float(cell) for name, cell in x.items() if cell}, y)
+        for x, y in rows
+    ]
+
+
+def rule(arity: int) -> Stream:
+    """Synthetic: of ten categories with four levels, only the first few tell, and only together."""
+    rng = random.Random(arity)
+    rows = [rng.choices(range(4), k=10) for _ in range(OTHERS_ROWS)]
+    return [
+        ({f"x{i}": "abcd"[level] for i, level in enumerate(row)}, sum(row[:arity]) % 2 == 0)
+        for row in rows
+    ]
 
 
 @cache
 def rows_of(name: str) -> Stream:
     if name in OTHERS:
         return list(itertools.islice(OTHERS[name], OTHERS_ROWS))
+    if name in RULES:
+        return rule(RULES[name])
     if name == BAG:  # every word a feature of its own, as river's BagOfWords gives them
         return read("sms", words)
-    return read(name, typed)
+    return typed(read(name, dict))
+
+
+def kinds_of(rows: Stream) -> dict[str, str]:
+    return {name: "text" for name in TEXT_COLUMNS if any(name in x for x, _ in rows[:100])}
 
 
 def one_hot(stream: Stream) -> Stream:
@@ -98,9 +128,10 @@ def score(model: Any, stream: Stream, delay: int = 0) -> tuple[str, str, str]:
 
 def accuracy() -> None:
     heading("Stream", "`MixedNB`", "`AdaptiveNB`", "Log loss", "Calibration error")
-    for name in (*TABLES, *TEXTS):
-        textbook = score(MixedNB(kinds=KINDS), rows_of(name))[0]
-        report(name, textbook, *score(AdaptiveNB(kinds=KINDS), rows_of(name)))
+    for name in (*TABLES, "nursery", *TEXTS, *RULES):
+        rows = rows_of(name)
+        textbook = score(MixedNB(kinds=kinds_of(rows)), rows)[0]
+        report(name, textbook, *score(AdaptiveNB(kinds=kinds_of(rows)), rows))
 
 
 def others() -> None:
@@ -117,12 +148,12 @@ def delay() -> None:
 
 
 def ablation() -> None:
-    names = (*TABLES, *TEXTS, BAG, "Bananas", "RandomRBFDrift")
+    names = (*TABLES, "nursery", *TEXTS, BAG, "Bananas", "RandomRBFDrift")
     heading("Without", *names)
     for part, terms in {"nothing": [], **PARTS}.items():
         cells = []
         for name in names:
-            model = AdaptiveNB(kinds=None if name == BAG else KINDS)
+            model = AdaptiveNB(kinds=None if name == BAG else kinds_of(rows_of(name)))
             model._mute(terms)
             cells.append(score(model, rows_of(name))[0])
         report(part, *cells)
