@@ -2,8 +2,10 @@
 
 import copy
 import pickle
+import runpy
 import shutil
 import zlib
+from pathlib import Path
 
 import huggingface_hub.constants
 import numpy as np
@@ -389,3 +391,10 @@ def test_minilm_on_the_first_rows_of_banking77(minilm, data):
     frame = pd.read_csv(data / "streams" / "banking77.csv", nrows=1000)
     result = prequential(frame, AdaptiveNB(kinds={"text": "text"}, encoder=minilm), target="label")
     assert result["models"][0]["accuracy"] > 0.69
+
+
+def test_the_example_routes_tickets_that_words_cannot(minilm):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "route_tickets.py"))
+    assert {len(bodies) for bodies in example["EXAMPLES"].values()} == {5}
+    words, router = (example["count_right"](example[name]) for name in ("words", "router"))
+    assert router >= max(11, words + 3)
