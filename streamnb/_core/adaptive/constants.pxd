@@ -94,4 +94,5 @@ cdef extern from *:
     const double REHEARSALS "3.0"  # owed for each row that enters the reservoir
     const double MOST_OWED "3.0"  # rehearsals for each row in it
     const double REHEARSALS_PER_ROW "32.0"  # the most that learning one row waits for
+    const double FEW_ROWS "200.0"  # in the reservoir, at which a rehearsal counts half
     const double TURNOVER "0.25"  # of the reservoir, after which its bins are laid out anew

@@ -10,7 +10,8 @@ from libc.stdint cimport uint64_t
 from ..likelihoods.likelihood cimport Scores
 from ..support.values cimport require
 from .committee cimport ORDER_FREE
-from .constants cimport CLASS_PRIOR, HEAVIEST_STEP, LATEST_ROWS, MOST_OWED, REHEARSALS, TURNOVER
+from .constants cimport (CLASS_PRIOR, FEW_ROWS, HEAVIEST_STEP, LATEST_ROWS, MOST_OWED, REHEARSALS,
+                         TURNOVER)
 from .ensemble cimport log_loss
 from .expert cimport FAST, LASTING, Setting
 from .reservoir cimport new_example
@@ -102,8 +103,8 @@ cdef class Rehearsal:
         try:
             self.ensemble.weigh(example.row)
             if train:
-                return self.ensemble.train(
-                    example.row, example.c, _importance(self, example.c, weight))
+                return self.ensemble.train(example.row, example.c, _importance(
+                    self, example.c, weight) * _soundness(self.reservoir, example.c))
             self.shift_prior(self.ensemble.sums.values)
             return log_loss(self.ensemble.sums, example.c)
         finally:
@@ -166,6 +167,12 @@ cdef tuple _kept(Rehearsal rehearsal):
         if value is not None:
             return tuple(kept)
     return ()
+
+
+cdef double _soundness(Reservoir reservoir, int32_t c) except -1:
+    """Among few rows, leaving one out makes its own class look worse than any other."""
+    return (1 - 1.0 / len(<list>reservoir.heaps[c])) * reservoir.count / (
+        reservoir.count + FEW_ROWS)
 
 
 cdef double _importance(Rehearsal rehearsal, int32_t c, double weight) except -1:
