@@ -116,9 +116,9 @@ class Reading(Configured):
         """The kind that a feature has or will get; None if its first value will decide."""
         return insight.kind_of(self, name)
 
-    def _levels(self, name: Hashable) -> list[Any]:
-        """The levels or tokens of a feature."""
-        return insight.levels(self, name)
+    def _levels(self, name: Hashable, step: int = 1) -> list[Any]:
+        """The levels or tokens of a feature, or one in every `step` of them."""
+        return insight.levels(self, name, step)
 
     def _last_row(self) -> tuple[list[Hashable], tuple[int, int, int, int]]:
         """The features of the row just predicted; its tokens and levels, each all and unknown."""

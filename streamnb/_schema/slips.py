@@ -20,7 +20,6 @@ _ENOUGH_ROWS = 128
 _REVIEWS = 1, 4, 16, _ENOUGH_ROWS, 1_000, 10_000  # after so many rows; then at each doubling
 _FEW_LEVELS, _MANY_LEVELS = 12, 10_000
 _LONG_SENTENCE, _PHRASE = 6, 2.5  # words
-_MOST_LEVELS_READ = 5_000
 _QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often have nothing known
 _ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
@@ -144,8 +143,8 @@ class Slips:
         if size <= 1.5 * self._sizes.get(name, 0):
             return []
         self._sizes[name] = size
-        levels = model._levels(name) if size <= _MOST_LEVELS_READ else []
-        return [level for level in levels[:: size // 100 + 1] if type(level) is str and level]
+        levels = model._levels(name, size // 100 + 1)
+        return [level for level in levels if type(level) is str and level]
 
     def _check_absent(self, name: Hashable, others: set[Hashable], certain: bool) -> None:
         if ("absent", name) in self._told:

@@ -119,6 +119,14 @@ def test_sentences_taken_as_levels_are_pointed_out_once(kinds, said, in_a_batch)
         raise given[0].message
 
 
+def test_a_slip_is_pointed_out_in_a_large_first_batch():
+    labels = ["rail", "sea"] * 4000
+    with pytest.warns(DataWarning, match="'body' reads like text"):
+        MixedNB().learn_many([{"body": f"{TEXTS[0]} {n}"} for n in range(8000)], labels)
+    with pytest.warns(DataWarning, match="char_ngrams"):
+        MultinomialNB().learn_many([f"今天晚上的火车又晚点了{n}" for n in range(8000)], labels)
+
+
 def test_sentences_that_are_named_draw_no_warning():
     for kind in ("text", "categorical", "ignore"):
         model = MixedNB(kinds={"body": kind})

@@ -60,7 +60,7 @@ def kind_of(Engine engine not None, name):
     return (<Likelihood>feature).kind
 
 
-def levels(Engine engine not None, name):
+def levels(Engine engine not None, name, step):
     cdef Vocabulary words
     cdef Py_ssize_t id
     with engine.lock:
@@ -68,7 +68,7 @@ def levels(Engine engine not None, name):
         if not isinstance(feature, TokenLikelihood):
             return []
         words = (<TokenLikelihood>feature).table.vocabulary
-        return [key_value(words.keys[id]) for id in range(words.size)]
+        return [key_value(words.keys[id]) for id in range(0, words.size, step)]
 
 
 def knows(Engine engine not None, name, level):
