@@ -9,12 +9,13 @@ from cpython.conversion cimport PyOS_string_to_double
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.math cimport NAN, isinf
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 import numpy as np
 
 cdef enum:
     LONGEST_NUMBER = 64
+    RECENT = 512  # cells remembered, so that one that recurs needs no string
     EXACT_DIGITS = 15  # Any whole number of this many digits is exact in a double.
 
 cdef double[EXACT_DIGITS + 1] POWERS = [float(f"1e{n}") for n in range(EXACT_DIGITS + 1)]
@@ -178,16 +179,31 @@ def numbers(bytes data not None, Spans spans, Py_ssize_t column, char point):
     return result, odd
 
 
+cdef inline size_t rough_hash(const char* cell, size_t size) noexcept:
+    return size and size + 7 * cell[0] + 31 * cell[size // 2] + 101 * cell[size - 1]
+
+
 def levels(bytes data not None, Spans spans, Py_ssize_t column):
     """A column's distinct cells in the order first seen, and each row's position among them."""
     cdef const char* text = checked(data, spans, column)
     result = np.empty(spans.shape[0], np.int32)
     cdef int32_t[::1] codes = result
     cdef dict positions = {}
-    cdef Py_ssize_t row
+    cdef Py_ssize_t row, before
+    cdef int32_t start, size
+    cdef size_t slot
+    cdef Py_ssize_t[RECENT] recent  # By a cell's hash, 1 + the last row that had it.
+    memset(recent, 0, sizeof(recent))
     for row in range(spans.shape[0]):
-        cell = decode(text, spans[row, column, 0], spans[row, column, 1])
-        codes[row] = positions.setdefault(cell, len(positions))
+        start, size = spans[row, column, 0], spans[row, column, 1] - spans[row, column, 0]
+        slot = rough_hash(text + start, size) % RECENT
+        before = recent[slot] - 1
+        if (before >= 0 and spans[before, column, 1] - spans[before, column, 0] == size
+                and not memcmp(text + spans[before, column, 0], text + start, size)):
+            codes[row] = codes[before]
+        else:
+            codes[row] = positions.setdefault(decode(text, start, start + size), len(positions))
+            recent[slot] = row + 1
     return list(positions), result
 
 
