@@ -37,7 +37,7 @@ def compare(name: str, data: str, convert: Any, sparse: bool, goal: str) -> None
 
 def main() -> None:
     heading("A million rows", "streamnb", "scikit-learn", "Ratio", "Goal")
-    compare("GaussianNB", "electricity", numbers, False, "3×")
+    compare("GaussianNB", "electricity", numbers, False, "5×")
     compare("MultinomialNB", "sms", words, True, "1×")
 
 

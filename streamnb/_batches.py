@@ -15,6 +15,7 @@ from ._core.batch import loops
 from ._core.batch.rows import Columns, Rows, Sparse, WholeRows
 
 _NUMERIC = "iuf"  # numpy's dtype kinds
+_FEW_LABELS = 64
 _ARRAY_TYPES: dict[type, str] = {bool: "b", int: "i", float: "f"}
 _COLUMN_TYPES = (str, bytes, datetime.date, datetime.datetime)  # those too fit polars and Arrow
 
@@ -180,16 +181,29 @@ def _to_list(values: Any, name: str) -> list[Any]:
 
 
 def to_labels(y: Any, reader: Any = None) -> tuple[list[Any], Any]:
-    """The distinct labels, and each row's place among them."""
+    """The labels, and each row's place among them."""
     if len(getattr(y, "shape", ())) > 1:
         raise ValueError(f"y must have one dimension, got shape {y.shape}")
-    values = _to_list(y, "y")
-    codes = np.empty(len(values), np.int32)
-    labels = loops.encode(values, codes)
     if reader is None or reader.partial:
-        return labels, codes
-    places = np.empty(len(labels), np.int32)  # Two spellings may be one label.
-    return loops.encode(list(map(reader.label, labels)), places), places[codes]
+        return _small_integers(y) or _encoded(_to_list(y, "y"))
+    labels, codes = _encoded(_to_list(y, "y"))
+    labels, places = _encoded(list(map(reader.label, labels)))  # Two spellings may be one label.
+    return labels, places[codes]
+
+
+def _encoded(values: list[Any]) -> tuple[list[Any], Any]:
+    codes = np.empty(len(values), np.int32)
+    return loops.encode(values, codes), codes
+
+
+def _small_integers(y: Any) -> tuple[list[Any], Any] | None:
+    """Labels that are their own codes. Classes still join in the order of the rows."""
+    if type(y) is not np.ndarray or y.dtype.kind not in "iu" or y.size < _FEW_LABELS:
+        return None
+    least, most = int(y.min()), int(y.max())
+    if least < 0 or most >= _FEW_LABELS:
+        return None
+    return list(range(most + 1)), y.astype(np.int32)
 
 
 def to_weights(w: Any, size: int) -> Any:

@@ -82,16 +82,44 @@ def test_lists_of_rows(name, half_life):
     assert model.to_bytes() == trained(name, rows, **options).to_bytes()
 
 
-def test_a_large_array_with_gaps_learns_to_the_last_bit():
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_array_with_gaps_learns_as_its_rows_do(weighted):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(1e6, 1, (300, 15)), rng.integers(4, size=300).tolist()
-    X[rng.random(X.shape) < 0.05] = X[:, 4:5][:] = X[:9, 0] = np.nan
+    X, y = rng.normal(1e6, 1, (1500, 15)), rng.choice([5, 0, 3, 2], size=1500)
+    X[:, 7], X[y == 3, 8] = 0.1, 1 / 3
+    X[rng.random(X.shape) < 0.05] = X[:, 4:5][:] = X[:9, 0] = X[y == 2, 1] = np.nan
+    w = 10 ** rng.uniform(-3, 3, len(y)) if weighted else np.ones(len(y))
     xs = [dict(enumerate(row)) for row in X.tolist()]
     model = GaussianNB()
+    model.learn_many(X, y, w if weighted else None)
+    expected = trained("gaussian", list(zip(xs, y.tolist(), w, strict=True)))
+    assert (model.classes_, model._describe()) == (expected.classes_, expected._describe())
+    for x in [*xs[:50], {7: 9.0}, {8: 1 / 3}]:
+        exact = pytest.approx(expected.joint_log_likelihood(x), rel=1e-14)
+        assert model.joint_log_likelihood(x) == exact
+    assert model.predict_proba_many(X) == pytest.approx(by_row(model, xs), abs=1e-12)
+
+
+@pytest.mark.parametrize("place", [0, 500])
+def test_an_outlier_in_a_large_array_can_be_unlearned(place):
+    X, y = np.random.default_rng(0).normal(5, 1, (1000, 1)), np.arange(1000) % 2
+    model, clean = GaussianNB(), GaussianNB()
+    model.learn_many(np.insert(X, place, 1e13, axis=0), np.insert(y, place, 0))
+    model.unlearn_one({0: 1e13}, 0)
+    clean.learn_many(X, y)
+    assert model.joint_log_likelihood({0: 3}) == pytest.approx(clean.joint_log_likelihood({0: 3}))
+
+
+@pytest.mark.parametrize("value", [np.inf, -1e200])
+def test_a_number_too_large_is_found_deep_in_an_array(value):
+    X, y = np.random.default_rng(0).normal(size=(3000, 3)), np.arange(3000) % 2
+    model = GaussianNB()
     model.learn_many(X, y)
-    expected = trained("gaussian", [(x, label, 1) for x, label in zip(xs, y, strict=True)])
-    assert model.to_bytes() == expected.to_bytes()
-    assert model.predict_proba_many(X) == pytest.approx(by_row(model, xs), abs=1e-13)
+    before, X[2500, 1] = model.to_bytes(), value
+    for call in (model.predict_proba_many, lambda X: model.learn_many(X, y)):
+        with pytest.raises(ValueError, match="row 2500: feature 1"):
+            call(X)
+    assert model.to_bytes() == before
 
 
 @pytest.mark.parametrize(

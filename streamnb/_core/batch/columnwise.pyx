@@ -1,23 +1,24 @@
 """Large numeric batches, a column at a time. The formulas are the likelihoods' own.
 
-This is offered only for a batch in which every value is valid. Any other batch goes row by
-row, which also words the refusal.
+This is only for values that are valid. Other rows go one by one, which also words the refusal.
 """
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport fabs
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t
 
 from ..engine.context cimport GROW
 from ..likelihoods.gaussian cimport Normal, Gaussian, log_density
-from ..likelihoods.lanes cimport LANES, Lanes, add_to_lane, get_lane, put_lane
+from ..likelihoods.lanes cimport LANES
 from ..likelihoods.likelihood cimport Likelihood, Scores
-from ..support.memory cimport extended
+from ..likelihoods.moments cimport Moments, add_moments
 from ..likelihoods.multinomial cimport Complement, Multinomial
 from .rows cimport Column, Columns, Sparse
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.values cimport MAX_NUMBER, MAX_WEIGHT
+from ..support.memory cimport extended, prefetch
 from ..support.simd cimport vectorised
+from .two_pass cimport Block, Sums, moments_of, sum_block
 
 cdef enum:
     FEWEST_ROWS = 64
@@ -39,10 +40,13 @@ cdef Columnwise find_columnwise(Features features, Rows rows, Py_ssize_t n_class
 
 
 cdef class Columnwise:
-    cdef int learn(self, const int32_t* classes, Array weights) except -1:
+    cdef bint summarise(self, const Targets* targets, Array weights) except -1:
+        return True
+
+    cdef int learn(self, const Targets* targets, Array weights) except -1:
         raise NotImplementedError
 
-    cdef int score(self, Py_ssize_t start, Py_ssize_t stop, double* scores) except -1:
+    cdef bint score(self, Py_ssize_t start, Py_ssize_t stop, double* scores) except -1:
         raise NotImplementedError
 
 
@@ -64,8 +68,6 @@ cdef inline double _at(Numbers numbers, Py_ssize_t i) noexcept nogil:
 cdef Columnwise _by_columns(Features features, Columns rows):
     cdef ByColumns bulk = ByColumns()
     cdef Column column
-    cdef Numbers numbers
-    cdef Py_ssize_t i, start, too_large = 0
     bulk.features, bulk.size, bulk.columns = features, rows.size, []
     for column in rows.columns:
         known = features.by_name.get(column.name)
@@ -78,35 +80,24 @@ cdef Columnwise _by_columns(Features features, Columns rows):
         bulk.columns.append(column)
     if len(features.known) + len(bulk.columns) > features.context.max_features:
         return None
-    for start in range(0, rows.size, 64):  # in blocks, as an array's columns interleave
-        for column in bulk.columns:
-            numbers = _numbers(column.numbers)
-            for i in range(start, min(start + 64, rows.size)):
-                too_large += fabs(_at(numbers, i)) > MAX_NUMBER
-    return None if too_large else bulk
+    return bulk
 
 
-cdef vectorised _learn_lanes(Lanes* by_class, const Numbers* columns, int width,
-                             const int32_t* classes, Numbers weights,
-                             Py_ssize_t size) noexcept nogil:
-    cdef double[LANES] x
-    cdef Lanes* lanes
-    cdef double w
-    cdef Py_ssize_t i, lane, present
-    for lane in range(LANES):
-        x[lane] = 0
+cdef inline bint _copy(Numbers column, Py_ssize_t place, Py_ssize_t start, Py_ssize_t size,
+                       double* x, Py_ssize_t step) noexcept nogil:
+    """Whether none of the values is too large.
+
+    Neighbouring columns of an array share cache lines, so each fetches a part of the next rows.
+    """
+    cdef Py_ssize_t i
+    cdef double value
+    for i in range(place % 8, size, 8):
+        prefetch(column.data + (start + size + i) * column.stride)
     for i in range(size):
-        lanes, w, present = &by_class[classes[i]], _at(weights, i), 0
-        for lane in range(width):
-            x[lane] = _at(columns[lane], i)
-            present += x[lane] == x[lane]
-        if present == width and width > 2:
-            for lane in range(LANES):  # No branch and a fixed length: this loop is vectorised.
-                add_to_lane(lanes, lane, x[lane], w)
-            continue
-        for lane in range(width):
-            if x[lane] == x[lane]:
-                add_to_lane(lanes, lane, x[lane], w)
+        x[i * step] = value = _at(column, start + i)
+        if fabs(value) > MAX_NUMBER:
+            return False
+    return True
 
 
 cdef vectorised _add_densities(Normal normal, const double* x, Py_ssize_t size,
@@ -120,70 +111,93 @@ cdef vectorised _add_densities(Normal normal, const double* x, Py_ssize_t size,
 cdef class ByColumns(Columnwise):
     cdef list columns
     cdef Py_ssize_t size
+    cdef Moments* moments  # of the batch, by column and code
 
-    cdef int learn(self, const int32_t* classes, Array weights) except -1:
+    def __dealloc__(self):
+        PyMem_Free(self.moments)
+
+    cdef bint summarise(self, const Targets* targets, Array weights) except -1:
+        cdef Py_ssize_t first, width = len(self.columns)
+        self.moments = <Moments*>extended(NULL, 0, width * targets.n_codes, sizeof(Moments))
+        for first in range(0, width, LANES):
+            if not self.summarise_group(first, min(LANES, width - first), targets, weights):
+                return False
+        return True
+
+    cdef bint summarise_group(self, Py_ssize_t first, Py_ssize_t width, const Targets* targets,
+                              Array weights) except -1:
+        cdef Py_ssize_t i, code, lane, start = 0, n_codes = targets.n_codes
+        cdef Py_ssize_t most = min(self.size, 256 + 32 * n_codes)
+        cdef Numbers[LANES] columns
+        cdef Moments found
+        cdef Scores x = Scores(most * LANES), w = Scores(most)
+        cdef Scores room = Scores(n_codes * sizeof(Sums) // sizeof(double))
+        cdef Sums* sums = <Sums*>room.values
+        cdef Block block = Block(0, x.values, NULL, NULL)
+        if weights is not None:
+            block.weights = w.values
+        for lane in range(width):
+            columns[lane] = _numbers((<Column>self.columns[first + lane]).numbers)
+        with nogil:
+            for i in range(x.size):
+                block.x[i] = NAN
+            while start < self.size:
+                block.size, block.classes = min(most, self.size - start), targets.codes + start
+                for lane in range(width):
+                    if not _copy(columns[lane], lane, start, block.size, block.x + lane, LANES):
+                        return False
+                for i in range(0 if block.weights == NULL else block.size):
+                    block.weights[i] = (<double*>weights.at(start + i))[0]
+                sum_block(&block, sums, n_codes)
+                for lane in range(width):
+                    for code in range(n_codes):
+                        found = moments_of(&sums[code], lane)
+                        add_moments(&self.moments[(first + lane) * n_codes + code], &found)
+                start += block.size
+        return True
+
+    cdef int learn(self, const Targets* targets, Array weights) except -1:
         cdef Column column
-        cdef Py_ssize_t i, start
-        cdef list firsts = []
-        for start, column in enumerate(self.columns):
+        cdef Gaussian feature
+        cdef Py_ssize_t i, place, code
+        cdef dict first_rows = {}
+        for place, column in enumerate(self.columns):
             for i in range(self.size):
                 if _at(_numbers(column.numbers), i) == _at(_numbers(column.numbers), i):
-                    firsts.append((i, start))
+                    first_rows[place] = i
                     break
-        # New features join in the order in which the rows would have shown them.
-        cdef list columns = [self.columns[first[1]] for first in sorted(firsts)]
         self.features.row_size = 0
-        for column in columns:
+        # New features join in the order in which the rows would have shown them.
+        for place in sorted(first_rows, key=first_rows.get):
+            column = self.columns[place]
             column.feature = self.features.find(column.name, 0.0, True)
             self.features.hold(column.feature)
         self.features.accept_row()
-        for start in range(0, len(columns), LANES):
-            self.learn_group(columns[start:start + LANES], classes, weights)
+        for place in first_rows:
+            feature = <Gaussian?>(<Column>self.columns[place]).feature
+            feature.cover(self.features.context.n_classes)
+            for code in range(targets.n_codes):
+                if targets.class_of[code] >= 0:
+                    add_moments(&feature.moments[targets.class_of[code]],
+                                &self.moments[place * targets.n_codes + code])
         return 0
 
-    cdef int learn_group(self, list group, const int32_t* classes, Array weights) except -1:
-        cdef Py_ssize_t c, size = self.size, n_classes = self.features.context.n_classes
-        cdef int lane, width = len(group)
-        cdef Numbers[LANES] columns
-        cdef double one = 1
-        cdef Numbers w = Numbers(<char*>&one, 0) if weights is None else _numbers(weights)
-        cdef Gaussian feature
-        for lane in range(width):
-            (<Gaussian?>(<Column>group[lane]).feature).cover(n_classes)
-            columns[lane] = _numbers((<Column>group[lane]).numbers)
-        cdef Lanes* by_class = <Lanes*>extended(NULL, 0, n_classes, sizeof(Lanes))
-        for lane in range(width):
-            feature = <Gaussian>(<Column>group[lane]).feature
-            for c in range(n_classes):
-                put_lane(&by_class[c], lane, &feature.moments[c])
-        with nogil:
-            _learn_lanes(by_class, columns, width, classes, w, size)
-        for lane in range(width):
-            feature = <Gaussian>(<Column>group[lane]).feature
-            for c in range(n_classes):
-                feature.moments[c] = get_lane(&by_class[c], lane)
-        PyMem_Free(by_class)
-        return 0
-
-    cdef int score(self, Py_ssize_t start, Py_ssize_t stop, double* scores) except -1:
+    cdef bint score(self, Py_ssize_t start, Py_ssize_t stop, double* scores) except -1:
         cdef Py_ssize_t i, c, n_classes = self.features.context.n_classes
         cdef Column column
         cdef Gaussian feature
-        cdef Numbers numbers
         cdef Scores x = Scores(stop - start), sums = Scores(n_classes * x.size)  # by class
-        for column in self.columns:
+        for i, column in enumerate(self.columns):
+            if not _copy(_numbers(column.numbers), i, start, x.size, x.values, 1):
+                return False
             feature = self.features.by_name.get(column.name)
-            if feature is None or not feature.has_normals():
-                continue
-            numbers = _numbers(column.numbers)
-            for i in range(stop - start):
-                x.values[i] = _at(numbers, start + i)
-            for c in range(n_classes):
-                _add_densities(feature.normals[c], x.values, x.size, sums.values + c * x.size)
+            if feature is not None and feature.has_normals():
+                for c in range(n_classes):
+                    _add_densities(feature.normals[c], x.values, x.size, sums.values + c * x.size)
         for c in range(n_classes):
             for i in range(x.size):
                 scores[i * n_classes + c] += sums.values[c * x.size + i]
-        return 0
+        return True
 
 
 # A sparse matrix of counts. Both what a multinomial learns and what it scores are sums over the
@@ -233,7 +247,7 @@ cdef class ByTokens(Columnwise):
             self.bag.bag.tokens[0].count = count
         return 0
 
-    cdef int learn(self, const int32_t* classes, Array weights) except -1:
+    cdef int learn(self, const Targets* targets, Array weights) except -1:
         cdef Py_ssize_t i, c, column, n_classes = self.n_classes
         cdef int64_t at, start, stop
         cdef Numbers counts = _numbers(self.rows.data)
@@ -244,10 +258,11 @@ cdef class ByTokens(Columnwise):
         for i in range(self.rows.size):
             if weights is not None:
                 w = (<double*>weights.at(i))[0]
+            c = targets.class_of[targets.codes[i]]
             self.rows.span(i, &start, &stop)
             for at in range(start, stop):
                 column = self.rows.column_at(at)
-                sums[column * n_classes + classes[i]] += w * _at(counts, at)
+                sums[column * n_classes + c] += w * _at(counts, at)
                 if not seen[column] and _at(counts, at):
                     seen[column] = True
                     order.append(column)
@@ -258,7 +273,7 @@ cdef class ByTokens(Columnwise):
                     self.bag.learn(c, 1)
         return 0
 
-    cdef int score(self, Py_ssize_t first, Py_ssize_t last, double* scores) except -1:
+    cdef bint score(self, Py_ssize_t first, Py_ssize_t last, double* scores) except -1:
         cdef Py_ssize_t i, c, column, n_classes = self.n_classes
         cdef int64_t at, start, stop
         cdef Numbers counts = _numbers(self.rows.data)
@@ -278,4 +293,4 @@ cdef class ByTokens(Columnwise):
                     for c in range(n_classes):
                         scores[c] += count * unit[c]
             scores += n_classes
-        return 0
+        return True

@@ -4,12 +4,13 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
+from ..engine.classes cimport Classes
 from ..engine.engine cimport Engine
 from ..likelihoods.likelihood cimport Scores
 from ..support.memory cimport resized
-from ..engine.posterior cimport decided, likeliest, to_probabilities
+from ..engine.posterior cimport decided, likeliest, to_odds, to_shares
 from .rows cimport Array, Rows
-from .columnwise cimport Columnwise, find_columnwise
+from .columnwise cimport Columnwise, Targets, find_columnwise
 from ..support.values cimport check_weight
 
 from array import array
@@ -44,12 +45,14 @@ cdef class Labels:
     """A batch's labels, as codes into a list, and where the model has each of them."""
 
     cdef tuple labels
+    cdef Py_ssize_t n_labels
     cdef Array codes
     cdef object indexes    # by code: the class index, or -1 if it must be looked up
     cdef int32_t* index_of
 
     def __cinit__(self, labels, codes, Py_ssize_t size):
         self.labels = tuple(labels)
+        self.n_labels = len(self.labels)
         self.codes = Array(codes, "il", sizeof(int32_t))
         if self.codes.size != size:
             raise ValueError(f"there are {size} rows but {self.codes.size} labels")
@@ -58,7 +61,7 @@ cdef class Labels:
 
     cdef inline int32_t code(self, Py_ssize_t i) except -1:
         cdef int32_t code = (<int32_t*>self.codes.at(i))[0]
-        if not 0 <= code < len(self.labels):
+        if not 0 <= code < self.n_labels:
             raise ValueError("the label is missing")
         return code
 
@@ -113,8 +116,8 @@ def learn(Engine engine not None, Rows rows not None, labels, codes, weights=Non
         if _check_targets(engine, targets, w, &new_classes):
             bulk = find_columnwise(
                 engine.features, rows, engine.context.n_classes + len(targets.labels), True)
-            if bulk is not None:
-                return _learn_at_once(engine, bulk, targets, w)
+            if bulk is not None and _learn_at_once(engine, bulk, targets, w):
+                return
         _check_rows(engine, rows, new_classes, pacer)
         engine.features.begin()
         rows.restart()
@@ -143,10 +146,11 @@ cdef bint _check_targets(Engine engine, Labels targets, Array w, Py_ssize_t* new
         for i in range(targets.codes.size):
             zeros += _weight(w, i) == 0
             code = targets.code(i)
-            if not checked[code] and targets.index(engine, code) < 0:
-                engine.classes.check_new(targets.labels[code], new[0])
-                new[0] += 1
-            checked[code] = True
+            if not checked[code]:
+                checked[code] = True
+                if targets.index(engine, code) < 0:
+                    engine.classes.check_new(targets.labels[code], new[0])
+                    new[0] += 1
     except (TypeError, ValueError) as error:
         raise _about_row(i, error) from error.__cause__
     return zeros == 0
@@ -166,20 +170,29 @@ cdef int _check_rows(Engine engine, Rows rows, Py_ssize_t new_classes, Pacer pac
     return 0
 
 
-cdef object _learn_at_once(Engine engine, Columnwise bulk, Labels targets, Array w):
-    cdef Py_ssize_t i
-    cdef int32_t code
-    cdef int32_t* classes = <int32_t*>resized(NULL, targets.codes.size, sizeof(int32_t))
+cdef bint _learn_at_once(Engine engine, Columnwise bulk, Labels labels, Array w) except -1:
+    """False, with nothing learned, if the batch has a value that needs a closer look."""
+    cdef Py_ssize_t i, size = labels.codes.size
+    cdef int32_t c
+    cdef Classes classes = engine.classes
+    cdef int32_t* codes = <int32_t*>resized(NULL, size, sizeof(int32_t))
+    cdef Targets targets = Targets(codes, labels.n_labels, labels.index_of)
     try:
-        for i in range(targets.codes.size):
-            code = targets.code(i)
-            classes[i] = targets.index(engine, code)
-            if classes[i] < 0:
-                classes[i] = engine.classes.add(targets.labels[code])
-            engine.classes.weights[classes[i]] += _weight(w, i)
-        bulk.learn(classes, w)
+        for i in range(size):
+            codes[i] = labels.code(i)
+        if not bulk.summarise(&targets, w):
+            return False
+        for i in range(size):
+            c = labels.index_of[codes[i]]
+            if c < 0:
+                if labels.index(engine, codes[i]) < 0:
+                    labels.index_of[codes[i]] = classes.add(labels.labels[codes[i]])
+                c = labels.index_of[codes[i]]
+            classes.weights[c] += _weight(w, i)
+        bulk.learn(&targets, w)
     finally:
-        PyMem_Free(classes)
+        PyMem_Free(codes)
+    return True
 
 
 def predict(Engine engine not None, Rows rows not None, allocate, bint probabilities,
@@ -190,11 +203,9 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
     stand in for the probabilities, and the class is the likeliest.
     """
     cdef Py_ssize_t i, start, stop, n, block_rows
-    cdef int32_t top
     cdef Array chances, best
-    cdef Scores block
+    cdef Scores block, priors, totals
     cdef Columnwise bulk
-    cdef double* scores
     cdef Pacer pacer = Pacer()
     _expected = engine._expect(rows)
     with engine.lock:
@@ -206,29 +217,41 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
         rows.restart()
         bulk = find_columnwise(engine.features, rows, n, False) if n else None
         block_rows = min(rows.size, BLOCK // (n + 1)) + 1
-        block = Scores(block_rows * n)
+        block, totals = Scores(block_rows * n), Scores(block_rows)
+        priors = Scores(0 if bulk is None else block.size)
+        if bulk is not None:
+            engine.classes.log_priors(priors.values)
+            for i in range(n, priors.size):
+                priors.values[i] = priors.values[i - n]
         start = 0
         while start < rows.size:
             stop = min(start + block_rows, rows.size)
-            if bulk is None:
+            memcpy(block.values, priors.values, priors.size * sizeof(double))
+            if bulk is None or not bulk.score(start, stop, block.values):
                 _score_rows(engine, rows, start, stop, block.values)
-            else:
-                engine.classes.log_priors(block.values)
-                for i in range(n, (stop - start) * n):
-                    block.values[i] = block.values[i - n]
-                bulk.score(start, stop, block.values)
-            for i in range(start, stop):
-                scores = block.values + (i - start) * n
-                top = likeliest(engine.classes, scores) if n else -1
-                if n and normalised and (probabilities or engine.classes.positive is not None):
-                    to_probabilities(scores, n)
-                    top = decided(engine.classes, scores, top)
-                (<int32_t*>best.at(i))[0] = top
+            _decide(engine.classes, block.values, stop - start, <int32_t*>best.at(start), totals,
+                    normalised and (probabilities or engine.classes.positive is not None))
             if probabilities and n:
                 memcpy(chances.at(start * n), block.values, (stop - start) * n * sizeof(double))
             pacer.breathe(True)
             start = stop
         return list(engine.classes.labels), *results
+
+
+cdef int _decide(Classes classes, double* scores, Py_ssize_t size, int32_t* best, Scores totals,
+                 bint normalised) except -1:
+    """Each step is taken for all the rows, so that it never waits for the step before."""
+    cdef Py_ssize_t i, n = classes.context.n_classes
+    for i in range(size):
+        best[i] = likeliest(classes, scores + i * n) if n else -1
+    if n and normalised:
+        for i in range(size):
+            totals.values[i] = to_odds(scores + i * n, n)
+        for i in range(size):
+            to_shares(scores + i * n, n, totals.values[i])
+        for i in range(size if classes.positive is not None else 0):
+            best[i] = decided(classes, scores + i * n, best[i])
+    return 0
 
 
 cdef int _score_rows(Engine engine, Rows rows, Py_ssize_t start, Py_ssize_t stop,

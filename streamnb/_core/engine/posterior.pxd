@@ -26,14 +26,24 @@ cdef inline int32_t likeliest(Classes classes, double* scores) noexcept:
     return best
 
 
-cdef inline void to_probabilities(double* scores, Py_ssize_t n) noexcept:
+cdef inline double to_odds(double* scores, Py_ssize_t n) noexcept:
+    """Each class's odds against the best. Return their sum."""
     cdef Py_ssize_t c
     cdef double total = 0, top = scores[first_best(scores, n)]
     for c in range(n):
         scores[c] = 1 if scores[c] == top else exp(scores[c] - top)  # `top` may be infinite
         total += scores[c]
+    return total
+
+
+cdef inline void to_shares(double* odds, Py_ssize_t n, double total) noexcept:
+    cdef Py_ssize_t c
     for c in range(n):
-        scores[c] /= total
+        odds[c] /= total
+
+
+cdef inline void to_probabilities(double* scores, Py_ssize_t n) noexcept:
+    to_shares(scores, n, to_odds(scores, n))
 
 
 cdef inline int32_t by_threshold(const double* probabilities, Py_ssize_t n, int32_t positive,

@@ -29,10 +29,21 @@ cdef inline DoubleDouble _exact_product(double a, double b) noexcept nogil:
     return double_double(product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2)
 
 
+cdef inline DoubleDouble exact_sum(double a, double b) noexcept nogil:
+    cdef double total = a + b
+    cdef double share = total - a
+    return double_double(total, (a - (total - share)) + (b - share))
+
+
+cdef inline DoubleDouble accumulated(DoubleDouble a, DoubleDouble b) noexcept nogil:
+    """A sum that is not normalised: `low` gathers the rounding errors of all the terms."""
+    cdef DoubleDouble total = exact_sum(a.high, b.high)
+    return double_double(total.high, total.low + (a.low + b.low))
+
+
 cdef inline DoubleDouble plus(DoubleDouble a, DoubleDouble b) noexcept nogil:
-    cdef double total = a.high + b.high
-    cdef double share = total - a.high
-    return _normalised(total, ((a.high - (total - share)) + (b.high - share)) + (a.low + b.low))
+    cdef DoubleDouble total = accumulated(a, b)
+    return _normalised(total.high, total.low)
 
 
 cdef inline DoubleDouble minus(DoubleDouble a, DoubleDouble b) noexcept nogil:
