@@ -219,7 +219,7 @@ def test_memory_stops_growing():
     assert max(sizes[3:]) < 1.02 * sizes[2] < 400_000  # The reservoir is full by then.
 
 
-def test_rows_wider_than_the_components_work(scores):
+def test_rows_wider_than_the_prototypes_work(scores):
     rng = random.Random(0)
     labels = [rng.randrange(2) for _ in range(80)]
     rows = [({j: rng.gauss(0.3 * y, 1) for j in range(1100)}, y) for y in labels]
@@ -256,3 +256,18 @@ def test_any_order_of_operations_survives_being_stored(trained, mixed_stream, ha
         if i % 20 == 0:
             restored = streamnb.from_bytes(restored.to_bytes())
             assert restored.predict_proba_one(x) == pytest.approx(unbroken.predict_proba_one(x))
+
+
+@pytest.mark.parametrize("grow", ["features", "classes"])
+def test_a_row_past_max_bytes_is_refused_and_changes_nothing(grow):
+    model = AdaptiveNB(max_bytes=105_000)
+    row = {f"x{i}": float(i) for i in range(10)}
+    model.learn_one(row, "a")
+    model.learn_one(row, "b")
+    before = model.to_bytes()
+    wide = (row | {"one more": 1.0}, "a") if grow == "features" else (row, "c")
+    with pytest.raises(ValueError, match="max_bytes=105000"):
+        model.learn_one(*wide)
+    assert model.to_bytes() == before
+    model.max_bytes = 200_000
+    model.learn_one(*wide)

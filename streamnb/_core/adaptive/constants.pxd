@@ -34,6 +34,7 @@ cdef extern from *:
     const double MULTINOMIAL_ALPHA "0.1"  # smoothing of a token's count in a class
     const double COMPLEMENT_ALPHA "0.5"  # and in the other classes
     const double COMPLEMENT_GAIN "2.0"  # complement scores differ less from class to class
+    const double FAMILIAR_PIECES "0.2"  # the known share of a text's pieces that counts fully
 
     # Vectors
     const double TEMPER "2.0"  # a tempered density is the density to the power T / (T + √length)

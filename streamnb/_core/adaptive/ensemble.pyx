@@ -77,6 +77,7 @@ cdef class Ensemble:
         cdef double share = (<double>max(row.rows, 1)) ** -DILUTION
         cdef Committee committee
         self.locate(row)
+        (self if self.live is None else self.live).setting.wary = self.role == ORDER_FREE
         if self.role in (LAGGING, STEADY):
             self.live.locate(row)
         for i in range(-n_row, row.rows):

@@ -11,7 +11,7 @@ from ...support.memory cimport resized
 from ...tokens.bag cimport Token
 from ...tokens.keys cimport key_value
 from ...tokens.postings cimport Posting, Postings, items_of, position_of, sum_of
-from ..constants cimport COMPLEMENT_ALPHA, COMPLEMENT_GAIN, MULTINOMIAL_ALPHA
+from ..constants cimport COMPLEMENT_ALPHA, COMPLEMENT_GAIN, FAMILIAR_PIECES, MULTINOMIAL_ALPHA
 from ..expert cimport Expert
 from ..mixer cimport Weights
 
@@ -34,12 +34,15 @@ cdef class Tokens(Expert):
 
     cdef int write_terms(self, double x, double* terms, Py_ssize_t stride) except -1:
         cdef TokenLikelihood view
-        for view in self.views():
+        cdef Py_ssize_t i
+        for i, view in enumerate(self.views()):
             _look_up(view)
             if self.setting.left_out < 0:
                 self.write(view, view.bag.tokens, view.bag.size, terms, stride)
             else:
                 self.write_without_row(view, terms, stride)
+            if i == PIECES and self.setting.wary:
+                _discount_chance(view, terms, stride, self.setting.n_classes)
             terms += PER_VIEW
         return 0
 
@@ -121,6 +124,19 @@ cdef int _look_up(TokenLikelihood view) except -1:
     cdef Smoothing unused
     view.bag.fold()
     return view.prepare(&unused)
+
+
+cdef void _discount_chance(TokenLikelihood view, double* terms, Py_ssize_t stride,
+                           Py_ssize_t n_classes) noexcept:
+    """Any two texts share a piece or two, so a few known ones among many say little.
+
+    The live ensemble goes without this, so that stored models answer as they did.
+    """
+    cdef Py_ssize_t c, term
+    cdef double familiar = _known_length(view) ** 2 / (FAMILIAR_PIECES * max(view.bag.size, 1))
+    for c in range(n_classes if familiar < 1 else 0):
+        for term in range(PER_VIEW):
+            terms[c * stride + term] *= familiar * familiar
 
 
 cdef double _known_length(TokenLikelihood view) noexcept:
