@@ -50,10 +50,10 @@ EXPERTS = {
         ("tokens", Tokens, 1, [0.2] * 6, [0.2] * 6),
     ],
     "vector": [
-        ("discriminant", Discriminant, 1, [0.3, 0.3, 0.3], [0.3, 0.3, 0.3]),
+        ("discriminant", Discriminant, 0.5, [0.6, 0.6, 0.6], [0.6, 0.6, 0.6]),
     ],
     "encoded text": [
-        ("tokens", Tokens, 1, [0.1] * 6, [0.1] * 6),
-        ("discriminant", Discriminant, 1, [0.5, 0.3], [0.5, 0.3]),
+        ("tokens", Tokens, 0.5, [0.2] * 6, [0.2] * 6),
+        ("discriminant", Discriminant, 0.5, [1.2, 0.4], [1.2, 0.4]),
     ],
 }
