@@ -390,7 +390,7 @@ def test_minilm_gives_the_same_bits_in_any_batch(minilm):
 def test_minilm_on_the_first_rows_of_banking77(minilm, data):
     frame = pd.read_csv(data / "streams" / "banking77.csv", nrows=1000)
     result = prequential(frame, AdaptiveNB(kinds={"text": "text"}, encoder=minilm), target="label")
-    assert result["models"][0]["accuracy"] > 0.69
+    assert result["models"][0]["accuracy"] >= 0.70
 
 
 def test_the_example_routes_tickets_that_words_cannot(minilm):

@@ -65,6 +65,25 @@ def test_it_is_as_accurate_as_scikit_learn_in_any_order(kind, length, correlated
         assert accuracy(trained(X[order], y[order], kind), X[1500:], y[1500:]) > peer - 3
 
 
+@pytest.mark.parametrize("size", [16, 1200])
+@pytest.mark.parametrize("arrival", ["sorted", "sorted twice", "last burst", "shards"])
+def test_the_order_of_the_rows_does_not_mislead_the_default(arrival, size, correlated):
+    X, y = correlated(size + 2000, 48, classes=4, gap=1.5)
+    rows, asked = np.arange(size), (X[size:], y[size:])
+    labels, late = y[:size], rows >= size // 2
+    key = {"sorted twice": labels + 4 * late, "last burst": late & (labels == 0)}
+    order = np.argsort(key.get(arrival, labels), kind="stable")
+    shards = [rows[labels == c] for c in set(labels)] if arrival == "shards" else [order]
+    model, *others = (trained(X[shard], y[shard], AdaptiveNB) for shard in shards)
+    for other in others:
+        model.merge(other)
+    live = 100 * (model.predict_many(rows_of(asked[0])) == asked[1]).mean()
+    textbook, shuffled = (
+        accuracy(trained(X[rows], labels, kind), *asked) for kind in (MixedNB, AdaptiveNB)
+    )
+    assert min(live, accuracy(model, *asked)) > max(textbook - 1, shuffled - 3)
+
+
 @both
 @pytest.mark.parametrize("size", [3, 4, 12, 60])
 def test_fewer_rows_than_dimensions(kind, size):
