@@ -70,6 +70,13 @@ def timed(events):
         yield event | {"time": second + 10**9 * (second % 701 == 700)}
 
 
+def spoiled(events):
+    """Now and then a row that the model refuses, which must leave no mark but its count."""
+    for place, event in enumerate(events):
+        spoil = place % 97 == 96 and "x" in event
+        yield event | {"x": event["x"] | {"size": "large", "new": 1}} if spoil else event
+
+
 def synthetic_events(size, rng):
     return list(islice(event_stream(rng), size))
 
@@ -82,7 +89,7 @@ def content(handler):
 
 def run(transport, kills, folder, seed=0, broker=None):
     """Raise AssertionError on any difference; else say what the run went through."""
-    rng, stream = random.Random(seed), timed(event_stream(random.Random(seed)))
+    rng, stream = random.Random(seed), timed(spoiled(event_stream(random.Random(seed))))
     events, aims = [], Counter()
     ordered = transport != "kafka"
     flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
@@ -129,6 +136,8 @@ def run(transport, kills, folder, seed=0, broker=None):
     answers, due = (path.read_text().splitlines() for path in (output, expected))
     key = str if ordered else lambda line: json.loads(line)["id"]
     assert set(map(key, answers)) == set(map(key, due))
+    refused = [_refused(each / "dead-letters.jsonl") for each in (state, unbroken)]
+    assert refused[0] == refused[1] != set()
     assert "answered differently" not in (folder / "log").read_text()
     repeated = len(answers) - len(due)
     return {"events": len(events), "kills": kills, **aims, "repeated predictions": repeated}
@@ -198,6 +207,10 @@ def _answered(output):
         return max(map(int, re.findall(rb'"id":(\d+),', file.read())), default=0)
 
 
+def _refused(dead_letters):
+    return {json.loads(line)["event"] for line in dead_letters.read_text().splitlines()}
+
+
 def _open(transport, folder, stack, broker):
     if transport == "file":
         file = stack.enter_context(open(folder / "events.jsonl", "w"))  # noqa: SIM115
@@ -225,7 +238,8 @@ def _compare(survivor, unbroken, events, ordered):
     for name, value in unbroken.stats().items():
         assert name in SCORES or found[name] == value, f"{name} is {found[name]}, not {value}"
     assert survivor.model.class_counts == unbroken.model.class_counts
-    for x in [event["x"] for event in events if "x" in event][::20]:
+    rows = [event["x"] for event in events if "x" in event and "new" not in event["x"]]
+    for x in rows[::20]:
         scores = survivor.model.joint_log_likelihood(x)
         for label, score in unbroken.model.joint_log_likelihood(x).items():
             assert math.isclose(scores[label], score), (x, label)
