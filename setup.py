@@ -17,18 +17,27 @@ DIRECTIVES = {
     "cdivision": True,
     "wraparound": False,
 }
+# A .py file with a .pxd beside it takes its C types from there, and otherwise behaves as Python.
+PYTHON_DIRECTIVES = {"language_level": 3, "auto_pickle": False, "annotation_typing": False}
 
 # These let the compiler vectorise short loops over doubles. None of them changes a result.
 VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"] if FLAGS else []
 
-extensions = [
-    Extension(
-        "streamnb." + ".".join(path.with_suffix("").parts).removeprefix("streamnb."),
-        [path.as_posix()],
-        extra_compile_args=FLAGS + VECTORISE,
-    )
-    for path in sorted([*Path("streamnb").rglob("*.pyx"), *Path("replay").rglob("*.pyx")])
-]
+
+def compiled(paths: list[Path], directives: dict[str, object]) -> list[Extension]:
+    extensions = [
+        Extension(
+            "streamnb." + ".".join(path.with_suffix("").parts).removeprefix("streamnb."),
+            [path.as_posix()],
+            extra_compile_args=FLAGS + VECTORISE,
+        )
+        for path in sorted(paths)
+    ]
+    return cythonize(extensions, build_dir="build", compiler_directives=directives)
+
+
+in_cython = [*Path("streamnb").rglob("*.pyx"), *Path("replay").rglob("*.pyx")]
+in_python = [path for path in Path("streamnb").rglob("*.py") if path.with_suffix(".pxd").exists()]
 
 setup(
     packages=[
@@ -36,6 +45,6 @@ setup(
         *(f"streamnb.{name}" for name in find_packages(include=["replay*"])),
     ],
     package_dir={"streamnb": "streamnb", "streamnb.replay": "replay"},
-    ext_modules=cythonize(extensions, build_dir="build", compiler_directives=DIRECTIVES),
+    ext_modules=compiled(in_cython, DIRECTIVES) + compiled(in_python, PYTHON_DIRECTIVES),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

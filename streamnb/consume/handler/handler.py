@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, Self
 
 from ... import _snapshot, from_bytes
+from ..._answers import Answering
 from ..._classifier import Classifier
 from ..._core.tokens.table import spend_on_dumping
 from ..._schema.spellings import label_text
@@ -73,6 +74,26 @@ class Handler(Learner):
         >>> handler.handle({"id": 8, "x": {"plan": "pro"}})
         {'id': 8, 'prediction': 'stays', 'probabilities': {'stays': 1.0}}
     """
+
+    def __init__(
+        self,
+        model: Classifier,
+        *,
+        max_waiting: int = 100_000,
+        max_correctable: int = 100_000,
+        min_confidence: float = 0.0,
+        min_rows: int = 0,
+        top: int = 0,
+        explain: int = 0,
+    ) -> None:
+        if not isinstance(model, Classifier):
+            raise TypeError(f"model must be a streamnb classifier, not {type(model).__name__}")
+        counts = {"max_waiting": max_waiting, "max_correctable": max_correctable}
+        for name, value in (counts | {"min_rows": min_rows}).items():
+            if type(value) is not int or value < 0:
+                raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
+        answering = Answering(float(min_confidence), top, explain)
+        super().__init__(model, max_waiting, max_correctable, min_rows, answering)
 
     @property
     def position(self) -> Any:

@@ -1,4 +1,4 @@
-"""An event goes in and a prediction comes out, whatever the transport."""
+"""An event goes in and a prediction comes out, whatever the transport. Compiled."""
 
 from __future__ import annotations
 
@@ -33,28 +33,29 @@ def log_slip(message: str) -> None:
     log.warning("%s", message)
 
 
+def _fields_of(event: Any) -> dict[str, Any]:
+    if isinstance(event, (bytes, str)):
+        event = decode(event)
+    if type(event) is dict:
+        return event
+    if not isinstance(event, Mapping):
+        raise TypeError(f"an event must be an object, not {type(event).__name__}")
+    return dict(event)
+
+
 class Learner:
     """All that a `Handler` does with an event."""
 
     def __init__(
         self,
         model: Classifier,
-        *,
-        max_waiting: int = 100_000,
-        max_correctable: int = 100_000,
-        min_confidence: float = 0.0,
-        min_rows: int = 0,
-        top: int = 0,
-        explain: int = 0,
+        max_waiting: int,
+        max_correctable: int,
+        min_rows: int,
+        answering: Answering,
     ) -> None:
-        if not isinstance(model, Classifier):
-            raise TypeError(f"model must be a streamnb classifier, not {type(model).__name__}")
-        counts = {"max_waiting": max_waiting, "max_correctable": max_correctable}
-        for name, value in (counts | {"min_rows": min_rows}).items():
-            if type(value) is not int or value < 0:
-                raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
         self._position: Any = None
-        self._answering = Answering(float(min_confidence), top, explain)
+        self._answering = answering
         self._min_rows = min_rows
         self._is_plain = self._answering.is_plain and not min_rows
 
@@ -88,9 +89,7 @@ class Learner:
         with self._lock:
             self._events += 1
             try:
-                fields = decode(event) if isinstance(event, (bytes, str)) else event
-                if type(fields) is not dict and not isinstance(fields, Mapping):
-                    raise TypeError(f"an event must be an object, not {type(fields).__name__}")
+                fields = _fields_of(event)
                 identity, x, y = fields.get("id"), fields.get("x"), fields.get("y")
                 # The commonest ids and labels are known to be valid without a closer look.
                 small = type(identity) is int and 0 <= identity < _SMALL_ID

@@ -1,4 +1,4 @@
-"""The bounded memory of recent events, by id."""
+"""The bounded memory of recent events, by id. Compiled."""
 
 from __future__ import annotations
 

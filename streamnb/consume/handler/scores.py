@@ -1,4 +1,4 @@
-"""Running prequential scores, in constant memory."""
+"""Running prequential scores, in constant memory. Compiled."""
 
 from __future__ import annotations
 
