@@ -1,40 +1,41 @@
-"""Throughput, latency and checkpoint pause of the event consumer.
+"""Throughput and latency of the event consumer.
 
-    python benchmarks/consume.py [file] [redis] [latency] [pause] [--model NAME] [--copies N]
+    python benchmarks/consume.py [file] [redis] [latency] [--model NAME] [--copies N]
 
 The events are the sms messages, repeated with new ids. Throughput and latency are those of the
 real command in its own process, with its default checkpoints and a file for its output.
 Throughput is the best of `--repeats` runs by the wall clock, less the start-up of a run on no
-events; the figures with start-up and by CPU time follow it.
+events; the ratios with start-up and by CPU time follow it. The bare loop on Redis runs twice:
+as redis-py comes, and with the hiredis parser that the consumer's extra installs.
 """
 
 import argparse
-import csv
 import json
-import os
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from common import heading, read, report
 
 from streamnb._registry import MODELS
 from streamnb.consume import Handler
 
 ROOT = Path(__file__).resolve().parents[1]
+PEER_EVENTS = 10_000  # River is timed on these first ones, and scaled to all.
+OTHER_RATIOS = "With start-up", "By CPU time"
 Times = tuple[float, float]  # wall and CPU seconds
 
 
 def sms_events(copies: int) -> list[dict[str, Any]]:
-    data = Path(os.environ.get("STREAMNB_DATA", ROOT.parent / "shared" / "data"))
-    with open(data / "streams" / "sms.csv", encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file)) * copies
-    return [{"id": i, "x": {"text": row["text"]}, "y": row["label"]} for i, row in enumerate(rows)]
+    rows = read("sms", dict) * copies
+    return [{"id": i, "x": x, "y": y} for i, (x, y) in enumerate(rows)]
 
 
 def command(source: str, state: str, model: str) -> list[str]:
@@ -64,12 +65,10 @@ def consume(source: str, model: str, expected: int) -> None:
         raise RuntimeError(run.stderr)
 
 
-def report(name: str, count: int, whole: Times, empty: Times, peer: Times) -> None:
+def compared(count: int, whole: Times, empty: Times, peer: Times, form: str) -> list[str]:
     wall, cpu = whole[0] - empty[0], whole[1] - empty[1]
-    print(
-        f"  {name:12} {count / wall:9,.0f} events/s  {peer[0] / wall:6.2f} x the peer"
-        f"  (with start-up {peer[0] / whole[0]:.2f} x; by CPU time {peer[1] / cpu:.2f} x)"
-    )
+    ratios = peer[0] / wall, peer[0] / whole[0], peer[1] / cpu
+    return [f"{count / wall:,.0f}", *(format(ratio, form) for ratio in ratios)]
 
 
 def from_file(events: list[dict[str, Any]], models: list[str], repeats: int) -> None:
@@ -83,22 +82,27 @@ def from_file(events: list[dict[str, Any]], models: list[str], repeats: int) -> 
         def river_loop() -> None:
             model = feature_extraction.BagOfWords(on="text") | naive_bayes.MultinomialNB()
             with open(path, "rb") as file:
-                for line in file:
+                for line in islice(file, sample):
                     event = json.loads(line)
                     model.predict_proba_one(event["x"])
                     model.learn_one(event["x"], event["y"])
 
-        peer = best(river_loop, 1)  # It runs for long enough to average out noise.
-        print(f"File, {len(events):,} events. Peer: river at {len(events) / peer[0]:,.0f} events/s")
+        sample = min(len(events), PEER_EVENTS)
+        wall, cpu = best(river_loop, 1)  # It runs for long enough to average out noise.
+        peer = wall * len(events) / sample, cpu * len(events) / sample
+        heading("From a file", "Events/s", "Times river (goal: 15)", *OTHER_RATIOS)
+        report("river", f"{len(events) / peer[0]:,.0f}", "", "", "")
         for model in models:
             whole = best(lambda m=model: consume(str(path), m, len(events)), repeats)
             start_up = best(lambda m=model: consume(str(empty), m, 0), repeats)
-            report(model, len(events), whole, start_up, peer)
+            report(f"`{model}`", *compared(len(events), whole, start_up, peer, ".1f"))
 
 
 def from_redis(events: list[dict[str, Any]], models: list[str], repeats: int) -> None:
     sys.path.append(str(ROOT / "tests" / "consume"))
+    import redis
     from brokers import RedisServer
+    from redis._parsers import _HiredisParser, _RESP2Parser
 
     with tempfile.TemporaryDirectory() as folder:
         server = RedisServer(folder)
@@ -108,20 +112,28 @@ def from_redis(events: list[dict[str, Any]], models: list[str], repeats: int) ->
             client.xgroup_destroy("s", "streamnb")
             client.xgroup_create("s", "streamnb", "0")
 
-        def bare_loop() -> None:  # with the batch size of the consumer
-            while reply := client.xreadgroup("streamnb", "bare", {"s": ">"}, 1000):
-                client.xack("s", "streamnb", *(entry[0] for entry in reply[0][1]))
+        def bare_loop(parser: type) -> None:  # with the batch size of the consumer
+            pool = redis.ConnectionPool(
+                host="127.0.0.1", port=server.port, protocol=2, parser_class=parser
+            )
+            with redis.Redis.from_pool(pool) as bare:
+                while reply := bare.xreadgroup("streamnb", "bare", {"s": ">"}, 1000):
+                    bare.xack("s", "streamnb", *(entry[0] for entry in reply[0][1]))
 
         try:
             server.send("s", events)
-            peer = best(bare_loop, repeats, new_group)
-            rate = len(events) / peer[0]
-            print(f"Redis, {len(events):,} events. Peer: read and acknowledge at {rate:,.0f}/s")
+            peer = best(lambda: bare_loop(_RESP2Parser), repeats, new_group)
+            quick = best(lambda: bare_loop(_HiredisParser), repeats, new_group)
+            share = "Share of the bare loop (goal: 60%)"
+            heading("From Redis", "Events/s", share, *OTHER_RATIOS, "Of that with hiredis")
+            for name, times in (("Bare loop", peer), ("Bare loop with hiredis", quick)):
+                report(name, f"{len(events) / times[0]:,.0f}", "", "", "", "")
             full, empty = server.address("s"), server.address("empty")
             for model in models:
                 whole = best(lambda m=model: consume(full, m, len(events)), repeats, new_group)
                 start_up = best(lambda m=model: consume(empty, m, 0), repeats)
-                report(model, len(events), whole, start_up, peer)
+                shares = [compared(len(events), whole, start_up, p, ".0%") for p in (peer, quick)]
+                report(f"`{model}`", *shares[0], shares[1][1])
         finally:
             server.kill()
 
@@ -133,7 +145,7 @@ def percentiles(call: Callable[[bytes], object], lines: list[bytes]) -> str:
         call(line)
         times.append((time.perf_counter() - start) * 1e6)
     cuts = statistics.quantiles(times, n=100)
-    return f"p50 {cuts[49]:.1f} us, p99 {cuts[98]:.1f} us, most {max(times) / 1000:.1f} ms"
+    return f"{cuts[49]:.0f} / {cuts[98]:.0f} µs / {max(times) / 1000:.1f} ms"
 
 
 def round_trips(arguments: list[str], lines: list[bytes]) -> str:
@@ -154,68 +166,27 @@ def new_model(name: str) -> Any:
 
 
 def latency(events: list[dict[str, Any]], models: list[str], repeats: int) -> None:
-    lines = [json.dumps(event).encode() + b"\n" for event in events[:50_000]]
-    print(f"Latency of one event. Peer: through pipes to cat, {round_trips(['cat'], lines)}")
+    lines = [json.dumps(event).encode() + b"\n" for event in events[:20_000]]
+    heading("One event, p50 / p99 / most", "`Handler.handle`", "Through pipes")
+    report("`cat`", "", round_trips(["cat"], lines))
     for model in models:
-        print(f"  {model:12} Handler.handle {percentiles(Handler(new_model(model)).handle, lines)}")
+        direct = percentiles(Handler(new_model(model)).handle, lines)
         with tempfile.TemporaryDirectory() as state:
-            print(f"  {'':12} through pipes  {round_trips(command('-', state, model), lines)}")
-
-
-def longest_wait(handler: Handler, folder: str) -> float:
-    """How long a thread's event can be held up by another thread's checkpoint."""
-    saving = threading.Thread(target=handler.checkpoint, args=(folder,))
-    longest, last = 0.0, time.perf_counter()
-    saving.start()
-    while True:
-        handler.handle({"x": {"text": "hello"}})
-        now = time.perf_counter()
-        longest, last = max(longest, now - last), now
-        if not saving.is_alive():
-            return longest
-
-
-def pause(events: list[dict[str, Any]], models: list[str], repeats: int) -> None:
-    print("Checkpoint with a million tokens. Peer: writing and syncing as many bytes")
-    for model in models:
-        handler = Handler(new_model(model))
-        for row in range(10_000):
-            text = " ".join(f"token{row}x{word}" for word in range(100))
-            handler.handle({"x": {"text": text}, "y": ("ham", "spam")[row % 2]})
-        for kept in (events[:0], events[:100_000]):
-            for event in kept:
-                handler.handle(event)
-            with tempfile.TemporaryDirectory() as folder:
-                seconds = best(lambda h=handler: h.checkpoint(folder), repeats)[0]
-                wait = min(longest_wait(handler, folder) for _ in range(repeats))
-                data = Path(folder, "checkpoint").read_bytes()
-                peer = best(lambda d=data: write_and_sync(Path(folder, "copy"), d), repeats)[0]
-            print(
-                f"  {model:12} {len(kept):7,} kept rows, {len(data) / 1e6:.0f} MB: "
-                f"{seconds * 1000:.0f} ms, {seconds / peer:.1f} x the peer; "
-                f"another thread waits {wait * 1000:.0f} ms"
-            )
-
-
-def write_and_sync(path: Path, data: bytes) -> None:
-    with open(path, "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+            report(f"`{model}`", direct, round_trips(command("-", state, model), lines))
 
 
 def main() -> None:
-    parts = {"file": from_file, "redis": from_redis, "latency": latency, "pause": pause}
-    models = [name for name in ("multinomial", "mixed", "adaptive") if name in MODELS]
+    parts = {"file": from_file, "redis": from_redis, "latency": latency}
+    models = ["adaptive", "mixed", "multinomial"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    parser.add_argument("--model", action="append", choices=models)
-    parser.add_argument("--copies", type=int, default=40)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--model", action="append", choices=models, help="the first two by default")
+    parser.add_argument("--copies", type=int, default=20)
+    parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
     events = sms_events(arguments.copies)
     for part in arguments.parts or parts:
-        parts[part](events, arguments.model or models, arguments.repeats)
+        parts[part](events, arguments.model or models[:2], arguments.repeats)
 
 
 if __name__ == "__main__":
