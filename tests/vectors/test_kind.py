@@ -10,6 +10,7 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from streamnb import AdaptiveNB, MixedNB, from_bytes
 from streamnb._snapshot import _ENVELOPE
@@ -201,6 +202,18 @@ def test_predicting_and_restarting_change_nothing(kind, length, half_life, corre
         restarted.learn_one(row, int(y[i]))
     assert asked.to_bytes() == restarted.to_bytes()
     assert asked.to_bytes() == trained(X, y, kind, half_life=half_life).to_bytes()
+
+
+@pytest.mark.parametrize("length", [32, 384])
+def test_the_threads_of_blas_change_no_bit_and_are_left_as_they_were(length, correlated):
+    (X, y), answers = correlated(600, length), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            model = trained(X, y)
+            answers.append([model.joint_log_likelihood(row) for row in rows_of(X[:20])])
+            assert threadpool_info() == before
+    assert answers[0] == answers[1]
 
 
 @pytest.mark.parametrize("half_life", [None, 1, 30])

@@ -10,21 +10,34 @@ from libc.string cimport memcpy
 
 from ..support.values cimport require, stored_length
 
+from ..engine.lock import Lock
+
 cdef Py_ssize_t ALWAYS_FRESH = 32   # so short a vector is refreshed with every row
 cdef Py_ssize_t MOST_PENDING = 512  # rows; or the length, if that is less
 cdef double MOST_CHANGE = 0.125     # of the trace
 cdef double LEAST_SHRINKAGE = 1e-9
 
-cdef object np = None, dpotrf, dsyrk, dtrsv
+cdef object np = None, blas, dpotrf, dsyrk, dtrsv
+cdef object limiting = Lock()  # The number of threads belongs to the whole process.
 
 
 cdef int _import() except -1:
     """They take longer to import than all the rest, and only vectors need them."""
-    global np, dpotrf, dsyrk, dtrsv
+    global np, blas, dpotrf, dsyrk, dtrsv
     from scipy.linalg.blas import dsyrk, dtrsv
     from scipy.linalg.lapack import dpotrf
+    from threadpoolctl import ThreadpoolController
+    blas = ThreadpoolController().select(user_api="blas")
     import numpy as np
     return 0
+
+
+cdef object _on_one_thread(Covariance self, object routine, tuple arguments):
+    """More threads round differently, and on a busy machine they mostly wait for each other."""
+    if self.length <= ALWAYS_FRESH:  # too small for BLAS to share out
+        return routine(*arguments)
+    with limiting, blas.limit(limits=1):
+        return routine(*arguments)
 
 
 @cython.final
@@ -158,8 +171,9 @@ cdef int _fold(Covariance self) except -1:
         for j in range(self.length):
             self.deviations[i, j] *= root
         if i + 1 == self.n_pending or (self.weights[i] < 0) != (self.weights[i + 1] < 0):
-            dsyrk(-1.0 if self.weights[i] < 0 else 1.0, self.deviations.base[start:i + 1].T, 1.0,
-                  self.scatter, 0, 1, 1)  # lower, and in place
+            _on_one_thread(self, dsyrk, (
+                -1.0 if self.weights[i] < 0 else 1.0, self.deviations.base[start:i + 1].T, 1.0,
+                self.scatter, 0, 1, 1))  # lower, and in place
             start = i + 1
     self.n_pending, self.change, self.trace = 0, 0, _trace(self.scatter)
     return 0
@@ -190,7 +204,7 @@ cdef int _factorise(Covariance self) except -1:
         matrix = shrunk = self.scatter * ((1 - shrinkage) * self.length / self.trace)
         for j in range(self.length):
             matrix[j, j] += shrinkage
-        if dpotrf(shrunk, 1, 0, 1)[1] == 0:  # lower, and in place
+        if _on_one_thread(self, dpotrf, (shrunk, 1, 0, 1))[1] == 0:  # lower, and in place
             self.factor = shrunk
             self.gain = (1 - shrinkage) * self.length * self.variance / self.trace
             for j in range(self.length):
