@@ -1,9 +1,10 @@
-"""`streamnb replay` as a whole process, against river's loop and against importing numpy.
+"""`streamnb replay` as a whole process: against river's loop, `predict`, and importing numpy.
 
-    python benchmarks/replay.py [--scale 0.1]
+    python benchmarks/replay.py [--scale 0.1] [--full]
 
-The files are the electricity and sms streams, repeated to length. At full size river needs
-several minutes; --scale shortens both files, which gives more weight to start-up.
+The long files are the electricity and sms streams, repeated to length. River would need minutes
+for them, so its loop is timed on the first rows, without its start-up, and that time is scaled up.
+--full gives it every row. --scale shortens both files, which gives more weight to start-up.
 """
 
 from __future__ import annotations
@@ -11,7 +12,6 @@ from __future__ import annotations
 import argparse
 import csv
 import itertools
-import json
 import os
 import statistics
 import subprocess
@@ -19,13 +19,15 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
+from common import DATA, heading, report
+
+RIVER_ROWS = 20_000
 RIVER = """
-import csv, json, sys
+import csv, itertools, sys, time
 from river import evaluate, feature_extraction, metrics, naive_bayes, stream
 
-name, path = sys.argv[1:]
+name, path, most = sys.argv[1:]
 with open(path, encoding="utf-8") as file:
     *features, target = next(csv.reader(file))
 if name == "gaussian":
@@ -33,27 +35,28 @@ if name == "gaussian":
 else:
     model = feature_extraction.BagOfWords(on=features[0]) | naive_bayes.MultinomialNB()
     converters = None
-rows = stream.iter_csv(path, target=target, converters=converters)
-accuracy = evaluate.progressive_val_score(rows, model, metrics.Accuracy()).get()
-print(json.dumps({"models": [{"accuracy": accuracy}]}))
+rows = itertools.islice(stream.iter_csv(path, target=target, converters=converters), int(most))
+began = time.perf_counter()
+evaluate.progressive_val_score(rows, model, metrics.Accuracy())
+print((time.perf_counter() - began) / int(most))
 """
 STREAMNB = [sys.executable, "-m", "streamnb.replay"]
 REPLAY = [*STREAMNB, "replay", "--target", "label"]
+# An installed package has its bytecode, so a checkout must be allowed to keep its own.
+ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 
-class Run(NamedTuple):
-    seconds: float
-    output: str
-
-    @property
-    def accuracy(self) -> float:
-        return float(json.loads(self.output)["models"][0]["accuracy"])
-
-
-def run(*command: object) -> Run:
+def seconds(command: list[object]) -> float:
     start = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
-    return Run(time.perf_counter() - start, done.stdout)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    subprocess.run(list(map(str, command)), check=True, env=ENVIRONMENT, **quiet)
+    return time.perf_counter() - start
+
+
+def medians(*commands: list[object], rounds: int) -> list[float]:
+    """The commands alternate, so that a change in the machine's load touches them all."""
+    turns = [list(map(seconds, commands)) for _ in range(rounds)]
+    return list(map(statistics.median, zip(*turns, strict=True)))
 
 
 def repeat_rows(source: Path, rows: int, destination: Path) -> Path:
@@ -66,57 +69,54 @@ def repeat_rows(source: Path, rows: int, destination: Path) -> Path:
     return destination
 
 
-def throughput(model: str, path: Path, rows: int, target: int) -> str:
-    ours = sorted(run(*REPLAY, path, "--model", model, "--json") for _ in range(3))[1]
-    peer = run(sys.executable, "-c", RIVER, model, path)
-    return (
-        f"| `--model {model}`, {rows:,} rows | {ours.seconds:.2f} s, accuracy {ours.accuracy:.2%} "
-        f"| river: {peer.seconds:.1f} s, accuracy {peer.accuracy:.2%} "
-        f"| {peer.seconds / ours.seconds:.1f}× faster | {target}× |"
-    )
+def against_river(model: str, path: Path, rows: int, river_rows: int, goal: int) -> None:
+    [ours] = medians([*REPLAY, path, "--model", model], rounds=3)
+    line = [sys.executable, "-c", RIVER, model, path, str(river_rows)]
+    peer = rows * float(subprocess.check_output(line))
+    work = f"`replay --model {model}`, {rows:,} rows"
+    method = f"river: {peer:.0f} s" + f", from {river_rows:,} rows" * (river_rows < rows)
+    report(work, f"{ours:.2f} s", method, f"{peer / ours:.0f}× faster", f"{goal}×")
 
 
-def answering(model: str, path: Path) -> str:
-    saved = path.with_suffix(".snb")
-    run(*REPLAY, path, "--model", model, "--save", saved)
-    commands = [*STREAMNB, "predict", saved, path], [*REPLAY, path, "--model", model]
-    pairs = [[run(*command).seconds for command in commands] for _ in range(3)]
-    ours, peer = map(statistics.median, zip(*pairs, strict=True))
-    return (
-        f"| `predict` of the same | {ours:.2f} s | `replay`: {peer:.2f} s "
-        f"| {peer / ours:.1f}× faster | 1× |"
-    )
+def answering(model: str, path: Path, saved: Path) -> None:
+    replay = [*REPLAY, path, "--model", model]
+    seconds([*replay, "--save", saved])
+    ours, peer = medians([*STREAMNB, "predict", saved, path], replay, rounds=7)
+    work = f"`predict`, {path.stem}, `{model}`"
+    report(work, f"{ours:.2f} s", f"`replay`: {peer:.2f} s", f"{peer / ours:.2f}× as fast", "1×")
 
 
-def start_up(path: Path) -> str:
-    # The two alternate, so that a change in the machine's load touches both.
-    pairs = [(run(*REPLAY, path), run(sys.executable, "-c", "import numpy")) for _ in range(11)]
-    ours, peer = (statistics.median(pair[side].seconds for pair in pairs) for side in (0, 1))
-    return (
-        f"| Start-up, 100 rows | {ours:.3f} s | `import numpy`: {peer:.3f} s "
-        f"| {ours / peer:.1f}× as long | at most 4× |"
-    )
+def start_up(path: Path) -> None:
+    ours, peer = medians([*REPLAY, path], [sys.executable, "-c", "import numpy"], rounds=11)
+    ratio = f"{ours / peer:.1f}× as long"
+    report("Start-up, 100 rows", f"{ours:.3f} s", f"`import numpy`: {peer:.3f} s", ratio, "4×")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full row counts")
-    scale = parser.parse_args().scale
-    beside = Path(__file__).resolve().parents[2] / "shared" / "data"
-    streams = Path(os.environ.get("STREAMNB_DATA", beside)) / "streams"
+    parser.add_argument("--full", action="store_true", help="time river on every row")
+    flags, streams = parser.parse_args(), DATA / "streams"
     if not streams.is_dir():
         parser.error("no public data: set STREAMNB_DATA to its folder")
-    print("| Work | streamnb replay | Peer | Ratio | Target |\n| --- | --- | --- | --- | --- |")
+    heading("Work", "streamnb", "Peer", "Ratio", "Goal")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "rows.csv"
-        for model, stream, full, target in [
+        path = Path(folder, "rows.csv")
+        start_up(repeat_rows(streams / "electricity.csv", 100, path))
+        for model, stream, length, goal in [
             ("gaussian", "electricity.csv", 1_000_000, 40),
             ("multinomial", "sms.csv", 500_000, 25),
         ]:
-            rows = round(full * scale)
-            print(throughput(model, repeat_rows(streams / stream, rows, path), rows, target))
-            print(answering(model, path))
-        print(start_up(repeat_rows(streams / "electricity.csv", 100, path)))
+            rows = round(length * flags.scale)
+            repeat_rows(streams / stream, rows, path)
+            against_river(model, path, rows, rows if flags.full else min(rows, RIVER_ROWS), goal)
+        for model, stream in [
+            ("mixed", "adult.csv"),
+            ("adaptive", "adult.csv"),
+            ("gaussian", "electricity.csv"),
+            ("multinomial", "banking77.csv"),
+        ]:
+            answering(model, streams / stream, Path(folder, "model.snb"))
 
 
 if __name__ == "__main__":

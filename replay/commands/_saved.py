@@ -107,8 +107,11 @@ class _KnownLevels:
     def __init__(self, levels: Sequence[Hashable]) -> None:
         self._texts: dict[Any, Any] = dict.fromkeys(Spellings(levels))
         self._by_spelling = {fold(text): text for text in self._texts}
+        self._harmless = {None, *self._texts}
 
     def doubt(self, column: list[str | None]) -> str | None:
+        if self._harmless.issuperset(column):
+            return None
         cells = dict.fromkeys(filter(None, column))
         new = [cell for cell in cells if cell not in self._texts]
         for cell in new:
