@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from math import sqrt
 from typing import Any
 
+from ..reading.pitfalls import is_sorted, sorted_warning
 from ..reading.problems import listed, shown
 
 _BASELINES = {
@@ -36,10 +37,16 @@ def score_warnings(summary: Summary, prompt: Collection[str], flags: bool = True
     """
     if not summary["rows"]:
         return
+    classes = sum(each["rows"] > 0 for each in summary["models"][0]["per_class"].values())
+    runs = max(classes, round((1 - summary["baselines"]["no_change"]) * summary["rows"]))
+    by_class = is_sorted(summary["rows"], runs, classes)  # Then no-change is no fair rival.
+    if by_class and not flags:  # The reader of a file has said so.
+        yield sorted_warning(runs, classes, "shuffle them")
+    baselines = ["majority"] if by_class else fair_baselines(summary)
     for model in summary["models"]:
-        yield from _no_better_than_a_baseline(summary, model)
+        yield from _no_better_than_a_baseline(summary, model, baselines)
         yield from _classes_missed(summary, model, flags)
-    if prompt and _labels_come_in_runs(summary):
+    if prompt and not by_class and _labels_come_in_runs(summary):
         yield (
             f"the score of {', '.join(prompt)} rests on each label arriving before the next row: "
             f"labels come in runs, so that repeating the last one scores "
@@ -48,11 +55,8 @@ def score_warnings(summary: Summary, prompt: Collection[str], flags: bool = True
         )
 
 
-def _no_better_than_a_baseline(summary: Summary, model: Summary) -> Iterator[str]:
-    names, baselines = fair_baselines(summary), summary["baselines"]
-    changes = round((1 - baselines["no_change"]) * summary["rows"])
-    if summary["frozen"] and changes <= len(model["per_class"]):  # The file is sorted by class.
-        names = ["majority"]
+def _no_better_than_a_baseline(summary: Summary, model: Summary, names: list[str]) -> Iterator[str]:
+    baselines = summary["baselines"]
     name = max(names, key=baselines.get)
     if model["accuracy"] <= baselines[name]:
         yield (

@@ -12,6 +12,20 @@ from .problems import Problems
 _REMEMBERED = 20_000
 
 
+def is_sorted(rows: int, runs: int, classes: int) -> bool:
+    """Whether so few runs of equal labels mean that the rows are sorted by class."""
+    sorted_once = runs == classes and rows >= max(10, 3 * classes)
+    nearly = runs <= 3 * classes and rows >= 50 * classes
+    return classes > 1 and (sorted_once or nearly)
+
+
+def sorted_warning(runs: int, classes: int, remedy: str) -> str:
+    return (
+        f"the rows are sorted by class ({classes} classes in {runs} runs), so a score in this "
+        f"order says little. If they are not a stream, {remedy}"
+    )
+
+
 class LabelRuns:
     """The distinct labels and the runs of equal ones. Those of consecutive parts merge."""
 
@@ -61,16 +75,10 @@ class LabelWatch:
         if classes == 1 and rows > 1:
             self._problems.warn(f"the target {self._target!r} has only one value")
         if self._ordered and self.sorted_by_class():
-            self._problems.warn(
-                f"the rows are sorted by class ({classes} classes in {runs} runs), so a score in "
-                "this order says little. If the file is not a stream, use --shuffle SEED"
-            )
+            self._problems.warn(sorted_warning(runs, classes, "use --shuffle SEED"))
 
     def sorted_by_class(self) -> bool:
-        rows, runs, classes = self.seen.rows, self.seen.runs, len(self.seen.labels)
-        sorted_once = runs == classes and rows >= max(10, 3 * classes)
-        nearly = runs <= 3 * classes and rows >= 50 * classes
-        return classes > 1 and (sorted_once or nearly)
+        return is_sorted(self.seen.rows, self.seen.runs, len(self.seen.labels))
 
     def _check_variety(self) -> None:
         rows, classes = self.seen.rows, len(self.seen.labels)

@@ -248,3 +248,13 @@ def test_a_score_that_rests_on_prompt_labels_gets_a_sentence(scores, write, line
     generator = random.Random(0)
     write("runs.csv", [{"x": generator.random(), "y": "ab"[i // 25 % 2]} for i in range(500)])
     assert any("--delay" in text for text in scores(f"{line} --target y")["warnings"]) == said
+
+
+def test_a_sorted_file_is_called_that_and_nothing_else(run, write):
+    rows = [{"x": n % 7 + 9 * (n >= 60), "label": "ab"[n >= 60]} for n in range(120)]
+    write("sorted.csv", rows)
+    [said] = run("replay sorted.csv --target label").stderr.splitlines()
+    assert "sorted by class (2 classes in 2 runs)" in said
+    pairs = [({"x": row["x"]}, row["label"]) for row in rows]
+    [said] = streamnb.replay.prequential(pairs, streamnb.AdaptiveNB())["warnings"]
+    assert "sorted by class (2 classes in 2 runs)" in said
