@@ -53,6 +53,11 @@ def test_a_declared_level_is_never_missing(read):
     assert [row[0] for row in got.rows] == ["NA", None, "?"]
 
 
+def test_a_level_is_the_same_with_its_accent_apart(read):
+    got = read(having("a {Köln,Graz}", "Ko\u0308ln", "Koln"))
+    assert (got.rows, got.skipped) == ([("Köln", 0, "y")], 1)
+
+
 def test_levels_with_spaces_that_lack_their_quotes(read):
     assert read(having("a {New York, Oslo}", "New York")).rows == [("New York", 0, "y")]
 

@@ -20,6 +20,11 @@ def test_fasttext(read):
     assert (got.kinds, got.lines) == ({"text": "text"}, [1, 3, 4])
 
 
+def test_fasttext_whose_first_line_has_no_label(read):
+    got = read("the first one\n__label__rail night train\n__label__sea our boat\n")
+    assert got.rows == [("night train", "rail"), ("our boat", "sea")]
+
+
 def test_fasttext_with_several_labels(read):
     text = "__label__a __label__a one\n__label__a __label__b two\n"
     got = read(text)

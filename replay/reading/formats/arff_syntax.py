@@ -10,7 +10,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice
+
+from streamnb._schema.spellings import tidy
 
 from ..grid import BadRow
 from ..problems import listed, shown
@@ -63,6 +66,8 @@ class Attribute:
         if value is None:
             return ""
         if self.levels is not None and value not in self.levels:
+            if (level := _by_spelling(self.levels).get(tidy(value))) is not None:
+                return level
             raise BadRow(
                 f"{shown(value)} is not among the values declared for {self.name!r}: "
                 f"{listed(sorted(self.levels), 5)}"
@@ -74,6 +79,11 @@ class Attribute:
         if self.levels is None or (self.omitted, cell, len(self.levels)) == ("0", "1", 2):
             return self.name, cell
         return f"{self.name}={cell}", "1"
+
+
+@lru_cache(maxsize=64)
+def _by_spelling(levels: frozenset[str]) -> dict[str, str]:
+    return {tidy(level): level for level in sorted(levels)}
 
 
 def words_of(text: str) -> Iterator[str]:

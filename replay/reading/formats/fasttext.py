@@ -28,7 +28,9 @@ class FastText(LineFormat):
     def has_lines(cls, lines: list[str], opening: Opening) -> bool:
         top = [line for line in lines[:50] if line.strip() and not line.startswith("```")]
         labelled = [line for line in top if re.search(r"(?<!\S)__label__[^\s,;|]+\s", line)]
-        if labelled[:1] != top[:1] or 2 * len(labelled) <= len(top):
+        if labelled[:1] != top[:1]:  # That may be a table's header, so the rest must be typical.
+            labelled = [line for line in labelled if re.match(r"__label__[^\s,;|]+ [^,;|]", line)]
+        if 2 * len(labelled) <= len(top):
             return bool(top) and _are_plain_texts(top, opening.request)
         # Labels so spelled may also fill one column of a tab-separated table.
         tabs, options = {line.count("\t") for line in top}, opening.options
