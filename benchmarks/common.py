@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import csv
 import gc
+import itertools
 import math
 import os
 import shutil
@@ -43,9 +44,9 @@ def stream_path(name: str) -> Path:
     return path
 
 
-def read(name: str, convert: Callable[[dict[str, str]], Any]) -> Stream:
+def read(name: str, convert: Callable[[dict[str, str]], Any], limit: int | None = None) -> Stream:
     with open(stream_path(name), encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = list(itertools.islice(csv.DictReader(file), limit))
     labels = [row.pop("label") for row in rows]
     return list(zip(map(convert, rows), labels, strict=True))
 

@@ -1,8 +1,9 @@
 """`predict_proba_one` + `learn_one` per event, against river and Vowpal Wabbit.
 
-python benchmarks/per_event.py
+python benchmarks/per_event.py [--whole]
 """
 
+import argparse
 from functools import partial
 from typing import Any
 
@@ -12,14 +13,15 @@ from river import naive_bayes, tree
 
 import streamnb
 
-# river's Bernoulli and Complement visit the whole vocabulary on each event: one round is enough.
-SAME_CLASS = [
-    ("GaussianNB", "electricity", numbers, 80, 3),
-    ("GaussianNB", "insects", numbers, 80, 3),
-    ("MultinomialNB", "sms", words, 80, 5),
-    ("CategoricalNB", "adult", categories, 40, 3),
-    ("BernoulliNB", "sms", words, 200, 1),
-    ("ComplementNB", "sms", words, 200, 1),
+# river's Bernoulli and Complement visit the whole vocabulary on each event, so they get one round
+# and fewer rows. That is to their advantage, since the vocabulary grows.
+SAME_CLASS = [  # the model, the stream, its rows' form, the goal, rounds, and rows by default
+    ("GaussianNB", "electricity", numbers, 80, 3, 4000),
+    ("GaussianNB", "insects", numbers, 80, 3, 2000),
+    ("MultinomialNB", "sms", words, 80, 3, 4000),
+    ("CategoricalNB", "adult", categories, 40, 3, 4000),
+    ("BernoulliNB", "sms", words, 200, 1, 1000),
+    ("ComplementNB", "sms", words, 200, 1, 1000),
 ]
 
 
@@ -27,10 +29,11 @@ def compare(
     name: str, data: str, convert: Any, label: str, peer: Contender, goal: str, rounds: int
 ) -> None:
     # Its own copy of the rows, or whichever goes second would find them in the cache.
-    contender = Contender(getattr(streamnb, name), read(data, convert))
-    ours, theirs = per_event(contender, peer, rounds=rounds)
+    rows = read(data, convert, len(peer.stream))
+    ours, theirs = per_event(Contender(getattr(streamnb, name), rows), peer, rounds=rounds)
     each = [f"{time * 1e6:.2f} µs" for time in (ours, theirs)]
-    report(f"`{name}`, {data}", each[0], label, each[1], f"{theirs / ours:.1f}×", goal)
+    title = f"`{name}`, {len(rows):,} rows of {data}"
+    report(title, each[0], label, each[1], f"{theirs / ours:.1f}×", goal)
 
 
 def vowpal_wabbit(stream: Stream) -> Contender:
@@ -49,12 +52,12 @@ def vowpal_wabbit(stream: Stream) -> Contender:
     return Contender(new, lines, run)
 
 
-def main() -> None:
+def main(whole: bool = False) -> None:
     heading("Per event", "streamnb", "Peer", "Peer's time", "Ratio", "Goal")
-    for name, data, convert, goal, rounds in SAME_CLASS:
-        peer = Contender(getattr(naive_bayes, name), read(data, convert))
+    for name, data, convert, goal, rounds, rows in SAME_CLASS:
+        peer = Contender(getattr(naive_bayes, name), read(data, convert, None if whole else rows))
         compare(name, data, convert, "river's same class", peer, f"{goal}×", rounds)
-    stream = read("electricity", numbers)
+    stream = read("electricity", numbers, None if whole else 10_000)
     for label, peer, target in [
         ("river's Hoeffding tree", Contender(tree.HoeffdingTreeClassifier, stream), "2×"),
         ("Vowpal Wabbit", vowpal_wabbit(stream), "none"),
@@ -63,4 +66,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--whole", action="store_true", help="whole streams, which takes minutes")
+    main(parser.parse_args().whole)

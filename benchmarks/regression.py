@@ -15,7 +15,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from common import DATA, categories, heading, numbers, read, report, test_then_train, words
+from common import categories, heading, numbers, read, report, stream_path, test_then_train, words
 
 import streamnb
 from replay import REPLAY, repeat_rows
@@ -43,7 +43,7 @@ REPLAYS = [
 
 def work() -> None:
     """For each number read, print the seconds that one of EVENTS takes."""
-    streams = [read(data, convert)[:5000] for _, data, convert in EVENTS]
+    streams = [read(data, convert, 5000) for _, data, convert in EVENTS]
     for case in map(int, sys.stdin):
         model, began = getattr(streamnb, EVENTS[case][0])(), time.process_time()
         test_then_train(model, streams[case])
@@ -82,7 +82,7 @@ def main() -> None:
             compare(f"`{name}`, {data}, an event", works, 60, "µs")
     with tempfile.TemporaryDirectory() as folder:
         for model, data, rows in REPLAYS:
-            path = repeat_rows(DATA / f"streams/{data}.csv", rows, Path(folder, "rows.csv"))
+            path = repeat_rows(stream_path(data), rows, Path(folder, "rows.csv"))
             works = [partial(replay_seconds, python, path, model) for python in pythons]
             compare(f"`replay --model {model}`, {rows:,} rows of {data}", works, 5, "s")
 

@@ -1,9 +1,10 @@
 """`streamnb train` on two workers against one process, and an estimate for a hundred.
 
-    python benchmarks/scaling.py [--seconds 60] [--model mixed] [--stream reviews]
+    python benchmarks/scaling.py [--seconds 15] [--rounds 1] [--model mixed] [--stream reviews]
 
 The job is one stream, repeated until a single process needs about that long. Both runs are whole
-processes, so the parallel one pays for starting its cluster.
+processes, so the parallel one pays for starting its cluster. The target is for a job of a minute or
+more: `--seconds 60 --rounds 3` measures that, in about eight minutes.
 """
 
 from __future__ import annotations
@@ -18,12 +19,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
 
-from common import DATA, seconds
+from common import seconds, stream_path
 
 import streamnb
 
 FILE_BYTES = 100e6  # Longer jobs name the same file several times.
-ROUNDS = 3  # The mean counts: a best time would reward one lucky minute of a shared machine.
 MANY = 100
 NETWORK = 125e6  # bytes a second, assumed: one gigabit
 
@@ -52,11 +52,12 @@ def merge_step(path: Path) -> tuple[float, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--model", default="mixed")
     parser.add_argument("--stream", default="reviews")
     arguments = parser.parse_args()
-    stream, model = DATA / "streams" / f"{arguments.stream}.csv", arguments.model
+    stream, model = stream_path(arguments.stream), arguments.model
     header, _, body = stream.read_bytes().partition(b"\n")
     with tempfile.TemporaryDirectory() as folder:
         long, short, out = (Path(folder, name) for name in ("long.csv", "short.csv", "model"))
@@ -72,15 +73,19 @@ def main() -> None:
                 train(files, model, out, "--workers", "2"),
                 seconds(lambda: train_halves(files, model, Path(folder))),
             )
-            for _ in range(ROUNDS)
+            for _ in range(arguments.rounds)
         ]
+        # A best time would reward one lucky minute of a shared machine.
         one, two, apart = map(fmean, zip(*rounds, strict=True))
         gigabytes = len(files) * long.stat().st_size / 1e9
         step, size = merge_step(out)
     print(f"{model} on {arguments.stream}, {gigabytes:.1f} GB")
     print(f"one process {one:.1f} s, two workers {two:.1f} s: {one / two:.2f}x (target 1.6x)")
     print(f"two unconnected processes, half each, {apart:.1f} s: {one / apart:.2f}x")
-    print(f"start-up with a cluster {cluster_start_up:.1f} s")
+    net = (one - start_up) / (two - cluster_start_up)
+    print(
+        f"start-up {start_up:.1f} s, with a cluster {cluster_start_up:.1f} s; less that: {net:.2f}x"
+    )
     print(f"one merge with its copies {step * 1e3:.1f} ms; a model is {size / 1e3:,.0f} kB")
     # Two workers' own time includes checking the cuts, which one process does not do.
     work = max(2 * (two - cluster_start_up), one - start_up)

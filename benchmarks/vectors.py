@@ -52,7 +52,7 @@ class Encoded:
     """A stream of texts, whose vectors are worked out beforehand."""
 
     def __init__(self, name: str, rows: int | None = None) -> None:
-        self.texts = read(name, dict)[:rows]
+        self.texts = read(name, dict, rows)
         texts = [x["text"] for x, _ in self.texts]
         key = hashlib.sha256(repr((ENCODER, texts)).encode()).hexdigest()[:16]
         path = cache_folder / f"{name}-{key}.npy" if cache_folder else None
@@ -98,7 +98,7 @@ def cost() -> None:
 
 
 def throughput() -> None:
-    encode, stream = encoder(), read("banking77", dict)[:EARLY]
+    encode, stream = encoder(), read("banking77", dict, EARLY)
     texts, new = [x["text"] for x, _ in stream], partial(AdaptiveNB, kinds=TEXT, encoder=encode)
     heading("Events a second", "With the encoder", "The encoder alone", "Share")
     for title, whole, alone in [

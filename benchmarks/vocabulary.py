@@ -6,6 +6,7 @@ Each model first learns every token. The timed events then draw 20 tokens (one l
 CategoricalNB) with Zipf frequencies, and are new in every round. The data is synthetic.
 """
 
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +15,7 @@ from typing import Any
 import numpy as np
 from common import Stream, heading, report, seconds, test_then_train
 
+from streamnb import DataWarning
 from streamnb._registry import MODELS
 
 SIZES = (1_000, 1_000_000)
@@ -38,6 +40,7 @@ def events(name: str, ranks: Any, rng: np.random.Generator) -> Stream:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", DataWarning)  # So many levels look like ids.
     heading("Per event", "1,000 tokens", "1,000,000 tokens", "Ratio", "Goal")
     rng = np.random.default_rng(0)
     for name in MODELS:
