@@ -5,6 +5,7 @@
 `cost` and `flat` run the real command with its default flags on synthetic text. Memory is that of
 the whole process tree: the consumer's resident size, plus the pages that only its child has.
 `cap` scores the public text streams with and without the default `max_vocabulary`.
+`flat` takes ten million events, and so runs only when it is named.
 """
 
 import argparse
@@ -187,7 +188,7 @@ def cost(arguments: argparse.Namespace) -> None:
 
 
 def flat(arguments: argparse.Namespace) -> None:
-    count, texts = arguments.events or 1_000_000, Texts()
+    count, texts = arguments.events or 10_000_000, Texts()
     for name in arguments.model or ["adaptive"]:
         heading(f"`{name}`: events", "Median memory", "Peak memory", "State folder")
         with tempfile.TemporaryDirectory() as state:
@@ -232,7 +233,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, help="measured events, for cost and flat")
     parser.add_argument("--tokens", type=int, default=_MAX_VOCABULARY, help="for cost and cap")
     arguments = parser.parse_args()
-    for part in arguments.parts or parts:
+    for part in arguments.parts or ["cost", "cap"]:
         parts[part](arguments)
 
 
