@@ -3,7 +3,8 @@
     python benchmarks/formats.py [FORMAT...]
 
 The table is the weather stream, repeated; fastText has the sms stream. The model is `mixed`,
-which costs little beside the reading. Each run has a fresh process. It needs Linux.
+which costs little beside the reading. Each run has a fresh process. A workbook is slow to
+write and to read, so it has a quarter of the rows. It needs Linux.
 """
 
 import bz2
@@ -19,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from common import DATA, heading, report
+from common import heading, report, stream_path
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -62,7 +63,7 @@ def write_libsvm(frame: Any, path: Path) -> None:
 
 
 def write_fasttext(frame: Any, path: Path) -> None:
-    sms = pd.read_csv(DATA / "streams/sms.csv").sample(len(frame), replace=True, random_state=0)
+    sms = pd.read_csv(stream_path("sms")).sample(len(frame), replace=True, random_state=0)
     path.write_text("\n".join("__label__" + sms["label"] + " " + sms["text"]), encoding="utf-8")
 
 
@@ -104,16 +105,18 @@ def measured(write: Callable[[Any, Path], object], frame: Any) -> list[float]:
 
 
 def main() -> None:
-    weather = pd.read_csv(DATA / "streams/weather.csv")
+    weather = pd.read_csv(stream_path("weather"))
     large = weather.sample(10 * ROWS, replace=True, random_state=0, ignore_index=True)
-    heading("Format", "Time over CSV's", f"Peak, {ROWS:,} rows", "Ten times the rows")
+    heading("Format", "Rows", "Time a row, over CSV's", "Peak", "With ten times the rows")
     csv_seconds = None
     for name in ["CSV", *sys.argv[1:]] if sys.argv[1:] else WRITERS:
+        rows = ROWS // 4 if name == "xlsx" else ROWS
         (_, before), (taken, after) = (
-            measured(WRITERS[name], frame) for frame in (large[:ROWS], large)
+            measured(WRITERS[name], large[:size]) for size in (rows, 10 * rows)
         )
-        csv_seconds = csv_seconds or taken
-        report(name, f"{taken / csv_seconds:.1f}", f"{before:.0f} MB", f"{after / before - 1:+.0%}")
+        csv_seconds = csv_seconds or taken / rows
+        ratio, growth = taken / rows / csv_seconds, after / before - 1
+        report(name, f"{rows:,}", f"{ratio:.1f}", f"{before:.0f} MB", f"{growth:+.0%}")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import DATA, heading, report
+from common import heading, report, stream_path
 
 RIVER_ROWS = 20_000
 RIVER = """
@@ -96,27 +96,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full row counts")
     parser.add_argument("--full", action="store_true", help="time river on every row")
-    flags, streams = parser.parse_args(), DATA / "streams"
-    if not streams.is_dir():
-        parser.error("no public data: set STREAMNB_DATA to its folder")
+    flags = parser.parse_args()
     heading("Work", "streamnb", "Peer", "Ratio", "Goal")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.csv")
-        start_up(repeat_rows(streams / "electricity.csv", 100, path))
+        start_up(repeat_rows(stream_path("electricity"), 100, path))
         for model, stream, length, goal in [
-            ("gaussian", "electricity.csv", 1_000_000, 40),
-            ("multinomial", "sms.csv", 500_000, 25),
+            ("gaussian", "electricity", 1_000_000, 40),
+            ("multinomial", "sms", 500_000, 25),
         ]:
             rows = round(length * flags.scale)
-            repeat_rows(streams / stream, rows, path)
+            repeat_rows(stream_path(stream), rows, path)
             against_river(model, path, rows, rows if flags.full else min(rows, RIVER_ROWS), goal)
         for model, stream in [
-            ("mixed", "adult.csv"),
-            ("adaptive", "adult.csv"),
-            ("gaussian", "electricity.csv"),
-            ("multinomial", "banking77.csv"),
+            ("mixed", "adult"),
+            ("adaptive", "adult"),
+            ("gaussian", "electricity"),
+            ("multinomial", "banking77"),
         ]:
-            answering(model, streams / stream, Path(folder, "model.snb"))
+            answering(model, stream_path(stream), Path(folder, "model.snb"))
 
 
 if __name__ == "__main__":
