@@ -1,5 +1,6 @@
 """The documentation's snippets run, and its links lead somewhere."""
 
+import gzip
 import os
 import re
 import subprocess
@@ -7,6 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from river.datasets import Phishing
+
+from streamnb.replay.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
@@ -26,6 +31,8 @@ def snippets(page, language):
 def test_snippets_run(page, language, tmp_path, request):
     if "MiniLM" in snippets(page, language):
         request.getfixturevalue("minilm")
+    if page != "guide.md":  # It makes the file that other pages use.
+        (tmp_path / "phishing.csv").write_bytes(gzip.decompress(Phishing().path.read_bytes()))
     (tmp_path / "snippet").write_text(NOT_RUN.sub("", snippets(page, language)), "utf-8")
     program = ["sh", "-e"] if language == "sh" else [sys.executable]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -44,3 +51,14 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_shows_what_the_demo_prints():
+    def scores(text):
+        lines = re.findall(r"(?m)^ *(?:adaptive|\S+ baseline) +([\d.]+)% +([\d.]+)%", text)
+        return [float(score) for line in lines for score in line]
+
+    printed = CliRunner().invoke(main, ["replay", str(Phishing().path), "--target", "is_phishing"])
+    shown = scores(PAGES["README.md"].read_text("utf-8"))
+    assert len(shown) == 6
+    assert shown == pytest.approx(scores(printed.stdout), abs=0.5)
