@@ -1,10 +1,11 @@
 """Memory per token against river, and memory and speed over ten million events.
 
-    python benchmarks/memory.py
+    python benchmarks/memory.py [HALF_LIFE ...]
 
 Each measurement has a fresh process and reads its resident size. The data is synthetic.
 """
 
+import argparse
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -54,6 +55,9 @@ def alone(function: Any, *arguments: Any) -> Any:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("half_lives", nargs="*", type=int, default=[50_000], metavar="HALF_LIFE")
+    half_lives = parser.parse_args().half_lives
     heading("A million tokens, two classes", "streamnb", "river", "Ratio", "Goal")
     for classes, work in [(1, "Each token in one class"), (2, "Each token in both")]:
         ours, theirs = (
@@ -62,7 +66,7 @@ def main() -> None:
         )
         report(work, f"{ours:.0f} B", f"{theirs:.0f} B", f"{ours / theirs:.2f}", "at most 0.33")
     heading("Ten million events", "Growth after the first million", "Last million over second")
-    for half_life in (1_000, 50_000):
+    for half_life in half_lives:
         marks = alone(long_run, half_life)
         growth = max(size for _, size in marks) / marks[0][1] - 1
         report(f"`half_life={half_life}`", f"{growth:.1%}", f"{marks[-1][0] / marks[1][0]:.2f}")
