@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,16 +55,13 @@ def open_handler(
         model = _new_model(models, asked) if load is None else _loaded(load, models, asked)
         _bound(model)
         handler = Handler(model, **options)
-    if "classes" in models.options:
-        handler.model.classes = list(map(Inner(handler.model).label, models.options["classes"]))
+    for name in _CHANGEABLE:
+        if name in models.options:
+            _change(handler.model, name, models.options[name])
     known = len(handler.model.classes_) > 1
     set_decision(handler.model, flags["positive"], flags["threshold"], known=known)
-    if "max_vocabulary" in models.options:
-        handler.model.max_vocabulary = models.options["max_vocabulary"]
-    elif getattr(handler.model, "max_vocabulary", 0) is None:
+    if getattr(handler.model, "max_vocabulary", 0) is None:
         warn(f"the model in {state} grows with every new token; --max-vocabulary would bound it")
-    if "label_delay" in models.options:
-        Inner(handler.model).choose_delay(models.options["label_delay"])
     operate(handler, _policy(handler, flags))
     return handler
 
@@ -76,6 +74,15 @@ def deployable(path: Path, handler: Handler, encoder: str | None) -> Any:
     origins = {_LOADED: Inner(handler.model).metadata.get(_LOADED), _RESTORED: _digest(path)}
     Inner(model).metadata.update(origins)
     return model
+
+
+def _change(model: Any, option: str, value: Any) -> None:
+    if option == "label_delay":
+        Inner(model).choose_delay(value)
+    elif option == "classes":
+        model.classes = list(map(Inner(model).label, value))
+    else:
+        setattr(model, option, value)
 
 
 def _policy(handler: Handler, flags: dict[str, Any]) -> Policy:
@@ -135,7 +142,7 @@ def _loaded(path: Path, models: ModelChoice, asked: Schema) -> Any:
         if kind == "ignored" or (inner.role(name) is None and (kind != "text" or inner.reads_bags))
     }
     schema = replace((inner.schema or Schema()).with_kinds(settled), partial=False)
-    orders = {column.name: column.date_order for column in asked.columns if column.date_order}
+    orders = _date_orders(asked)
     columns = [
         replace(one, date_order=orders.get(one.name, one.date_order)) for one in schema.columns
     ]
@@ -162,16 +169,24 @@ def _check_flags(model: Any, models: ModelChoice, asked: Schema, owner: str) -> 
 def _check_columns(model: Any, asked: Schema, owner: str) -> None:
     inner = Inner(model)
     saved = inner.schema or Schema()
-    if asked.fold_spelling > saved.fold_spelling or asked.missing not in (None, saved.missing):
-        raise click.UsageError(
-            f"{owner} keeps the --missing and --fold-spelling that it was started with: to change "
-            "them, --load it into a new --state"
-        )
     for name, role in asked.kinds.items():
         if (settled := saved.kinds.get(name) if inner.reads_bags else inner.role(name)) != role:
             raise click.UsageError(
                 f"{owner} has {name!r} as {settled or 'undeclared'}, so it cannot become {role}"
             )
+    if (
+        asked.fold_spelling > saved.fold_spelling
+        or asked.missing not in (None, saved.missing)
+        or not _date_orders(asked).items() <= _date_orders(saved).items()
+    ):
+        raise click.UsageError(
+            f"{owner} keeps the --missing, --fold-spelling and --date-order that it was started "
+            "with: to change them, --load it into a new --state"
+        )
+
+
+def _date_orders(schema: Schema) -> dict[Hashable, str]:
+    return {column.name: column.date_order for column in schema.columns if column.date_order}
 
 
 def _digest(path: Path) -> bytes:

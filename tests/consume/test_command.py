@@ -199,6 +199,40 @@ def test_other_model_options_are_refused(consumer, events, flags):
     assert consumer.handler.model.alpha == 0.5
 
 
+@pytest.mark.parametrize("loaded", [False, True], ids=["restarted", "loaded"])
+@pytest.mark.parametrize(
+    ("option", "text", "value"),
+    [
+        ("classes", "a,b,c", ["a", "b", "c"]),
+        ("label_delay", 7, 7),
+        ("max_bytes", 10**6, 10**6),
+        ("max_vocabulary", 50, 50),
+        ("order", "none", "none"),
+    ],
+)
+def test_the_options_that_may_change_do(new_consumer, events, loaded, option, text, value):
+    first = new_consumer("first")
+    first.run(events)
+    second = new_consumer("second") if loaded else first
+    second.run(events, "--" + option.replace("_", "-"), text, *["--load", first.state] * loaded)
+    second.run(events)
+    assert getattr(second.handler.model, option) == value
+
+
+@pytest.mark.parametrize("first", [(), ("--date-order", "mdy")])
+def test_another_date_order_is_refused_unless_loaded(new_consumer, tmp_path, first):
+    old, new, events = new_consumer("old"), new_consumer("new"), tmp_path / "e"
+    events.touch()
+    for _ in range(2):
+        old.run(events, "--datetime", "sent", *first)
+    flags = ["--datetime", "sent", "--date-order", "dmy"]
+    assert "--date-order that it was started with" in old.run(events, *flags, code=2)
+    append(events, [{"x": {"sent": "31/01/2030"}, "y": "a"}])
+    for _ in range(2):
+        new.run(events, *flags, "--load", old.state)
+    assert new.saved("learned") == 1
+
+
 def test_a_new_state_is_bounded_and_the_bound_can_be_lowered(consumer, tmp_path):
     append(tmp_path / "e", [{"x": {"body": f"a{i} b{i}"}, "y": "a"} for i in range(100)])
     consumer.run(tmp_path / "e", "--text", "body")
