@@ -17,7 +17,7 @@ from ._consumer_process import showing_log
 from ._consumer_state import deployable
 from ._saved import check_state, encoder_option
 
-_SETTINGS = ("classes", "positive", "threshold")
+_SETTINGS = ("classes", "max_bytes", "max_vocabulary", "order", "positive", "threshold")
 
 
 @click.command("restore")
@@ -33,17 +33,23 @@ def command(state: Path, wanted: str, encoder: str | None) -> None:
     check_state(state)
     with showing_log(), folder.locked(state, "stop it first"):
         handler = Handler.restore(state)
-        before = {name: getattr(handler.model, name) for name in _SETTINGS}
+        before = _settings(handler)
         chosen = _chosen(state, wanted, handler, encoder)
         undo, version, misfits = Store(state, handler).restore(chosen)
     waiting = counted(handler.stats()["waiting"], "waiting row")
     note(f"{state} now has version {version}, with its position and {waiting}")
     note(f"To undo this: streamnb restore {shlex.quote(str(state))} {undo}")
-    for name, old in before.items():
-        if (new := getattr(handler.model, name)) != old:
-            warn(f"this model has {name}={new!r}, in place of {old!r}; a run with --{name} sets it")
+    for name, new in _settings(handler).items():
+        if (old := before.get(name, new)) != new:
+            flag = "--" + name.replace("_", "-")
+            warn(f"this model has {name}={new!r}, in place of {old!r}; a run with {flag} sets it")
     if misfits:
         warn(f"this model cannot read, and so will not learn, {counted(misfits, 'waiting row')}")
+
+
+def _settings(handler: Handler) -> dict[str, Any]:
+    model = handler.model
+    return {name: getattr(model, name) for name in _SETTINGS if hasattr(model, name)}
 
 
 def _chosen(

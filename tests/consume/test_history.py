@@ -135,6 +135,14 @@ def test_a_model_trained_elsewhere_is_deployed(consumer, feed, versions, restore
     assert [p["model"] for p in consumer.predictions] == [1, 1, 4]
 
 
+def test_a_restore_tells_of_the_limits_that_it_takes_back(feed, restore):
+    feed(batch(0, 2))
+    feed(batch(2, 4), "--max-vocabulary", 50, "--max-bytes", 10**6)
+    said = restore(1)
+    assert "max_vocabulary=1000000, in place of 50; a run with --max-vocabulary" in said
+    assert "in place of 1000000; a run with --max-bytes" in said
+
+
 def test_waiting_rows_that_the_new_model_cannot_read_are_told_of(feed, restore, tmp_path):
     feed([{"id": 1, "x": RED}, {"id": 2, "x": {"colour": 2}}])
     model = MixedNB()
