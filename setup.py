@@ -21,7 +21,7 @@ DIRECTIVES = {
 PYTHON_DIRECTIVES = {"language_level": 3, "auto_pickle": False, "annotation_typing": False}
 
 # These let the compiler vectorise short loops over doubles. None of them changes a result.
-VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"] if FLAGS else []
+VECTORISE = ["-ftree-vectorize", "-fpeel-loops", "-fno-math-errno", "-fno-trapping-math"]
 
 
 def compiled(paths: list[Path], directives: dict[str, object]) -> list[Extension]:
@@ -29,7 +29,7 @@ def compiled(paths: list[Path], directives: dict[str, object]) -> list[Extension
         Extension(
             "streamnb." + ".".join(path.with_suffix("").parts).removeprefix("streamnb."),
             [path.as_posix()],
-            extra_compile_args=FLAGS + VECTORISE,
+            extra_compile_args=FLAGS + VECTORISE if FLAGS else [],
         )
         for path in sorted(paths)
     ]

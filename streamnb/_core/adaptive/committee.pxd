@@ -28,7 +28,7 @@ cdef class Committee:
         cdef Py_ssize_t last = len(self.experts) - 1
         return whole_chunks(self.firsts[last] + (<Expert>self.experts[last]).n_terms)
 
-    cdef int weigh(self, double x, double share, Py_ssize_t n_classes, double* scores) except -1
+    cdef int write_terms(self, double x) except -1
     cdef tuple explain(self, dict row, Py_ssize_t n_classes)
     cdef int learn(self, double x, int32_t c) except -1
     cdef int cover(self, Py_ssize_t n_classes) except -1

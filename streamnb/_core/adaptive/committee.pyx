@@ -52,8 +52,8 @@ cdef Committee new_committee(str family, Likelihood feature, Setting setting, We
 
 @cython.final
 cdef class Committee:
-    cdef int weigh(self, double x, double share, Py_ssize_t n_classes, double* scores) except -1:
-        """Fill the zeroed block, and add its weighted sum. `share` is what a diluted one counts."""
+    cdef int write_terms(self, double x) except -1:
+        """Into the zeroed block."""
         cdef Py_ssize_t i
         cdef PyObject* expert
         if self.width == 0:
@@ -61,8 +61,6 @@ cdef class Committee:
         for i in range(len(self.experts)):
             expert = PyTuple_GET_ITEM(self.experts, i)
             (<Expert>expert).write_terms(x, self.block + self.firsts[i], self.width)
-        self.weights.family.settle(self.block, self.width, n_classes, share if self.diluted else 1)
-        self.weights.add_scores(self.block, self.width, scores)
         return 0
 
     cdef tuple explain(self, dict row, Py_ssize_t n_classes):

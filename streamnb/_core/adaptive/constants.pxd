@@ -5,7 +5,7 @@ cdef enum:
     RANGE_ROWS = 256     # the latest values of a number, from which its range is measured
     MAX_LEVELS = 128     # exact values, or levels in the fading memories
     PROTOTYPES = 256
-    NEAREST = 24         # prototypes that vote
+    NEAREST = 24         # prototypes that vote; a multiple of 4
     MAX_AXES = 1024      # features that take part in distances and crosses
     MAX_CROSSES = 32
     MAX_ARITY = 5        # features in a cross
@@ -31,6 +31,9 @@ cdef extern from *:
     const double VARIANCE_PRIOR "4.0"  # imaginary rows that pull a class's variance to all's
     const double MEAN_PRIOR "0.4"  # and its mean
     const double WIDEST_SLOPE "4.0"  # standard deviations
+    const double TRIAL_ROWS "512.0"  # in which a number's values must repeat,
+    const double FEWEST_REPEATS "0.05"  # in this share at least,
+    const double REST_ROWS "8192.0"  # or else they are not counted for this long
     const double MULTINOMIAL_ALPHA "0.1"  # smoothing of a token's count in a class
     const double COMPLEMENT_ALPHA "0.5"  # and in the other classes
     const double COMPLEMENT_GAIN "2.0"  # complement scores differ less from class to class
@@ -47,6 +50,7 @@ cdef extern from *:
     const double SQUARES_KEPT "0.9999"  # per step, so that learning never stops
     const double SQUARES_FLOOR "0.1"  # damps the first steps
     const double NEGLIGIBLE "1e-3"  # an error too small to be worth a class's correction
+    const double LARGE_ERROR "0.1"  # one that always trains; half of it does half the time
     const double HEAVIEST_STEP "100.0"  # a heavier row trains as if it weighed this
 
     # Prototypes
@@ -60,7 +64,7 @@ cdef extern from *:
 
     # Crosses
     const double NOTABLE_ERROR "0.01"  # a search leaves out rows predicted better than this
-    const double SEARCH_GROWTH "0.1"  # by this share the gap between searches grows
+    const double SEARCH_GROWTH "0.15"  # by this share the gap between searches grows
     const double LONGEST_SEARCH_GAP "2048.0"  # rows
     const double SIGNIFICANCE "1.9"  # standard deviations by which a cross must explain errors
     const double RESIDUAL_PRIOR "0.3"  # squared error imagined in each cell of a candidate
@@ -83,7 +87,8 @@ cdef extern from *:
     # Drift
     const double HORIZON "1024.0"  # rows, after which the stale copy is renewed
     const double USES_PER_COPY "128.0"  # of the average feature, which must pass too
-    const double PROBE_GAP "8.0"  # rows, on average
+    const double PROBE_GAP "8.0"  # rows, on average, until PROBES_KEPT probes have been made
+    const double LONGEST_PROBE_GAP "32.0"  # to which it then grows
     const double PROBES_KEPT "500.0"  # over which their losses are averaged
     const double FEWEST_PROBES "100.0"  # that can show drift
     const double FLOOD_SURPRISE "200.0"  # nats; a run this unlikely interrupts the probes

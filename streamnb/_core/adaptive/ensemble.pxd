@@ -20,13 +20,15 @@ cdef class Ensemble:
     cdef Grid points       # the memory of `setting.point`
     cdef Grid blocks       # and of the committees' terms
     cdef Grid sums         # by class: the scores of the row last weighed
+    cdef Py_ssize_t row_size  # of that row
+    cdef double share         # what each of its diluted features counts
 
     cdef Committee add_committee(self, str family, Likelihood feature, list committees)
     cdef int locate(self, Grid row) except -1
     cdef int weigh(self, Grid row) except -1
     cdef int reweigh(self, Ensemble other, Grid row) except -1
     cdef list explain(self, list places, dict row)
-    cdef int train(self, Grid row, int32_t c, double w) except -1
+    cdef int train(self, Grid row, int32_t c, double w, int64_t turn) except -1
     cdef int learn(self, Grid row, int32_t c, double w, bint weighed) except -1
     cdef int unlearn(self, Grid row, int32_t c, double w, double age) except -1
     cdef int restart(self, list rows) except -1

@@ -12,8 +12,9 @@ from ..engine.clock cimport advance, new_clock, new_epoch, scale_at
 from ..engine.posterior cimport to_probabilities
 from ..support.values cimport require
 from .committee cimport LAGGING, ORDER_FREE, STEADY, new_committee, new_family
-from .constants cimport DILUTION, FAST_HALF_LIFE, MAX_AXES, RECENT_HALF_LIFE
+from .constants cimport DILUTION, FAST_HALF_LIFE, LARGE_ERROR, MAX_AXES, RECENT_HALF_LIFE
 from .expert cimport FAST, LASTING, MEMORIES, RECENT, Coordinate, Expert, Translation, aged
+from .fingerprint cimport stir, uniform_of
 from .mixer cimport Family, Weights
 from .sources cimport place_in, value_in
 
@@ -27,7 +28,7 @@ cdef class Ensemble:
     def __cinit__(self, Role role, Ensemble live, double half_life):
         cdef Committee committee
         self.role, self.live = role, live
-        self.setting = Setting()
+        self.setting, self.share = Setting(), 1
         for memory, longest in ((LASTING, half_life), (RECENT, RECENT_HALF_LIFE),
                                 (FAST, FAST_HALF_LIFE)):
             self.clocks[<int>memory] = new_clock(
@@ -74,8 +75,9 @@ cdef class Ensemble:
     cdef int weigh(self, Grid row) except -1:
         """Fill the committees' blocks, and `sums`."""
         cdef Py_ssize_t i, size = 0, n_classes = self.setting.n_classes, n_row = len(self.on_row)
-        cdef double share = (<double>max(row.rows, 1)) ** -DILUTION
         cdef Committee committee
+        if row.rows != self.row_size:
+            self.row_size, self.share = row.rows, (<double>max(row.rows, 1)) ** -DILUTION
         self.locate(row)
         (self if self.live is None else self.live).setting.wary = self.role == ORDER_FREE
         if self.role in (LAGGING, STEADY):
@@ -92,7 +94,12 @@ cdef class Ensemble:
             committee = _committee(self, row, i)
             committee.block = block
             block += committee.width * n_classes
-            committee.weigh(value_in(row, i) if i >= 0 else 0, share, n_classes, self.sums.values)
+            committee.write_terms(value_in(row, i) if i >= 0 else 0)
+        for i in range(-n_row, row.rows):  # A vector load would wait for terms just stored.
+            committee = _committee(self, row, i)
+            committee.weights.family.settle(committee.block, committee.width, n_classes,
+                                            self.share if committee.diluted else 1)
+            committee.weights.add_scores(committee.block, committee.width, self.sums.values)
         return 0
 
     cdef int reweigh(self, Ensemble other, Grid row) except -1:
@@ -121,15 +128,25 @@ cdef class Ensemble:
             prior = [a + b for a, b in zip(prior, rest)]
         return [("prior", None, prior), *parts, *last]
 
-    cdef int train(self, Grid row, int32_t c, double w) except -1:
-        """One step down the log loss of the row just weighed. That uses up `sums`."""
+    cdef int train(self, Grid row, int32_t c, double w, int64_t turn) except -1:
+        """One step down the log loss of the row just weighed. That uses up `sums`.
+
+        A small error is learned from only now and then, and counts for as much more. A hash of
+        `turn` decides when.
+        """
         cdef Py_ssize_t i, n_classes = self.setting.n_classes
         cdef Committee committee
-        cdef double* chances = self.sums.values
-        to_probabilities(chances, n_classes)
         self.sums.reserve(2 * n_classes)
-        chances = self.sums.values
+        cdef double* chances = self.sums.values
         cdef double* errors = chances + n_classes
+        to_probabilities(chances, n_classes)
+        cdef double chance = min((1 - chances[c]) * max(w, 1) / LARGE_ERROR, 1)
+        w = w / chance if uniform_of(stir(stir(1, turn), 1)) < chance else 0
+        for i in range(0 if self.role == STEADY else len(self.on_row)):
+            for expert in (<Committee>self.on_row[i]).experts:
+                (<Expert>expert).train(c, w, chances)
+        if w == 0:
+            return 0
         for i in range(n_classes):
             errors[i] = (chances[i] - (i == c)) * w
         for i in range(-len(self.on_row), row.rows):
@@ -138,16 +155,14 @@ cdef class Ensemble:
                 committee.weights.train(committee.block, committee.width, errors)
         for family in (self.live if self.role == LAGGING else self).families.values():
             (<Family>family).step()
-        for committee in self.on_row:
-            for expert in () if self.role == STEADY else committee.experts:
-                (<Expert>expert).train(c, w, chances)
         return 0
 
     cdef int learn(self, Grid row, int32_t c, double w, bint weighed) except -1:
         """`weighed` says that this row was the last to be."""
         cdef Py_ssize_t i
         self.pass_rows(1, False)
-        self.locate(row)
+        if not weighed or row.rows != self.row_size:
+            self.locate(row)
         self.setting.weighed = weighed
         for i in range(MEMORIES):
             self.setting.weights[i] = w * self.setting.unit[i]

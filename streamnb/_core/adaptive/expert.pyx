@@ -48,7 +48,10 @@ cdef class Expert:
         return None
 
     cdef int train(self, int32_t c, double w, const double* chances) except -1:
-        """For an expert on the whole row: its terms went into these chances, and c was true."""
+        """For an expert on the whole row: its terms went into these chances, and c was true.
+
+        `w` is 0 for a row that is not to train any weight.
+        """
         return 0
 
     cdef int learn(self, double x, int32_t c) except -1:

@@ -10,3 +10,8 @@ cdef inline uint64_t stir(uint64_t state, uint64_t word) noexcept:
 cdef inline double fingerprint_of_bits(uint64_t state) noexcept:
     """A whole number of 52 bits, which a double holds exactly."""
     return <int64_t>(state >> 12)
+
+
+cdef inline double uniform_of(uint64_t state) noexcept:
+    """Strictly between 0 and 1."""
+    return (fingerprint_of_bits(state) + 0.5) / 2.0**52

@@ -43,7 +43,7 @@ cdef class Grid:
         memset(self.values, 0, self.rows * self.width * sizeof(double))
 
     cdef Grid copy(self):
-        cdef Grid twin = Grid(self.rows, self.width)
+        cdef Grid twin = Grid.__new__(Grid, self.rows, self.width)
         memcpy(twin.values, self.values, self.rows * self.width * sizeof(double))
         return twin
 

@@ -5,13 +5,14 @@ the stream has drifted, and a frozen model should answer from its recent statist
 the steady weights, which are trained on the copy's terms and so lean only on what lasts.
 """
 cimport cython
+from libc.stdint cimport int64_t
 
 from ..support.values cimport require
 from .committee cimport STEADY
-from .constants cimport (DRIFT_MARGIN, DRIFT_RATIO, FEWEST_PROBES, HORIZON, MAX_AXES, PROBE_GAP,
-                         PROBES_KEPT, USES_PER_COPY)
+from .constants cimport (DRIFT_MARGIN, DRIFT_RATIO, FEWEST_PROBES, HORIZON, LONGEST_PROBE_GAP,
+                         MAX_AXES, PROBE_GAP, PROBES_KEPT, USES_PER_COPY)
 from .ensemble cimport log_loss
-from .fingerprint cimport stir
+from .fingerprint cimport stir, uniform_of
 from .lag cimport lagging_copy
 
 
@@ -26,8 +27,9 @@ cdef class Horizon:
 
     cdef bint is_due(self) noexcept:
         """Whether to probe the next row. A hash chooses, since a fixed step could meet a cycle."""
+        cdef double gap = min(PROBE_GAP * max(self.probes / PROBES_KEPT, 1), LONGEST_PROBE_GAP)
         return self.stale is not None and self.age > HORIZON / 8 and (
-            stir(stir(1, <Py_ssize_t>self.age), 1) >> 32) % <Py_ssize_t>PROBE_GAP == 0
+            uniform_of(stir(stir(1, <int64_t>self.age), 2)) * gap < 1)
 
     cdef int probe(self, Grid row, int32_t c, double w) except -1:
         """The live ensemble has just weighed this row, and has yet to learn it."""
@@ -40,7 +42,7 @@ cdef class Horizon:
         self.compare(self.stale_loss, self.fresh_loss)
         self.steady.reweigh(self.stale, row)
         self.steady_loss += rate * (log_loss(self.steady.sums, c) - self.steady_loss)
-        return self.steady.train(row, c, w)
+        return self.steady.train(row, c, w, <int64_t>self.probes)
 
     cdef int pass_row(self) except -1:
         """Renew the copy in time. Where most rows lack most features, that takes longer."""

@@ -13,7 +13,7 @@ from .committee cimport LIVE
 from .constants cimport (FEWEST_KEPT, FLOOD_SURPRISE, HEAVIEST_STEP, LONGEST_DELAY,
                          REHEARSALS_PER_ROW)
 from .ensemble cimport Ensemble
-from .expert cimport RECENT, Setting
+from .expert cimport FAST, RECENT, Setting
 from .grid cimport Grid
 from .horizon cimport Horizon
 from .label_order cimport LabelOrder
@@ -254,7 +254,7 @@ cdef class AdaptiveEngine(Engine):
                 self.weigh(self.live)
                 self.horizon.probe(row, c, min(true_weight, HEAVIEST_STEP))
             self.weigh(known_then)
-            known_then.train(row, c, min(true_weight, HEAVIEST_STEP))
+            known_then.train(row, c, min(true_weight, HEAVIEST_STEP), self.live.clocks[FAST].rows)
         if row.rows < self.features.row_size:
             for feature in self.sources.newcomers():
                 self.add_source(feature)

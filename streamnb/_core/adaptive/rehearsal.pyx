@@ -104,7 +104,7 @@ cdef class Rehearsal:
             self.ensemble.weigh(example.row)
             if train:
                 return self.ensemble.train(example.row, example.c, _importance(
-                    self, example.c, weight) * _soundness(self.reservoir, example.c))
+                    self, example.c, weight) * _soundness(self.reservoir, example.c), self.turn)
             self.shift_prior(self.ensemble.sums.values)
             return log_loss(self.ensemble.sums, example.c)
         finally:
@@ -162,10 +162,9 @@ def _birth(Example example):
 
 
 cdef tuple _kept(Rehearsal rehearsal):
-    cdef list kept = [(<Source>source).keep() for source in rehearsal.sources.ordered]
-    for value in kept:
-        if value is not None:
-            return tuple(kept)
+    for source in rehearsal.sources.ordered:
+        if (<Source>source).family != "number":
+            return tuple([(<Source>source).keep() for source in rehearsal.sources.ordered])
     return ()
 
 

@@ -10,7 +10,7 @@ cdef class Example:
     cdef tuple kept     # for each line of the row, what its source keeps; empty if none does
     cdef int32_t c
     cdef double weight  # the true weight that it was learned with
-    cdef double born    # the engine's clock then
+    cdef double born    # the number of rows learned by then
     cdef double key     # the smallest keys of a class stay
     cdef Py_ssize_t slot
     cdef Py_ssize_t size  # roughly, in bytes
@@ -22,7 +22,7 @@ cdef class Reservoir:
     cdef Py_ssize_t capacity
     cdef list slots       # an Example, or None
     cdef list vacant      # a heap of slots
-    cdef list heaps       # by class: (-key, slot), so that the first to leave is on top
+    cdef list heaps       # of examples, by class; the first to leave is on top
     cdef Grid offered     # by class: the number of rows
     cdef Py_ssize_t count, size
 

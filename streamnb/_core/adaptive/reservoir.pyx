@@ -5,15 +5,17 @@ Each row draws an exponential key, divided by its weight, and a class keeps its 
 hash of the row's number in its class: runs and restarts are the same.
 """
 cimport cython
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport M_LN2, log
 from libc.string cimport memcmp
 
 from ..support.values cimport require
 from .constants cimport FEWEST_KEPT, RESERVOIR_BYTES, RESERVOIR_ROWS
-from .fingerprint cimport fingerprint_of_bits, stir
+from .fingerprint cimport stir, uniform_of
 from .sources cimport PLACE, VALUE, place_in, stored_row, value_in
 
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 
 
 @cython.final
@@ -31,8 +33,11 @@ cdef Example new_example(Grid row, tuple kept, int32_t c, double weight, double 
 
 
 cdef Py_ssize_t _bytes_in(object kept) except -1:
+    cdef Py_ssize_t size = 0
     if isinstance(kept, tuple):
-        return sum([_bytes_in(value) for value in <tuple>kept])
+        for value in <tuple>kept:
+            size += _bytes_in(value)
+        return size
     if isinstance(kept, (str, bytes)):
         return len(kept)
     return 64 * len(kept) if isinstance(kept, dict) else 0
@@ -52,16 +57,14 @@ cdef class Reservoir:
         """As a log, since ageing makes later rows ever heavier."""
         self.offered.values[c] += 1
         cdef int64_t number = <int64_t>self.offered.values[c]
-        cdef double uniform = (
-            fingerprint_of_bits(stir(stir(stir(1, number), c), 1)) + 0.5) / 2.0**52
-        return log(-log(uniform) / w) - _ageing(self, now)
+        return log(-log(uniform_of(stir(stir(stir(1, number), c), 1))) / w) - _ageing(self, now)
 
     cdef bint takes(self, int32_t c, double key) except -1:
         """False if such a row would be the first to leave."""
         cdef list own = self.heaps[c]
         if not (own and _is_over(self, 1, self.size // max(self.count, 1))):
             return True
-        return _fullest(self, c, 1) != c or key < (<Example>self.slots[own[0][1]]).key
+        return _fullest(self, c, 1) != c or key < (<Example>own[0]).key
 
     cdef int add(self, Example example) except -1:
         if self.vacant:
@@ -70,7 +73,9 @@ cdef class Reservoir:
         else:
             example.slot = len(self.slots)
             self.slots.append(example)
-        heappush(self.heaps[example.c], (-example.key, example.slot))
+        cdef list heap = self.heaps[example.c]
+        heap.append(example)
+        _sift(heap, len(heap) - 1)
         self.count += 1
         self.size += example.size
         return 0
@@ -79,7 +84,7 @@ cdef class Reservoir:
         """The example that must leave, if any. Class c has just grown."""
         if not _is_over(self, 0, 0):
             return None
-        return self.slots[self.heaps[_fullest(self, c, 0)][0][1]]
+        return (<list>self.heaps[_fullest(self, c, 0)])[0]
 
     cdef Example find(self, Grid row, tuple kept, int32_t c):
         cdef Example example
@@ -92,11 +97,11 @@ cdef class Reservoir:
 
     cdef int remove(self, Example example) except -1:
         cdef list heap = self.heaps[example.c]
-        if heap[0][1] == example.slot:
-            heappop(heap)
-        else:
-            heap.remove((-example.key, example.slot))
-            heapify(heap)
+        cdef Py_ssize_t i = 0 if heap[0] is example else heap.index(example)
+        last = heap.pop()
+        if last is not example:
+            heap[i] = last
+            _sift(heap, i)
         self.slots[example.slot] = None
         heappush(self.vacant, example.slot)
         self.count -= 1
@@ -113,7 +118,7 @@ cdef class Reservoir:
     cdef int drop_class(self, int32_t c) except -1:
         cdef Example example
         while self.heaps[c]:
-            self.remove(self.slots[self.heaps[c][0][1]])
+            self.remove(self.heaps[c][0])
         for example in self.examples():
             example.c -= example.c > c
         del self.heaps[c]
@@ -122,7 +127,7 @@ cdef class Reservoir:
 
     cdef int drop_features(self, list places) except -1:
         """The later features move down."""
-        cdef Example example
+        cdef Example example, twin
         cdef Py_ssize_t i
         cdef list moved = []
         for i, place in enumerate(places):
@@ -130,9 +135,9 @@ cdef class Reservoir:
         for example in self.examples():
             old = [place_in(example.row, i) for i in range(example.row.rows)]
             new = [moved[at] if at < len(moved) else at - len(places) for at in old]
-            self.size -= example.size
-            self.slots[example.slot] = twin = _moved(example, new)
-            self.size += (<Example>twin).size
+            twin = _moved(example, new)
+            self.size += twin.size - example.size
+            example.row, example.kept, example.size = twin.row, twin.kept, twin.size
         return 0
 
     cdef int merge(self, Reservoir other, Grid places, const int32_t* classes,
@@ -179,6 +184,27 @@ cdef class Reservoir:
         return require(self.count <= self.capacity, "the reservoir has the wrong size")
 
 
+cdef inline bint _leaves_before(PyObject* a, PyObject* b) noexcept:
+    return (<Example>a).key > (<Example>b).key or (
+        (<Example>a).key == (<Example>b).key and (<Example>a).slot < (<Example>b).slot)
+
+
+cdef void _sift(list heap, Py_ssize_t i) noexcept:
+    """Move the item at i up or down to its place. `heapq` would compare through Python."""
+    cdef PyObject** items = PySequence_Fast_ITEMS(heap)
+    cdef PyObject* item = items[i]
+    cdef Py_ssize_t child, size = len(heap)
+    while i and _leaves_before(item, items[(i - 1) // 2]):
+        items[i], i = items[(i - 1) // 2], (i - 1) // 2
+    while 2 * i + 1 < size:
+        child = 2 * i + 1
+        child += child + 1 < size and _leaves_before(items[child + 1], items[child])
+        if not _leaves_before(items[child], item):
+            break
+        items[i], i = items[child], child
+    items[i] = item
+
+
 cdef inline double _ageing(Reservoir reservoir, double rows) noexcept:
     return rows * M_LN2 / reservoir.half_life if reservoir.half_life else 0
 
@@ -205,6 +231,4 @@ cdef Example _moved(Example example, list places):
     for i, (place, line) in enumerate(lines):
         row.row(i)[PLACE], row.row(i)[VALUE] = place, value_in(example.row, line)
     kept = tuple([example.kept[line] for _, line in lines]) if example.kept else ()
-    cdef Example twin = new_example(row, kept, example.c, example.weight, example.born, example.key)
-    twin.slot = example.slot
-    return twin
+    return new_example(row, kept, example.c, example.weight, example.born, example.key)

@@ -29,6 +29,8 @@ cdef class KeyedTally(Tally):
     cdef Py_ssize_t limit
     cdef uint16_t* slots  # a hash table of 1 + cell, at most half full
     cdef Py_ssize_t mask
+    cdef double last_key  # A value is usually learned straight after it was predicted.
+    cdef Py_ssize_t last_cell
 
     cdef Py_ssize_t find(self, double key) noexcept
     cdef Py_ssize_t cell_for(self, double key) except -1

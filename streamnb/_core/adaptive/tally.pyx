@@ -1,13 +1,14 @@
 """Class counts in a bounded number of cells, at one or more memories."""
 cimport cython
 from cpython.mem cimport PyMem_Free
+from libc.math cimport NAN
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from ..support.memory cimport resized
 from ..support.simd cimport to_bits
 from .constants cimport CELL_PRIOR
-from .expert cimport aged
+from .expert cimport MEMORIES, aged
 from .sorting cimport sort_smallest
 
 
@@ -23,25 +24,12 @@ cdef class Tally:
         """Write one term per memory."""
         if cell < 0:
             return
-        cdef Py_ssize_t c, memory, depth = self.depth, n_classes = self.setting.n_classes
-        cdef const double* totals = self.counts.row(0)
-        cdef const double* counts = self.counts.row(1 + cell)
-        cdef double everything, unit, own, prior = self.prior * self.setting.alpha
-        cdef Smoother smoother
-        for memory in range(depth):
-            everything, unit = 0, self.setting.unit[self.first + memory]
-            for c in range(n_classes):
-                everything += totals[c * depth]
-            smoother = new_smoother(everything, unit, prior, n_classes)
-            for c in range(n_classes):
-                terms[c * stride] = smoothed_likelihood(
-                    smoother, counts[c * depth], totals[c * depth])
-            c = self.setting.left_out
-            if c >= 0:
-                own = self.setting.own(c, unit)
-                terms[c * stride] = smoothed_likelihood(
-                    smoother, max(counts[c * depth] - own, 0), max(totals[c * depth] - own, 0))
-            terms, totals, counts = terms + 1, totals + 1, counts + 1
+        if self.depth == 1:  # With a constant depth, the loops over memories are unrolled.
+            _write_terms(self, 1, cell, terms, stride)
+        elif self.depth == 2:
+            _write_terms(self, 2, cell, terms, stride)
+        else:
+            _write_terms(self, MEMORIES, cell, terms, stride)
 
     cdef void add(self, Py_ssize_t cell, int32_t c) noexcept:
         cdef Py_ssize_t memory
@@ -90,6 +78,34 @@ cdef class Tally:
         return self.counts.require_within(0, 1e90)
 
 
+cdef inline void _write_terms(Tally tally, Py_ssize_t depth, Py_ssize_t cell, double* terms,
+                              Py_ssize_t stride) noexcept:
+    cdef Py_ssize_t c, memory, n_classes = tally.setting.n_classes
+    cdef const double* totals = tally.counts.row(0)
+    cdef const double* counts = tally.counts.row(1 + cell)
+    cdef const double* units = &tally.setting.unit[tally.first]
+    cdef double own, prior = tally.prior * tally.setting.alpha
+    cdef double[MEMORIES] everything
+    cdef Smoother[MEMORIES] smoothers
+    for memory in range(depth):
+        everything[memory] = 0
+    for c in range(n_classes):
+        for memory in range(depth):
+            everything[memory] += totals[c * depth + memory]
+    for memory in range(depth):
+        smoothers[memory] = new_smoother(everything[memory], units[memory], prior, n_classes)
+    for c in range(n_classes):
+        for memory in range(depth):
+            terms[c * stride + memory] = smoothed_likelihood(
+                smoothers[memory], counts[c * depth + memory], totals[c * depth + memory])
+    c = tally.setting.left_out
+    for memory in range(depth if c >= 0 else 0):
+        own = tally.setting.own(c, units[memory])
+        terms[c * stride + memory] = smoothed_likelihood(
+            smoothers[memory], max(counts[c * depth + memory] - own, 0),
+            max(totals[c * depth + memory] - own, 0))
+
+
 @cython.final
 cdef class KeyedTally(Tally):
     """One cell per key. When the cells run out, the lighter half by the first memory go."""
@@ -103,10 +119,11 @@ cdef class KeyedTally(Tally):
         PyMem_Free(self.slots)
 
     cdef Py_ssize_t find(self, double key) noexcept:
-        return <Py_ssize_t>_slot_of(self, key)[0] - 1
+        self.last_key, self.last_cell = key, <Py_ssize_t>_slot_of(self, key)[0] - 1
+        return self.last_cell
 
     cdef Py_ssize_t cell_for(self, double key) except -1:
-        cdef Py_ssize_t cell = self.find(key)
+        cdef Py_ssize_t cell = self.last_cell if key == self.last_key else self.find(key)
         if cell < 0:
             if self.keys.rows == self.limit:
                 _evict(self)
@@ -115,7 +132,7 @@ cdef class KeyedTally(Tally):
             cell = self.keys.rows
             self.counts.set_rows(cell + 2)
             self.keys.append(key)
-            _slot_of(self, key)[0] = 1 + cell
+            _slot_of(self, key)[0], self.last_cell = 1 + cell, cell
         return cell
 
     cdef int keep_first(self, Py_ssize_t count) except -1:
@@ -124,7 +141,7 @@ cdef class KeyedTally(Tally):
         while size <= 2 * min(count, self.limit - 1):
             size *= 2
         self.slots = <uint16_t*>resized(self.slots, size, sizeof(uint16_t))
-        self.mask = size - 1
+        self.mask, self.last_key = size - 1, NAN
         self.keys.set_rows(count)
         self.counts.set_rows(1 + count)
         memset(self.slots, 0, size * sizeof(uint16_t))

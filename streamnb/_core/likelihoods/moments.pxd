@@ -111,6 +111,27 @@ cdef inline Moments pooled(const Moments* groups, Py_ssize_t count) noexcept nog
     return result
 
 
+cdef inline Moments pooled_roughly(const Moments* groups, Py_ssize_t count) noexcept nogil:
+    """`pooled` in two passes, with one division in all and other rounding."""
+    cdef Moments result
+    cdef Py_ssize_t i, first = 0
+    cdef double offset, shift = 0
+    while first < count - 1 and groups[first].weight.high == 0:
+        first += 1
+    result = groups[first]
+    for i in range(first + 1, count):
+        offset = deviation(groups[i].mean.high, result.mean) + groups[i].mean.low
+        shift += groups[i].weight.high * offset
+        result.weight.high += groups[i].weight.high
+        result.m2.high += groups[i].m2.high
+        result.noise += groups[i].noise
+    result.mean.low += shift / result.weight.high if shift else 0
+    for i in range(first, count):
+        offset = deviation(groups[i].mean.high, result.mean) + groups[i].mean.low
+        result.m2.high += groups[i].weight.high * offset * offset
+    return result
+
+
 cdef inline bint sound_moments(const Moments* m) noexcept nogil:
     """Whether stored moments are in the range that learning can reach."""
     return (0 <= m.weight.high <= 1e90 and fabs(m.weight.low) <= 1e-9 * m.weight.high

@@ -49,8 +49,8 @@ cdef inline double quick_log(double x) noexcept:
     """The log of a positive number to 1e-9. Unlike libc's, it has no call or branch in it."""
     cdef double mantissa = mantissa_of(x)
     cdef double s = (mantissa - 1) / (mantissa + 1), s2 = s * s
-    return exponent_of(x) * M_LN2 + 2 * s * (
-        1 + s2 * (1 / 3.0 + s2 * (1 / 5.0 + s2 * (1 / 7.0 + s2 * (1 / 9.0)))))
+    return (exponent_of(x) * M_LN2 + s * (2 + s2 * (2 / 3.0))) + (s * (s2 * s2)) * (
+        (2 / 5.0 + s2 * (2 / 7.0)) + (s2 * s2) * (2 / 9.0))
 
 
 cdef inline double quick_exp(double x) noexcept:

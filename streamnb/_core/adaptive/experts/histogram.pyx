@@ -4,7 +4,7 @@ The bins move when that stops being true. Their edges are values that were seen,
 compared, so units do not matter.
 """
 cimport cython
-from libc.math cimport sqrt
+from libc.math cimport NAN, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -23,6 +23,8 @@ cdef class Histogram(Expert):
     cdef Grid sample  # the latest values, as a ring
     cdef int64_t seen
     cdef int64_t due  # `seen` at the next review
+    cdef double last_x  # A value is usually learned straight after it was predicted.
+    cdef Py_ssize_t last_bin
 
     def __cinit__(self, *_):
         self.tally = Tally(self.setting, LASTING, self.n_terms)
@@ -31,13 +33,18 @@ cdef class Histogram(Expert):
         self.sample = Grid(0, 1)
         self.due = 1
 
+    cdef inline Py_ssize_t bin_of(self, double x) noexcept:
+        if x != self.last_x:
+            self.last_x, self.last_bin = x, _bin_of(self.edges, x)
+        return self.last_bin
+
     cdef int write_terms(self, double x, double* terms, Py_ssize_t stride) except -1:
         if self.scale.spread:
-            self.tally.write_terms(_bin_of(self.edges, x), terms, stride)
+            self.tally.write_terms(self.bin_of(x), terms, stride)
         return 0
 
     cdef int learn(self, double x, int32_t c) except -1:
-        self.tally.add(_bin_of(self.edges, x), c)
+        self.tally.add(self.bin_of(x), c)
         if self.setting.slot >= 0:  # The reservoir's bins move only at a restart.
             return 0
         if self.seen < RANGE_ROWS:
@@ -50,7 +57,7 @@ cdef class Histogram(Expert):
         return 0
 
     cdef int unlearn(self, double x, int32_t c) except -1:
-        self.tally.remove(_bin_of(self.edges, x), c)
+        self.tally.remove(self.bin_of(x), c)
         return 0
 
     cdef int restart(self, Grid values) except -1:
@@ -69,7 +76,7 @@ cdef class Histogram(Expert):
     cdef int move_edges(self, Grid edges) except -1:
         cdef Grid counts = Grid(edges.rows + 2, self.tally.counts.width)
         _pour(self, self.tally.counts, edges, counts)
-        self.edges, self.tally.counts = edges, counts
+        self.edges, self.tally.counts, self.last_x = edges, counts, NAN
         return 0
 
     cdef int cover(self, Py_ssize_t n_classes) except -1:
@@ -98,6 +105,7 @@ cdef class Histogram(Expert):
 
     cdef int load(self, object state, Py_ssize_t n_features) except -1:
         self.edges.load_list(state["edges"], MAX_BINS - 1)
+        self.last_x = NAN
         self.sample.load_list(state["sample"], RANGE_ROWS)
         self.tally.load_counts(state["counts"], self.edges.rows + 1)
         self.seen, self.due = state["seen"], state["due"]
@@ -110,13 +118,12 @@ cdef class Histogram(Expert):
 
 
 cdef inline Py_ssize_t _bin_of(Grid edges, double x) noexcept:
-    """The number of edges below x, by a bisection with no branch to mispredict."""
-    cdef Py_ssize_t half, below = 0, left = edges.rows
-    while left > 1:
-        half = left >> 1
-        below += half * (edges.values[below + half - 1] < x)
-        left -= half
-    return below + 1 if left and edges.values[below] < x else below
+    """The number of edges below x. Among so few, counting is quicker than bisection."""
+    cdef Py_ssize_t i
+    cdef Py_ssize_t below = 0
+    for i in range(edges.rows):
+        below += edges.values[i] < x
+    return below
 
 
 cdef void _measure(Scale scale, const double* values, Py_ssize_t n) noexcept:

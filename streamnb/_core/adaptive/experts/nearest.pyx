@@ -1,4 +1,3 @@
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from ...support.simd cimport vectorised
@@ -6,7 +5,6 @@ from ..constants cimport NEAREST
 
 cdef enum:
     COLUMNS = 32  # at least NEAREST, and a divisor of PROTOTYPES
-    LANES = 16
 
 
 cdef void add_gaps(double* distances, Py_ssize_t n, const Axis* axes, Py_ssize_t n_axes) noexcept:
@@ -43,10 +41,12 @@ cdef Py_ssize_t find_nearest(const double* distances, Py_ssize_t n, Py_ssize_t* 
 
 cdef vectorised _find_nearest(const double* distances, Py_ssize_t n, Py_ssize_t* near,
                               Py_ssize_t* found) noexcept:
-    cdef float[MOST_PLACES + LANES] keys, chosen
+    cdef float[MOST_PLACES] keys
+    cdef float[MOST_PLACES + COLUMNS] chosen
     cdef int32_t[MOST_PLACES + 1] places
     cdef float[COLUMNS] minima
-    cdef int32_t[NEAREST] tied
+    cdef int32_t[COLUMNS] ranks
+    cdef int32_t[NEAREST + 1] tied, ranked
     cdef float bound = 0
     cdef Py_ssize_t i, k, rank, count = 0
     for k in range(n):
@@ -56,32 +56,41 @@ cdef vectorised _find_nearest(const double* distances, Py_ssize_t n, Py_ssize_t*
     for i in range(1, n // COLUMNS):
         for k in range(COLUMNS):
             minima[k] = min(minima[k], keys[i * COLUMNS + k])
+    _rank(minima, minima, COLUMNS, ranks)
     for k in range(COLUMNS):  # NEAREST of these minima are within the bound, and few others.
-        bound = max(bound, minima[k] if _count_below(minima, COLUMNS, minima[k]) < NEAREST else 0)
+        minima[k] = minima[k] if ranks[k] < NEAREST else 0
+    for k in range(COLUMNS):
+        bound = max(bound, minima[k])
     bound = min(bound, <float>1e38)
     for k in range(n):
         places[count] = k
         count += keys[k] <= bound
-    for k in range(LANES):
-        chosen[count + k] = INFINITY
     for i in range(count):
         chosen[i] = keys[places[i]]
-    for k in range(NEAREST):
+    for k in range(COLUMNS):
+        chosen[count + k] = 0
+    for k in range(NEAREST + 1):
         tied[k] = 0
-    for i in range(count):
-        rank = _count_below(chosen, (count + LANES - 1) // LANES * LANES, chosen[i])
-        if rank < NEAREST and rank + tied[rank] < NEAREST:
-            near[rank + tied[rank]] = places[i]
-            tied[rank] += 1
+    for i in range((count + COLUMNS - 1) // COLUMNS):
+        _rank(chosen + i * COLUMNS, chosen, count, ranks)
+        for k in range(min(count - i * COLUMNS, COLUMNS)):
+            rank = min(ranks[k], NEAREST)
+            ranked[min(rank + tied[rank], NEAREST)] = places[i * COLUMNS + k]
+            tied[rank] += rank < NEAREST
     found[0] = min(count, NEAREST)
+    for k in range(found[0]):
+        near[k] = ranked[k]
 
 
-cdef inline int32_t _count_below(const float* values, Py_ssize_t n, float bound) noexcept:
-    cdef Py_ssize_t k
-    cdef int32_t below = 0
-    for k in range(n):
-        below += values[k] < bound
-    return below
+cdef inline void _rank(const float* some, const float* values, Py_ssize_t n,
+                       int32_t* ranks) noexcept:
+    """For each of COLUMNS values, how many of `n` are below it."""
+    cdef Py_ssize_t i, k
+    for k in range(COLUMNS):
+        ranks[k] = 0
+    for i in range(n):
+        for k in range(COLUMNS):
+            ranks[k] += values[i] < some[k]
 
 
 cdef Py_ssize_t find_least(const double* values) noexcept:

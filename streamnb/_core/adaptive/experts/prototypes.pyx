@@ -32,6 +32,17 @@ cdef vectorised _begin(double* distances, const double* masses, Py_ssize_t n) no
         distances[k] = 0 if masses[k] else INFINITY
 
 
+cdef vectorised _gradient(const Axis* axis, const Py_ssize_t* near, const double* pull,
+                          double* gradient) noexcept:
+    """The sum of each near place's pull times its gap, in four lanes."""
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef Py_ssize_t i, lane
+    for i in range(NEAREST // 4):
+        for lane in range(4):
+            sums[lane] += pull[4 * i + lane] * gap(axis, near[4 * i + lane])
+    gradient[0] = (sums[0] + sums[2]) + (sums[1] + sums[3])
+
+
 cdef class Voters(Expert):
     """Places that each hold a point with a class and a mass. They come in tiles of PROTOTYPES."""
 
@@ -164,14 +175,16 @@ cdef class Voters(Expert):
         cdef double* relevance
         cdef const Axis* axis = <Axis*>self.axes.values
         cdef Py_ssize_t i, j
+        if w == 0:
+            return 0
         for i in range(self.n_near):
             everything += self.votes[i]
             own += self.votes[i] * (self.class_of_near(i) == c)
         if self.n_near == 0 or own > 0.99 * everything:
             return 0
+        own, everything = w * self.sharpness / own, w * self.sharpness / everything
         for i in range(self.n_near):
-            pull[i] = w * self.sharpness * self.votes[i] * (
-                (self.class_of_near(i) == c) / own - 1 / everything)
+            pull[i] = self.votes[i] * ((self.class_of_near(i) == c) * own - everything)
             balance += pull[i]
         pull[0] -= balance  # Distances count from the nearest one,
         for i in range(self.n_near):
@@ -179,11 +192,11 @@ cdef class Voters(Expert):
             length += self.distances[i]
         for i in range(self.n_near):
             pull[i] -= overall / length  # and relative to their mean.
+        for i in range(self.n_near, NEAREST):
+            pull[i], self.near[i] = 0, 0
         for j in range(self.setting.point_size):
             if self.measures(&point[j]):
-                gradient = 0
-                for i in range(self.n_near):
-                    gradient += pull[i] * gap(axis, self.near[i])
+                _gradient(axis, self.near, pull, &gradient)
                 axis += 1
                 relevance = self.relevances.row(point[j].axis)
                 descend(relevance, relevance + 1, gradient, RELEVANCE_RATE)

@@ -5,31 +5,34 @@ from libc.stdint cimport int32_t
 from ...engine.removal cimport Removal
 from ...likelihoods.gaussian cimport Gaussian
 from ...likelihoods.moments cimport (Moments, add_moments, add_value_roughly, clear_moments,
-                                     deviation, is_constant, pooled, remove_value, scale_moments,
-                                     sound_moments)
+                                     deviation, is_constant, pooled_roughly, remove_value,
+                                     scale_moments, sound_moments)
+from ...support.simd cimport vectorised
 from ...support.values cimport require
 from ..constants cimport MEAN_PRIOR, VARIANCE_PRIOR
 from ..expert cimport FAST, Expert, Translation, aged
 from ..grid cimport Grid
 
 
-cdef inline void _write(const Moments* moments, Py_ssize_t n_classes, double x, double unit,
-                        double* terms, Py_ssize_t stride) noexcept:
+cdef vectorised _write(const Moments* moments, Py_ssize_t n_classes, double x, double unit,
+                       double* terms, Py_ssize_t stride) noexcept:
     """The density to the power -2, from each class's moments shrunk toward those of all."""
-    cdef Moments overall = pooled(moments, n_classes)
+    cdef Moments overall = pooled_roughly(moments, n_classes)
     if is_constant(&overall) or overall.m2.high <= 1e-200 * overall.weight.high:
         return
-    cdef double weight, spread, distance, tail
+    cdef double weight, squares, rows, common, distance, tail
     cdef double precision = overall.weight.high / overall.m2.high
     cdef double for_spread = VARIANCE_PRIOR * unit, for_mean = MEAN_PRIOR * unit
     cdef double central = for_mean * deviation(x, overall.mean)
     cdef Py_ssize_t c
     for c in range(n_classes):
         weight = moments[c].weight.high
-        spread = (moments[c].m2.high * precision + for_spread) / (weight + for_spread)
-        distance = (weight * deviation(x, moments[c].mean) + central) / (weight + for_mean)
-        tail = 1 + min(distance * distance * (precision / 4) / spread, 1e30)
-        terms[c * stride] = spread * tail * (tail * tail) * (tail * tail)
+        squares, rows = moments[c].m2.high * precision + for_spread, weight + for_spread
+        common = 1 / (squares * rows * (weight + for_mean))  # One division stands for three.
+        distance = (weight * deviation(x, moments[c].mean) + central) * (squares * rows * common)
+        common *= weight + for_mean
+        tail = 1 + min(distance * distance * (precision / 4) * (rows * rows * common), 1e30)
+        terms[c * stride] = (squares * squares * common) * tail * ((tail * tail) * (tail * tail))
 
 
 cdef void _remove(Moments* moments, double x, double weight) noexcept:
