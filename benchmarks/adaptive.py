@@ -12,15 +12,26 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from common import Contender, Stream, heading, per_event, read, report, words
+from common import (
+    TABLES,
+    TEXTS,
+    Contender,
+    Stream,
+    heading,
+    kinds_of,
+    per_event,
+    read,
+    report,
+    typed,
+    words,
+)
 from river import datasets, forest
 from river.datasets import synth
 
 from streamnb import AdaptiveNB, MixedNB
 
-TABLES = ("adult", "electricity", "weather", "insects")
-TEXTS = ("sms", "banking77", "reviews", "nsmc")
-TEXT_COLUMNS = ("text", "Title", "Review Text")
+NUMERIC = ("adult", "electricity", "weather", "insects")
+MANY = "40 classes"
 OTHERS = {
     "Phishing": datasets.Phishing(),
     "ImageSegments": datasets.ImageSegments(),
@@ -57,23 +68,6 @@ PARTS = {
 }
 
 
-def is_number(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
-
-
-def typed(rows: Stream) -> Stream:
-    """A column of nothing but numbers becomes numbers. An empty cell is missing."""
-    words = {name for x, _ in rows for name, cell in x.items() if cell and not is_number(cell)}
-    return [
-        ({name: cell if name in words else float(cell) for name, cell in x.items() if cell}, y)
-        for x, y in rows
-    ]
-
-
 def rule(arity: int) -> Stream:
     """Synthetic: of ten categories with four levels, only the first few tell, and only together."""
     rng = random.Random(arity)
@@ -88,15 +82,14 @@ def rule(arity: int) -> Stream:
 def rows_of(name: str) -> Stream:
     if name in OTHERS:
         return list(itertools.islice(OTHERS[name], OTHERS_ROWS))
+    if name == MANY:
+        clusters = synth.RandomRBF(42, 42, n_classes=40, n_features=20, n_centroids=120)
+        return list(clusters.take(OTHERS_ROWS))
     if name in RULES:
         return rule(RULES[name])
     if name == BAG:  # every word a feature of its own, as river's BagOfWords gives them
         return read("sms", words)
-    return typed(read(name, dict))
-
-
-def kinds_of(rows: Stream) -> dict[str, str]:
-    return {name: "text" for name in TEXT_COLUMNS if any(name in x for x, _ in rows[:100])}
+    return typed(name)
 
 
 def one_hot(stream: Stream) -> Stream:
@@ -128,7 +121,7 @@ def score(model: Any, stream: Stream, delay: int = 0) -> tuple[str, str, str]:
 
 def accuracy() -> None:
     heading("Stream", "`MixedNB`", "`AdaptiveNB`", "Log loss", "Calibration error")
-    for name in (*TABLES, "nursery", *TEXTS, *RULES):
+    for name in (*TABLES, *TEXTS, *RULES):
         rows = rows_of(name)
         textbook = score(MixedNB(kinds=kinds_of(rows)), rows)[0]
         report(name, textbook, *score(AdaptiveNB(kinds=kinds_of(rows)), rows))
@@ -148,7 +141,7 @@ def delay() -> None:
 
 
 def ablation() -> None:
-    names = (*TABLES, "nursery", *TEXTS, BAG, "Bananas", "RandomRBFDrift")
+    names = (*TABLES, *TEXTS, BAG, "Bananas", "RandomRBFDrift")
     heading("Without", *names)
     for part, terms in {"nothing": [], **PARTS}.items():
         cells = []
@@ -161,13 +154,16 @@ def ablation() -> None:
 
 def speed() -> None:
     heading("Stream", "Forest, µs per event", "`AdaptiveNB`", "Times faster")
-    ratios = []
-    for name in TABLES:
+    ratios = {}
+    for name in (*NUMERIC, "nursery", MANY):
         stream = rows_of(name)
-        times = per_event(Contender(new_forest, one_hot(stream)), Contender(AdaptiveNB, stream))
-        ratios.append(times[0] / times[1])
-        report(name, *(f"{1e6 * time:.1f}" for time in times), f"{ratios[-1]:.1f}")
-    report("geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}")
+        contenders = Contender(new_forest, one_hot(stream)), Contender(AdaptiveNB, stream)
+        times = per_event(*contenders, rounds=2)
+        ratios[name] = times[0] / times[1]
+        report(name, *(f"{1e6 * time:.1f}" for time in times), f"{ratios[name]:.1f}")
+    for title, names in (("the first four", NUMERIC), ("all", ratios)):
+        mean = statistics.geometric_mean(ratios[name] for name in names)
+        report(f"geometric mean of {title}", "", "", f"{mean:.1f}")
 
 
 if __name__ == "__main__":

@@ -13,12 +13,12 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
-from adaptive import TABLES, TEXTS, kinds_of, rows_of
-from common import Stream, heading, report
+from adaptive import rows_of
+from common import TABLES, TEXTS, Stream, heading, kinds_of, report
 
 from streamnb import AdaptiveNB, MixedNB
 
-STREAMS = (*TABLES, "nursery", *TEXTS)
+STREAMS = (*TABLES, *TEXTS)
 MOST_ROWS = 20_000
 BURST = 300
 FEW, DRAWS = 4, 20
@@ -108,11 +108,11 @@ def few(names: Iterable[str]) -> None:
 
 
 def frozen(names: Iterable[str]) -> None:
-    heading("Stream", "`MixedNB`", "`AdaptiveNB`, as it is", "`frozen()`")
+    heading("Stream", "`MixedNB`", "`AdaptiveNB`", "`frozen()`", "Learned sorted")
     for name in names:
         known, asked = split(rows_of(name))
         model = learned(known)
-        models = learned(known, MixedNB), model, model.frozen()
+        models = learned(known, MixedNB), model, model.frozen(), TRAININGS["Sorted"](known)
         report(name, *(cell(score(each, asked)) for each in models))
 
 
