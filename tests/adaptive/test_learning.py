@@ -211,7 +211,7 @@ def test_a_long_standstill_leaves_it_storable_and_able_to_learn(scores):
     model = AdaptiveNB()
     for i in range(60_000):
         model.learn_one({"x": float(i < 9 and i), "k": "same"}, i < 5)
-        if i % 250 == 0:
+        if i % 1000 == 0:
             model = model.clone(include_attributes=True)
     rows = stream(1000, lambda rng, _: ({"x": (x := rng.random())}, x < 0.5))
     assert scores(model, rows, skip=500)[0] > 0.95

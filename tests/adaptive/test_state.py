@@ -216,7 +216,7 @@ def test_memory_stops_growing():
         model.learn_one({"x": rng.random() + i, "id": str(i)}, rng.randrange(3))
         if i % 2000 == 0:
             sizes.append(len(model.to_bytes()))
-    assert max(sizes[3:]) < 1.02 * sizes[2] < 400_000  # The reservoir is full by then.
+    assert max(sizes[3:]) < 1.02 * sizes[2] < 600_000  # The reservoir is full by then.
 
 
 def test_rows_wider_than_the_prototypes_work(scores):

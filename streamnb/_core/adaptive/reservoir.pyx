@@ -17,6 +17,9 @@ from .sources cimport PLACE, VALUE, place_in, stored_row, value_in
 
 from heapq import heappop, heappush
 
+cdef enum:
+    SLOT, CLASS, LINES, WEIGHT, BORN, KEY, FACTS  # what is stored of an example beside its row
+
 
 @cython.final
 @cython.no_gc
@@ -159,29 +162,44 @@ cdef class Reservoir:
         return 0
 
     cdef dict dump(self):
+        """As a few long arrays, which are quick to copy."""
         cdef Example example
-        return {"offered": self.offered.dump(), "slots": [
-            None if example is None else [example.row.dump(), list(example.kept), example.c,
-                                          example.weight, example.born, example.key]
-            for example in self.slots]}
+        cdef list examples = self.examples()
+        cdef Grid facts = Grid(len(examples), FACTS)
+        cdef Py_ssize_t i
+        cdef double* line
+        for i, example in enumerate(examples):
+            line = facts.row(i)
+            line[SLOT], line[CLASS], line[LINES] = example.slot, example.c, example.row.rows
+            line[WEIGHT], line[BORN], line[KEY] = example.weight, example.born, example.key
+        return {"offered": self.offered.dump(), "slots": len(self.slots), "facts": facts.dump(),
+                "rows": b"".join([example.row.dump() for example in examples]),
+                "kept": [list(example.kept) for example in examples]}
 
     cdef int load(self, dict state, Py_ssize_t n_features) except -1:
-        cdef Grid row
+        cdef Grid row, facts = Grid(0, FACTS)
+        cdef Py_ssize_t i, start, stop = 0
+        cdef const double* line
         self.offered.load(state["offered"], len(self.heaps))
         self.offered.require_within(0, 2.0**61)
-        require(type(state["slots"]) is list and len(state["slots"]) <= self.capacity + 1,
+        facts.load(state["facts"], len(state["kept"]))
+        require(facts.rows <= self.capacity and state["slots"] <= self.capacity + 1,
                 "the reservoir has the wrong size")
-        for stored in state["slots"]:
-            if stored is None:
-                self.slots.append(None)
-                continue
-            data, kept, c, weight, born, key = stored
-            row = stored_row(data, n_features)
-            require(len(kept) in (0, row.rows) and 0 <= c < len(self.heaps) and 0 < weight <= 1e31
-                    and 0 <= born < 2**62 and abs(key) < 1e90, "a kept row is malformed")
-            self.add(new_example(row, tuple(kept), c, weight, born, key))
+        for i, kept in enumerate(state["kept"]):
+            line = facts.row(i)
+            require(len(self.slots) <= line[SLOT] < state["slots"]
+                    and 0 <= line[LINES] <= n_features and 0 <= line[CLASS] < len(self.heaps)
+                    and 0 < line[WEIGHT] <= 1e31 and 0 <= line[BORN] < 2.0**62
+                    and abs(line[KEY]) < 1e90, "a kept row is malformed")
+            start, stop = stop, stop + <Py_ssize_t>line[LINES] * 2 * sizeof(double)
+            row = stored_row(state["rows"][start:stop], n_features)
+            require(row.rows == line[LINES] and len(kept) in (0, row.rows), "a kept row is cut")
+            self.slots += [None] * (<Py_ssize_t>line[SLOT] - len(self.slots))
+            self.add(new_example(
+                row, tuple(kept), <int32_t>line[CLASS], line[WEIGHT], line[BORN], line[KEY]))
+        self.slots += [None] * (state["slots"] - len(self.slots))
         self.vacant = [slot for slot, example in enumerate(self.slots) if example is None]
-        return require(self.count <= self.capacity, "the reservoir has the wrong size")
+        return 0
 
 
 cdef inline bint _leaves_before(PyObject* a, PyObject* b) noexcept:
