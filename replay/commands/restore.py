@@ -32,7 +32,7 @@ def command(state: Path, wanted: str, encoder: str | None) -> None:
     """
     check_state(state)
     with showing_log(), folder.locked(state, "stop it first"):
-        handler = Handler.restore(state)
+        handler = _stopped(state, encoder)
         before = _settings(handler)
         chosen = _chosen(state, wanted, handler, encoder)
         undo, version, misfits = Store(state, handler).restore(chosen)
@@ -50,6 +50,16 @@ def command(state: Path, wanted: str, encoder: str | None) -> None:
 def _settings(handler: Handler) -> dict[str, Any]:
     model = handler.model
     return {name: getattr(model, name) for name in _SETTINGS if hasattr(model, name)}
+
+
+def _stopped(state: Path, encoder: str | None) -> Handler:
+    """`encoder` may be the state's own, moved, or only that of the model to come."""
+    try:
+        return Handler.restore(state)
+    except ValueError:
+        if encoder is None:
+            raise
+    return Handler.restore(state, encoder=encoder)
 
 
 def _chosen(

@@ -148,6 +148,10 @@ def test_a_consumer_encodes_once_and_restarts_the_same(run, texts, calls):
     parts += run("consume part.jsonl --state two --encoder moved").stdout
     assert [a["probabilities"] for a in lines_of(parts)] == [a["probabilities"] for a in whole]
     run("restore two 1")
+    shutil.move("moved", "again")
+    assert "no such folder" in run("restore two 2", 1).stderr
+    run("restore two 2 --encoder again")
+    run("history two")
 
 
 def test_a_handler_takes_its_function_again(tmp_path):
