@@ -64,7 +64,7 @@ cdef extern from *:
 
     # Crosses
     const double NOTABLE_ERROR "0.01"  # a search leaves out rows predicted better than this
-    const double SEARCH_GROWTH "0.15"  # by this share the gap between searches grows
+    const double SEARCH_GROWTH "0.1"  # by this share the gap between searches grows
     const double LONGEST_SEARCH_GAP "2048.0"  # rows
     const double SIGNIFICANCE "1.9"  # standard deviations by which a cross must explain errors
     const double RESIDUAL_PRIOR "0.3"  # squared error imagined in each cell of a candidate
