@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .keys cimport Key
 
@@ -19,10 +19,14 @@ cdef class Bag:
     cdef Py_ssize_t max_length  # of a token, in UTF-8 bytes
     cdef bint owning            # whether any key needs freeing
     cdef bint distinct          # whether no token repeats; false is always safe
+    cdef uint64_t stamp         # of the vocabulary for which the ids hold; 0 is always safe
+    cdef Py_ssize_t unseen      # tokens that are not in it
 
     cdef void clear(self) noexcept
     cdef int add_key(self, Key key, double count) except -1  # takes over the key
     cdef int add_text(self, const char* text, Py_ssize_t length, double count) except -1
+    cdef int add_windows(self, const char* text, Py_ssize_t length, Py_ssize_t shortest,
+                         Py_ssize_t longest) except -1
     cdef int add(self, object token, double count) except -1
     cdef bint add_plain_counts(self, dict counts) except -1
     cdef int fold(self) except -1

@@ -27,6 +27,7 @@ cdef inline int _append(Bag bag, Key key, double count) except -1:
     cdef Token* token = &bag.tokens[bag.size]
     token.key, token.count, token.hash, token.id = key, count, hash_key(key), -1
     bag.size += 1
+    bag.stamp = 0
     return 0
 
 
@@ -43,7 +44,7 @@ cdef class Bag:
         while self.owning and self.size:
             self.size -= 1
             free_key(self.tokens[self.size].key)
-        self.size = 0
+        self.size = self.stamp = 0
         self.owning = self.distinct = False
         if self.capacity > KEPT_CAPACITY:
             PyMem_Free(self.tokens)
@@ -60,6 +61,15 @@ cdef class Bag:
         if length <= SHORT:
             return _append(self, short_key(text, length), count)
         return self.add_key(long_key(text, length), count)
+
+    cdef int add_windows(self, const char* text, Py_ssize_t length, Py_ssize_t shortest,
+                         Py_ssize_t longest) except -1:
+        """Each run of so many bytes, by its start. None is longer than SHORT or `max_length`."""
+        cdef Py_ssize_t start, n
+        for start in range(length - shortest + 1):
+            for n in range(shortest, min(longest, length - start) + 1):
+                _append(self, short_key(text + start, n), 1)
+        return 0
 
     cdef int add(self, object token, double count) except -1:
         cdef const char* text
@@ -111,7 +121,7 @@ cdef class Bag:
             return 0
         cdef Py_ssize_t i, slot, width = 4
         cdef Token* token
-        while width < 2 * self.size:
+        while width < min(6 * self.size, 2 * self.size + 1024):
             width *= 2
         cdef Token** seen = <Token**>extended(NULL, 0, width, sizeof(Token*))
         try:
@@ -134,13 +144,16 @@ cdef class Bag:
 
     cdef void drop_zeros(self) noexcept:
         cdef Py_ssize_t i, kept = 0
+        cdef Token* tokens = self.tokens
+        cdef bint stays
         for i in range(self.size):
-            if self.tokens[i].count:
-                self.tokens[kept] = self.tokens[i]
-                kept += 1
-            elif self.owning:
-                free_key(self.tokens[i].key)
-        self.size = kept
+            stays = tokens[i].count != 0
+            if owns_memory(tokens[i].key) and not stays:
+                free_key(tokens[i].key)
+            tokens[kept] = tokens[i]  # With no branch to mispredict.
+            kept += stays
+        if kept < self.size:
+            self.size, self.stamp = kept, 0
 
     cdef double total(self) noexcept:
         cdef double total = 0

@@ -1,7 +1,7 @@
 """The built-in tokeniser: text to words and n-grams, with no Python string per token."""
 from cpython.mem cimport PyMem_Free
 
-from .keys cimport key_value
+from .keys cimport SHORT, key_value
 from ..support.memory cimport resized
 
 from unicodedata import category, normalize
@@ -75,7 +75,8 @@ cdef class Scanner:
         return 0
 
     cdef int split(self, str text) except -1:
-        if not PyUnicode_IS_ASCII(text):
+        self.is_ascii = PyUnicode_IS_ASCII(text)
+        if not self.is_ascii:
             text = normalize("NFKC", text)
             if self.lowercase:
                 text = text.lower()
@@ -121,6 +122,8 @@ cdef class Scanner:
         cdef const char* end = self.text + self.starts[word + 1]
         cdef const char* stop
         cdef Py_ssize_t n
+        if self.is_ascii and 1 < self.min_chars and self.max_chars <= min(SHORT, bag.max_length):
+            return bag.add_windows(start, end - start, self.min_chars, self.max_chars)
         while start < end:
             stop = start
             n = 0

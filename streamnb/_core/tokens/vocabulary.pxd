@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from .bag cimport Bag, Token
 from .keys cimport Key
@@ -17,6 +17,7 @@ cdef class Vocabulary:
     cdef Py_ssize_t capacity
     cdef Slot* slots
     cdef uint32_t mask
+    cdef uint64_t stamp  # new at each change of the ids, and never another vocabulary's
 
     cdef int32_t find(self, const Token* token) except -2
     cdef Py_ssize_t look_up(self, Bag bag) except -1

@@ -5,8 +5,15 @@ from cpython.mem cimport PyMem_Free
 from .keys cimport copy_key, free_key, hash_key, same_key
 from ..support.memory cimport extended, prefetch, resized
 
-cdef Py_ssize_t FITS_IN_CACHE = 16384
+cdef Py_ssize_t FITS_IN_CACHE = 4096
 cdef Py_ssize_t MAX_SIZE = 1 << 30
+cdef uint64_t stamps = 0
+
+
+cdef inline uint64_t _new_stamp() noexcept:
+    global stamps
+    stamps += 1
+    return stamps
 
 
 cdef inline void _place(Slot* slots, uint32_t mask, Slot slot) noexcept:
@@ -30,6 +37,7 @@ cdef inline int32_t _find(Vocabulary words, const Token* token) except -2:
 cdef class Vocabulary:
     def __cinit__(self):
         self.resize(2)
+        self.stamp = _new_stamp()
 
     def __dealloc__(self):
         cdef Py_ssize_t i
@@ -48,6 +56,9 @@ cdef class Vocabulary:
         """Set the id of every token, and return how many have none."""
         cdef Py_ssize_t i, unseen = 0
         cdef uint32_t entry
+        if bag.stamp == self.stamp:  # A row is usually learned straight after it was predicted.
+            return bag.unseen
+        bag.stamp = 0
         if self.size > FITS_IN_CACHE:  # Overlap the cache misses of the whole row.
             for i in range(bag.size):
                 prefetch(&self.slots[bag.tokens[i].hash & self.mask])
@@ -57,6 +68,7 @@ cdef class Vocabulary:
         for i in range(bag.size):
             bag.tokens[i].id = _find(self, &bag.tokens[i])
             unseen += bag.tokens[i].id < 0
+        bag.stamp, bag.unseen = self.stamp, unseen
         return unseen
 
     cdef int32_t insert(self, const Token* token) except -1:
@@ -64,7 +76,7 @@ cdef class Vocabulary:
         if self.size == self.capacity:
             self.resize(2 * self.capacity)
         self.keys[self.size] = copy_key(token.key)
-        self.size += 1
+        self.size, self.stamp = self.size + 1, _new_stamp()
         _place(self.slots, self.mask, Slot(token.hash, self.size))
         return self.size - 1
 
@@ -79,7 +91,7 @@ cdef class Vocabulary:
                 gap = i
             i = (i + 1) & self.mask
         self.slots[gap].entry = 0
-        self.size -= 1
+        self.size, self.stamp = self.size - 1, _new_stamp()
         if id < self.size:
             self.slots[self.slot_of(self.size)].entry = id + 1
             self.keys[id] = self.keys[self.size]

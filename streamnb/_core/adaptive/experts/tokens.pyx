@@ -92,7 +92,7 @@ cdef class Tokens(Expert):
                 view.table.sums[c].total = max(view.table.sums[c].total - taken, 0)
                 n_lowered += 1
                 if sum_of(postings) <= 1e-9 * taken:  # Only this row had it.
-                    token.id = -1
+                    token.id, view.bag.stamp = -1, 0
         self.write(view, view.bag.tokens, view.bag.size, terms, stride)
         view.table.sums[c].total = total
         for i in range(n_lowered):
