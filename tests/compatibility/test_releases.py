@@ -23,15 +23,15 @@ def stored(release, name):
     return json.loads((release / f"{name}.json").read_text())
 
 
-@pytest.mark.parametrize("name", WRITER["MODELS"])
-def test_snapshots_and_pickles_answer_as_before(release, name):
-    snapshot = streamnb.load(release / f"{name}.snb")
-    pickled = pickle.loads((release / f"{name}.pickle").read_bytes())
-    for model in (snapshot, pickled, streamnb.from_bytes(snapshot.to_bytes())):
-        for x, expected in stored(release, "answers")["models"][name]:
-            assert model.predict_proba_one(x) == pytest.approx(expected, rel=1e-9)
-        model.learn_one(x, "air")
-        assert model.classes_ == [*expected, "air"]
+def test_snapshots_and_pickles_answer_as_before(release):
+    for name, answers in stored(release, "answers")["models"].items():
+        snapshot = streamnb.load(release / f"{name}.snb")
+        pickled = pickle.loads((release / f"{name}.pickle").read_bytes())
+        for model in (snapshot, pickled, streamnb.from_bytes(snapshot.to_bytes())):
+            for x, expected in answers:
+                assert model.predict_proba_one(x) == pytest.approx(expected, rel=1e-9), name
+            model.learn_one(x, "air")
+            assert model.classes_ == [*expected, "air"]
 
 
 @pytest.mark.parametrize("name", ["trained", "delayed"])

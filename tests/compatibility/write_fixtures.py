@@ -19,6 +19,7 @@ import streamnb
 import streamnb.consume
 import streamnb.replay
 import streamnb.replay.parallel
+from streamnb.consume._inner import Store
 from streamnb.replay.cli import main
 
 MODULES = [streamnb, streamnb.consume, streamnb.replay, streamnb.replay.parallel]
@@ -37,7 +38,15 @@ MODELS = {
     "bernoulli": ("BernoulliNB", {}, "note"),
     "multinomial": ("MultinomialNB", {"tokenizer": streamnb.Tokenizer(word_ngrams=(1, 2))}, "note"),
     "complement": ("ComplementNB", {}, "note"),
+    "vector": ("MixedNB", {"kinds": {"place": "vector"}}, ["place", "town"]),
+    "order-free": (
+        "AdaptiveNB",
+        {"kinds": KINDS | {"place": "vector"}, "order": "none"},
+        ["size", "town", "note", "place"],
+    ),
+    "mature": ("AdaptiveNB", {}, ["size", "town", "lot"]),
 }
+ROWS = {"mature": 1200}  # enough for crosses and a stale copy; the others learn 60
 
 
 def synthetic_rows(count, seed):
@@ -92,19 +101,23 @@ def run(line):
     return [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
 
 
+def chosen(x, keys):
+    if not isinstance(keys, list):
+        return x if keys is None else x[keys]
+    x = x | {"place": [x["size"], len(x["note"]), x["size"] % 7], "lot": x["note"][:5]}
+    return {key: x[key] for key in keys}
+
+
 def write_models():
     answers = {}
     for name, (kind, options, keys) in MODELS.items():
         model = getattr(streamnb, kind)(**options)
-        rows = [
-            (x if keys is None else x[keys] if keys == "note" else {k: x[k] for k in keys}, y)
-            for x, y in synthetic_rows(65, 1)
-        ]
-        for x, y in rows[:60]:
+        rows = [(chosen(x, keys), y) for x, y in synthetic_rows(ROWS.get(name, 60) + 5, 1)]
+        for x, y in rows[:-5]:
             model.learn_one(x, y)
         model.save(f"{name}.snb")
         Path(f"{name}.pickle").write_bytes(pickle.dumps(model))
-        answers[name] = [[x, model.predict_proba_one(x)] for x, _ in rows[60:]]
+        answers[name] = [[x, model.predict_proba_one(x)] for x, _ in rows[-5:]]
     return answers
 
 
@@ -131,6 +144,12 @@ def write_consumer():
             [*command, "--text", "note"], stdin=events_file, check=True, capture_output=True
         )
     os.remove("events.jsonl")
+    # Only a prediction is left in the journal, so a later release may learn differently.
+    store = Store(Path("consumer"), streamnb.consume.Handler.restore("consumer"))
+    store.commit(store.handler.position)
+    store.apply(b'{"x": {"size": 20}}')
+    store.commit(store.handler.position)
+    store.close()
     handler = streamnb.consume.Handler.restore("consumer")
     probe = {"id": "new", "x": rows[0][1][0]}
     return {
