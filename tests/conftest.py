@@ -21,6 +21,7 @@ def data():
 @pytest.fixture(scope="session")
 def minilm():
     """The name of a real sentence encoder that is on this machine."""
+    pytest.importorskip("huggingface_hub")
     from streamnb._encoding import files
 
     name, origin = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
