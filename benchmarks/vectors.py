@@ -98,11 +98,11 @@ def cost() -> None:
 
 
 def throughput() -> None:
-    encode, stream = encoder(), read("banking77", dict, EARLY)
+    encode, stream = encoder(), read("banking77", dict, 768)
     texts, new = [x["text"] for x, _ in stream], partial(AdaptiveNB, kinds=TEXT, encoder=encode)
     heading("Events a second", "With the encoder", "The encoder alone", "Share")
     for title, whole, alone in [
-        ("In batches, as `replay`", lambda: prequential(stream, new()), lambda: encode(texts)),
+        ("In batches, by `prequential`", lambda: prequential(stream, new()), lambda: encode(texts)),
         (
             "One at a time",
             lambda: test_then_train(new(), stream),

@@ -89,7 +89,10 @@ class Contender:
         answers: list[list[Answer]] = []
         refused: dict[int, Exception] = {}
         truths = [labels.values[code] for code in batch.codes.tolist()]
-        for position, (row, label) in enumerate(zip(self._rows(batch), truths, strict=True)):
+        rows = self._rows(batch)
+        if isinstance(self.model, Classifier):
+            Inner(self.model).expect(rows)
+        for position, (row, label) in enumerate(zip(rows, truths, strict=True)):
             if plan:
                 self.learn_late(plan.due[position])
             try:

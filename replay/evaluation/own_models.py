@@ -80,9 +80,7 @@ class OwnModel(Contender):
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def _rows(self, batch: Batch) -> list[Any]:
-        rows = rows_of(*self.inputs(batch.names or [], batch.columns))
-        Inner(self.model).expect(rows)
-        return rows
+        return rows_of(*self.inputs(batch.names or [], batch.columns))
 
     def _answers(self, row: Any) -> list[Answer]:
         if not self.alphas:

@@ -198,6 +198,14 @@ def test_a_text_is_encoded_once_and_in_a_batch(tickets):
     assert list(map(len, encoder.calls)) == [200, 50] + [1] * 50
 
 
+@pytest.mark.parametrize("delay", [None, 20])
+def test_prequential_encodes_in_batches_too(delay, tickets):
+    model = AdaptiveNB(kinds=KINDS, encoder=Letters())
+    prequential([({"body": text}, label) for text, label in tickets], model, delay=delay)
+    sizes = list(map(len, model.encoder.calls))
+    assert sum(sizes) == 300 and len(sizes) <= 2
+
+
 def test_a_rehearsal_needs_no_encoder(tickets):
     encoder = Letters()
     model = trained(tickets, encoder, order="time")
