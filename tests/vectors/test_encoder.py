@@ -297,8 +297,8 @@ def test_the_reservoir_keeps_long_vectors_within_its_budget():
     X = np.random.default_rng(0).normal(size=(3000, 700))
     model = AdaptiveNB(kinds={"v": "vector"}, order="time")
     model.learn_many([{"v": x} for x in X], np.arange(3000) % 2)
-    slots = _ENVELOPE.open(model.to_bytes())[1]["state"]["extra"]["rehearsal"]["reservoir"]["slots"]
-    assert 4e6 < sum(len(slot[1][0]) for slot in slots if slot) <= 8e6
+    kept = _ENVELOPE.open(model.to_bytes())[1]["state"]["extra"]["rehearsal"]["reservoir"]["kept"]
+    assert 4e6 < sum(len(vector) for [vector] in kept) <= 8e6
 
 
 def test_an_encoder_without_a_text_is_told():
