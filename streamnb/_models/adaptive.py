@@ -23,7 +23,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     """Naive Bayes that learns how far to trust each piece of evidence, and how fast to forget.
 
     It takes the rows that `MixedNB` takes, needs no tuning, and gives calibrated probabilities.
-    The rows may come in any order. If labels arrive late, set `label_delay` to about how many
+    The rows may be sorted by class. If labels arrive late, set `label_delay` to about how many
     rows late. With `encoder="Xenova/all-MiniLM-L6-v2"`, each text is also read as a sentence
     embedding, which needs far fewer labels than words do.
 

@@ -5,6 +5,7 @@ import math
 import random
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,7 +38,24 @@ def with_burst(rows, label, size):
     return [row for row in rows if not any(row is each for each in late)] + late
 
 
+def displaced(rows, count):
+    rng = random.Random(0)
+    for _ in range(count):
+        rows.insert(rng.randrange(len(rows)), rows.pop(rng.randrange(len(rows))))
+    return rows
+
+
+def with_backlog(rows):
+    """A burst in which every twentieth row is of any class."""
+    rows = with_burst(rows, "b", 150)
+    for place in range(-140, 0, 20):
+        rows.insert(place, rows.pop(0))
+    return rows
+
+
 ORDERS = {
+    "nearly sorted": lambda rows: displaced(sorted(rows, key=LABEL), 30),
+    "last backlog": with_backlog,
     "sorted": lambda rows: sorted(rows, key=LABEL),
     "sorted twice": lambda rows: sorted(rows[::2], key=LABEL) + sorted(rows[1::2], key=LABEL),
     "last burst": lambda rows: with_burst(rows, "b", 150),
@@ -63,6 +81,7 @@ def floors(trained, mixed_stream):
 def test_an_awkward_order_costs_little(trained, floors, order):
     known, check = floors
     model = trained(ORDERS[order](known))
+    assert model._answers_by == "order-free"
     check(model)
     check(model.frozen())
 
@@ -175,3 +194,22 @@ def test_a_restart_or_a_frozen_copy_changes_nothing(trained, mixed_stream, order
         restarted = learned(copy.deepcopy(restarted), rows[start : start + 130])
     for x, _ in rows[::40]:
         assert restarted.predict_proba_one(x) == unbroken.predict_proba_one(x)
+
+
+def test_a_model_of_format_1_withstands_a_burst(mixed_stream):
+    model, asked = streamnb.load(Path(__file__).with_name("format-1.snb")), mixed_stream(500, 1)
+    before = held_out(model, asked)[0]
+    assert model._answers_by == model.frozen()._answers_by == "live"
+    learned(model, [row for row in mixed_stream(600, 2) if row[1] == "b"])
+    assert model._answers_by == "order-free"
+    assert held_out(model, asked)[0] > before - 0.08
+
+
+def test_a_short_burst_is_not_answered_by_untrained_weights():
+    rng = random.Random(0)
+    rows = [{f"x{i}": rng.choice("abcd") for i in range(8)} for _ in range(3000)]
+    rows = [(x, (x["x0"] < x["x1"]) + 2 * (x["x2"] == x["x3"])) for x in rows]
+    model = learned(AdaptiveNB(), rows[:2000])
+    for row in [row for row in rows[2000:2800] if row[1] == 1][:50]:
+        assert held_out(learned(model, [row]), rows[2800:])[0] > 0.95
+    assert model._answers_by == "order-free"

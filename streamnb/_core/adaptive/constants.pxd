@@ -81,6 +81,10 @@ cdef extern from *:
     const double BURST_SURPRISE "18.0"  # nats; a run this unlikely when shuffled is a burst
     const double PRECEDENT "3.0"  # in an ordered one, plus this many times the record
     const double HABIT "8.0"  # such runs, after which an ordered stream has no bursts
+    const double STRAYS "0.15"  # the share of a burst's rows that are taken to be of any class
+    const double PATIENCE_EARNED "0.25"  # strays that a run survives, for each row of its class
+    const double MOST_PATIENCE "4.0"  # strays in a row
+    const double AMPLE_EVIDENCE "750.0"  # nats, with which a run allows no strays
     const double RECOVERY "2.0"  # rows of doubt for each row of a burst
     const double LONGEST_RECOVERY "1500.0"  # rows
 
@@ -99,6 +103,7 @@ cdef extern from *:
     const double RESERVOIR_BYTES "8e6"  # roughly, at most
     const double REHEARSALS "3.0"  # owed for each row that enters the reservoir
     const double MOST_OWED "3.0"  # rehearsals for each row in it
-    const double REHEARSALS_PER_ROW "32.0"  # the most that learning one row waits for
+    const double REHEARSALS_PER_ROW "128.0"  # the most that learning one row waits for
+    const double FIRST_REHEARSALS "2048.0"  # until which the live ensemble answers in a burst
     const double FEW_ROWS "200.0"  # in the reservoir, at which a rehearsal counts half
     const double TURNOVER "0.25"  # of the reservoir, after which its bins are laid out anew

@@ -79,7 +79,7 @@ cdef class Ensemble:
         if row.rows != self.row_size:
             self.row_size, self.share = row.rows, (<double>max(row.rows, 1)) ** -DILUTION
         self.locate(row)
-        (self if self.live is None else self.live).setting.wary = self.role == ORDER_FREE
+        (self.live or self).setting.for_order_free = self.role == ORDER_FREE
         if self.role in (LAGGING, STEADY):
             self.live.locate(row)
         for i in range(-n_row, row.rows):
@@ -97,7 +97,7 @@ cdef class Ensemble:
             committee.write_terms(value_in(row, i) if i >= 0 else 0)
         for i in range(-n_row, row.rows):  # A vector load would wait for terms just stored.
             committee = _committee(self, row, i)
-            committee.weights.family.settle(committee.block, committee.width, n_classes,
+            committee.weights.family.finish(committee.block, committee.width, n_classes,
                                             self.share if committee.diluted else 1)
             committee.weights.add_scores(committee.block, committee.width, self.sums.values)
         return 0

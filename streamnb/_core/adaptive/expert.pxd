@@ -37,7 +37,7 @@ cdef class Setting:
     cdef Py_ssize_t point_size
     cdef double weights[3]  # by memory, its stored weight, while it is learned or unlearned
     cdef bint weighed       # then also: whether its terms were the last to be written
-    cdef bint wary          # whether it is the order-free ensemble that asks
+    cdef bint for_order_free  # whether it is the order-free ensemble that asks
     cdef Py_ssize_t slot    # its place in the reservoir; -1 if it comes from the stream
     cdef int32_t left_out   # its class, if it was learned and must be scored as if not; else -1
     cdef double left_out_weight

@@ -35,7 +35,7 @@ cdef class Family:
     cdef Grid shared          # one row, as in `Weights`
     cdef Py_ssize_t trained   # the width that has a gradient
 
-    cdef void settle(self, double* block, Py_ssize_t width, Py_ssize_t n_classes,
+    cdef void finish(self, double* block, Py_ssize_t width, Py_ssize_t n_classes,
                      double scale) noexcept
     cdef void step(self) noexcept
     cdef int mute(self, tuple beginnings) except -1

@@ -33,12 +33,12 @@ cdef class Family:
             (self.forms.row(POWER)[t], self.forms.row(GAIN)[t], self.forms.row(CENTRED)[t],
              self.shared.values[_column(t)]) = term[1:]
 
-    cdef void settle(self, double* block, Py_ssize_t width, Py_ssize_t n_classes,
+    cdef void finish(self, double* block, Py_ssize_t width, Py_ssize_t n_classes,
                      double scale) noexcept:
         """Turn what was written into terms: take logs, clip, centre, and apply the gains."""
         cdef Py_ssize_t t
         for t in range(0, width, 8):
-            _settle(block + t, width, n_classes, self.forms.values + t, self.width, scale)
+            _finish(block + t, width, n_classes, self.forms.values + t, self.width, scale)
 
     cdef void step(self) noexcept:
         cdef Py_ssize_t t
@@ -137,7 +137,7 @@ cdef class Weights:
 # These take one chunk. They copy their operands to local arrays, so that the compiler knows that
 # none overlap.
 
-cdef vectorised _settle(double* block, Py_ssize_t stride, Py_ssize_t n_classes,
+cdef vectorised _finish(double* block, Py_ssize_t stride, Py_ssize_t n_classes,
                         const double* forms, Py_ssize_t forms_stride, double scale) noexcept:
     cdef double[CHUNK] powers, best, mean, factors
     cdef double term, logged, clip = CLIP

@@ -10,8 +10,8 @@ from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..support.values cimport require
 from .committee cimport LIVE
-from .constants cimport (FEWEST_KEPT, FLOOD_SURPRISE, HEAVIEST_STEP, LONGEST_DELAY,
-                         REHEARSALS_PER_ROW)
+from .constants cimport (FEWEST_KEPT, FIRST_REHEARSALS, FLOOD_SURPRISE, HEAVIEST_STEP,
+                         LONGEST_DELAY, REHEARSALS_PER_ROW)
 from .ensemble cimport Ensemble
 from .expert cimport FAST, RECENT, Setting
 from .grid cimport Grid
@@ -114,20 +114,29 @@ cdef class AdaptiveEngine(Engine):
         return ("live", "lagging", "steady", "order-free")[self.answering().role]
 
     cdef Ensemble answering(self):
-        if self.ordering == NONE or not (self.unsampled or self.takes_order_as_time()):
+        if self.needs_order_free():
+            # A burst can begin while all rehearsals are still owed, and is short at first.
+            if (self.ordering == AUTO and self.label_order.has_turned() and self.rehearsal.owed >= 1
+                    and self.rehearsal.turn < FIRST_REHEARSALS and not self.unsampled):
+                return self.live
             return self.rehearsal.ensemble
-        if self.settled and self.horizon.drifted:
-            return self.horizon.steady
-        return self.rehearsal.ensemble if self.settled and not self.unsampled else self.live
+        return self.horizon.steady if self.settled and self.horizon.drifted else self.live
+
+    cdef bint needs_order_free(self) noexcept:
+        return not self.takes_order_as_time() or (
+            self.settled and not (self.horizon.drifted or self.unsampled))
 
     cdef inline bint takes_order_as_time(self) noexcept:
         return self.ordering == TIME or self.ordering == AUTO and self.label_order.is_trusted()
 
     cdef int prepare(self, double most_rehearsals) except -1:
-        """After any change that can decide which ensemble answers."""
+        """After any change that can decide which ensemble answers.
+
+        Without a fair sample, the order-free one has only the lasting statistics.
+        """
         self.align()
         self.weighed = None
-        if self.answering() is self.rehearsal.ensemble:
+        if self.needs_order_free() and not self.unsampled:
             return self.rehearsal.prepare(most_rehearsals)
         return self.rehearsal.restart(False) if self.rehearsal.active else 0
 
@@ -363,6 +372,8 @@ cdef class AdaptiveEngine(Engine):
             self.horizon.load({**state["horizon"]})
             self.label_order.load({**state["label_order"]})
             self.rehearsal.load({**state["rehearsal"]})
-        if self.answering() is self.rehearsal.ensemble and not self.rehearsal.active:
+        else:
+            self.label_order.assume_shuffled(self.classes.weights, self.context.clock.scale)
+        if self.needs_order_free() and not self.rehearsal.active:
             self.prepare(0)
         return 0

@@ -103,8 +103,8 @@ cdef class Rehearsal:
         try:
             self.ensemble.weigh(example.row)
             if train:
-                return self.ensemble.train(example.row, example.c, _importance(
-                    self, example.c, weight) * _soundness(self.reservoir, example.c), self.turn)
+                weight = _importance(self, example.c, weight) * _discount(self.reservoir, example.c)
+                return self.ensemble.train(example.row, example.c, weight, self.turn)
             self.shift_prior(self.ensemble.sums.values)
             return log_loss(self.ensemble.sums, example.c)
         finally:
@@ -168,7 +168,7 @@ cdef tuple _kept(Rehearsal rehearsal):
     return ()
 
 
-cdef double _soundness(Reservoir reservoir, int32_t c) except -1:
+cdef double _discount(Reservoir reservoir, int32_t c) except -1:
     """Among few rows, leaving one out makes its own class look worse than any other."""
     return (1 - 1.0 / len(<list>reservoir.heaps[c])) * reservoir.count / (
         reservoir.count + FEW_ROWS)

@@ -41,7 +41,7 @@ cdef class Tokens(Expert):
                 self.write(view, view.bag.tokens, view.bag.size, terms, stride)
             else:
                 self.write_without_row(view, terms, stride)
-            if i == PIECES and self.setting.wary:
+            if i == PIECES and self.setting.for_order_free:
                 _discount_chance(view, terms, stride, self.setting.n_classes)
             terms += PER_VIEW
         return 0
@@ -114,7 +114,7 @@ cdef class Tokens(Expert):
                     block = Scores(n * stride)
                     self.write(view, &view.bag.tokens[j], 1, block.values + first + PER_VIEW * i,
                                stride)
-                    weights.family.settle(block.values, stride, n, 1)
+                    weights.family.finish(block.values, stride, n, 1)
                     parts.append((self.feature.name, key_value(view.bag.tokens[j].key),
                                   weights.scores_of(block.values, stride, 0, stride)))
         return parts
