@@ -25,6 +25,7 @@ from common import (
     hits,
     is_present,
     kinds_of,
+    one_hot,
     percent,
     report,
     typed,
@@ -45,10 +46,6 @@ def word_counts(row: dict[str, Any]) -> dict[str, int]:
     return dict(Counter(re.findall(r"\w\w+", text.lower())))
 
 
-def one_hot(row: dict[str, Any]) -> dict[str, float]:
-    return dict((f"{k}={v}", 1.0) if isinstance(v, str) else (k, v) for k, v in row.items())
-
-
 def river_models(stream: Stream) -> Iterator[tuple[str, Any, Stream]]:
     """Each model, and the rows as it takes them. Where there is text, that is all they get."""
     if kinds_of(stream):
@@ -56,7 +53,7 @@ def river_models(stream: Stream) -> Iterator[tuple[str, Any, Stream]]:
         yield "naive Bayes", naive_bayes.MultinomialNB(), bags
         yield "softmax", softmax(), bags
         return
-    encoded = [(one_hot(x), y) for x, y in stream]
+    encoded = one_hot(stream)
     yield "forest", forest.ARFClassifier(seed=42), encoded
     numeric = {k for x, _ in stream for k, v in x.items() if not isinstance(v, str)}
     scaled = compose.Select(*numeric) | preprocessing.StandardScaler()

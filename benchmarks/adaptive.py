@@ -19,6 +19,7 @@ from common import (
     Stream,
     heading,
     kinds_of,
+    one_hot,
     per_event,
     read,
     report,
@@ -90,14 +91,6 @@ def rows_of(name: str) -> Stream:
     if name == BAG:  # every word a feature of its own, as river's BagOfWords gives them
         return read("sms", words)
     return typed(name)
-
-
-def one_hot(stream: Stream) -> Stream:
-    """The forest takes only numbers."""
-    return [
-        (dict((f"{k}={v}", 1.0) if isinstance(v, str) else (k, v) for k, v in x.items()), y)
-        for x, y in stream
-    ]
 
 
 def new_forest() -> Any:

@@ -66,6 +66,14 @@ def kinds_of(stream: Stream) -> dict[str, str]:
     return {column: kind for column, kind in KINDS.items() if any(column in x for x, _ in stream)}
 
 
+def one_hot(stream: Stream) -> Stream:
+    """Most of river's models take only numbers."""
+    return [
+        (dict((f"{k}={v}", 1.0) if isinstance(v, str) else (k, v) for k, v in x.items()), y)
+        for x, y in stream
+    ]
+
+
 def numbers(row: dict[str, str]) -> dict[str, float]:
     return {name: float(cell) for name, cell in row.items()}
 

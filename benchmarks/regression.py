@@ -15,23 +15,31 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from common import categories, heading, numbers, read, report, stream_path, test_then_train, words
+from common import (
+    TABLES,
+    categories,
+    heading,
+    kinds_of,
+    numbers,
+    read,
+    report,
+    stream_path,
+    test_then_train,
+    typed,
+    words,
+)
 
 import streamnb
 from replay import REPLAY, repeat_rows
 
-
-def typed(row: dict[str, str]) -> dict[str, object]:
-    return {name: int(cell) if cell.isdigit() else cell for name, cell in row.items() if cell}
-
-
 EVENTS = [
     ("GaussianNB", "electricity", numbers),
     ("CategoricalNB", "adult", categories),
-    ("MixedNB", "adult", typed),
+    ("MixedNB", "adult", None),
     ("MultinomialNB", "sms", words),
     ("BernoulliNB", "sms", words),
     ("ComplementNB", "sms", words),
+    *(("AdaptiveNB", name, None) for name in (*TABLES, "sms", "banking77")),
 ]
 REPLAYS = [
     ("gaussian", "electricity", 200_000),
@@ -43,9 +51,11 @@ REPLAYS = [
 
 def work() -> None:
     """For each number read, print the seconds that one of EVENTS takes."""
-    streams = [read(data, convert, 5000) for _, data, convert in EVENTS]
+    streams = [read(data, convert, 5000) if convert else typed(data) for _, data, convert in EVENTS]
     for case in map(int, sys.stdin):
-        model, began = getattr(streamnb, EVENTS[case][0])(), time.process_time()
+        name, _, convert = EVENTS[case]
+        model = getattr(streamnb, name)(**{} if convert else {"kinds": kinds_of(streams[case])})
+        began = time.process_time()
         test_then_train(model, streams[case])
         print((time.process_time() - began) / len(streams[case]), flush=True)
 
@@ -77,9 +87,9 @@ def main() -> None:
     start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     ours, theirs = (start([python, __file__, "--work"]) for python in pythons)
     with ours, theirs:
-        for case, (name, data, _) in enumerate(EVENTS):
+        for case, (name, data, convert) in enumerate(EVENTS):
             works = [partial(event_seconds, worker, case) for worker in (ours, theirs)]
-            compare(f"`{name}`, {data}, an event", works, 60, "µs")
+            compare(f"`{name}`, {data}, an event", works, 60 if convert else 5, "µs")
     with tempfile.TemporaryDirectory() as folder:
         for model, data, rows in REPLAYS:
             path = repeat_rows(stream_path(data), rows, Path(folder, "rows.csv"))
