@@ -70,15 +70,15 @@ class ModelChoice:
         except (TypeError, ValueError) as error:
             raise click.UsageError(str(error)) from error
 
-    def check(self, *names: str) -> None:
+    def check(self, *names: str, reason: str = "") -> None:
         """Refuse an option that none of these models takes."""
 
         for option in self.options:
             if not any(option in _parameters(name) for name in names):
                 takers = ", ".join(name for name in MODELS if option in _parameters(name))
                 raise click.UsageError(
-                    f"{_flag(option)} means nothing for --model {' or '.join(sorted(names))}; "
-                    f"it applies to: {takers}"
+                    f"{_flag(option)} means nothing for --model {' or '.join(sorted(names))}"
+                    f"{reason}; it applies to: {takers}"
                 )
 
     def check_columns(self, kinds: Mapping[str, str]) -> None:

@@ -44,8 +44,9 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         Inner(loaded).report_slips(warn)
         models.apply_to_loaded(loaded)
     elif not settings.events:
+        reason = " (the default on workers)" if parallel and not models.given else ""
         models = replace(models, given=models.given or ("mixed",) * parallel)
-        models.check(*models.names)
+        models.check(*models.names, reason=reason)
     check_positive(loaded, settings.positive, settings.threshold, settings.goal)
     rivals = rival_models(settings.rival)
     with open_table(

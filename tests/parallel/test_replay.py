@@ -61,3 +61,8 @@ def test_what_cannot_be_exact_is_refused(tickets, flag):
     done = run(tickets, "--workers=2", flag)
     assert done.exit_code == 2
     assert "mixed, gaussian" in done.stderr
+
+
+def test_a_refusal_says_where_the_model_came_from(tickets):
+    done = run(tickets, "--workers=2", "--order=none")
+    assert "--model mixed (the default on workers)" in done.stderr
