@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,16 @@ import pytest
 DOWNLOADS = bool(os.environ.get("STREAMNB_DOWNLOAD"))
 if not DOWNLOADS:
     os.environ["HF_HUB_OFFLINE"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_children():
+    """Under nohup or in a background job, the commands that tests start would ignore these."""
+    for number in (signal.SIGINT, signal.SIGHUP) if os.name == "posix" else ():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(
+                number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+            )
 
 
 @pytest.fixture(scope="session")
