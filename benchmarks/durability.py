@@ -181,7 +181,7 @@ def cost(arguments: argparse.Namespace) -> None:
     figures = ["Longest gap", "In checkpoints", "Peak memory", "Restart"]
     heading("Model", "State", *figures, "Snapshots' share of CPU", "Events/s")
     for name in arguments.model or ["adaptive"]:
-        count = arguments.events or (100_000 if name == "adaptive" else 600_000)
+        count = arguments.events or (200_000 if name == "adaptive" else 600_000)
         with tempfile.TemporaryDirectory() as folder:
             report(f"`{name}`", *cost_of(name, Path(folder), arguments.tokens, count))
     report("Goal", "", "100 ms", "5%", "1.5", "10 s", "", "")
