@@ -66,6 +66,7 @@ cdef extern from *:
     const double NOTABLE_ERROR "0.01"  # a search leaves out rows predicted better than this
     const double SEARCH_GROWTH "0.1"  # by this share the gap between searches grows
     const double LONGEST_SEARCH_GAP "2048.0"  # rows
+    const double REHEARSED_SEARCH_GAP "256.0"  # likewise, since a sorted file's classes come late
     const double SIGNIFICANCE "1.9"  # standard deviations by which a cross must explain errors
     const double RESIDUAL_PRIOR "0.3"  # squared error imagined in each cell of a candidate
     const double CROSS_WEIGHT "0.15"  # that a new cross starts with
@@ -89,7 +90,7 @@ cdef extern from *:
     const double LONGEST_RECOVERY "1500.0"  # rows
 
     # Drift
-    const double HORIZON "1024.0"  # rows, after which the stale copy is renewed
+    const double HORIZON "512.0"  # rows, after which the stale copy is renewed
     const double USES_PER_COPY "128.0"  # of the average feature, which must pass too
     const double PROBE_GAP "8.0"  # rows, on average, until PROBES_KEPT probes have been made
     const double LONGEST_PROBE_GAP "32.0"  # to which it then grows

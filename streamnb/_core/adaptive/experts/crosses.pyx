@@ -5,8 +5,8 @@ from libc.string cimport memcpy, memset
 
 from ...support.values cimport require
 from ..constants cimport (CROSS_CELLS, CROSS_PRIOR, CROSS_WEIGHT, CROSS_WINDOW, LEAST_CROSS_WEIGHT,
-                          LONGEST_SEARCH_GAP, MAX_ARITY, MAX_AXES, MAX_CROSSES, RESERVOIR_ROWS,
-                          SEARCH_GROWTH)
+                          LONGEST_SEARCH_GAP, MAX_ARITY, MAX_AXES, MAX_CROSSES,
+                          REHEARSED_SEARCH_GAP, RESERVOIR_ROWS, SEARCH_GROWTH)
 from ..expert cimport LASTING, Coordinate, Expert, Translation
 from ..fingerprint cimport fingerprint_of_bits, stir
 from ..grid cimport Grid
@@ -146,7 +146,8 @@ cdef class Crosses(Expert):
             self.lay_out()
             self.count_window(t)
             self.weights.reset(self.first + t, CROSS_WEIGHT)
-        self.gap = min(self.gap * (1 + SEARCH_GROWTH), LONGEST_SEARCH_GAP)
+        self.gap = min(self.gap * (1 + SEARCH_GROWTH),
+                       LONGEST_SEARCH_GAP if self.setting.slot < 0 else REHEARSED_SEARCH_GAP)
         self.due = self.trained + self.gap
         self.searches += 1
         return 0
