@@ -32,7 +32,7 @@ cdef class Committee:
     cdef tuple explain(self, dict row, Py_ssize_t n_classes)
     cdef int learn(self, double x, int32_t c) except -1
     cdef int cover(self, Py_ssize_t n_classes) except -1
-    cdef dict dump(self)
+    cdef dict dump(self, dict names)
     cdef int load(self, dict state, Py_ssize_t n_features) except -1
 
 

@@ -93,8 +93,8 @@ cdef class Committee:
             (<Expert>expert).cover(n_classes)
         return self.weights.grid.set_rows(1 + n_classes)
 
-    cdef dict dump(self):
-        states = {name: (<Expert>expert).dump() for name, expert in self.own.items()}
+    cdef dict dump(self, dict names):
+        states = {name: (<Expert>self.own[name]).dump() for name in names}
         return {name: state for name, state in states.items() if state is not None}
 
     cdef int load(self, dict state, Py_ssize_t n_features) except -1:

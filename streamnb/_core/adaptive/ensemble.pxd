@@ -38,6 +38,7 @@ cdef class Ensemble:
     cdef int drop_class(self, int32_t c) except -1
     cdef int drop_feature(self, Py_ssize_t place) except -1
     cdef int merge(self, Ensemble other, Grid places, const int32_t* classes) except -1
+    cdef dict dump_statistics(self, Ensemble reader)
     cdef dict dump(self)
     cdef int load(self, dict state) except -1
 

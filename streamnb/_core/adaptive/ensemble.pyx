@@ -267,15 +267,22 @@ cdef class Ensemble:
                 (<Family>family).merge(other.families[name])
         return 0
 
-    cdef dict dump(self):
-        cdef Committee committee
-        cdef dict state = {
+    cdef dict dump_statistics(self, Ensemble reader):
+        """Of the experts that `reader`, which has the same committees, keeps for itself."""
+        cdef Committee ours, theirs
+        return {
             "rows": self.clocks[FAST].rows,
             "epochs": [self.clocks[memory].epoch for memory in range(MEMORIES)],
             "totals": self.setting.totals.dump(),
-            "on_row": {committee.family: committee.dump() for committee in self.on_row},
-            "on_features": [committee.dump() for committee in self.on_features],
+            "on_row": {ours.family: ours.dump(theirs.own)
+                       for ours, theirs in zip(self.on_row, reader.on_row)},
+            "on_features": [ours.dump(theirs.own)
+                            for ours, theirs in zip(self.on_features, reader.on_features)],
         }
+
+    cdef dict dump(self):
+        cdef Committee committee
+        cdef dict state = self.dump_statistics(self)
         state["families"] = {
             name: {"terms": list((<Family>family).names),
                    "shared": (<Family>family).shared.dump(),

@@ -101,9 +101,10 @@ cdef class Grid:
 
     cdef int require_within(self, double low, double high) except -1:
         cdef Py_ssize_t i
+        cdef bint within = True
         for i in range(self.rows * self.width):
-            require(low <= self.values[i] <= high, "a stored number is out of range")
-        return 0
+            within &= low <= self.values[i] <= high
+        return require(within, "a stored number is out of range")
 
 
 cdef int _reserve(Grid grid, Py_ssize_t size) except -1:

@@ -2,7 +2,7 @@
 cimport cython
 
 from ..support.values cimport require
-from .committee cimport LAGGING, Committee
+from .committee cimport LAGGING
 from .expert cimport LASTING
 from .sources cimport stored_row
 
@@ -38,11 +38,5 @@ cdef class Lag:
 cdef Ensemble lagging_copy(Ensemble live, dict state):
     """As it was stored or, without a state, as the live ensemble is now."""
     cdef Ensemble copy = Ensemble(LAGGING, live, live.clocks[LASTING].half_life)
-    if state is None:
-        state = live.dump()
-        for committee, experts in zip(copy.on_row + copy.on_features,
-                                      [*state["on_row"].values(), *state["on_features"]]):
-            for name in experts.keys() - (<Committee>committee).own.keys():
-                del experts[name]
-    copy.load(state)
+    copy.load(live.dump_statistics(copy) if state is None else state)
     return copy

@@ -11,7 +11,7 @@ from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..support.values cimport require
 from .committee cimport LIVE
 from .constants cimport (FEWEST_KEPT, FIRST_REHEARSALS, FLOOD_SURPRISE, HEAVIEST_STEP,
-                         LONGEST_DELAY, REHEARSALS_PER_ROW)
+                         LONGEST_DELAY, MOST_OWED, REHEARSALS_PER_ROW)
 from .ensemble cimport Ensemble
 from .expert cimport FAST, RECENT, Setting
 from .grid cimport Grid
@@ -85,10 +85,13 @@ cdef class AdaptiveEngine(Engine):
 
     def _freeze(self):
         Engine._freeze(self)
-        self._settle()
+        self._settle(False)
 
-    def _settle(self):
+    def _settle(self, bint afresh=True):
+        """With `afresh`, what was rehearsed before all classes had come is rehearsed again."""
         with self.lock:
+            if afresh and not self.label_order.is_trusted():
+                self.rehearsal.owed = MOST_OWED * self.rehearsal.reservoir.count
             self.settled = True
             self.prepare(INFINITY)
             if self.takes_order_as_time() and self.answering() is self.rehearsal.ensemble:
