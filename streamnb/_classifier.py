@@ -21,7 +21,7 @@ from ._schema.schema import Schema
 from ._tokenizer import Tokenizer
 
 
-class Classifier(Reading, base.MiniBatchClassifier):  # type: ignore[misc]
+class Classifier(Reading, base.Classifier):  # type: ignore[misc]
     """The base of every streamnb model."""
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
