@@ -190,7 +190,7 @@ cdef class Reservoir:
             require(len(self.slots) <= line[SLOT] < state["slots"]
                     and 0 <= line[LINES] <= n_features and 0 <= line[CLASS] < len(self.heaps)
                     and 0 < line[WEIGHT] <= 1e31 and 0 <= line[BORN] < 2.0**62
-                    and abs(line[KEY]) < 1e90, "a kept row is malformed")
+                    and line[KEY] > -1e90, "a kept row is malformed")
             start, stop = stop, stop + <Py_ssize_t>line[LINES] * 2 * sizeof(double)
             row = stored_row(state["rows"][start:stop], n_features)
             require(row.rows == line[LINES] and len(kept) in (0, row.rows), "a kept row is cut")

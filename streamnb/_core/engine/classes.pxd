@@ -19,6 +19,7 @@ cdef class Classes:
 
     cdef int32_t find(self, object label) except -2
     cdef int check_new(self, object label, Py_ssize_t others) except -1
+    cdef int check_allowed(self, object label, Py_ssize_t others) except -1
     cdef int32_t add(self, object label) except -1
     cdef int drop(self, int32_t c) except -1
     cdef int set_allowed(self, object labels) except -1

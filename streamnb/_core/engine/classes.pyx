@@ -3,10 +3,10 @@ cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.mem cimport PyMem_Free
 from cpython.object cimport PyObject
-from libc.math cimport isinf, log
+from libc.math cimport INFINITY, log
 
 from ..support.memory cimport close_gap, extended
-from ..support.values cimport is_missing, shown
+from ..support.values cimport is_missing, is_number, shown
 
 
 @cython.final
@@ -33,8 +33,12 @@ cdef class Classes:
 
     cdef int check_new(self, object label, Py_ssize_t others) except -1:
         """Refuse a new label that cannot be added after `others` new ones."""
-        if isinstance(label, float) and isinf(label):
+        if is_number(label) and label in (INFINITY, -INFINITY):
             raise ValueError(f"the label is infinite ({label})")
+        return self.check_allowed(label, others)
+
+    cdef int check_allowed(self, object label, Py_ssize_t others) except -1:
+        """Refuse a new label that the options rule out."""
         if self.allowed is not None and label not in self.allowed:
             raise ValueError(
                 f"the label {shown(label)} is not one of the classes {shown(list(self.allowed))}")

@@ -66,7 +66,7 @@ cdef int _load_classes(Engine engine, object labels, object data) except -1:
     require(type(labels) is list, "the labels are not a list")
     for label in labels:
         require(engine.classes.find(label) < 0, "a label is repeated")
-        engine.classes.check_new(label, 0)
+        engine.classes.check_allowed(label, 0)
         engine.classes.add(label)
     cdef double* weights = stored_weights(data, engine.context.n_classes)
     for c in range(engine.context.n_classes):

@@ -5,9 +5,11 @@ decides when. The factor is a function of what was settled then, so it is never 
 no difference when a prediction first asks for it.
 """
 cimport cython
+from libc.float cimport DBL_MIN
 from libc.math cimport M_PI, fabs, log, sqrt
 from libc.string cimport memcpy
 
+from ..support.double_double cimport flush
 from ..support.values cimport require, stored_length
 
 from ..engine.lock import Lock
@@ -86,8 +88,7 @@ cdef class Covariance:
             self.trace = self.noise = 0
         self.freedom = max(freedom, 1)
         self.variance = self.trace / (self.length * weight) if self.trace and weight else between
-        if self.variance < 1e-290:
-            self.variance = 0
+        self.variance = _usable(self.variance)
         self.factorised, self.factor = False, None
         return 0
 
@@ -110,7 +111,8 @@ cdef class Covariance:
     cdef int rescale(self, double factor) except -1:
         _fold(self)
         self.scatter *= factor
-        self.noise *= factor
+        self.scatter[abs(self.scatter) < DBL_MIN] = 0
+        self.noise = flush(self.noise * factor)
         return 0
 
     cdef int merge(self, Covariance other, double factor) except -1:
@@ -137,14 +139,19 @@ cdef class Covariance:
         self.weights.base[:n] = _stored(state["weights"], n, 1e120)
         self.n_pending, self.trace = n, _trace(self.scatter)
         self.change, self.noise = state["change"], state["noise"]
-        self.variance, self.freedom = state["variance"], state["freedom"]
+        require(state["variance"] >= 0, "a covariance is out of range")
+        self.variance, self.freedom = _usable(state["variance"]), state["freedom"]
         return require(self.trace >= 0 and 0 <= self.change <= 1e300 and 0 <= self.noise <= 1e300
-                       and (self.variance == 0 or 1e-290 <= self.variance <= 1e300)
                        and 1 <= self.freedom <= 1e120, "a covariance is out of range")
 
 
 cdef Py_ssize_t pending_rows(Py_ssize_t length) noexcept:
     return min(length, MOST_PENDING)
+
+
+cdef inline double _usable(double variance) noexcept:
+    """Faded or unlearned classes can leave a scatter over next to no weight."""
+    return min(variance, 1e300) if variance >= 1e-290 else 0
 
 
 cdef object _stored(object data, Py_ssize_t count, double limit):

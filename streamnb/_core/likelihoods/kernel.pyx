@@ -36,7 +36,7 @@ cdef inline double _mean(const Cluster* cluster) noexcept:
 
 
 cdef class Kernel(NumberLikelihood):
-    cdef Cluster* clusters  # sorted by mean; one more than the limit fits for a moment
+    cdef Cluster* clusters  # by mean, to rounding; one more than the limit fits for a moment
     cdef Py_ssize_t n_clusters
     cdef Py_ssize_t n_classes  # that `weights` has room for
     cdef double fitted_scale   # the clock's scale when the widths were set; 0 if out of date
@@ -289,6 +289,4 @@ cdef class Kernel(NumberLikelihood):
             PyMem_Free(stored)
             require(sound_moments(&cluster.moments) and _weight(cluster) > 0,
                     "a mean or variance is out of range")
-            require(self.n_clusters == 1 or _mean(cluster - 1) <= _mean(cluster),
-                    "a density's clusters are out of order")
         return 0

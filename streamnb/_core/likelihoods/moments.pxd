@@ -1,10 +1,13 @@
 # Welford's running mean and variance, with its inverse and Chan's merge.
 # The sums are double-doubles so that unlearning a huge outlier leaves the rest intact.
+from libc.float cimport DBL_MIN
 from libc.math cimport fabs
 from libc.string cimport memset
 
 from ..engine.removal cimport Removal, clearly_above, left_after
-from ..support.double_double cimport DoubleDouble, minus, over, plus, double_double, times
+from ..support.double_double cimport (DoubleDouble, double_double, flush, flushed, is_sound, minus,
+                                      over, plus, times)
+from ..support.values cimport MAX_MEAN
 
 
 cdef struct Moments:
@@ -54,14 +57,18 @@ cdef inline bint remove_value(Moments* m, double x, const Removal* removal) noex
     possible = m.m2.high >= -m.noise - 1e-6 * m2
     if m.m2.high <= min(m.noise, 1e-4 * m2):
         m.m2 = double_double(0, 0)
+    if fabs(m.mean.high) > MAX_MEAN:  # Only values that were never added can push it so far.
+        clear_moments(m)
+        return False
     return possible
 
 
 cdef inline void scale_moments(Moments* m, double factor) noexcept nogil:
-    """Multiply the weight of every value seen."""
+    """Multiply the weight of every value seen, and flush what has decayed to nothing."""
     m.weight = times(m.weight, double_double(factor, 0))
-    m.m2 = times(m.m2, double_double(factor, 0))
-    m.noise *= factor
+    m.mean = flushed(m.mean)
+    m.m2 = flushed(times(m.m2, double_double(factor, 0)))
+    m.noise = flush(m.noise * factor)
 
 
 cdef inline void clear_moments(Moments* m) noexcept nogil:
@@ -134,7 +141,5 @@ cdef inline Moments pooled_roughly(const Moments* groups, Py_ssize_t count) noex
 
 cdef inline bint sound_moments(const Moments* m) noexcept nogil:
     """Whether stored moments are in the range that learning can reach."""
-    return (0 <= m.weight.high <= 1e90 and fabs(m.weight.low) <= 1e-9 * m.weight.high
-            and fabs(m.mean.high) <= 1e120 and fabs(m.mean.low) <= 1e-9 * fabs(m.mean.high)
-            and 0 <= m.m2.high <= 1e295 and fabs(m.m2.low) <= 1e-9 * m.m2.high
-            and 0 <= m.noise <= 1e305)
+    return (is_sound(m.weight, 0, 1e90) and is_sound(m.mean, -MAX_MEAN, MAX_MEAN)
+            and is_sound(m.m2, -DBL_MIN, 1e295) and 0 <= m.noise <= 1e305)

@@ -12,10 +12,11 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcmp, memcpy, memset
 
 from ..engine.removal cimport Removal, clearly_above, left_after
+from ..support.double_double cimport flush
 from ..support.memory cimport close_gap, extended
 from ..support.simd cimport vectorised
-from ..support.values cimport (MAX_NUMBER, array_bytes, check_number, is_missing, require, shown,
-                               stored_length, to_number)
+from ..support.values cimport (MAX_MEAN, MAX_NUMBER, array_bytes, check_number, is_missing, require,
+                               shown, stored_length, to_number)
 from .covariance cimport pending_rows
 from .likelihood cimport Scores
 
@@ -151,7 +152,8 @@ cdef class Vector(Likelihood):
             return 0
         if left_after(removal, self.groups[c].weight, removal.weight):
             _welford(self, c, self.x, -removal.weight)
-            return _refresh(self) if self.covariance.is_due() else 0
+            if _is_within(self.means + c * self.length, self.length, MAX_MEAN):
+                return _refresh(self) if self.covariance.is_due() else 0
         _clear(self, c)
         return _refresh(self)
 
@@ -167,10 +169,12 @@ cdef class Vector(Likelihood):
             return 0
         for c in range(self.n_groups):
             self.groups[c].weight *= factor
-            self.groups[c].m2 *= factor
-            self.groups[c].noise *= factor
+            self.groups[c].m2 = flush(self.groups[c].m2 * factor)
+            self.groups[c].noise = flush(self.groups[c].noise * factor)
             if self.groups[c].weight <= faded:
                 _clear(self, c)
+        for c in range(self.n_groups * self.length):
+            self.means[c] = flush(self.means[c])
         self.covariance.rescale(factor)
         return _refresh(self)
 
@@ -290,11 +294,17 @@ cdef int _hold_spare(Vector self) except -1:
 
 
 cdef int _load_means(object data, double* means) except -1:
-    cdef Py_ssize_t j
     memcpy(means, <const char*><bytes>data, len(data))
-    for j in range(stored_length(data, sizeof(double))):
-        require(fabs(means[j]) <= 1e120, "a mean is out of range")
-    return 0
+    return require(_is_within(means, stored_length(data, sizeof(double)), MAX_MEAN),
+                   "a mean is out of range")
+
+
+cdef bint _is_within(const double* x, Py_ssize_t length, double limit) noexcept:
+    cdef Py_ssize_t j
+    for j in range(length):
+        if not fabs(x[j]) <= limit:
+            return False
+    return True
 
 
 # The statistics.

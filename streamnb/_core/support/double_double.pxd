@@ -1,4 +1,7 @@
 # Double-double arithmetic (Dekker, Knuth): about 32 digits, as the sum of two doubles.
+from libc.float cimport DBL_MIN
+from libc.math cimport fabs
+
 
 cdef struct DoubleDouble:
     double high
@@ -61,3 +64,17 @@ cdef inline DoubleDouble over(DoubleDouble a, DoubleDouble b) noexcept nogil:
     cdef DoubleDouble back = _exact_product(quotient, b.high)
     return double_double(
         quotient, ((a.high - back.high) - back.low + a.low - quotient * b.low) / b.high)
+
+
+cdef inline double flush(double a) noexcept nogil:
+    """Zero for a subnormal, which is slow and may never decay further."""
+    return a if fabs(a) >= DBL_MIN else 0
+
+
+cdef inline DoubleDouble flushed(DoubleDouble a) noexcept nogil:
+    return double_double(flush(a.high), flush(a.low))
+
+
+cdef inline bint is_sound(DoubleDouble a, double least, double most) noexcept nogil:
+    """In range, and with a small `low`. Among subnormals, rounding is as large as the number."""
+    return least <= a.high <= most and fabs(a.low) <= 1e-9 * fabs(a.high) + DBL_MIN

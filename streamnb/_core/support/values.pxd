@@ -4,6 +4,7 @@ from cpython.unicode cimport PyUnicode_CheckExact
 
 cdef extern from *:
     const double MAX_NUMBER "1e100"  # keeps weighted squares finite
+    const double MAX_MEAN "1e120"    # unlearning the wrong values can take a mean past the numbers
     const double MAX_WEIGHT "1e30"   # of a row or a count; with ageing their products stay finite
 
 cdef bint is_missing_scalar(object value) except -1
