@@ -1,27 +1,32 @@
-"""The one way in which a file is replaced."""
+"""The one way in which a file is created or replaced."""
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], mode: str = "b", **text: Any) -> Iterator[IO[Any]]:
+def replacing(
+    path: str | os.PathLike[str], mode: str = "b", *, permissions: int | None = None, **text: Any
+) -> Iterator[IO[Any]]:
     """A new file, binary ("b") or text ("t"), that replaces `path` if the block ends well.
 
     A crash or a full disk leaves either the old file or the new one. Until then the new one grows
-    beside it, as NAME.RANDOM.partial.
+    beside it, as NAME.RANDOM.partial. It has the permissions of the old one, or else those given,
+    or else those of the umask.
     """
     target = Path(os.path.realpath(path))
     partial = target.with_name(f"{target.name}.{os.urandom(6).hex()}.partial")
     try:
-        with open(partial, "x" + mode, **text) as file:
-            if target.is_file():
-                os.chmod(partial, target.stat().st_mode & 0o777)
+        if target.is_file():
+            permissions = target.stat().st_mode & 0o777
+        opener = functools.partial(create, permissions=permissions)
+        with open(partial, "x" + mode, opener=opener, **text) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -34,6 +39,16 @@ def replacing(path: str | os.PathLike[str], mode: str = "b", **text: Any) -> Ite
         if partial.exists():
             partial.unlink()
     sync_directory(target.parent)
+
+
+def create(path: str | os.PathLike[str], flags: int, permissions: int | None) -> int:
+    """Open a file, which is made if need be, and is never open to more than `permissions` say."""
+    if permissions is None or os.path.lexists(path):
+        return os.open(path, flags | os.O_CREAT, 0o666 if permissions is None else permissions)
+    descriptor = os.open(path, flags | os.O_CREAT, permissions)
+    with suppress(OSError):  # This only undoes the umask, and some file systems have no modes.
+        os.chmod(path, permissions)
+    return descriptor
 
 
 def sync_directory(path: Path) -> None:

@@ -157,8 +157,8 @@ def command(
         handler = open_handler(state, load, models, asked, flags)
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
-            stack.enter_context(closing(addresses.open_sink(address, settings)))
-            for address in (output, dead_letters)
+            stack.enter_context(closing(addresses.open_sink(address, settings, private=private)))
+            for address, private in ((output, False), (dead_letters, True))
         )
         if addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
             raise click.UsageError("an output is the source itself, and would be read back")

@@ -34,12 +34,16 @@ class BackgroundWrite:
     """
 
     def __init__(
-        self, path: Path, write: Callable[[IO[bytes]], None], then: Callable[[], None]
+        self,
+        path: Path,
+        permissions: int,
+        write: Callable[[IO[bytes]], None],
+        then: Callable[[], None],
     ) -> None:
         self.cpu_seconds = 0.0
         self.failure: OSError | None = None
         with ExitStack() as stack, warnings.catch_warnings():
-            file = stack.enter_context(replacing(path))
+            file = stack.enter_context(replacing(path, permissions=permissions))
             # Python warns of forks among threads. This child takes none of their locks.
             warnings.simplefilter("ignore", DeprecationWarning)
             self._child = os.fork()

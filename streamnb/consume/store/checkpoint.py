@@ -27,6 +27,7 @@ from ..._atomic import replacing
 from ..._envelope import Envelope, read_next
 from . import journal
 from .background import write_gently
+from .permissions import for_file_in
 
 FILE_NAME = "checkpoint"
 
@@ -57,7 +58,8 @@ def is_checkpoint(path: StrPath) -> bool:
 
 
 def write(path: StrPath, parts: Iterable[Any], segment: str | None = None) -> None:
-    with replacing(locate(path)) as file:
+    target = locate(path)
+    with replacing(target, permissions=for_file_in(target.parent)) as file:
         write_to(file, parts, segment)
 
 

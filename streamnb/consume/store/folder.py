@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from . import history
+from ..._atomic import create
+from . import history, permissions
 from .checkpoint import FILE_NAME
 
 LOCK = "lock"
@@ -19,12 +20,15 @@ def locked(folder: Path, remedy: str = "each needs a state folder of its own") -
     """Create and hold the folder. The system frees the locks however the process ends."""
     import fcntl  # Only consumers need a POSIX system.
 
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(permissions.PRIVATE_FOLDER, parents=True, exist_ok=True)
     with ExitStack() as stack:
         # The folder's own lock survives the deletion of any file in it. The file's is the one that
         # earlier releases take, and the only one that NFS grants.
-        for path, flags in ((folder, os.O_RDONLY), (folder / LOCK, os.O_RDWR | os.O_CREAT)):
-            descriptor = os.open(path, flags, 0o666)
+        for path in (folder, folder / LOCK):
+            if path == folder:
+                descriptor = os.open(path, os.O_RDONLY)
+            else:
+                descriptor = create(path, os.O_RDWR, permissions.for_file_in(folder))
             stack.callback(os.close, descriptor)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

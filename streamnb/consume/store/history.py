@@ -11,6 +11,7 @@ from ... import _snapshot
 from ..._atomic import replacing, sync_directory
 from ..._classifier import Classifier
 from .background import write_gently
+from .permissions import for_folder_in
 
 FOLDER = "models"
 
@@ -23,6 +24,10 @@ class History:
 
     def path(self, version: int) -> Path:
         return self._folder / f"{version}.snb"
+
+    def permissions(self) -> int:
+        """A new version's: whoever may open the folder may read it."""
+        return self._folder.stat().st_mode & 0o666
 
     def numbers(self) -> list[int]:
         return [number for number in self._named("json") if self.path(number).exists()]
@@ -46,18 +51,23 @@ class History:
 
     def reserve(self, *taken: int) -> int:
         """The number of the next version, whose folder then exists."""
-        self._folder.mkdir(exist_ok=True)
+        if not self._folder.exists():
+            mode = for_folder_in(self._folder.parent)
+            self._folder.mkdir(mode)
+            with suppress(OSError):  # This only undoes the umask.
+                self._folder.chmod(mode)
         sync_directory(self._folder.parent)
         return max(0, *taken, *self._named("json")) + 1
 
     def add(self, version: int, model: Classifier, facts: dict[str, Any]) -> None:
-        with replacing(self.path(version)) as file:
+        with replacing(self.path(version), permissions=self.permissions()) as file:
             write_gently(file, _snapshot.pieces(model, model._name))
         self.describe(version, facts)
 
     def describe(self, version: int, facts: dict[str, Any]) -> None:
         """Complete a version whose model is written."""
-        with replacing(self.path(version).with_suffix(".json")) as file:
+        path = self.path(version).with_suffix(".json")
+        with replacing(path, permissions=self.permissions()) as file:
             file.write(json.dumps(facts).encode())
 
     def prune(self, keep: int, *spared: int) -> None:

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from ..._atomic import sync_directory
+from ..._atomic import create, sync_directory
 from ..._envelope import pack, unpack
+from .permissions import for_file_in
 
 _NAME = re.compile(r"journal\.[0-9a-f]{12}\.[0-9]+")
 _MAGIC = b"SNBJ"
@@ -44,7 +45,7 @@ class Segment:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        self._descriptor = create(path, os.O_WRONLY | os.O_EXCL, for_file_in(path.parent))
         sync_directory(path.parent)
 
     def append(self, record: Any) -> None:

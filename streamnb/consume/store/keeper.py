@@ -63,6 +63,7 @@ class Keeper:
             with handler._lock:
                 writing = BackgroundWrite(
                     self._history.path(number),
+                    self._history.permissions(),
                     lambda file: write_gently(file, handler._spent_model()),
                     describe,
                 )

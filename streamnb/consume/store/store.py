@@ -14,6 +14,7 @@ from ..handler.handler import Entry, Handler
 from . import checkpoint, journal
 from .background import BackgroundWrite, release_freed_memory
 from .keeper import Keeper
+from .permissions import for_file_in
 
 # A snapshot is due when the journal would take this long to replay, which bounds a restart...
 REPLAY_SECONDS = 4.0
@@ -187,7 +188,9 @@ class Store:
         try:
             with self.handler._lock:
                 path = checkpoint.locate(self.folder)
-                self._snapshot = BackgroundWrite(path, write, partial(_delete, covered))
+                self._snapshot = BackgroundWrite(
+                    path, for_file_in(self.folder), write, partial(_delete, covered)
+                )
         except OSError as error:
             self._put_off(error)
 

@@ -6,9 +6,11 @@ import importlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from ..store.permissions import for_file_in
 from . import lines
 from .base import Sink, Source
 
@@ -91,9 +93,10 @@ def open_source(address: str, settings: Settings) -> Source:
     return source
 
 
-def open_sink(address: str, settings: Settings) -> Sink:
+def open_sink(address: str, settings: Settings, *, private: bool = False) -> Sink:
+    """`private` is for raw events: a new file is then made as those of a state folder are."""
     if not is_url(address):
-        return lines.LineSink(address)
+        return lines.LineSink(address, for_file_in(Path(address).parent) if private else None)
     url = parse(address)
     sink: Sink = _adapter(url).BrokerSink(url, settings)
     return sink

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
+from ..._atomic import create
 from ..handler.events import decode, encode_lines
 from .base import Payload, Sink, Source, SourceChanged
 from .misfits import misfit
@@ -290,12 +291,12 @@ class LineSink(Sink):
 
     batch_size = 100  # A write is cheap, and so few records stay in the processor's cache.
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, permissions: int | None = None) -> None:
         self.name = "stdout" if path == "-" else path
         if path == "-":
             self._descriptor = os.dup(1)
         else:
-            self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+            self._descriptor = create(path, os.O_WRONLY | os.O_APPEND, permissions)
         self._regular = _is_regular(self._descriptor)
         self._unsynced = False
         if self._regular and path != "-":
