@@ -33,13 +33,12 @@ def data():
 def minilm():
     """The name of a real sentence encoder that is on this machine."""
     pytest.importorskip("huggingface_hub")
-    from streamnb._encoding import files
+    from streamnb import AdaptiveNB
 
-    name, origin = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
+    name = "Xenova/all-MiniLM-L6-v2"
     try:
-        files.network_in(files.download(name))
-        files.download(origin, network=False)
-    except ValueError:
+        AdaptiveNB(encoder=name)
+    except ConnectionError:
         if DOWNLOADS:
             raise
         pytest.skip(f"{name} has not been downloaded: set STREAMNB_DOWNLOAD=1 to fetch its 90 MB")

@@ -1,71 +1,79 @@
-"""An encoder's files, in a folder or in the cache of the Hugging Face Hub."""
+"""An encoder's files in a folder: which they are, and their hash."""
 
 from __future__ import annotations
 
 import hashlib
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 TOKENIZER = "tokenizer.json"
-_NETWORKS = ("onnx/model.onnx", "model.onnx")
-_SETTINGS = [
-    "config.json",
-    "config_sentence_transformers.json",
-    "modules.json",
-    "sentence_bert_config.json",
-    "tokenizer_config.json",
-    "*Pooling/config.json",
-]
+NETWORKS = ("onnx/model.onnx", "model.onnx")
+USUAL_WEIGHTS = "model.onnx?data"
 
 
 def network_in(folder: Path) -> Path:
-    for name in _NETWORKS:
+    for name in NETWORKS:
         if (folder / name).is_file() and (folder / TOKENIZER).is_file():
             return folder / name
     raise ValueError(
-        f"it needs {TOKENIZER} and an ONNX network ({' or '.join(_NETWORKS)}), as "
+        f"it needs {TOKENIZER} and an ONNX network ({' or '.join(NETWORKS)}), as "
         "Xenova/all-MiniLM-L6-v2 has"
     )
 
 
+def weights_of(network: Path) -> list[Path]:
+    """The files in which a network says that its tensors are stored."""
+    from google.protobuf.message import DecodeError
+    from onnx import load
+
+    try:
+        graph = load(network, load_external_data=False)
+    except DecodeError as error:
+        raise ValueError(f"it cannot be run: {network.name} is no ONNX network") from error
+    locations = set(map(PurePosixPath, _locations(graph)))
+    for location in locations:
+        if location.is_absolute() or ".." in location.parts:
+            raise ValueError(f"its weights {str(location)!r} are outside its folder")
+    return sorted(network.parent / location for location in locations)
+
+
+def is_whole(folder: Path) -> bool:
+    try:
+        return all(path.is_file() for path in weights_of(network_in(folder)))
+    except ValueError:
+        return False
+
+
 def digest_of(folder: Path) -> str:
-    """One SHA-256 for the tokenizer, the network, and weights that are stored beside it."""
-    network, digest = network_in(folder), hashlib.sha256()
-    for path in [folder / TOKENIZER, network, *sorted(network.parent.glob("model.onnx?data"))]:
+    """One SHA-256 for the tokenizer, the network, and the weights that it keeps in other files."""
+    network = network_in(folder)
+    return _digest([folder / TOKENIZER, network, *weights_of(network)])
+
+
+def former_digest_of(folder: Path) -> str:
+    """What snapshots up to format 2 hold, which knew weights by their usual name."""
+    network = network_in(folder)
+    return _digest([folder / TOKENIZER, network, *sorted(network.parent.glob(USUAL_WEIGHTS))])
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        if not path.is_file():
+            raise ValueError(f"its weights {path} are missing")
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
 
-def cached(name: str, revision: str | None = None) -> Path | None:
-    """A model's folder, if it has been downloaded. Its name is the revision."""
-    from huggingface_hub import try_to_load_from_cache
-
-    for file in (TOKENIZER, "modules.json"):
-        if isinstance(path := try_to_load_from_cache(name, file, revision=revision), str):
-            return Path(path).parent
-    return None
-
-
-def download(name: str, revision: str | None = None, *, network: bool = True) -> Path:
-    """Only data is fetched. Without a connection, an earlier download is used."""
-    from huggingface_hub import snapshot_download
-    from tqdm.auto import tqdm
-
-    class Bar(tqdm):  # type: ignore[misc]
-        """Shown only on a terminal, and only if there is something to wait for."""
-
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": None, "delay": 2, "leave": False})
-
-    weights = [pattern for path in _NETWORKS for pattern in (path, path + "?data")]
-    wanted = [*_SETTINGS, TOKENIZER, *weights] if network else _SETTINGS
-    try:
-        return Path(
-            snapshot_download(name, revision=revision, allow_patterns=wanted, tqdm_class=Bar)
-        )
-    except Exception as error:  # The client lets its HTTP library's own errors through.
-        cause = " ".join(str(error).split())
-        raise ValueError(
-            f"it is not a folder, and the Hugging Face Hub did not give it: {cause}"
-        ) from error
+def _locations(message: Any) -> Iterator[str]:
+    """Tensors can be anywhere: in attributes, subgraphs and functions too."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        if message.data_location == message.EXTERNAL:
+            yield from (entry.value for entry in message.external_data if entry.key == "location")
+        return
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from _locations(part)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
 from .._schema.slips import warn
-from . import files
+from . import files, hub
 from .recipe import Recipe, exported_from, own_recipe, usual_recipe
 
 if TYPE_CHECKING:
@@ -92,19 +92,22 @@ def restored(record: Any, given: Encoder | None) -> Any:
     name, revision, digest, recipe = _parts(record)
     if callable(given):
         raise ValueError(f"this model was trained with the encoder {name!r}, not with a function")
+    if isinstance(given, NamedEncoder) and given.identity == (digest, recipe):
+        return given
     with _about(name if given is None else given):
         if given in (None, name):
             found = name, revision, _original(name, revision, download=given is not None)
         else:
             found = _find(given)
-        if (actual := files.digest_of(found[2])) != digest:
+        actual = files.digest_of(found[2])
+        if digest != actual and digest != files.former_digest_of(found[2]):
             raise ValueError(
                 f"it is not the {name!r} that this model was trained with: its files have the "
                 f"hash {actual[:16]}, not {digest[:16]}. If that one is elsewhere, {_HOW}"
             )
         if (own := own_recipe(found[2])) not in (None, recipe):
             raise ValueError(f"it has {own}, but this model was trained with {recipe}")
-        return _open(*found, digest, recipe)
+        return _open(*found, actual, recipe)
 
 
 def _parts(record: Any) -> tuple[str, str | None, str, Recipe]:
@@ -119,7 +122,7 @@ def _parts(record: Any) -> tuple[str, str | None, str, Recipe]:
 
 @contextmanager
 def _about(name: Any) -> Iterator[None]:
-    if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+    if not all(map(find_spec, ("onnx", "onnxruntime", "tokenizers", "huggingface_hub"))):
         raise ImportError(
             f'the encoder {os.fspath(name)!r} needs the encoder extra: pip install ".[encoder]"'
         )
@@ -138,7 +141,14 @@ def _find(value: Any) -> tuple[str, str | None, Path]:
         return path, None, Path(path)
     if not (isinstance(value, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", value)):
         raise ValueError("there is no such folder")
-    folder = files.download(value)
+    folder = _cached_whole(value)
+    # Another program may have fetched the network, and left the recipe.
+    if folder is None or not (own_recipe(folder) or _inherited_recipe(folder, download=False)):
+        try:
+            folder = hub.download(value)
+        except (ConnectionError, ValueError):
+            if folder is None:
+                raise
     return value, folder.name, folder
 
 
@@ -147,12 +157,10 @@ def _original(name: str, revision: str | None, *, download: bool) -> Path:
         if not os.path.isdir(name):
             raise ValueError(f"there is no such folder. If it has moved, {_HOW}")
         return Path(name)
-    if folder := files.cached(name, revision) or (not download and files.cached(name)):
-        with suppress(ValueError):
-            files.network_in(folder)
-            return folder
+    if folder := _cached_whole(name, revision) or (not download and _cached_whole(name)):
+        return folder
     if download:
-        return files.download(name, revision)
+        return hub.download(name, revision)
     raise ValueError(f"it has not been downloaded. To download it, {_HOW}")
 
 
@@ -160,11 +168,19 @@ def _inherited_recipe(folder: Path, *, download: bool) -> Recipe | None:
     """A conversion to ONNX often leaves the recipe behind, in the model that it was made from."""
     if (origin := exported_from(folder)) is None:
         return None
-    try:
-        source = files.download(origin, network=False) if download else files.cached(origin)
-    except ValueError:
-        return None
-    return None if source is None else own_recipe(source)
+    recipe = own_recipe(source) if (source := hub.cached(origin)) else None
+    if recipe is None and download:
+        try:
+            source = hub.download(origin, network=False)
+        except (ConnectionError, ValueError):
+            return None
+        return own_recipe(source)
+    return recipe
+
+
+def _cached_whole(name: str, revision: str | None = None) -> Path | None:
+    folder = hub.cached(name, revision)
+    return folder if folder and files.is_whole(folder) else None
 
 
 def _open(

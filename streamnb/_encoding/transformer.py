@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import tokenizers
 
 from .files import TOKENIZER, network_in
 from .recipe import Recipe
+
+# ONNX Runtime's own builds send telemetry, unless this is set when they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 _TOKENS_AT_ONCE = 512  # More only push the activations out of the processor's cache.
 _POOLED = "sentence_embedding"  # the output of a network that has the whole recipe in it
@@ -43,9 +47,7 @@ class Transformer:
         options.log_severity_level = 4  # What it would log is also in the exception.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            tokenizer = tokenizers.Tokenizer.from_file(folder / TOKENIZER)
-            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(recipe.max_tokens)
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = _tokenizer(folder / TOKENIZER, recipe.max_tokens)
             self._session = onnxruntime.InferenceSession(
                 network_in(folder), options, ["CPUExecutionProvider"]
             )
@@ -103,6 +105,17 @@ class Transformer:
         shape = 4, min(12, self._recipe.max_tokens)
         batch = np.random.default_rng(0).integers(self._tokenizer.get_vocab_size(), size=shape)
         return np.array_equal(self._run(batch), [self._run([each])[0] for each in batch])
+
+
+def _tokenizer(path: Path, max_tokens: int) -> Any:
+    """One that truncates and never pads. Version 0 is the one that transformers installs."""
+    tokenizer: Any = tokenizers.Tokenizer.from_file(os.fspath(path))
+    if tokenizers.__version__.startswith("0."):
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(max_tokens)
+        return tokenizer
+    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_tokens)
+    return tokenizer.compile()
 
 
 def _threads() -> int:

@@ -114,6 +114,12 @@ def test_prometheus_takes_the_metrics(serve, rows):
     passes(promtool, "check", "metrics", input=server.client.get("/metrics").text)
 
 
+def test_the_unit_gives_an_encoder_a_cache_that_it_can_write():
+    unit = UNIT.read_text()
+    folder = re.search(r"(?m)^CacheDirectory=(.*)", unit)[1]
+    assert f"\nEnvironment=HF_HOME=/var/cache/{folder}\n" in unit
+
+
 def test_systemd_takes_the_unit(tmp_path):
     unit = UNIT.read_text()
     program, name, *flags = shlex.split(re.search(r"ExecStart=(.*)", unit)[1])

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper, save
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from streamnb._encoding import option
@@ -54,7 +54,15 @@ def tickets():
 def tiny(tmp_path):
     """Writes an encoder whose network only looks each word up. It knows those words' meanings."""
 
-    def write(name="tiny", *, seed=0, files=None, mixes_texts=False, output="last_hidden_state"):
+    def write(
+        name="tiny",
+        *,
+        seed=0,
+        files=None,
+        mixes_texts=False,
+        output="last_hidden_state",
+        weights=None,
+    ):
         words = ["[UNK]", *(f"{letter}{number}" for letter in "abc" for number in range(300))]
         table = np.random.default_rng(seed).normal(size=(len(words), 8)).astype("f4") / 3
         table[1:, :3] += np.repeat(np.eye(3), 300, axis=0)
@@ -87,7 +95,7 @@ def tiny(tmp_path):
             if content is not None:
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 (folder / file).write_text(json.dumps(content))
-        (folder / "model.onnx").write_bytes(network.SerializeToString())
+        save(network, folder / "model.onnx", save_as_external_data=bool(weights), location=weights)
         write.lookup = lambda text: table[[words.index(word) for word in text.split()]]
         return folder
 

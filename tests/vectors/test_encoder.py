@@ -1,20 +1,27 @@
 """`encoder=`: finding and running an encoder, and a model that has one."""
 
 import copy
+import os
 import pickle
 import runpy
 import shutil
+import socket
+import subprocess
+import sys
 import zlib
+from hashlib import sha256
 from pathlib import Path
 
 import huggingface_hub.constants
+import huggingface_hub.errors
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 
 import streamnb
 from streamnb import AdaptiveNB, DataWarning, from_bytes
-from streamnb._encoding import embeddings, option
+from streamnb._encoding import embeddings, files, option
 from streamnb._snapshot import _ENVELOPE
 from streamnb.replay import prequential
 from streamnb.sklearn import NaiveBayes
@@ -68,16 +75,23 @@ def hub(tmp_path, monkeypatch):
     """A Hub whose models are the folders under hub/. Gives the names that were downloaded."""
     asked = []
 
-    def download(name, *, revision, **_):
+    def model_info(name, **_):
         asked.append(name)
-        home = tmp_path / "cache" / f"models--{name.replace('/', '--')}"
-        shutil.copytree(tmp_path / "hub" / name, home / "snapshots" / REVISION, dirs_exist_ok=True)
-        (home / "refs").mkdir(exist_ok=True)
-        (home / "refs" / "main").write_text(REVISION)
-        return home / "snapshots" / REVISION
+        if not (folder := tmp_path / "hub" / name).exists():
+            raise huggingface_hub.errors.HFValidationError("no such model")
+        paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+        return huggingface_hub.ModelInfo(id=name, siblings=[{"rfilename": str(p)} for p in paths])
 
+    def download(name, file, **_):
+        home = tmp_path / "cache" / f"models--{name.replace('/', '--')}"
+        (path := home / "snapshots" / REVISION / file).parent.mkdir(parents=True, exist_ok=True)
+        (home / "refs").mkdir(exist_ok=True)
+        (home / "refs/main").write_text(REVISION)
+        return shutil.copy(tmp_path / "hub" / name / file, path)
+
+    monkeypatch.setattr(huggingface_hub, "model_info", model_info)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     return asked
 
 
@@ -332,6 +346,90 @@ def test_a_snapshot_needs_the_same_files(tiny, tickets, tmp_path):
     ]:
         with pytest.raises(ValueError, match=cause):
             streamnb.load(path, encoder=encoder)
+
+
+@pytest.mark.parametrize("name", ["model.onnx_data", "model.onnx_data_1", "weights.bin"])
+def test_weights_in_other_files_are_downloaded_and_hashed(name, tiny, hub, tickets):
+    folder = tiny("hub/us/tiny", weights=name)
+    data = trained(tickets[:20], "us/tiny").to_bytes()
+    from_bytes(data, encoder=folder)
+    shutil.copy(tiny("other", seed=1, weights=name) / name, folder)
+    with pytest.raises(ValueError, match="its files have the hash"):
+        from_bytes(data, encoder=folder)
+    (folder / name).unlink()
+    with pytest.raises(ValueError, match=f"{name} are missing"):
+        from_bytes(data, encoder=folder)
+
+
+def test_a_hash_that_left_the_weights_out_opens_and_is_renewed(tiny, tickets):
+    folder = tiny(weights="weights.bin")
+    data = trained(tickets[:20], folder).to_bytes()
+    _, content = _ENVELOPE.open(data)
+    both = [(folder / name).read_bytes() for name in ("tokenizer.json", "model.onnx")]
+    former = sha256(b"".join(sha256(each).digest() for each in both))
+    content["options"]["encoder"]["sha256"] = former.hexdigest()
+    assert from_bytes(_ENVELOPE.seal(content)).to_bytes() == data
+
+
+def test_weights_are_found_in_a_subgraph_but_not_outside_the_folder(tmp_path):
+    def network(location):
+        tensor = onnx.numpy_helper.from_array(np.zeros(2), "t")
+        onnx.external_data_helper.set_external_data(tensor, location)
+        branch = onnx.helper.make_graph([], "inner", [], [], [tensor])
+        node = onnx.helper.make_node("If", [], [], then_branch=branch)
+        model = onnx.helper.make_model(onnx.helper.make_graph([node], "outer", [], []))
+        (path := tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+        return path
+
+    assert files.weights_of(network("parts/a")) == [tmp_path / "parts/a"]
+    with pytest.raises(ValueError, match="outside its folder"):
+        files.weights_of(network("../a"))
+
+
+@pytest.mark.parametrize("lost", [None, "weights.bin", POOLING])
+def test_the_hub_is_asked_again_only_for_what_the_cache_lacks(lost, tiny, hub, tmp_path):
+    tiny("hub/us/tiny", weights="weights.bin", files={POOLING: {"pooling_mode": "cls"}})
+    first = AdaptiveNB(encoder="us/tiny")
+    if lost:
+        next(tmp_path.glob(f"cache/*/snapshots/*/{lost}")).unlink()
+    assert AdaptiveNB(encoder="us/tiny").to_bytes() == first.to_bytes()
+    assert len(hub) == (2 if lost else 1)
+
+
+def test_a_hub_that_never_replies_ends_a_consumer_with_a_code_to_restart_on(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        settings = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}",
+            "HF_HUB_CACHE": str(tmp_path),
+            "HF_HUB_ETAG_TIMEOUT": "1",
+            "HF_HUB_OFFLINE": "0",
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+            "no_proxy": "127.0.0.1",
+        }
+        flags = [
+            "consume",
+            "-",
+            "--state",
+            tmp_path / "state",
+            "--text",
+            "x",
+            "--encoder",
+            "us/tiny",
+        ]
+        command = [sys.executable, "-m", "streamnb.replay", *flags]
+        done = subprocess.run(command, env=os.environ | settings, input=b"", capture_output=True)
+    assert done.returncode == 1
+    assert b"'us/tiny' could not be downloaded" in done.stderr and b"timed out" in done.stderr
+
+
+@pytest.mark.parametrize(("given", "found"), [(None, "1"), ("true", "true")])
+def test_telemetry_is_off_before_onnx_runtime_is_imported(given, found, tiny, tmp_path):
+    stand_in = 'import os; print(os.environ.get("ORT_DISABLE_TELEMETRY")); raise SystemExit'
+    (tmp_path / "onnxruntime.py").write_text(stand_in)
+    env = {k: v for k, v in (os.environ | {"ORT_DISABLE_TELEMETRY": given}).items() if v}
+    program = f"import streamnb; streamnb.AdaptiveNB(encoder={str(tiny())!r})"
+    printed = subprocess.check_output([sys.executable, "-c", program], env=env, cwd=tmp_path)
+    assert printed.decode().strip() == found
 
 
 def test_loading_downloads_only_when_asked(tiny, hub, tickets, tmp_path):
