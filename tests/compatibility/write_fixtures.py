@@ -11,9 +11,11 @@ import pickle
 import random
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import click
+from click.testing import CliRunner
 
 import streamnb
 import streamnb.consume
@@ -159,9 +161,43 @@ def write_consumer():
     }
 
 
+def learned(model, name):
+    """What an AdaptiveNB knows, and its accuracy on new rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.snb"))
+        shown = json.loads(CliRunner().invoke(main, ["inspect", str(path), "--json"]).stdout)
+    texts = [each["name"] for each in shown["features"] if each["kind"] == "text"]
+    keys = MODELS[name][2] if name in MODELS else None
+    right = [model.predict_one(chosen(x, keys)) == y for x, y in synthetic_rows(2000, 4)]
+    return {
+        "classes": model.classes_,
+        "class_counts": model.class_counts,
+        "features": [[each["name"], each["kind"], each["size"]] for each in shown["features"]],
+        "words": {
+            f"{word} in {label}": model.log_prob(word, label, feature=text)
+            for text in texts
+            for word in " ".join(WORDS).split()
+            for label in model.classes_
+        },
+        "accuracy": sum(right) / len(right),
+    }
+
+
+def write_learned():
+    models = {path.stem: streamnb.load(path) for path in sorted(Path().glob("*.snb"))}
+    models["consumer"] = streamnb.consume.Handler.restore("consumer").model
+    facts = {
+        name: learned(model, name)
+        for name, model in models.items()
+        if isinstance(model, streamnb.AdaptiveNB)
+    }
+    Path("learned.json").write_text(json.dumps(facts) + "\n")
+
+
 if __name__ == "__main__":
     os.mkdir(sys.argv[1])
     os.chdir(sys.argv[1])
     answers = {"models": write_models(), "files": write_files(), "consumer": write_consumer()}
     Path("answers.json").write_text(json.dumps(answers) + "\n")
     Path("surface.json").write_text(json.dumps(surface()) + "\n")
+    write_learned()
