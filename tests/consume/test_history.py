@@ -4,14 +4,16 @@ import itertools
 import json
 import random
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from brokers import wait_until
+from brokers import PATIENCE, wait_until
 
 from streamnb import MixedNB, MultinomialNB, load
 from streamnb.consume import Handler
-from streamnb.consume._inner import Policy, Store, operate
+from streamnb.consume._inner import Loop, Policy, Store, operate
 from streamnb.consume.store import history, keeper
 
 RED, GREEN = {"colour": "red"}, {"colour": "green"}
@@ -221,8 +223,18 @@ def test_a_version_is_made_in_each_hour_of_learning(serve, streamnb):
 
 
 def test_a_quiet_consumer_gets_its_hourly_version_too(feed, consumer, versions, monkeypatch):
-    monkeypatch.setattr(keeper, "VERSION_SECONDS", 0.1)
-    feed(batch(0, 2), "--follow", "--until-idle", 0.5, "--checkpoint-seconds", 0.02)
+    checkpoint = Loop.checkpoint
+    later = SimpleNamespace(time=lambda: time.time() + keeper.VERSION_SECONDS)
+
+    def an_hour_after_the_events(loop):
+        checkpoint(loop)
+        if consumer.saved("learned") == 2:
+            monkeypatch.setattr(keeper, "time", later)
+        if (consumer.state / "models/1.json").exists():
+            loop.stop()
+
+    monkeypatch.setattr(Loop, "checkpoint", an_hour_after_the_events)
+    feed(batch(0, 2), "--follow", "--until-idle", PATIENCE, "--checkpoint-seconds", 0.02)
     assert [version["cause"] for version in versions()] == ["hourly"]
 
 

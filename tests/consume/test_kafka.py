@@ -7,6 +7,8 @@ import select
 import signal
 import socket
 import socketserver
+import subprocess
+import sys
 import threading
 
 import kill_repeatedly
@@ -195,11 +197,20 @@ def test_a_stalled_member_forgets_what_another_has_learned(kafka, topic, new_con
     assert (slow.saved(), other.saved()) == (0, 50)
 
 
+RIVAL = """
+import os, sys, time, confluent_kafka
+settings = {"bootstrap.servers": sys.argv[1], "group.id": sys.argv[2], "group.instance.id": "one"}
+rival = confluent_kafka.Consumer({**settings, "log_level": 0})
+rival.subscribe([sys.argv[2]])
+while not rival.memberid():
+    time.sleep(0.01)
+os._exit(0)
+"""
+
+
 def take_name(kafka, topic):
-    rival = kafka.client(Consumer, group_id=topic, group_instance_id="one")
-    rival.subscribe([topic])
-    wait_until(lambda: rival.memberid())
-    rival.close()
+    """In a process that just ends, since closing a client while it joins can wait for ever."""
+    subprocess.run([sys.executable, "-c", RIVAL, kafka.hosts, topic], check=True, timeout=PATIENCE)
 
 
 def test_a_member_may_learn_from_a_commit_that_it_is_fenced(

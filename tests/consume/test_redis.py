@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 from brokers import certify, free_ports, program, wait_until
+from redis.connection import Connection
 
 from streamnb.consume._loop import Loop
 from streamnb.consume.transports.redis import BrokerSource
@@ -254,9 +255,23 @@ def test_a_full_server_is_drained(server, consumer, rows):
 
 
 def test_a_wait_is_not_limited_by_the_socket_timeout(server, consumer, monkeypatch):
-    monkeypatch.setattr("streamnb.consume._loop._WAIT_SECONDS", 2)
-    flags = ["--until-idle", 1.5, "--checkpoint-seconds", 5]
-    assert "trying again" not in consumer.run(server.address("s") + "&socket_timeout=1", *flags)
+    """A blocking read is awaited with a limit of its own, longer than the server may block."""
+    steps, pack, can_read = [], Connection.pack_commands, Connection.can_read
+
+    def packing(connection, commands):
+        steps.extend(("block", each[4] / 1000) for each in commands if "BLOCK" in each)
+        return pack(connection, commands)
+
+    def waiting(connection, timeout=0):
+        steps.extend([("wait", timeout)] if timeout else [])
+        return can_read(connection, timeout)
+
+    monkeypatch.setattr(Connection, "pack_commands", packing)
+    monkeypatch.setattr(Connection, "can_read", waiting)
+    consumer.run(server.address("s"), *QUICKLY)
+    assert steps
+    for (first, block), (second, limit) in zip(steps[::2], steps[1::2], strict=True):
+        assert (first, second) == ("block", "wait") and limit > block
 
 
 def test_a_record_cannot_pass_for_the_servers_reply(server, consumer, rows):

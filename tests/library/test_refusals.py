@@ -225,25 +225,26 @@ def test_threads_can_share_a_model(name):
 
 
 def test_a_busy_learner_lets_a_prediction_in():
-    started, batches = threading.Event(), []
+    inside, asking = threading.Event(), threading.Event()
 
     def split(text):
-        started.set()
-        time.sleep(0.001)
+        inside.set()
+        asking.wait()
         return text.split()
 
-    def learn():
-        while len(batches) < 100:
-            model.learn_one("a", "b")
-            batches.append(1)
-
     model = MultinomialNB(tokenizer=split)
-    learner = threading.Thread(target=learn)
-    learner.start()
-    started.wait()
-    learned = model.class_counts["b"]
-    learner.join()
-    assert learned < 100
+    learner = threading.Thread(target=lambda: [model.learn_one("a", "b") for _ in range(100)])
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # A thread now runs until it blocks, so the order is fixed.
+    try:
+        learner.start()
+        inside.wait()
+        asking.set()
+        learned = model.class_counts
+        learner.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert learned == {"b": 1}
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

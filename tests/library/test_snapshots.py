@@ -186,7 +186,7 @@ def test_random_damage_is_refused_or_harmless(name):
     rng = random.Random(0)
     rows = stream(name, 0, size=30)
     original = content_of(trained(name, rows, **long_lived(name)))
-    refused = 0
+    refused = rejected = answered = 0
     for _ in range(500):
         content = copy.deepcopy(original)
         damage(content, rng)
@@ -196,12 +196,15 @@ def test_random_damage_is_refused_or_harmless(name):
             refused += 1
             continue
         for x, y, _ in rows[::6]:
+            # The damage may have changed a kind or a limit. Then the row is refused.
             try:
                 model.learn_one(x, y)
-            except (TypeError, ValueError):  # The damage may have changed a kind or a limit.
-                continue
-            assert sum(model.predict_proba_one(x).values()) == pytest.approx(1)
-    assert refused > 250
+            except (TypeError, ValueError):
+                rejected += 1
+            else:
+                assert sum(model.predict_proba_one(x).values()) == pytest.approx(1)
+                answered += 1
+    assert refused > 250 and answered > max(50, 2 * rejected)
 
 
 @pytest.mark.parametrize("name", EVERY_MODEL)
