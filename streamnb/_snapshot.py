@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, TypeVar, cast
 
@@ -43,7 +43,25 @@ def decode(
     tokenizer: TokenizerFunction | None,
     encoder: encoding.Encoder | None,
 ) -> Model:
-    _, content = _ENVELOPE.open(data)
+    model: Any = _built(_ENVELOPE.open(data)[1], models, tokenizer, encoder)
+    if callable(encoder):
+        model._embeddings.check(model._samples(), "this model was trained with another encoder")
+    return cast(Model, model)
+
+
+def read_back(read: Callable[[], bytes], original: Model) -> Model:
+    """Open a snapshot of `original` with its tokenizer and encoder, neither of which is run."""
+    options = original._option_values()
+    content, models = _ENVELOPE.open(read())[1], {cast(Any, original)._name: type(original)}
+    return _built(content, models, options.get("tokenizer"), options.get("encoder"))
+
+
+def _built(
+    content: Any,
+    models: Mapping[str, type[Model]],
+    tokenizer: TokenizerFunction | None,
+    encoder: encoding.Encoder | None,
+) -> Model:
     match content:
         case {"model": str(name), "options": dict(options), "state": _, "metadata": dict(notes)}:
             if name not in models:
@@ -57,8 +75,6 @@ def decode(
     model: Any = models[name].__new__(models[name])
     model._restore(options, content["state"])
     model._take_metadata(notes)
-    if callable(encoder):
-        model._embeddings.check(model._samples(), "this model was trained with another encoder")
     return cast(Model, model)
 
 

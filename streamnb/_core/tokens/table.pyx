@@ -18,14 +18,6 @@ from ..support.values cimport (array_bytes, is_missing, require, shown, stored_a
 # The limit of a table that no longer has one. It may have lost tokens, so it is still not exact.
 cdef Py_ssize_t LIFTED = 1 << 40
 
-cdef bint spending = False
-
-
-def spend_on_dumping(bint wanted):
-    """Have `dump` empty each table as it goes. Only for a forked child, which has one thread."""
-    global spending
-    spending = wanted
-
 
 cdef int _heaviest_first(const void* a, const void* b) noexcept nogil:
     cdef double first = (<const Token*>a).count, second = (<const Token*>b).count
@@ -260,8 +252,6 @@ cdef class CountTable:
         cdef Posting* items
         tokens = pack_texts(self.vocabulary.keys, size) or [
             key_value(self.vocabulary.keys[id]) for id in range(size)]
-        if spending:
-            self.vocabulary = Vocabulary()
         for id in range(size):
             n_pairs += self.postings[id].size
         cdef bytes sizes = PyBytes_FromStringAndSize(NULL, size * sizeof(int32_t))
@@ -277,7 +267,7 @@ cdef class CountTable:
         cdef Py_ssize_t used = self.n_classes
         while used and self.sums[used - 1].pairs == 0:
             used -= 1
-        cdef dict state = {
+        return {
             "tokens": tokens,
             "sizes": sizes,
             "classes": classes,
@@ -290,11 +280,6 @@ cdef class CountTable:
                 "floor": self.ranking.floor,
             } if self.limit else None,
         }
-        if spending:
-            for id in range(size):
-                free_postings(&self.postings[id])
-            self.resize(2)
-        return state
 
     cdef int load(self, dict state, Py_ssize_t n_classes) except -1:
         """Fill an empty table."""

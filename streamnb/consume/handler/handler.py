@@ -13,11 +13,10 @@ from typing import Any, Self
 from ... import _snapshot, from_bytes
 from ..._answers import Answering
 from ..._classifier import Classifier
-from ..._core.tokens.table import spend_on_dumping
 from ..._schema.spellings import label_text
 from ..store import checkpoint
 from ..store.background import release_freed_memory
-from ..store.checkpoint import StrPath
+from ..store.checkpoint import Stored, StrPath
 from .clock import Clock
 from .learner import Learner, log_slip
 from .lineage import Lineage
@@ -42,6 +41,8 @@ _COUNTERS = (
     "expired",
     "defaulted",
 )
+
+_NO_ROWS = {"max_waiting": 0, "max_correctable": 0}
 
 # What the journal holds: an event, None for a refused one, or a change named in `_apply`.
 Entry = bytes | list[Any] | None
@@ -104,13 +105,13 @@ class Handler(Learner):
 
         `path` is a file, or an existing folder to hold one. `position` is plain data that says
         where in the source the events handled so far end. Other threads wait only while the state
-        is copied, not while it is written.
+        is copied, not while it is written. The old file stays until the new one has been read back.
         """
         with self._writing:
             with self._lock:
                 position = copy.deepcopy(position)
                 parts = list(self._parts(position))
-            checkpoint.write(path, parts)
+            checkpoint.write(path, parts, self._read_back)
             self._position = position
 
     @classmethod
@@ -139,6 +140,13 @@ class Handler(Learner):
             handler._load(stored.state, stored.rows)
         handler._replay(stored.journal, path)
         return handler
+
+    def _read_back(self, stored: Stored) -> None:
+        """Do what a restart would with a checkpoint of this handler, but keep none of its rows."""
+        model = _snapshot.read_back(stored.model.__next__, self._model)
+        handler = Handler(model, **stored.state["options"] | _NO_ROWS)
+        policy = stored.state["policy"] | {"learns": True}  # Or the model would be copied too.
+        handler._load(stored.state | {"policy": policy}, stored.rows)
 
     def _switch_model(self, model: Classifier, version: int, rows: int | None) -> int:
         """Go on with another model. Returns how many of the waiting rows it cannot read."""
@@ -175,11 +183,7 @@ class Handler(Learner):
 
         For as long as the child has a page, the parent's first write to it makes a copy.
         """
-        spend_on_dumping(True)
-        try:
-            pieces = _snapshot.pieces(self._model, self._model._name)
-        finally:
-            spend_on_dumping(False)
+        pieces = _snapshot.pieces(self._model, self._model._name)
         self._model._clear()
         self._model._attach(self._reader)  # Or the reader would keep the old features.
         release_freed_memory()

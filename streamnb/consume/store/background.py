@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import gc
 import os
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -17,6 +18,7 @@ from ..._atomic import replacing
 
 _LONGEST_SECONDS = 3600  # A child that hangs must not hold up every later one.
 _NO_ERRNO = 255
+_UNREADABLE = "what was written could not be read back, so it replaces nothing"
 _SYNC_BYTES = 2**22
 # glibc keeps freed memory unless it is asked for it.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if os.name == "posix" else None
@@ -69,6 +71,8 @@ class BackgroundWrite:
                     raise OSError(f"its process was ended by signal {-code}")
                 if code == _NO_ERRNO:
                     raise OSError("its process failed, perhaps for want of memory")
+                if code == errno.EBADMSG:
+                    raise OSError(code, _UNREADABLE)
                 if code:
                     raise OSError(code, os.strerror(code))
             then()
@@ -85,6 +89,17 @@ def write_gently(file: IO[bytes], pieces: Iterable[bytes]) -> None:
             if unsynced >= _SYNC_BYTES:
                 os.fsync(file.fileno())
                 unsynced = 0
+
+
+@contextmanager
+def reading_back(file: IO[bytes]) -> Iterator[Path]:
+    """The path of a file just written. If the block refuses it, the writing has failed."""
+    file.flush()
+    release_freed_memory()
+    try:
+        yield Path(file.name)
+    except ValueError as error:
+        raise OSError(errno.EBADMSG, f"{_UNREADABLE} ({error.__cause__ or error})") from error
 
 
 def release_freed_memory() -> None:

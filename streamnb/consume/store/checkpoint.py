@@ -17,7 +17,7 @@ model's "version" that hold after them.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,7 +26,7 @@ from typing import IO, Any, NamedTuple
 from ..._atomic import replacing
 from ..._envelope import Envelope, read_next
 from . import journal
-from .background import write_gently
+from .background import reading_back, write_gently
 from .permissions import for_file_in
 
 FILE_NAME = "checkpoint"
@@ -45,6 +45,9 @@ class Stored(NamedTuple):
     journal: Iterator[dict[str, Any]]
 
 
+Check = Callable[[Stored], None]
+
+
 def locate(path: StrPath) -> Path:
     """The checkpoint that a path stands for: the file itself, or the one in a state folder."""
     return Path(path, FILE_NAME) if os.path.isdir(path) else Path(path)
@@ -57,15 +60,20 @@ def is_checkpoint(path: StrPath) -> bool:
     return os.path.isdir(path)
 
 
-def write(path: StrPath, parts: Iterable[Any], segment: str | None = None) -> None:
+def write(path: StrPath, parts: Iterable[Any], check: Check, segment: str | None = None) -> None:
     target = locate(path)
     with replacing(target, permissions=for_file_in(target.parent)) as file:
-        write_to(file, parts, segment)
+        write_to(file, parts, check, segment)
 
 
-def write_to(file: IO[bytes], parts: Iterable[Any], segment: str | None) -> None:
-    """`parts` are the state, the list of pieces of the model's snapshot, and the rows."""
+def write_to(file: IO[bytes], parts: Iterable[Any], check: Check, segment: str | None) -> None:
+    """`parts` are the state, the list of pieces of the model's snapshot, and the rows.
+
+    `check` gets them back from the file. If it cannot use them, OSError is raised.
+    """
     write_gently(file, _pieces(iter(parts), segment))
+    with reading_back(file) as path, reading(path) as stored:
+        check(stored)
 
 
 def _pieces(parts: Iterator[Any], segment: str | None) -> Iterator[bytes]:
@@ -104,13 +112,17 @@ def _open(path: Path) -> tuple[IO[bytes], dict[str, bytes]]:
         with ExitStack() as stack:
             file = stack.enter_context(open(path, "rb"))
             with suppress(FileNotFoundError):
-                paths = journal.segments(path.parent)
+                paths = _segments_of(path)
                 # Newest first, since a segment is complete before its successor has anything.
                 segments = {segment.name: segment.read_bytes() for segment in reversed(paths)}
-                unchanged = paths == journal.segments(path.parent)
+                unchanged = paths == _segments_of(path)
                 if unchanged and os.path.samestat(os.fstat(file.fileno()), path.stat()):
                     stack.pop_all()
                     return file, segments
+
+
+def _segments_of(path: Path) -> list[Path]:
+    return journal.segments(path.parent) if path.name == FILE_NAME else []
 
 
 def now() -> str:

@@ -22,8 +22,8 @@ def locked(folder: Path, remedy: str = "each needs a state folder of its own") -
 
     folder.mkdir(permissions.PRIVATE_FOLDER, parents=True, exist_ok=True)
     with ExitStack() as stack:
-        # The folder's own lock survives the deletion of any file in it. The file's is the one that
-        # earlier releases take, and the only one that NFS grants.
+        # The folder's own lock survives the deletion of any file in it. The file's is the only one
+        # that NFS grants.
         for path in (folder, folder / LOCK):
             if path == folder:
                 descriptor = os.open(path, os.O_RDONLY)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ... import _snapshot
 from ..._atomic import replacing, sync_directory
 from ..._classifier import Classifier
-from .background import write_gently
+from .background import reading_back, write_gently
 from .permissions import for_folder_in
 
 FOLDER = "models"
@@ -61,7 +61,7 @@ class History:
 
     def add(self, version: int, model: Classifier, facts: dict[str, Any]) -> None:
         with replacing(self.path(version), permissions=self.permissions()) as file:
-            write_gently(file, _snapshot.pieces(model, model._name))
+            write_version(file, model, _snapshot.pieces(model, model._name))
         self.describe(version, facts)
 
     def describe(self, version: int, facts: dict[str, Any]) -> None:
@@ -81,3 +81,11 @@ class History:
     def _named(self, suffix: str) -> list[int]:
         stems = (path.stem for path in self._folder.glob(f"*.{suffix}"))
         return sorted(int(stem) for stem in stems if stem.isdecimal())
+
+
+def write_version(file: IO[bytes], model: Classifier, pieces: list[bytes]) -> None:
+    """Write the pieces of a model's snapshot, which are used up, and see that they open."""
+    write_gently(file, pieces)
+    pieces.clear()
+    with reading_back(file) as path:
+        _snapshot.read_back(path.read_bytes, model)

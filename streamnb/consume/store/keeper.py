@@ -12,10 +12,10 @@ from typing import Any
 from ... import load
 from ..._classifier import Classifier
 from ..handler.handler import Entry, Handler
-from .background import BackgroundWrite, write_gently
+from .background import BackgroundWrite
 from .checkpoint import now
 from .folder import LOCK
-from .history import History
+from .history import History, write_version
 
 VERSION_SECONDS = 3600.0
 _RETRY_SECONDS = 60.0
@@ -64,7 +64,7 @@ class Keeper:
                 writing = BackgroundWrite(
                     self._history.path(number),
                     self._history.permissions(),
-                    lambda file: write_gently(file, handler._spent_model()),
+                    lambda file: write_version(file, handler.model, handler._spent_model()),
                     describe,
                 )
             self._writing = writing, number, handler._ticks

@@ -96,8 +96,13 @@ class Store:
         """Return once everything recorded, and the position after it, would outlast a crash."""
         if self._segment is None:
             self._keeper.begin(self.handler)
-            self._segment = journal.Segment(self.folder / journal.first_name())
-            self._save(position, self._segment.path.name)
+            segment = journal.Segment(self.folder / journal.first_name())
+            try:
+                self._save(position, segment.path.name)
+            except BaseException:
+                segment.close()  # No snapshot leads to it, so a restart would miss its records.
+                raise
+            self._segment = segment
             self._keeper.prune(self.handler)
             return
         self.poll()
@@ -171,7 +176,9 @@ class Store:
 
     def _save(self, position: Any, segment: str | None) -> None:
         with self.handler._lock:
-            checkpoint.write(self.folder, self.handler._parts(position), segment)
+            checkpoint.write(
+                self.folder, self.handler._parts(position), self.handler._read_back, segment
+            )
         _delete([path for path in journal.segments(self.folder) if path.name != segment])
         self.handler._position = position
         self.replay_seconds = 0.0
@@ -181,7 +188,9 @@ class Store:
 
     def _start_snapshot(self, segment: Path) -> None:
         def write(file: IO[bytes]) -> None:
-            checkpoint.write_to(file, _spending(self.handler), segment.name)
+            checkpoint.write_to(
+                file, _spending(self.handler), self.handler._read_back, segment.name
+            )
 
         covered = [path for path in journal.segments(self.folder) if path != segment]
         self._covered = self.replay_seconds
