@@ -24,7 +24,7 @@ from typing import Any
 
 from common import heading, read, report
 
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -162,7 +162,7 @@ def round_trips(arguments: list[str], lines: list[bytes]) -> str:
 
 
 def new_model(name: str) -> Any:
-    return MODELS[name]() if MODELS[name]._reads_bags else MODELS[name](kinds={"text": "text"})
+    return MODELS[name]() if MODELS[name].tags.reads_bags else MODELS[name](kinds={"text": "text"})
 
 
 def latency(events: list[dict[str, Any]], models: list[str], repeats: int) -> None:

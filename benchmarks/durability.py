@@ -26,7 +26,7 @@ from typing import Any
 import psutil
 from common import heading, read, report
 
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
 from streamnb.replay.commands._consumer_state import _MAX_VOCABULARY
 
@@ -82,7 +82,7 @@ class Texts:
 
 
 def new_model(name: str, texts: list[str], cap: int | None) -> Any:
-    kinds = {} if MODELS[name]._reads_bags else {"kinds": dict.fromkeys(texts, "text")}
+    kinds = {} if MODELS[name].tags.reads_bags else {"kinds": dict.fromkeys(texts, "text")}
     return MODELS[name](max_vocabulary=cap, **kinds)
 
 
@@ -121,7 +121,7 @@ def cost_of(name: str, folder: Path, tokens: int, count: int) -> list[str]:
     texts, model = Texts(), new_model(name, ["text"], tokens)
     for row in range(tokens // 100):
         text = " ".join(texts.fresh(100))
-        model.learn_one(text if model._reads_bags else {"text": text}, "ab"[row % 2])
+        model.learn_one(text if model.tags.reads_bags else {"text": text}, "ab"[row % 2])
     model.save(folder / "model")
     events, output, state = folder / "events", folder / "output", folder / "state"
     flags = ["consume", events, "--state", state, "--output", output, "--text", "text"]

@@ -16,7 +16,7 @@ import numpy as np
 from common import Stream, heading, report, seconds, test_then_train
 
 from streamnb import DataWarning
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 
 SIZES = (1_000, 1_000_000)
 EVENTS, ROUNDS = 20_000, 7
@@ -26,7 +26,7 @@ def shape(name: str) -> tuple[int, Callable[[list[str]], Any]]:
     """The tokens per row, and how they make a row for this model."""
     if name == "categorical":
         return 1, lambda tokens: {"level": tokens[0]}
-    if MODELS[name]._reads_bags:
+    if MODELS[name].tags.reads_bags:
         return 20, lambda tokens: dict(Counter(tokens))
     return 20, lambda tokens: {"words": dict(Counter(tokens))}
 

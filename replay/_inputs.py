@@ -6,11 +6,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from streamnb._inner import Inner
+from streamnb._base.diagnostics import NO_TEXT, splits_at_spaces, unspaced_warning
 from streamnb._schema.dates import date_parts, feature_names, read_date
 from streamnb._schema.roles import kinds_used, level_token, one_text, takes_dates
 from streamnb._schema.schema import columns_of
-from streamnb._schema.slips import NO_TEXT, splits_at_spaces, unspaced_warning
 from streamnb._schema.spellings import Spellings
 
 Columns = tuple[list[Any] | None, list[Any]]
@@ -28,7 +27,7 @@ class Inputs:
         self._kinds = {name: kind for name, kind in kinds.items() if kind != "ignored"}
         self._present: Callable[[list[str], list[Any]], Columns] = _as_they_are
         self.notes: list[str] = []
-        name, columns = Inner(model).name, columns_of(kinds)
+        name, columns = model.tags.name, columns_of(kinds)
         self._names, self._levels = _own_spellings(model)
         self._leave_out_dates(model)
         self.used = list(self._kinds)
@@ -38,11 +37,11 @@ class Inputs:
             self._present = _as_levels
             if numbers := self._of_kind("numeric"):
                 self.notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
-        elif Inner(model).reads_bags and self._of_kind("counts"):
+        elif model.tags.reads_bags and self._of_kind("counts"):
             self._present = as_counts if len(self.used) > 1 else _as_one_bag
-        elif Inner(model).reads_bags and self._of_kind("text"):
+        elif model.tags.reads_bags and self._of_kind("text"):
             self._present = _as_one_text
-        elif Inner(model).reads_bags:
+        elif model.tags.reads_bags:
             if self._of_kind("categorical"):
                 self._present = as_counts
             self.notes.append(
@@ -51,7 +50,7 @@ class Inputs:
             )
         elif self._of_kind("datetime"):
             self._present = partial(_with_date_parts, self._of_kind("datetime"))
-        if getattr(model, "encoder", None) is not None and not self._of_kind("text"):
+        if model._option("encoder") is not None and not self._of_kind("text"):
             self.notes.append(NO_TEXT)
         if splits_at_spaces(model):
             self.notes += [unspaced_warning(one.name) for one in columns if one.unspaced]
@@ -75,9 +74,9 @@ class Inputs:
         for column in self._of_kind("datetime"):
             if not takes_dates(model, column):
                 del self._kinds[column]
-                flag = f"--datetime {column!r}" if hasattr(model, "kinds") else "--model adaptive"
+                flag = f"--datetime {column!r}" if model.tags.takes("kinds") else "--model adaptive"
                 note = (
-                    f"{Inner(model).name} leaves out {column!r}, which holds dates or times: "
+                    f"{model.tags.name} leaves out {column!r}, which holds dates or times: "
                     f"{flag} uses their hour, weekday, day and month"
                 )
                 if not self._kinds:
@@ -116,16 +115,16 @@ def spellings(known: Sequence[Hashable]) -> Mapping[str, Hashable] | None:
 
 def _own_spellings(model: Any) -> tuple[dict[str, Hashable], dict[str, Spellings]]:
     """The model's name for each column, and its levels in each, where a file's may differ."""
-    features, schema = Inner(model).features(), Inner(model).schema
+    features, schema = model._describe(), model._schema
     folding = bool(schema and schema.fold_spelling)
     names = [feature["name"] for feature in features]
-    if Inner(model).reads_bags:
-        names = [token for name in names for token in Inner(model).levels(name)]
+    if model.tags.reads_bags:
+        names = [token for name in names for token in model._levels(name)]
     levels = {
         str(feature["name"]): own
         for feature in features
         if feature["kind"] == "categorical"
-        and (own := Spellings(Inner(model).levels(feature["name"]), folding))
+        and (own := Spellings(model._levels(feature["name"]), folding))
         and any(text != level for text, level in own.items())
     }
     return {str(name): name for name in names if not isinstance(name, str)}, levels

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._inner import Inner
+from streamnb._base.frames import core_rows
 
 from ._inputs import Inputs, spellings
 from ._refusals import Refused, accepted_parts, check_classes
@@ -28,7 +28,7 @@ class Learned:
     def followed_by(self, later: Learned) -> Learned:
         merged = copy.deepcopy(self)
         for model, other in zip(merged.models, later.models, strict=True):
-            if hasattr(other, "tokenizer"):
+            if other.tags.takes("tokenizer"):
                 # Both have the same one, but a function that came by pickle equals no other.
                 vars(model)["tokenizer"] = other.tokenizer
             model.merge(other)
@@ -68,7 +68,8 @@ class Learner:
 
 def _learn(model: Any, names: Any, columns: list[Any], labels: list[Any], codes: Any) -> Refused:
     def learn(part: slice) -> None:
-        Inner(model).learn_columns(names, [column[part] for column in columns], labels, codes[part])
+        rows = core_rows(names, [column[part] for column in columns], len(codes[part]))
+        model._learn_rows(rows, labels, codes[part])
 
     check_classes(model, len({*model.classes_, *labels}))
     refused: Refused = []

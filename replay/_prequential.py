@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._inner import Classifier, Inner
+from streamnb._base.classifier import Classifier
 from streamnb._schema.inference import infer_kinds
 from streamnb._schema.roles import ROLES
 from streamnb._schema.spellings import is_absent
@@ -167,7 +167,7 @@ def _pairs(rows: Any, target: Any, models: Iterable[Any]) -> tuple[Iterable[Any]
     features = frame.drop([target])
     for model in models:
         if isinstance(model, Classifier):
-            Inner(model).take_columns(features.to_native())
+            model._take_columns(features.to_native())
     kinds = {
         name: "numeric" if dtype.is_numeric() else "categorical"
         for name, dtype in features.schema.items()

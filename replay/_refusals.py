@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from streamnb._inner import Inner
+from streamnb._base.frames import core_rows
 
 MOST_CELLS = 1 << 17  # Probabilities held at once per model, however many classes there are.
 
@@ -41,7 +41,8 @@ def predicted_parts(
 
     def predict(part: slice) -> tuple[Any, Any]:
         cells = [column[part] for column in columns]
-        return Inner(model).predict_columns(names, cells, part.stop - part.start)
+        _, chances, best = model._predict_rows(core_rows(names, cells, part.stop - part.start))
+        return chances, best
 
     rows, most = range(size), max(1, MOST_CELLS // max(1, len(model.classes_)))
     for start in rows[::most]:

@@ -7,8 +7,8 @@ from ._models.complement import ComplementNB
 from ._models.gaussian import GaussianNB
 from ._models.mixed import MixedNB
 from ._models.multinomial import MultinomialNB
-from ._registry import from_bytes, load
-from ._schema.slips import DataWarning
+from ._models.registry import from_bytes, load
+from ._schema.warnings import DataWarning
 from ._tokenizer import Tokenizer
 
 __all__ = [

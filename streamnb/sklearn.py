@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from inspect import signature
 from itertools import pairwise
 from typing import Any, Self
 
@@ -19,17 +18,17 @@ except ImportError as error:
         "streamnb.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`"
     ) from error
 
+from ._base.help import documented
+from ._base.options import Order, Priors, Unknown
+from ._base.tags import Tags
 from ._encoding.option import Encoder
-from ._help import documented
-from ._options import Order, Priors, Unknown
-from ._registry import DEFAULT_MODEL, MODELS
+from ._models.registry import DEFAULT_MODEL, MODELS
 from ._schema.inference import COUNTS, is_sparse
 from ._tokenizer import TokenizerFunction
 
 __all__ = ["NaiveBayes"]
 
 _DEFAULTS = {"order": "none"}  # scikit-learn's samples are a set, and often a sorted one.
-_COUNTING = ("multinomial", "complement")
 
 
 @documented
@@ -139,6 +138,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         places, scores, _ = self._answers(X, normalised=False)
         return self._by_class(places, special.log_softmax(scores, axis=1), absent=-np.inf)
 
+    @property
+    def _model_tags(self) -> Tags:
+        """scikit-learn asks for tags before `fit` has refused a wrong name."""
+        return MODELS.get(str(self.model), MODELS[DEFAULT_MODEL]).tags
+
     def _new_model(self, of_texts: bool) -> Any:
         options = {
             name: value for name, value in self.get_params(deep=False).items() if value is not None
@@ -146,7 +150,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         name = options.pop("model", None)
         if not isinstance(name, str) or name not in MODELS:
             raise ValueError(f"model must be one of {', '.join(MODELS)}; got {name!r}")
-        accepted = signature(MODELS[name]).parameters
+        accepted = MODELS[name].tags.options
         if stray := sorted(options.keys() - accepted):
             raise ValueError(f"the {name} model has no option {stray[0]}")
         defaults = _DEFAULTS | {"kinds": {0: "text"} if of_texts else None}
@@ -178,11 +182,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._as_counts:
             return _counts(array), {}
         if array.dtype.kind in "biuf":
-            if self.model in _COUNTING:
+            if self._model_tags.positive_only:
                 validation.check_non_negative(array, f"the {self.model} model")
             if self._columns == numbered:
                 return array, {}
-        if _is_texts(X) and MODELS[self.model]._reads_bags and self._columns == numbered:
+        if _is_texts(X) and self._model_tags.reads_bags and self._columns == numbered:
             return [text if isinstance(text, str) else "" for text in array[:, 0]], {}
         cells = array.toarray() if sparse.issparse(array) else array
         if any(isinstance(cell, Mapping) for cell in cells.flat):
@@ -192,7 +196,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _are_counts(self, array: Any) -> bool:
         """Whether a matrix is taken as one feature of counts, as a wide LIBSVM file is."""
-        is_free = self.model in ("adaptive", "mixed") and not self.kinds and sparse.issparse(array)
+        is_free = self._model_tags.takes("kinds") and not self.kinds and sparse.issparse(array)
         return is_free and is_sparse(array.shape[1], array.shape[0], array.nnz)
 
     def _answers(self, X: Any, **how: bool) -> tuple[Any, Any, Any]:
@@ -214,8 +218,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.input_tags.positive_only = self.model in _COUNTING
-        tags.classifier_tags.poor_score = self.model in (*_COUNTING, "bernoulli", "categorical")
+        tags.input_tags.positive_only = self._model_tags.positive_only
+        tags.classifier_tags.poor_score = self._model_tags.default_kind not in (None, "gaussian")
         return tags
 
 

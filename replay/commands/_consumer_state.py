@@ -11,7 +11,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold, label_text, tidy
 from streamnb.consume import Handler
@@ -45,7 +44,7 @@ def open_handler(
     if checkpoint.locate(state).exists():
         handler = Handler.restore(state, encoder=models.options.get("encoder"), **options)
         _check_flags(handler.model, models, asked, f"the state in {state}")
-        origins = map(Inner(handler.model).metadata.get, (_LOADED, _RESTORED))
+        origins = map(handler.model._metadata.get, (_LOADED, _RESTORED))
         if load and load.exists() and _digest(load) not in origins:
             raise click.UsageError(
                 f"{state} was not started from {load} as it is now: leave out --load to carry on, "
@@ -71,16 +70,16 @@ def deployable(path: Path, handler: Handler, encoder: str | None) -> Any:
     model = open_model(str(path), encoder)
     _bound(model)
     # The command line that started the state must still restart it.
-    origins = {_LOADED: Inner(handler.model).metadata.get(_LOADED), _RESTORED: _digest(path)}
-    Inner(model).metadata.update(origins)
+    origins = {_LOADED: handler.model._metadata.get(_LOADED), _RESTORED: _digest(path)}
+    model._metadata.update(origins)
     return model
 
 
 def _change(model: Any, option: str, value: Any) -> None:
     if option == "label_delay":
-        Inner(model).choose_delay(value)
+        model._choose_delay(value)
     elif option == "classes":
-        model.classes = list(map(Inner(model).label, value))
+        model.classes = list(map(model._label, value))
     else:
         setattr(model, option, value)
 
@@ -96,13 +95,13 @@ def _policy(handler: Handler, flags: dict[str, Any]) -> Policy:
     elif flags["label_timeout"] is not None:
         policy = replace(policy, label_timeout=flags["label_timeout"])
     if (text := flags["default_label"]) is not None:
-        label = label_text(Inner(model).label(text)) if tidy(text) else None
+        label = label_text(model._label(text)) if tidy(text) else None
         policy = replace(policy, default_label=label)
     if policy.default_label is not None:
         if policy.label_timeout is None:
             raise click.UsageError("--default-label needs --label-timeout, to say when it applies")
         classes = model.classes or model.classes_
-        if Inner(model).label(policy.default_label) not in classes:
+        if model._label(policy.default_label) not in classes:
             doubt = (
                 f"--default-label {shown(policy.default_label)} is none of the classes: "
                 f"{listed(map(str, classes))}"
@@ -119,15 +118,15 @@ def _policy(handler: Handler, flags: dict[str, Any]) -> Policy:
 def _bound(model: Any) -> None:
     """Give a model with no limit on its vocabulary one that leaves it all that it has."""
     if getattr(model, "max_vocabulary", 0) is None:
-        sizes = [feature["size"] or 0 for feature in Inner(model).features()]
+        sizes = [feature["size"] or 0 for feature in model._describe()]
         # A view of a text may hold most of its tokens, and gets a quarter of the limit.
-        needed = 4 * max([len(getattr(model, "vocabulary", None) or ()), *sizes])
+        needed = 4 * max([len(model._option("vocabulary") or ()), *sizes])
         model.max_vocabulary = max(_MAX_VOCABULARY, needed)
 
 
 def _new_model(models: ModelChoice, asked: Schema) -> Any:
     model = models.build(asked.kinds)
-    Inner(model).set_schema(asked)
+    model._set_schema(asked)
     _check_columns(model, asked, f"--model {models.names[0]}")
     return model
 
@@ -135,29 +134,29 @@ def _new_model(models: ModelChoice, asked: Schema) -> Any:
 def _loaded(path: Path, models: ModelChoice, asked: Schema) -> Any:
     model = open_model(str(path), models.options.get("encoder"))
     # Flags may settle what the model leaves open. A text feature, though, is one of its `kinds`.
-    inner = Inner(model)
     settled = {
         name: kind
         for name, kind in asked.kinds.items()
-        if kind == "ignored" or (inner.role(name) is None and (kind != "text" or inner.reads_bags))
+        if kind == "ignored"
+        or (model._event_reader().role(name) is None and (kind != "text" or model.tags.reads_bags))
     }
-    schema = replace((inner.schema or Schema()).with_kinds(settled), partial=False)
+    schema = replace((model._schema or Schema()).with_kinds(settled), partial=False)
     orders = _date_orders(asked)
     columns = [
         replace(one, date_order=orders.get(one.name, one.date_order)) for one in schema.columns
     ]
     missing = schema.missing if asked.missing is None else asked.missing
     folding = schema.fold_spelling or asked.fold_spelling
-    inner.set_schema(
+    model._set_schema(
         replace(schema, columns=tuple(columns), missing=missing, fold_spelling=folding)
     )
     _check_flags(model, models, asked, str(path))
-    Inner(model).metadata[_LOADED] = _digest(path)
+    model._metadata[_LOADED] = _digest(path)
     return model
 
 
 def _check_flags(model: Any, models: ModelChoice, asked: Schema, owner: str) -> None:
-    changeable = [name for name in _CHANGEABLE if hasattr(model, name)]
+    changeable = [name for name in _CHANGEABLE if model.tags.takes(name)]
     fixed = {name: value for name, value in models.options.items() if name not in changeable}
     try:
         replace(models, options=fixed).check_loaded(model)
@@ -167,10 +166,13 @@ def _check_flags(model: Any, models: ModelChoice, asked: Schema, owner: str) -> 
 
 
 def _check_columns(model: Any, asked: Schema, owner: str) -> None:
-    inner = Inner(model)
-    saved = inner.schema or Schema()
+    saved = model._schema or Schema()
     for name, role in asked.kinds.items():
-        if (settled := saved.kinds.get(name) if inner.reads_bags else inner.role(name)) != role:
+        if (
+            settled := saved.kinds.get(name)
+            if model.tags.reads_bags
+            else model._event_reader().role(name)
+        ) != role:
             raise click.UsageError(
                 f"{owner} has {name!r} as {settled or 'undeclared'}, so it cannot become {role}"
             )

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
 from streamnb._schema.spellings import fold, tidy
 
 from .._messages import note
@@ -80,7 +79,7 @@ def set_decision(
     check_positive(model, positive, threshold)
     if positive is not None:
         classes = model.classes or model.classes_
-        label = Inner(model).label(fold(positive) if folded else positive)
+        label = model._label(fold(positive) if folded else positive)
         if label != model.positive:
             if (known or model.classes) and label not in classes:
                 raise click.UsageError(unknown_positive(label, classes))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from streamnb._inner import Inner
 from streamnb._schema.spellings import label_text
 
 EVIDENCE = 10  # items per class
@@ -13,10 +12,10 @@ EVIDENCE = 10  # items per class
 def model_facts(model: Any, top: int = EVIDENCE) -> dict[str, Any]:
     evidence = model.strongest_evidence(top) if top else {}
     return {
-        "model": Inner(model).name,
-        "options": Inner(model).options(),
+        "model": model.tags.name,
+        "options": model._option_values(),
         "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
-        "features": Inner(model).features(),
+        "features": model._describe(),
         "evidence": {
             label_text(label): [item._asdict() for item in items]
             for label, items in evidence.items()

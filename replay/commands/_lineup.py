@@ -8,8 +8,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
-
 from ..evaluation.contender import Contender
 from ..evaluation.own_models import OwnModel, alpha_name
 from ..evaluation.verdict import best_model
@@ -30,14 +28,14 @@ def own_models(
         else:
             model = replace(choice, options=choice.options | changes).build(kinds, name)
         decide(model)
-        if not sets_delay and hasattr(model, "label_delay"):
-            Inner(model).choose_delay(choice.options["label_delay"])
+        if not sets_delay and model.tags.takes("label_delay"):
+            model._choose_delay(choice.options["label_delay"])
         return model
 
     entries = []
-    for name in choice.names if loaded is None else [Inner(loaded).name]:
+    for name in choice.names if loaded is None else [loaded.tags.name]:
         model = fresh(name)
-        if hasattr(model, "label_delay"):
+        if model.tags.takes("label_delay"):
             # Its weights are learned from its own predictions, so no two alphas can share them.
             copies = {alpha_name(name, alpha): fresh(name, alpha=alpha) for alpha in alphas}
             entries += [
@@ -45,7 +43,7 @@ def own_models(
                 for title, each in (copies or {name: model}).items()
             ]
         else:
-            entries.append(OwnModel(name, model, kinds, alphas=alphas * hasattr(model, "alpha")))
+            entries.append(OwnModel(name, model, kinds, alphas=alphas * model.tags.takes("alpha")))
     return entries
 
 

@@ -1,18 +1,9 @@
-"""The --model flag and the model option flags, shared by every command that builds a model.
-
-@click.command()
-@model_options()
-def command(models: ModelChoice) -> None:
-    model = models.build(kinds)        # kinds: {column: "numeric" | "categorical" | ...}
-    inputs = Inputs(model, kinds)      # from .._inputs; picklable; warn of inputs.notes
-    Inner(model).learn_columns(*inputs(names, columns), labels, codes)
-"""
+"""The --model flag and the model option flags, shared by every command that builds a model."""
 
 from __future__ import annotations
 
 import csv
 import functools
-import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,13 +11,12 @@ from typing import Any, TextIO
 
 import click
 
-from streamnb._inner import DEFAULT_MODEL, MODELS, Inner
+from streamnb._models.registry import DEFAULT_MODEL, MODELS
 from streamnb._schema.roles import to_be_named
 from streamnb._schema.spellings import fold, tidy
 
 __all__ = ["ModelChoice", "model_options"]
 
-_NAMES = ("adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement")
 _READ_AS = {
     "gaussian": "numeric",
     "kernel": "numeric",
@@ -61,12 +51,12 @@ class ModelChoice:
         """
         name = name or self.names[0]
         self.check(*{name, *self.given})
-        accepted = _parameters(name)
+        accepted = MODELS[name].tags.options
         options = {key: value for key, value in self.options.items() if key in accepted}
         if "kinds" in accepted:
             options["kinds"] = to_be_named(kinds or {}) | options.get("kinds", {}) or None
         try:
-            return _model_class(name)(**options)
+            return MODELS[name](**options)
         except (TypeError, ValueError) as error:
             raise click.UsageError(str(error)) from error
 
@@ -74,8 +64,8 @@ class ModelChoice:
         """Refuse an option that none of these models takes."""
 
         for option in self.options:
-            if not any(option in _parameters(name) for name in names):
-                takers = ", ".join(name for name in MODELS if option in _parameters(name))
+            if not any(MODELS[name].tags.takes(option) for name in names):
+                takers = ", ".join(name for name in MODELS if MODELS[name].tags.takes(option))
                 raise click.UsageError(
                     f"{_flag(option)} means nothing for --model {' or '.join(sorted(names))}"
                     f"{reason}; it applies to: {takers}"
@@ -99,16 +89,16 @@ class ModelChoice:
     def apply_to_loaded(self, model: Any) -> None:
         """Set the options that apply only when predicting, and refuse to change any other."""
         tunable = {
-            name: value for name, value in self.options.items() if name in Inner(model).tunable
+            name: value for name, value in self.options.items() if name in model.tags.tunable
         }
-        self.check(Inner(model).name)
+        self.check(model.tags.name)
         for name, value in tunable.items():
             setattr(model, name, value)
         self.check_loaded(model)
 
     def check_loaded(self, model: Any) -> None:
         """Refuse a flag that contradicts a saved model, whose options are fixed."""
-        name = Inner(model).name
+        name = model.tags.name
         if self.given not in ((), (name,)):
             raise click.UsageError(
                 f"the saved model is {name}, so --model {', '.join(self.given)} cannot apply"
@@ -135,7 +125,7 @@ def model_options(*, several: bool = False) -> Callable[[Callable[..., Any]], Ca
     flags = [
         click.option(
             "--model",
-            type=click.Choice(_NAMES),
+            type=click.Choice(list(MODELS)),
             multiple=True,
             help=f"The model; adaptive by default.{repeat}",
         ),
@@ -199,17 +189,6 @@ def _take_choice(values: dict[str, Any], several: bool) -> ModelChoice:
 
 def _take_given(values: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := values.pop(name)) is not None}
-
-
-def _model_class(name: str) -> Any:
-
-    if name not in MODELS:
-        raise click.UsageError(f"there is no model {name!r}; choose from: {', '.join(MODELS)}")
-    return MODELS[name]
-
-
-def _parameters(name: str) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(_model_class(name)).parameters
 
 
 def _flag(option: str) -> str:

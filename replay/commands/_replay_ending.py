@@ -7,8 +7,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
-
 from .. import _interrupts
 from .._messages import note, warn
 from ..output import terminal
@@ -74,7 +72,7 @@ def _save(run: Run, path: str, model: Any, scores: dict[str, Any], interrupted: 
     elif chosen and chosen["met"]:
         model.threshold = chosen["threshold"]
     if not run.frozen:
-        Inner(model).set_schema(run.table.layout)
+        model._set_schema(run.table.layout)
     model.save(path)
     rule = ", with no threshold" if chosen else ""
     if model.threshold is not None:

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import click
 
 from streamnb import load
-from streamnb._inner import Inner, is_snapshot
 from streamnb._schema.spellings import Spellings, fold
+from streamnb._storage.snapshot import is_snapshot
 
 from .._messages import warn
 from ..reading import Layout, Options
@@ -55,8 +55,8 @@ def checkpoints_among(*paths: str) -> list[str]:
 
 def saved_layout(model: Any, reading: Options) -> Layout | None:
     """How the model's columns were read or, if it never saw a file, what its features imply."""
-    layout = Inner(model).layout()
-    for feature in [] if Inner(model).reads_bags else Inner(model).features():
+    layout = model._layout()
+    for feature in [] if model.tags.reads_bags else model._describe():
         if feature["kind"] in ("counts", "bernoulli") and feature["name"] not in layout.kinds:
             warn(
                 f"the model's feature {feature['name']!r} holds {feature['kind']}, which a table "
@@ -91,8 +91,8 @@ def watching_levels(
 ) -> Iterator[_Rows]:
     """Pass chunks on, and tell once a column of levels that the model knows by other names."""
     known = {
-        str(feature["name"]): _KnownLevels(Inner(model).levels(feature["name"]))
-        for feature in Inner(model).features()
+        str(feature["name"]): _KnownLevels(model._levels(feature["name"]))
+        for feature in model._describe()
         if feature["kind"] == "categorical"
     }
     for chunk in chunks:

@@ -7,8 +7,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
-
 from .._messages import warn
 from ..evaluation.goals import GOALS
 from ..evaluation.own_models import OwnModel
@@ -50,7 +48,7 @@ def command(
     )
     check_positive(model, None, None, settings.goal)
     with open_table(files, reading, layout, ordered=False, on_warning=warn) as table:
-        entry = OwnModel(Inner(model).name, model, table.layout.kinds)
+        entry = OwnModel(model.tags.name, model, table.layout.kinds)
         if not settings.json:
             with contextlib.suppress(BrokenPipeError):  # The output files are still wanted.
                 terminal.show_columns(table.layout)

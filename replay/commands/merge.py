@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
 from streamnb._schema.spellings import label_text
 
 from .._messages import note, warn
@@ -34,7 +33,7 @@ def command(paths: tuple[str, ...], save: str, encoder: str | None) -> None:
     merged = open_model(paths[0], encoder)
     for path in paths[1:]:
         other = open_model(path, encoder)
-        Inner(merged).report_slips(partial(_warn_of, paths[0], path))
+        merged._diagnostics.report = partial(_warn_of, paths[0], path)
         try:
             _share_a_limit(merged, other)
             merged.merge(other)
@@ -53,7 +52,7 @@ def _warn_of(first: str, later: str, doubt: str) -> None:
 
 def _share_a_limit(*models: Any) -> None:
     """Give both the more generous `max_vocabulary`: a consumer has one even if nobody asked."""
-    if all(hasattr(model, "max_vocabulary") for model in models):
+    if all(model.tags.takes("max_vocabulary") for model in models):
         limits = [model.max_vocabulary for model in models]
         for model in models:
             model.max_vocabulary = None if None in limits else max(limits)

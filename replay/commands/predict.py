@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Answering, Inner
+from streamnb._base.answers import Answering
 
 from .._inputs import Inputs, rows_of
 from .._messages import note, warn
@@ -54,7 +54,7 @@ def command(
     model, layout = open_to_answer(model_path, encoder, reading, positive, threshold)
     if positive is not None and model.threshold is None:
         warn("--positive changes no prediction without --threshold")
-    Inner(model).freeze()
+    model._freeze()
     answering = Answering(**{name: value for name, value in shape.items() if value is not None})
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")

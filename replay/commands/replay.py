@@ -9,8 +9,6 @@ from typing import Any
 
 import click
 
-from streamnb._inner import Inner
-
 from .._messages import warn
 from ..output import terminal
 from ..reading import Options, open_table
@@ -41,7 +39,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     loaded = open_model(settings.load, models.options.get("encoder")) if settings.load else None
     layout = None if loaded is None else saved_layout(loaded, reading)
     if loaded is not None:
-        Inner(loaded).report_slips(warn)
+        loaded._diagnostics.report = warn
         models.apply_to_loaded(loaded)
     elif not settings.events:
         reason = " (the default on workers)" if parallel and not models.given else ""
@@ -63,7 +61,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             emit_events(table, settings)
             return
         if loaded is not None:
-            Inner(loaded).set_schema(table.layout)  # The flags may have changed it.
+            loaded._set_schema(table.layout)  # The flags may have changed it.
         entries = own_models(
             models,
             table.layout.kinds,

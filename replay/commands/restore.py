@@ -49,7 +49,7 @@ def command(state: Path, wanted: str, encoder: str | None) -> None:
 
 def _settings(handler: Handler) -> dict[str, Any]:
     model = handler.model
-    return {name: getattr(model, name) for name in _SETTINGS if hasattr(model, name)}
+    return {name: getattr(model, name) for name in _SETTINGS if model.tags.takes(name)}
 
 
 def _stopped(state: Path, encoder: str | None) -> Handler:

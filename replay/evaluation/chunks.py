@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._inner import Inner
-
 from .._refusals import Refused
 from ..reading import Chunk, Table
 from .batch import Batch
@@ -82,7 +80,7 @@ class PartitionStarter:
         self, models: Sequence[Any], label_counts: Mapping[Hashable, int], last: Hashable
     ) -> PartitionLoop:
         contenders = [
-            OwnModel(Inner(model).name, model, self.kinds, alphas=alphas)
+            OwnModel(model.tags.name, model, self.kinds, alphas=alphas)
             for model, alphas in zip(models, self.alphas, strict=True)
         ]
         loop = Loop(

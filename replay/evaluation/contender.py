@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamnb._inner import Classifier, Inner, decide
+from streamnb._base.classifier import Classifier
+from streamnb._core.batch.rows import WholeRows
+from streamnb._core.engine.engine import decide
 
 from .arrivals import Plan
 from .batch import Batch
@@ -49,9 +51,8 @@ class Contender:
     @property
     def follows_labels(self) -> bool:
         """Whether the model is known to lean on the latest labels more than on the rest."""
-        if hasattr(self._own, "label_delay") and getattr(self._own, "order", "time") != "none":
-            return True
-        return bool(getattr(self._own, "half_life", None))
+        own = self._own
+        return own is not None and bool(own._option("order") not in (None, "none") or own.half_life)
 
     def freeze(self, *, in_place: bool = False) -> None:
         """Take note that the model will only be tested from now on."""
@@ -65,7 +66,7 @@ class Contender:
 
     def expect_delay(self, rows: int) -> None:
         if self._sets_label_delay and self.model.label_delay != rows:
-            Inner(self.model).observe_delay(rows)
+            self.model._observe_delay(rows)
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         return self._test(batch, labels, train=True)
@@ -91,7 +92,7 @@ class Contender:
         truths = [labels.values[code] for code in batch.codes.tolist()]
         rows = self._rows(batch)
         if isinstance(self.model, Classifier):
-            Inner(self.model).expect(rows)
+            self.model._expect(WholeRows(rows))
         for position, (row, label) in enumerate(zip(rows, truths, strict=True)):
             if plan:
                 self.learn_late(plan.due[position])

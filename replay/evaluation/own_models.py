@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._inner import Inner
+from streamnb._base.frames import core_rows
 
 from .._inputs import Inputs, number_text, rows_of
 from .._refusals import Refused, predicted_parts
@@ -34,12 +34,12 @@ class OwnModel(Contender):
     ) -> None:
         super().__init__(name, model, sets_label_delay=sets_label_delay)
         self.inputs = Inputs(model, kinds)
-        Inner(model).report_slips(str)  # Dropped, as the file reader has named them.
+        model._diagnostics.report = str  # Dropped, as the file reader has named them.
         self.alphas = alphas
         self._frozen: Any = None
         if alphas:
             self.names = [alpha_name(name, alpha) for alpha in alphas]
-        elif getattr(model, "encoder", None) is None:
+        elif model._option("encoder") is None:
             self.most_rows = 1 << 14
 
     def known_labels(self) -> Iterable[Hashable]:
@@ -50,7 +50,7 @@ class OwnModel(Contender):
 
     def freeze(self, *, in_place: bool = False) -> None:
         if in_place:
-            Inner(self.model).freeze()
+            self.model._freeze()
         if not self.alphas:  # Only textbook models have those, and freezing changes no such model.
             self._frozen = self.model if in_place else self.model.frozen()
 
@@ -72,8 +72,10 @@ class OwnModel(Contender):
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         if self.alphas:
             return super().test_then_train(batch, labels)
-        probabilities, predicted, refused = Inner(self.model).prequential_columns(
-            *self.inputs(batch.names or [], batch.columns), labels.values, batch.codes
+        probabilities, predicted, refused = self.model._prequential_rows(
+            core_rows(*self.inputs(batch.names or [], batch.columns), len(batch)),
+            labels.values,
+            batch.codes,
         )
         for position, _ in refused:
             probabilities[position], predicted[position] = 0, NO_PREDICTION

@@ -60,7 +60,7 @@ class Rival(Contender):
         self._kinds = kinds
         self._tokenize = Tokenizer()
         # A two-class model learns False and True, which stand for the labels in the order seen.
-        self._pair: list[Hashable] | None = None if model._multiclass else []  # noqa: SLF001
+        self._pair: list[Hashable] | None = None if model._multiclass else []
 
     def use_columns(self, kinds: Mapping[str, str]) -> None:
         self._kinds = kinds

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TextIO
 import msgspec
 import numpy as np
 
-from streamnb._inner import Answering
+from streamnb._base.answers import Answering
 
 from .._escaping import spreadsheet_text
 from .._inputs import number_text

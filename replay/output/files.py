@@ -10,7 +10,8 @@ from typing import Any, TextIO, cast
 
 import click
 
-from streamnb._inner import is_snapshot, replacing
+from streamnb._storage.atomic import replacing
+from streamnb._storage.snapshot import is_snapshot
 
 PathLike = str | os.PathLike[str]
 

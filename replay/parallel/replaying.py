@@ -13,7 +13,7 @@ from typing import Any
 
 from click import UsageError
 
-from streamnb._inner import Inner
+from streamnb._models.registry import MODELS
 
 from .._learning import Learned, Learner
 from ..reading import Table
@@ -21,16 +21,16 @@ from .cluster import connected, prefixes, result, submit
 from .partitions import Partition, check_files, partitions
 from .passes import Report, learn_partitions, read_partition, tell
 
-_EXACT = ("mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement")
+_EXACT = [name for name, model in MODELS.items() if model.tags.merges_exactly]
 
 
 def inexact_part(model: Any) -> str | None:
     """What makes merging this model approximate, if anything does."""
-    if Inner(model).name not in _EXACT:
-        return f"the {Inner(model).name} model"
-    if getattr(model, "max_vocabulary", None):
+    if not model.tags.merges_exactly:
+        return f"the {model.tags.name} model"
+    if model._option("max_vocabulary"):
         return "max_vocabulary"
-    kinds = (getattr(model, "kinds", None) or {}).values()
+    kinds = (model._option("kinds") or {}).values()
     return next((f"the {kind} kind" for kind in ("kernel", "vector") if kind in kinds), None)
 
 

@@ -3,7 +3,7 @@
     with open_table(["sales.csv"], Options(target="won"), on_warning=print) as table:
         table.layout.kinds          # {column: "numeric" | "categorical" | "text" | "ignored"}
         for chunk in table.chunks():
-            Inner(model).learn_columns(chunk.names, chunk.columns, chunk.labels, chunk.codes)
+            model._learn_columns(chunk.names, chunk.columns, chunk.labels, chunk.codes)
         table.skipped, table.unlabelled, table.warnings
 
 Data flows one way, a block at a time:

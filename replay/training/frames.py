@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from streamnb._inner import Inner
 from streamnb._schema.inference import LOOK_ROWS, infer_kinds
 
 from .._learning import Learned
@@ -43,7 +42,7 @@ def _learn(part: Any, target: Hashable, empty: Any) -> Learned:
     model = empty.clone()
     part = part[part[target].notna()]
     rows = part.drop(columns=[target])
-    if Inner(model).reads_bags and rows.shape[1] == 1 and rows.dtypes.iloc[0].kind not in "biuf":
+    if model.tags.reads_bags and rows.shape[1] == 1 and rows.dtypes.iloc[0].kind not in "biuf":
         rows = rows.iloc[:, 0].fillna("")  # One column of text is the bag itself.
     if len(part):
         model.learn_many(rows, part[target])

@@ -11,7 +11,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from streamnb._inner import DEFAULT_MODEL, MODELS, Classifier, Inner
+from streamnb._base.classifier import Classifier
+from streamnb._models.registry import DEFAULT_MODEL, MODELS
 from streamnb._schema.roles import to_be_named
 
 from .._inputs import Inputs
@@ -73,9 +74,9 @@ def train(
         raise TypeError(
             f"data must be a path, a list of paths or a Dask DataFrame, got {type(data).__name__}"
         )
-    schema = Inner(model).schema
-    layout = Inner(model).layout() if schema and schema.header else None
-    options = _options(target, reading, {} if layout else getattr(model, "kinds", None) or {})
+    schema = model._schema
+    layout = model._layout() if schema and schema.header else None
+    options = _options(target, reading, {} if layout else model._option("kinds") or {})
     with open_table(paths, options, layout, ordered=False, on_warning=_warn) as table:
         model = _with_kinds(model, to_be_named(table.layout.kinds))
         return train_on_table(table, model, workers=workers, scheduler=scheduler).models[0]
@@ -109,13 +110,13 @@ def train_on_table(
             learned = learned.followed_by(_learn_on_cluster(table, learner, client, on_progress))
     if not learned.label_counts:
         raise ValueError("the model refused every row, so nothing was learned")
-    if getattr(model, "order", None) == "time" and table.watch and table.watch.sorted_by_class():
+    if model._option("order") == "time" and table.watch and table.watch.sorted_by_class():
         table.warn(
             "the rows are sorted by class, and --order time takes their order as time, so a "
             "consumer that loads this model will favour the last class. Leave --order out"
         )
-    Inner(learned.models[0]).set_schema(table.layout)
-    Inner(learned.models[0]).settle()
+    learned.models[0]._set_schema(table.layout)
+    learned.models[0]._finalize()
     return learned
 
 
@@ -143,13 +144,13 @@ def _train_on_frame(
         _warn(message)
     local = workers is None and scheduler is None
     with nullcontext() if local else connected(workers, scheduler) as client:
-        if hasattr(model, "kinds") and not model.classes_:
+        if model.tags.takes("kinds") and not model.classes_:
             undecided = frame.drop(columns=[target, *(model.kinds or {})], errors="ignore")
             model = _with_kinds(
-                model, frame_kinds(undecided, client, _warn, Inner(model).infers_dates)
+                model, frame_kinds(undecided, client, _warn, model.tags.infers_dates)
             )
         model = learn_frame(frame, target, model, client)
-    Inner(model).settle()
+    model._finalize()
     return model
 
 
@@ -167,7 +168,7 @@ def _options(target: Hashable, reading: dict[str, Any], kinds: Mapping[Any, str]
 
 def _with_kinds(model: Any, kinds: Mapping[Any, str]) -> Any:
     """An untrained model gets the kinds that were inferred, where it has none of its own."""
-    if model.classes_ or not hasattr(model, "kinds") or not kinds:
+    if model.classes_ or not model.tags.takes("kinds") or not kinds:
         return model
     return model.clone({"kinds": {**kinds, **(model.kinds or {})}})
 

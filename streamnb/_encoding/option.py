@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
-from .._schema.slips import warn
+from .._schema.warnings import warn
 from . import files, hub
 from .recipe import Recipe, exported_from, own_recipe, usual_recipe
 

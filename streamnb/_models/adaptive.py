@@ -4,16 +4,17 @@ import copy
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
-from .._classifier import Classifier
+from .._base.classifier import Classifier
+from .._base.help import documented
+from .._base.language import LanguageModel
+from .._base.likelihoods import LIKELIHOODS
+from .._base.options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
+from .._base.tags import TUNABLE, Tags
 from .._core.adaptive.model import AdaptiveEngine
 from .._core.batch.rows import Rows
 from .._core.likelihoods.encoded_text import EncodedText
 from .._core.likelihoods.text_views import TextViews, ViewScanner
 from .._encoding.option import Encoder, embeddings_of
-from .._help import documented
-from .._kinds import LIKELIHOODS
-from .._language import LanguageModel
-from .._options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
 from .._schema.roles import named_kinds
 from .._tokenizer import TokenizerFunction
 
@@ -47,16 +48,20 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     tokenizer: TokenizerFunction | None
     encoder: Encoder | None
 
-    _name = "adaptive"
-    _infers_dates = True
-    _sparse_is_absent = True
+    tags = Tags(
+        "adaptive",
+        tunable=TUNABLE | {"label_delay", "max_bytes", "order"},
+        infers_dates=True,
+        splits_unspaced=True,
+        sparse_is_absent=True,
+        merges_exactly=False,
+    )
     # Every number gets a histogram as well as a Student's t, so "kernel" has nothing to add.
     _likelihoods: ClassVar[dict[str, type]] = {
         **LIKELIHOODS,
         "kernel": LIKELIHOODS["gaussian"],
         "text": TextViews,
     }
-    _tunable = Classifier._tunable | {"label_delay", "max_bytes", "order"}
 
     def __init__(
         self,

@@ -3,10 +3,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import ClassVar
 
-from .._classifier import Classifier
+from .._base.classifier import Classifier
+from .._base.help import documented
+from .._base.options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors
+from .._base.tags import Tags
 from .._core.likelihoods.bernoulli import Bernoulli
-from .._help import documented
-from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors
 from .._tokenizer import TokenizerFunction
 
 
@@ -34,10 +35,8 @@ class BernoulliNB(Classifier):
     McCallum and Nigam (1998), A comparison of event models for naive Bayes text classification.
     """
 
-    _name = "bernoulli"
+    tags = Tags("bernoulli", default_kind="bernoulli", reads_bags=True)
     _likelihoods: ClassVar[dict[str, type]] = {"bernoulli": Bernoulli}
-    _default_kind = "bernoulli"
-    _reads_bags = True
 
     def __init__(
         self,

@@ -2,9 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 
-from .._classifier import Classifier
-from .._help import documented
-from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
+from .._base.classifier import Classifier
+from .._base.help import documented
+from .._base.options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
+from .._base.tags import Tags
 
 
 @documented
@@ -30,8 +31,7 @@ class CategoricalNB(Classifier):
     Manning, Raghavan and Schütze (2008), Introduction to Information Retrieval, chapter 13.
     """
 
-    _name = "categorical"
-    _default_kind = "categorical"
+    tags = Tags("categorical", default_kind="categorical", column_kinds=("numeric", "categorical"))
 
     def __init__(
         self,

@@ -3,13 +3,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import ClassVar
 
-from river import base
-
-from .._classifier import Classifier
+from .._base.classifier import Classifier
+from .._base.help import documented
+from .._base.language import LanguageModel
+from .._base.options import MAX_CLASSES, MAX_TOKEN_LENGTH, Unknown
+from .._base.tags import Tags
 from .._core.likelihoods.multinomial import Complement
-from .._help import documented
-from .._language import LanguageModel
-from .._options import MAX_CLASSES, MAX_TOKEN_LENGTH, Unknown
 from .._tokenizer import TokenizerFunction
 
 
@@ -37,10 +36,8 @@ class ComplementNB(Classifier, LanguageModel):  # type: ignore[misc]
     classifiers.
     """
 
-    _name = "complement"
+    tags = Tags("complement", default_kind="counts", reads_bags=True, positive_only=True)
     _likelihoods: ClassVar[dict[str, type]] = {"counts": Complement}
-    _default_kind = "counts"
-    _reads_bags = True
 
     def __init__(
         self,
@@ -58,6 +55,3 @@ class ComplementNB(Classifier, LanguageModel):  # type: ignore[misc]
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
         self._configure_from(locals())
-
-    def _more_tags(self) -> set[str]:
-        return {base.tags.POSITIVE_INPUT}

@@ -2,9 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 
-from .._classifier import Classifier
-from .._help import documented
-from .._options import MAX_CLASSES, MAX_FEATURES, Priors
+from .._base.classifier import Classifier
+from .._base.help import documented
+from .._base.options import MAX_CLASSES, MAX_FEATURES, Priors
+from .._base.tags import Tags
 
 
 @documented
@@ -30,8 +31,7 @@ class GaussianNB(Classifier):
     Chan, Golub and LeVeque (1983), Algorithms for computing the sample variance.
     """
 
-    _name = "gaussian"
-    _default_kind = "gaussian"
+    tags = Tags("gaussian", default_kind="gaussian", column_kinds=("numeric",))
 
     def __init__(
         self,

@@ -3,10 +3,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from .._classifier import Classifier
-from .._help import documented
-from .._language import LanguageModel
-from .._options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
+from .._base.classifier import Classifier
+from .._base.help import documented
+from .._base.language import LanguageModel
+from .._base.options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
+from .._base.tags import Tags
 from .._tokenizer import TokenizerFunction
 
 
@@ -34,7 +35,7 @@ class MixedNB(Classifier, LanguageModel):  # type: ignore[misc]
     Chan, Golub and LeVeque (1983), Algorithms for computing the sample variance.
     """
 
-    _name = "mixed"
+    tags = Tags("mixed")
 
     def __init__(
         self,

@@ -8,11 +8,12 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+from .._core.engine import insight
 from .._core.engine.gate import Gate, Rule
 from . import dates
 from .numerals import is_ambiguous, read_number
 from .records import cell_text, flatten, parents_of
-from .roles import as_used, level_token, one_text, role_of
+from .roles import as_used, level_token, named_kinds, one_text, role_of
 from .schema import AS_ASKED, Column, Schema
 from .spellings import (
     Missing,
@@ -50,16 +51,20 @@ class RowReader(Gate):
     `events` are read in full even if the schema is partial.
     """
 
-    def __init__(self, model: Any, schema: Schema, *, events: bool = False) -> None:
+    def __init__(self, model: Any, schema: Schema, listener: Any, *, events: bool = False) -> None:
         super().__init__(schema.partial and not events)
         self._events = events
-        model._attach(self)
-        self._model = weakref.proxy(model)  # A cycle would keep a large model alive.
+        self._listener, self._bags = listener, model.tags.reads_bags
+        self._model: Any = weakref.ref(model)  # A cycle would keep a large model alive.
         self._schema = schema
         self._missing = Missing(schema.missing)
         # JSON's keys and a file's names are text, and an array's columns are not.
-        names = [] if model._reads_bags else [feature["name"] for feature in model._describe()]
-        self._names = {str(name): name for name in names if not model._knows(str(name))}
+        names = (
+            []
+            if model.tags.reads_bags
+            else [feature["name"] for feature in insight.describe(model)]
+        )
+        self._names = {str(name): name for name in names if not self._knows(str(name))}
         columns = as_used(model, schema.columns)
         self._columns = {self._names.get(str(name), name): columns[name] for name in columns}
         self._names |= {name_key(name): name for name in self._columns if isinstance(name, str)}
@@ -73,14 +78,14 @@ class RowReader(Gate):
 
     def role(self, name: Hashable) -> str | None:
         if self.partial and name not in self._columns:
-            role = role_of(self._model, name, None)
+            role = role_of(self._model(), name, None)
             return role if role in (None, "datetime") else "as it is"
-        return role_of(self._model, name, self._columns.get(name))
+        return role_of(self._model(), name, self._columns.get(name))
 
     def labels(self) -> Spellings:
         """The model's own label for each text, among those learned and those that it expects."""
-        model = self._model
-        priors = getattr(model, "priors", None)
+        model = self._model()
+        priors = model.priors if model.tags.takes("priors") else None
         expected = [*(priors if isinstance(priors, Mapping) else ()), *(model.classes or ())]
         if (classes := [*model.classes_, *expected]) != self._classes:
             self._classes, self._labels = classes, Spellings(classes, self._schema.fold_spelling)
@@ -102,13 +107,13 @@ class RowReader(Gate):
     # What the gate calls.
 
     def _forget(self) -> None:
-        names = [feature["name"] for feature in self._model._describe()]
+        names = [feature["name"] for feature in insight.describe(self._model())]
         self._levels = {name: self._levels[name] for name in names if name in self._levels}
         self._parents = parents_of(self._columns)
         self._ruled: set[Hashable] = set()
         self.only_dates = self.partial and not (
             self._columns
-            or "datetime" in (getattr(self._model, "kinds", None) or {}).values()
+            or "datetime" in named_kinds(self._model()).values()
             or any(map(dates.is_date_part, names))
         )
 
@@ -119,7 +124,7 @@ class RowReader(Gate):
         target = self._schema.target or "y"
         if (level := self._word(target, text, is_label=True)) is None:
             return None
-        if level not in labels and self._model.classes is None and len(labels) < _REMEMBERED:
+        if level not in labels and self._model().classes is None and len(labels) < _REMEMBERED:
             key = fold(level)
             for twin in (label for label in labels.values() if fold(label_text(label)) == key):
                 self._tell(lookalike_warning(target, label_text(twin), level), "labels")
@@ -170,11 +175,11 @@ class RowReader(Gate):
                 row.update(zip(dates.feature_names(name), dates.date_parts(moment), strict=True))
         elif role == "categorical":
             level = self._level(name, value)
-            if not self._model._reads_bags:
+            if not self._bags:
                 row[name] = level
             elif level is not None:
                 row[level_token(name, str(level))] = 1
-        elif role == "counts" and self._model._reads_bags and isinstance(value, Mapping):
+        elif role == "counts" and self._bags and isinstance(value, Mapping):
             row.update(value)
         elif role == "numeric":
             row[name] = self._number(name, value)
@@ -189,27 +194,25 @@ class RowReader(Gate):
         if self.partial or not isinstance(key, str) or key in self._columns:
             return key
         name = self._names.get(name_key(key), key)
-        known = (
-            self._model._knows(None, key) if self._model._reads_bags else self._model._knows(key)
-        )
+        known = self._knows(None, key) if self._bags else self._knows(key)
         return key if known else name
 
     def _make_rule(self, name: Hashable, role: str | None) -> None:
-        if role is None and not self._model._reads_bags:
+        if role is None and not self._bags:
             return
         rule = Rule()
         if role in ("numeric", None):
             rule.numbers, rule.codes = True, self._codes(name) or None
         elif role == "categorical" and dates.is_date_part(name):
             rule.anything = True
-        elif role == "categorical" and not self._model._reads_bags:
+        elif role == "categorical" and not self._bags:
             rule.levels = self._levels_of(name).quick
         elif role == "text":
             rule.text = self._missing.longest + 1
         elif role == "ignored":
             rule.ignored = name not in self._parents
         else:
-            rule.anything = role != "datetime" and not self._model._reads_bags
+            rule.anything = role != "datetime" and not self._bags
         if len(self._ruled) < 20 * _REMEMBERED:
             self._ruled.add(name)
             self._remember(name, rule)
@@ -219,9 +222,9 @@ class RowReader(Gate):
         if self.partial or self._stays_whole(name):
             return False
         if role is not None:
-            return name in self._parents or not (name in self._columns or self._model._knows(name))
+            return name in self._parents or not (name in self._columns or self._knows(name))
         if name not in self._parents and _all_numbers(value):
-            features = [feature["name"] for feature in self._model._describe()]
+            features = [feature["name"] for feature in insight.describe(self._model())]
             self._parents |= parents_of(features)
         return name in self._parents or not _all_numbers(value)
 
@@ -231,25 +234,27 @@ class RowReader(Gate):
 
     def _codes(self, name: Hashable) -> set[float]:
         column = self._columns.get(name)
-        if self._missing.given is None or (column is None and self._model._reads_bags):
+        if self._missing.given is None or (column is None and self._bags):
             return set()
         return self._missing.codes((column and column.decimal) or ".")
 
     def _levels_of(self, name: Hashable) -> _Levels:
         if name not in self._levels:
-            self._levels[name] = _Levels(self._model._levels(name), self._schema.fold_spelling)
+            self._levels[name] = _Levels(
+                insight.levels(self._model(), name, 1), self._schema.fold_spelling
+            )
         return self._levels[name]
 
     # Values. None of these is given an absent one.
 
     def _first_value(self, name: Hashable, value: Any) -> Any:
         """A value that will decide its feature's kind, if it is learned."""
-        if self._model._reads_bags:
+        if self._bags:
             return self._text(name, value) if isinstance(value, str) else value
         if isinstance(value, str | bool) or type(value).__name__ == "bool":
             word = self._word(name, str(text_of(value)))
             if word and self._events:
-                self._model._slips.check_levels(self._model, name, [word], 1, at_once=True)
+                self._listener.check_levels(self._model(), name, [word], 1, at_once=True)
             # A dash is no level until its feature is known to have levels.
             return None if word and not word.isalpha() and self._missing.as_number(word) else word
         return self._number(name, value)
@@ -261,7 +266,7 @@ class RowReader(Gate):
         return word
 
     def _level(self, name: Hashable, value: Any) -> Any:
-        knows, levels = self._model._knows, self._levels_of(name)
+        knows, levels = self._knows, self._levels_of(name)
         if dates.is_date_part(name):
             return value
         known = type(value) is str and knows(name, value)
@@ -274,7 +279,7 @@ class RowReader(Gate):
         return level
 
     def _other_level(self, name: Hashable, value: Any, levels: _Levels) -> Any:
-        knows, column = self._model._knows, self._columns.get(name)
+        knows, column = self._knows, self._columns.get(name)
         if column and column.kind == "numeric":  # CategoricalNB takes each number as a level.
             if (value := self._number(name, value)) is None:
                 return None
@@ -323,7 +328,7 @@ class RowReader(Gate):
         return text
 
     def _starts_dates(self, value: Any) -> bool:
-        return self._model._infers_dates and (
+        return self._model().tags.infers_dates and (
             dates.is_date(value)
             or (not self.partial and isinstance(value, str) and bool(dates.read_iso(value.strip())))
         )
@@ -338,8 +343,11 @@ class RowReader(Gate):
         column = self._columns.get(name) or Column(str(name), "datetime", AS_ASKED)
         return dates.read_cell(cell, column, self._tell)
 
+    def _knows(self, name: Hashable, level: Hashable = None) -> bool:
+        return insight.knows(self._model(), name, level)
+
     def _tell(self, message: str | None, cause: Hashable = None) -> None:
-        self._model._slips.tell(message, cause)
+        self._listener.tell(message, cause)
 
 
 def _all_numbers(values: Mapping[Any, Any]) -> bool:

@@ -6,32 +6,33 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from .._core.engine import insight
 from .dates import PARTS, is_date_part
 from .schema import AS_ASKED, EMPTY, Column, Schema, columns_of
 
 ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
-_ONLY = {"gaussian": ("numeric",), "categorical": ("numeric", "categorical")}
 
 
 def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
     """The only kinds of column that the model uses, or None if it can use any."""
     present = {column.kind for column in columns}
-    if model._reads_bags and "counts" in present:
+    if model.tags.reads_bags and "counts" in present:
         return ("counts", "numeric", "categorical")
-    if model._reads_bags and "text" in present:
+    if model.tags.reads_bags and "text" in present:
         return ("text",)
-    if model._reads_bags and "vector" in present:
+    if model.tags.reads_bags and "vector" in present:
         return ("numeric", "categorical")
-    return _ONLY.get(model._name)
+    only: tuple[str, ...] | None = model.tags.column_kinds
+    return only
 
 
 def takes_dates(model: Any, name: Hashable) -> bool:
     """AdaptiveNB takes any column of dates, and MixedNB one that `kinds` names."""
-    return model._infers_dates or named_kinds(model).get(name) == "datetime"
+    return model.tags.infers_dates or named_kinds(model).get(name) == "datetime"
 
 
 def named_kinds(model: Any) -> dict[Hashable, str]:
-    return getattr(model, "kinds", None) or {}
+    return (model.kinds if model.tags.takes("kinds") else None) or {}
 
 
 def to_be_named(kinds: Mapping[str, str]) -> dict[str, str]:
@@ -61,22 +62,26 @@ def as_used(model: Any, columns: Iterable[Column]) -> dict[Hashable, Column]:
 def role_of(model: Any, name: Hashable, column: Column | None) -> str | None:
     """How a column's values are read; None while its first learned value may yet decide."""
     declared = column.kind if column else None
-    if model._reads_bags or declared == "ignored":
+    if model.tags.reads_bags or declared == "ignored":
         return declared
     if named_kinds(model).get(name) == "datetime":
         return "datetime"
-    if kind := model._kind(name):
+    if kind := insight.kind_of(model, name):
         return str(ROLES.get(kind, kind))
-    if not declared and model._infers_dates and model._kind(f"{name}{PARTS[0]}"):
+    if not declared and model.tags.infers_dates and insight.kind_of(model, f"{name}{PARTS[0]}"):
         return "datetime"
     return declared
 
 
-def layout_of(model: Any) -> Schema:
+def layout_of(model: Any, schema: Schema | None) -> Schema:
     """The model's schema, with its labels and a column for each other feature that it has."""
-    schema = model._schema or Schema()
+    schema = schema or Schema()
     columns = {column.name: column for column in schema.columns}
-    sizes = {} if model._reads_bags else {one["name"]: one["size"] for one in model._describe()}
+    sizes = (
+        {}
+        if model.tags.reads_bags
+        else {one["name"]: one["size"] for one in insight.describe(model)}
+    )
     for name, size in sizes.items():
         if is_date_part(name) and takes_dates(model, stem := name.rpartition("@")[0]):
             name = stem
@@ -84,7 +89,10 @@ def layout_of(model: Any) -> Schema:
             role = role_of(model, name, None)
             if role in ("numeric", "categorical", "text", "datetime"):
                 columns[str(name)] = Column(str(name), role, AS_ASKED * (role == "datetime"))
-        if model._kind(name) == "vector" and role_of(model, name, columns.get(name)) == "vector":
+        if (
+            insight.kind_of(model, name) == "vector"
+            and role_of(model, name, columns.get(name)) == "vector"
+        ):
             columns[str(name)] = Column(str(name), "vector", AS_ASKED, length=size)
     labels = (*model.classes_, *(model.classes or ()))
     return replace(

@@ -8,8 +8,8 @@ import pytest
 from kill_repeatedly import synthetic_events
 
 from streamnb import MixedNB, MultinomialNB
-from streamnb._envelope import Envelope
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
+from streamnb._storage.envelope import Envelope
 from streamnb.consume import Handler
 from streamnb.consume.store import checkpoint as _checkpoint
 

@@ -15,7 +15,7 @@ from brokers import wait_until
 from click.testing import CliRunner
 
 from streamnb import MixedNB
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
 from streamnb.consume.store import folder as _state
 from streamnb.consume.store.store import Store

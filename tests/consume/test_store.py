@@ -14,7 +14,7 @@ from kill_repeatedly import content, synthetic_events
 
 from streamnb import AdaptiveNB, MixedNB
 from streamnb._core.engine import state
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
 from streamnb.consume.store import checkpoint, journal
 from streamnb.consume.store import store as storing

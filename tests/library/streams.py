@@ -5,7 +5,7 @@ import random
 import pytest
 
 import streamnb
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 
 KINDS = {
     "height": "gaussian",

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from streamnb import AdaptiveNB, BernoulliNB, CategoricalNB, MixedNB, MultinomialNB, from_bytes
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 
 from .streams import stream, trained, vocabulary_size
 
@@ -161,7 +161,7 @@ def sizes(model):
 
 def wordy_row(model, i):
     text = f"common{i % 2} rare{i} odd{i}"
-    if model._reads_bags:
+    if model.tags.reads_bags:
         return text
     return {"town": f"t{i if i % 3 else i % 2}"} | (
         {"body": text} if hasattr(model, "kinds") else {}

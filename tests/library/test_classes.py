@@ -3,7 +3,7 @@
 import pytest
 
 import streamnb
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import streamnb
-from streamnb._help import MEANINGS
-from streamnb._inner import MODELS
+from streamnb._base.help import MEANINGS
+from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
 from streamnb.replay import parallel, prequential
 
@@ -38,7 +38,7 @@ def test_the_table_of_options_is_made_from_the_help():
         models = ", ".join(model.__name__[:-2] for model in min(takers, others, key=len))
         models = models if len(takers) < len(others) else f"all but {models}" if others else "all"
         default = inspect.signature(takers[0]).parameters[name].default
-        cells = [f"`{name}`" + " *" * (name in takers[0]._tunable), f"`{default!r}`", meaning]
+        cells = [f"`{name}`" + " *" * (name in takers[0].tags.tunable), f"`{default!r}`", meaning]
         lines.append(" ".join(f"| {' | '.join(cells)} | {models} |".split()))
     table = "\n".join(lines)
     page = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")

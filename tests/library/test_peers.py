@@ -9,7 +9,7 @@ from river import checks, datasets, ensemble, evaluate, feature_extraction, metr
 from sklearn import naive_bayes as sklearn
 
 import streamnb
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 
 from .streams import EVERY_MODEL, assert_same, stream, trained
 

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from streamnb import BernoulliNB, CategoricalNB, MixedNB, MultinomialNB, Tokenizer, from_bytes
-from streamnb._registry import MODELS
+from streamnb._models.registry import MODELS
 
 from .streams import EVERY_MODEL, assert_same, build, gaussian_case, stream, trained
 

@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.estimator_checks import check_estimator
 
 import streamnb.sklearn
-from streamnb._inner import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.sklearn import NaiveBayes
 
 # The adaptive model takes one step of learning for a row, however heavy, so a row of weight 2 is

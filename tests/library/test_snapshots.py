@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from streamnb import CategoricalNB, MixedNB, MultinomialNB, Tokenizer, from_bytes, load
-from streamnb._snapshot import _ENVELOPE
+from streamnb._storage.snapshot import _ENVELOPE
 
 from .streams import EVERY_MODEL, TEXTBOOK, assert_same, build, stream, trained
 

@@ -9,7 +9,7 @@ import pytest
 
 import streamnb
 from streamnb import AdaptiveNB, GaussianNB, MixedNB, from_bytes
-from streamnb._snapshot import _ENVELOPE
+from streamnb._storage.snapshot import _ENVELOPE
 
 SOAK = runpy.run_path(str(Path(__file__).parents[2] / "scripts/soak.py"))
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import streamnb
-from streamnb._inner import MODELS
+from streamnb._models.registry import MODELS
 
 
 def trained(name, **options):

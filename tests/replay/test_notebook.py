@@ -10,7 +10,7 @@ import pytest
 from river import dummy
 
 import streamnb
-from streamnb._inner import MODELS
+from streamnb._models.registry import MODELS
 from streamnb.replay import prequential
 
 

@@ -57,7 +57,7 @@ def test_every_format_gives_the_model_of_the_library(kind, run, points):
     model = kind(kinds={"v": "vector"})
     model.learn_many(rows, [record["label"] for record in points])
     for name in ("points.jsonl", "points.json", "points.parquet", "list.csv", "spaced.csv"):
-        run(f"replay {name} --target label --vector v --model {kind._name} --save out.snb")
+        run(f"replay {name} --target label --vector v --model {kind.tags.name} --save out.snb")
         found = streamnb.load("out.snb").predict_proba_many(rows)
         assert np.array_equal(found, model.predict_proba_many(rows))
     model.save("python.snb")

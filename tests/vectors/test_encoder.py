@@ -22,7 +22,7 @@ import pytest
 import streamnb
 from streamnb import AdaptiveNB, DataWarning, from_bytes
 from streamnb._encoding import embeddings, files, option
-from streamnb._snapshot import _ENVELOPE
+from streamnb._storage.snapshot import _ENVELOPE
 from streamnb.replay import prequential
 from streamnb.sklearn import NaiveBayes
 

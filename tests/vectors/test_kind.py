@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from streamnb import AdaptiveNB, MixedNB, from_bytes
-from streamnb._snapshot import _ENVELOPE
+from streamnb._storage.snapshot import _ENVELOPE
 
 KINDS = {"v": "vector"}
 both = pytest.mark.parametrize("kind", [MixedNB, AdaptiveNB])

@@ -85,9 +85,9 @@ cdef class AdaptiveEngine(Engine):
 
     def _freeze(self):
         Engine._freeze(self)
-        self._settle(False)
+        self._finalize(False)
 
-    def _settle(self, bint afresh=True):
+    def _finalize(self, bint afresh=True):
         """With `afresh`, what was rehearsed before all classes had come is rehearsed again."""
         with self.lock:
             if afresh and not self.label_order.is_trusted():

@@ -20,7 +20,7 @@ cdef class Engine:
     cdef list fading     # features with tokens that fade in this epoch
     cdef readonly bint _frozen
     cdef public Gate _gate  # applies the schema; None if there is nothing to apply
-    cdef public object _schema, _slips
+    cdef public object _schema, _diagnostics
     cdef Py_ssize_t unreviewed  # calls of `learn_one` until `_review`
 
     cdef inline object through(self, object x):

@@ -71,6 +71,9 @@ cdef class Engine:
         """From now on, only answer."""
         self._frozen = True
 
+    def _finalize(self):
+        """Training has ended: answer as well as possible, until the next row is learned."""
+
     def _expect(self, rows):
         """Do at once what is slow row by row. It serves for as long as the result is held."""
 

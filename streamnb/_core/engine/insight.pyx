@@ -71,7 +71,8 @@ def levels(Engine engine not None, name, step):
         return [key_value(words.keys[id]) for id in range(0, words.size, step)]
 
 
-def knows(Engine engine not None, name, level):
+def knows(Engine engine not None, name, level=None):
+    """Whether it has learned this feature or, if one is given, this level or token of it."""
     cdef Bag bag
     with engine.lock:
         feature = engine.features.by_name.get(name)

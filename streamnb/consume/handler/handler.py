@@ -10,9 +10,9 @@ from dataclasses import asdict, astuple, replace
 from functools import cache
 from typing import Any, Self
 
-from ... import _snapshot, from_bytes
-from ..._answers import Answering
-from ..._classifier import Classifier
+from ... import from_bytes
+from ..._base.answers import Answering
+from ..._base.classifier import Classifier
 from ..._schema.spellings import label_text
 from ..store import checkpoint
 from ..store.background import release_freed_memory
@@ -143,20 +143,20 @@ class Handler(Learner):
 
     def _read_back(self, stored: Stored) -> None:
         """Do what a restart would with a checkpoint of this handler, but keep none of its rows."""
-        model = _snapshot.read_back(stored.model.__next__, self._model)
+        model = self._model._reopened(stored.model.__next__)
         handler = Handler(model, **stored.state["options"] | _NO_ROWS)
         policy = stored.state["policy"] | {"learns": True}  # Or the model would be copied too.
         handler._load(stored.state | {"policy": policy}, stored.rows)
 
     def _switch_model(self, model: Classifier, version: int, rows: int | None) -> int:
         """Go on with another model. Returns how many of the waiting rows it cannot read."""
-        was_bag = self._model._reads_bags
+        was_bag = self._model.tags.reads_bags
         self._take_model(model, rows)
         self._lineage.switch(version, self._ticks)
         self._watch = Watch()
         texts = [each["name"] for each in model._describe() if each["kind"] == "text"]
         # A bag model's row is a bare text, and the same label may be 1 there and "1" here.
-        name = texts[0] if was_bag and not model._reads_bags and len(texts) == 1 else None
+        name = texts[0] if was_bag and not model.tags.reads_bags and len(texts) == 1 else None
         own = cache(lambda classes: tuple(self._labels[label_text(each)] for each in classes))
         for store in (self._waiting, self._learned):
             for key, (packed, classes, *rest) in list(store.records.items()):
@@ -175,7 +175,7 @@ class Handler(Learner):
     def _parts(self, position: Any) -> Iterator[Any]:
         """What a checkpoint holds, made as it is asked for. The caller holds the lock."""
         yield self._state(position)
-        yield _snapshot.pieces(self._model, self._model._name)
+        yield self._model._snapshot_pieces()
         yield from self._rows()
 
     def _spent_model(self) -> list[bytes]:
@@ -183,7 +183,7 @@ class Handler(Learner):
 
         For as long as the child has a page, the parent's first write to it makes a copy.
         """
-        pieces = _snapshot.pieces(self._model, self._model._name)
+        pieces = self._model._snapshot_pieces()
         self._model._clear()
         self._model._attach(self._reader)  # Or the reader would keep the old features.
         release_freed_memory()
@@ -224,15 +224,15 @@ class Handler(Learner):
 
     def _replay(self, records: Iterable[dict[str, Any]], path: StrPath) -> None:
         record = None
-        slips = self._model._slips, self._predictor._slips
-        for each in slips:
+        diagnostics = self._model._diagnostics, self._predictor._diagnostics
+        for each in diagnostics:
             each.report = lambda message: None  # They were told when the events came.
         for record in records:
             self._expect(record["entries"])
             for entry in record["entries"]:
                 self._apply(entry)
             self._position = record["position"]
-        for each in slips:
+        for each in diagnostics:
             each.report = log_slip
         if record and not record["stats"].items() <= self._stats().items():
             log.warning(

@@ -8,8 +8,8 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from ..._answers import Answering
-from ..._classifier import Classifier
+from ..._base.answers import Answering
+from ..._base.classifier import Classifier
 from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._schema.spellings import label_text
@@ -100,7 +100,9 @@ class Learner:
                     time = self._read_time(time)
 
                 if x is not None:
-                    if type(x) is not dict and not (self._model._reads_bags or hasattr(x, "items")):
+                    if type(x) is not dict and not (
+                        self._model.tags.reads_bags or hasattr(x, "items")
+                    ):
                         raise TypeError(
                             f'"x" must be an object of features, not {type(x).__name__}'
                         )
@@ -148,7 +150,7 @@ class Learner:
         self._rows_before = rows - (self._scores.count - self._only_scored)
         self._reader = model._event_reader()
         self._prepare = self._reader.row
-        model._slips.report = log_slip
+        model._diagnostics.report = log_slip
         self._note_classes(tuple(model.classes_))
 
     def _set_policy(self, policy: Policy) -> None:
@@ -344,7 +346,7 @@ class Learner:
             )
 
     def _warn(self, message: str) -> None:
-        self._model._slips.report(message)
+        self._model._diagnostics.report(message)
 
     def _open(self, record: Record) -> tuple[Any, Probabilities]:
         row, values = unpack(record[0])

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NoReturn
 
-from ..._atomic import replacing
+from ..._storage.atomic import replacing
 
 _LONGEST_SECONDS = 3600  # A child that hangs must not hold up every later one.
 _NO_ERRNO = 255

@@ -23,8 +23,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from ..._atomic import replacing
-from ..._envelope import Envelope, read_next
+from ..._storage.atomic import replacing
+from ..._storage.envelope import Envelope, read_next
 from . import journal
 from .background import reading_back, write_gently
 from .permissions import for_file_in

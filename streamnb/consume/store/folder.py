@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ..._atomic import create
+from ..._storage.atomic import create
 from . import history, permissions
 from .checkpoint import FILE_NAME
 

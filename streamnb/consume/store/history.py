@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ... import _snapshot
-from ..._atomic import replacing, sync_directory
-from ..._classifier import Classifier
+from ..._base.classifier import Classifier
+from ..._storage.atomic import replacing, sync_directory
 from .background import reading_back, write_gently
 from .permissions import for_folder_in
 
@@ -61,7 +60,7 @@ class History:
 
     def add(self, version: int, model: Classifier, facts: dict[str, Any]) -> None:
         with replacing(self.path(version), permissions=self.permissions()) as file:
-            write_version(file, model, _snapshot.pieces(model, model._name))
+            write_version(file, model, model._snapshot_pieces())
         self.describe(version, facts)
 
     def describe(self, version: int, facts: dict[str, Any]) -> None:
@@ -88,4 +87,4 @@ def write_version(file: IO[bytes], model: Classifier, pieces: list[bytes]) -> No
     write_gently(file, pieces)
     pieces.clear()
     with reading_back(file) as path:
-        _snapshot.read_back(path.read_bytes, model)
+        model._reopened(path.read_bytes)

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from ..._atomic import create, sync_directory
-from ..._envelope import pack, unpack
+from ..._storage.atomic import create, sync_directory
+from ..._storage.codec import pack, unpack
 from .permissions import for_file_in
 
 _NAME = re.compile(r"journal\.[0-9a-f]{12}\.[0-9]+")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import load
-from ..._classifier import Classifier
+from ..._base.classifier import Classifier
 from ..handler.handler import Entry, Handler
 from .background import BackgroundWrite
 from .checkpoint import now

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from ..._classifier import Classifier
+from ..._base.classifier import Classifier
 from ..handler.handler import Entry, Handler
 from . import checkpoint, journal
 from .background import BackgroundWrite, release_freed_memory

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-from ..._atomic import create
+from ..._storage.atomic import create
 from ..handler.events import decode, encode_lines
 from .base import Payload, Sink, Source, SourceChanged
 from .misfits import misfit

@@ -8,11 +8,11 @@ from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from ._core.adaptive.model import ORDERS
-from ._core.engine.context import UNKNOWN_RULES
-from ._encoding import option as encoding
-from ._kinds import LIKELIHOODS
-from ._tokenizer import Tokenizer
+from .._core.adaptive.model import ORDERS
+from .._core.engine.context import UNKNOWN_RULES
+from .._encoding import option as encoding
+from .._tokenizer import Tokenizer
+from .likelihoods import LIKELIHOODS
 
 Priors = Mapping[Any, float] | Literal["uniform"] | None
 Order = Literal["auto", "time", "none"]

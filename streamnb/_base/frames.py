@@ -11,8 +11,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._core.batch import loops
-from ._core.batch.rows import Columns, Rows, Sparse, WholeRows
+from .._core.batch import loops
+from .._core.batch.rows import Columns, Rows, Sparse, WholeRows
 
 _NUMERIC = "iuf"  # numpy's dtype kinds
 _FEW_LABELS = 64
@@ -25,7 +25,7 @@ Batch = tuple[Rows, Sequence[Any] | None]  # the rows, and their columns' names 
 
 def to_rows(X: Any, model: Any) -> Batch:
     """Any batch as the core takes it, read by the model's schema."""
-    bags = model._reads_bags
+    bags = model.tags.reads_bags
     sparse = sys.modules.get("scipy.sparse")  # Nobody has a matrix without having imported it.
     if sparse and sparse.issparse(X):
         if X.dtype.kind == "b" and not bags:  # Booleans are levels, and so is every False.
@@ -34,7 +34,7 @@ def to_rows(X: Any, model: Any) -> Batch:
         return _from_sparse(X, names), names
     if nw.dependencies.is_pandas_dataframe(X) and X.shape[1] and _has_sparse_zeros(X):
         names = list(X.columns)
-        if model._sparse_is_absent and all(isinstance(name, str) for name in names):
+        if model.tags.sparse_is_absent and all(isinstance(name, str) for name in names):
             return _from_rows(_stored_values(X.sparse.to_coo(), names), model)
         return _from_sparse(X.sparse.to_coo(), names), names
     if isinstance(X, np.ndarray):
@@ -57,9 +57,14 @@ def to_rows(X: Any, model: Any) -> Batch:
     return _from_rows(rows, model)
 
 
+def core_rows(names: Sequence[Any] | None, columns: Sequence[Any], size: int) -> Rows:
+    """Named columns or, with no names, a single list of whole rows."""
+    return WholeRows(columns[0]) if names is None else Columns(names, columns, size)
+
+
 def coded_columns(X: Any, model: Any) -> dict[Any, str]:
     """A frame's categorical columns whose levels would be taken for numbers, as schema kinds."""
-    if not (hasattr(model, "kinds") and nw.dependencies.is_pandas_dataframe(X)):
+    if not (model.tags.takes("kinds") and nw.dependencies.is_pandas_dataframe(X)):
         return {}
     return {
         name: "categorical"
@@ -94,7 +99,7 @@ def _from_rows(rows: list[Any], model: Any) -> Batch:
 
 def _from_columns(columns: dict[Any, Any], size: int, model: Any) -> Batch:
     reader = model._gate
-    if reader is not None and model._reads_bags:
+    if reader is not None and model.tags.reads_bags:
         lists = [cells if type(cells) is list else cells.tolist() for cells in columns.values()]
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
         return _from_rows(rows, model)
@@ -139,7 +144,9 @@ def _from_array(array: Any, model: Any) -> Batch:
     array = array if masked else np.asarray(array)
     if array.dtype.names and array.ndim == 1:
         columns = {name: array[name] for name in array.dtype.names}
-    elif array.dtype.kind in "OUT" and (array.ndim == 1 or (model._reads_bags and array.ndim == 2)):
+    elif array.dtype.kind in "OUT" and (
+        array.ndim == 1 or (model.tags.reads_bags and array.ndim == 2)
+    ):
         return _from_rows(array.tolist(), model)
     elif array.ndim == 2:
         columns = dict(enumerate(array.T))

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from numbers import Integral
 from typing import Any
 
-from ._core.engine import insight
-from ._core.engine.engine import Engine
+from .._core.engine import insight
+from .._core.engine.engine import Engine
 
 
 class LanguageModel(Engine):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from heapq import nlargest
 from typing import Any
 
-from ._classifier import Classifier
+from .classifier import Classifier
 
 Probabilities = dict[Hashable, float]
 

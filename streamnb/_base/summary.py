@@ -8,7 +8,7 @@ from html import escape
 from inspect import signature
 from typing import Any
 
-from ._explain import as_cell
+from .explanations import as_cell
 
 _MOST_NAMES = 8
 
@@ -27,7 +27,7 @@ def as_html(model: Any) -> str:
     features = defaultdict(list)
     for feature in model._describe():
         size = f" ({feature['size']:,} values)" if feature["size"] else ""
-        name = "each row" if model._reads_bags else as_cell(feature["name"])
+        name = "each row" if model.tags.reads_bags else as_cell(feature["name"])
         features[feature["kind"].capitalize()].append(name + size)
     rows = "".join(
         f'<tr><th>{title}</th><td style="text-align: left">{escape(_shortened(items))}</td></tr>'

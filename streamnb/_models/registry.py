@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from . import _snapshot
-from ._classifier import Classifier
-from ._encoding.option import Encoder
-from ._models.adaptive import AdaptiveNB
-from ._models.bernoulli import BernoulliNB
-from ._models.categorical import CategoricalNB
-from ._models.complement import ComplementNB
-from ._models.gaussian import GaussianNB
-from ._models.mixed import MixedNB
-from ._models.multinomial import MultinomialNB
-from ._tokenizer import TokenizerFunction
+from .._base.classifier import Classifier
+from .._encoding.option import Encoder
+from .._storage import snapshot
+from .._tokenizer import TokenizerFunction
+from .adaptive import AdaptiveNB
+from .bernoulli import BernoulliNB
+from .categorical import CategoricalNB
+from .complement import ComplementNB
+from .gaussian import GaussianNB
+from .mixed import MixedNB
+from .multinomial import MultinomialNB
 
 MODELS: dict[str, type[Classifier]] = {
-    model._name: model
+    model.tags.name: model
     for model in (
         AdaptiveNB,
         MixedNB,
@@ -46,7 +46,13 @@ def from_bytes(
     >>> from_bytes(model.to_bytes()).predict_one("a prize")
     'spam'
     """
-    return _snapshot.decode(data, MODELS, tokenizer, encoder)
+    stored = snapshot.decode(lambda: data, tokenizer, encoder)
+    if (kind := MODELS.get(stored["model"])) is None:
+        raise ValueError(f"the snapshot holds an unknown model, {stored['model']!r}")
+    model = kind._from_snapshot(stored)
+    if callable(encoder) and isinstance(model, AdaptiveNB):
+        model._embeddings.check(model._samples(), "this model was trained with another encoder")
+    return model
 
 
 def load(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from .classifier import Classifier
+
 _Class = TypeVar("_Class", bound=type)
 
 # Already broken into lines, since wrapping them would cost every import.
@@ -39,7 +41,10 @@ MEANINGS = {
 def documented(model: _Class) -> _Class:
     """Put each option of the constructor where the docstring says OPTIONS."""
     constructor: Any = vars(model)["__init__"]
-    code, tunable = constructor.__code__, getattr(model, "_tunable", ())
+    code, tunable = (
+        constructor.__code__,
+        model.tags.tunable if issubclass(model, Classifier) else (),
+    )
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     options = "\n    ".join(
         f"{name}{' (assignable)' * (name in tunable)}\n        {MEANINGS[name]}"

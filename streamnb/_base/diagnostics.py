@@ -1,20 +1,20 @@
-"""Likely slips in what a model is fed, each told once."""
+"""Likely mistakes in what a model is fed, each told once."""
 
 from __future__ import annotations
 
-import os
 import re
-import sys
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
-from .dates import look_like_dates
-from .inference import SENTENCE, lack_spaces, words_per_cell
-from .numerals import is_number
-from .roles import as_used, named_kinds
-from .schema import AS_ASKED
-from .spellings import Missing, name_key
+from .._core.engine import insight
+from .._schema.dates import look_like_dates
+from .._schema.inference import SENTENCE, lack_spaces, words_per_cell
+from .._schema.numerals import is_number
+from .._schema.roles import as_used, named_kinds
+from .._schema.schema import AS_ASKED
+from .._schema.spellings import Missing, name_key
+from .._schema.warnings import warn
+from .._tokenizer import Tokenizer
 
 _ENOUGH_ROWS = 128
 _REVIEWS = 1, 4, 16, _ENOUGH_ROWS, 1_000, 10_000  # after so many rows; then at each doubling
@@ -23,33 +23,10 @@ _LONG_SENTENCE, _PHRASE = 6, 2.5  # words
 _QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often have nothing known
 _ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
-_LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
 NO_TEXT = "the encoder has nothing to encode: name a feature as text, in kinds or with --text"
 
 
-class DataWarning(UserWarning):
-    """A likely slip in the data or in how it is described. Given once per model and cause.
-
-    >>> import warnings
-    >>> from streamnb import MixedNB
-    >>> with warnings.catch_warnings(record=True, action="always") as given:
-    ...     MixedNB().learn_one({"body": "please send me a refund for my order"}, "billing")
-    >>> given[0].category.__name__, str(given[0].message)[:30]
-    ('DataWarning', "feature 'body' reads like text")
-    """
-
-    __module__ = "streamnb"
-
-
-def warn(message: str) -> None:
-    """Give a DataWarning that points at the caller of the library."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_code.co_filename.startswith(_LIBRARY):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, DataWarning, stacklevel=level)
-
-
-class Slips:
+class Diagnostics:
     """What one model has warned of. None of it is saved, and none of it changes a result."""
 
     def __init__(self) -> None:
@@ -81,8 +58,8 @@ class Slips:
         """Warn if a model knows none of these features, unless that is usual, as in sparse rows."""
         if "unknown" in self._told or not (names := list(names)):
             return
-        if model._reads_bags:
-            if any(model._knows(None, name) for name in names):
+        if model.tags.reads_bags:
+            if any(insight.knows(model, None, name) for name in names):
                 return
         elif any(_is_expected(model, name) for name in names):
             return
@@ -90,11 +67,13 @@ class Slips:
         if self._queries > _QUERIES_CHECKED and self._queries.bit_count() > 1:
             return
         features = model._describe()
-        known = model._levels(None) if model._reads_bags else [one["name"] for one in features]
+        known = model._levels(None) if model.tags.reads_bags else [one["name"] for one in features]
         why = ""
         if _are_positions(names) != _are_positions(known):
             why = ". An array's columns are named 0, 1, 2 and so on: pass what it learned from"
-        elif model._reads_bags or not (batch or _are_respelled(names, known) or _is_dense(model)):
+        elif model.tags.reads_bags or not (
+            batch or _are_respelled(names, known) or _is_dense(model)
+        ):
             return
         if known:
             self.tell(
@@ -119,20 +98,17 @@ class Slips:
         listed = as_used(model, model._schema.columns if model._schema else ())
         named = {name: one.kind for name, one in listed.items() if one.reason == AS_ASKED}
         named |= named_kinds(model)
-        for name, kind in {} if model._reads_bags else named.items():
+        for name, kind in {} if model.tags.reads_bags else named.items():
             seen = name in features or f"{name}@hour" in features or name in (columns or ())
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
-        if (
-            getattr(model, "encoder", None) is not None
-            and "text" not in named_kinds(model).values()
-        ):
+        if model._option("encoder") is not None and "text" not in named_kinds(model).values():
             self.tell(NO_TEXT)
         for name, feature in features.items():
             size = feature["size"]
             if feature["kind"] == "categorical" and not (name in named or name in listed):
                 self.check_levels(model, name, self._new_texts(model, name, size), size)
-            elif feature["kind"] == "text" or model._reads_bags:
+            elif feature["kind"] == "text" or model.tags.reads_bags:
                 # The first few hundred tokens show the script.
                 is_early = self._sizes.get(name, 0) < 200 and splits_at_spaces(model)
                 if is_early and lack_spaces(self._new_texts(model, name, size)):
@@ -151,7 +127,7 @@ class Slips:
             return
         from difflib import get_close_matches
 
-        stem = re.sub(r"\d", "", str(name))  # text2 is no slip for text1.
+        stem = re.sub(r"\d", "", str(name))  # text2 is no misspelling of text1.
         texts = [one for one in others if isinstance(one, str) and re.sub(r"\d", "", one) != stem]
         close = get_close_matches(str(name), texts[:1000], 1, 0.75)
         if certain or close or self._rows >= _ENOUGH_ROWS:
@@ -183,7 +159,7 @@ class Slips:
             kind, flag = "ignore", "--ignore, or else --text"
         else:
             return
-        maker = type(model).__name__ if hasattr(model, "kinds") else "MixedNB"
+        maker = type(model).__name__ if model.tags.takes("kinds") else "MixedNB"
         self.tell(
             f"feature {name!r:.100} {doubt} but is taken as a category. Start anew with "
             f"{maker}(kinds={{{name!r:.100}: {kind!r}}}), or on the command line {flag}",
@@ -192,7 +168,11 @@ class Slips:
 
 
 def _is_expected(model: Any, name: Hashable) -> bool:
-    return bool(model._knows(name) or model._kind(name) == "ignore" or model._knows(f"{name}@hour"))
+    return bool(
+        insight.knows(model, name)
+        or model._kind(name) == "ignore"
+        or insight.knows(model, f"{name}@hour")
+    )
 
 
 def _are_positions(names: Iterable[Hashable]) -> bool:
@@ -218,10 +198,9 @@ def _are_decimals(texts: Sequence[str]) -> bool:
 
 def splits_at_spaces(model: Any) -> bool:
     """Whether the model takes only whole words from a text."""
-    tokenizer = getattr(model, "tokenizer", False)
-    if tokenizer is None:
-        return bool(model._name != "adaptive")
-    return getattr(tokenizer, "char_ngrams", False) is None
+    if (tokenizer := model._option("tokenizer")) is None:
+        return bool(model.tags.takes("tokenizer") and not model.tags.splits_unspaced)
+    return isinstance(tokenizer, Tokenizer) and tokenizer.char_ngrams is None
 
 
 def unspaced_warning(name: Hashable) -> str:

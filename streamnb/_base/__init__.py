@@ -1,0 +1,1 @@
+"""What every model shares: options, tags, batches, explanations and `fit`."""

@@ -1,0 +1,453 @@
+"""The base of every model: an engine with options, a schema, batches and a stored state."""
+
+from __future__ import annotations
+
+import copy
+import copyreg
+import os
+import sys
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+from river import base
+
+from .._core.batch import loops
+from .._core.batch.rows import Rows
+from .._core.engine import insight, state
+from .._core.engine.context import Context
+from .._core.engine.engine import Engine
+from .._schema.inference import infer_kinds
+from .._schema.reader import RowReader
+from .._schema.roles import ROLES, as_used, layout_of, named_kinds
+from .._schema.schema import Column, Schema, take_schema
+from .._schema.spellings import fold, tidy
+from .._storage import snapshot
+from .._storage.atomic import replacing
+from .._tokenizer import Tokenizer
+from . import options as _options
+from .diagnostics import Diagnostics
+from .explanations import Contribution, Evidence, as_table
+from .likelihoods import LIKELIHOODS
+from .tags import Tags
+
+_FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "positive", "threshold"}
+_OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
+
+
+class Classifier(Engine, base.Classifier):  # type: ignore[misc]
+    """Each option is an attribute, as river expects.
+
+    A model made in Python has no schema, and takes values as they come.
+    """
+
+    tags: ClassVar[Tags]
+    _likelihoods: ClassVar[dict[str, type]] = LIKELIHOODS
+
+    _option_names: tuple[str, ...] = ()  # empty until the constructor has set them
+    _metadata: dict[str, Any]  # the application's notes, which travel with the model
+    _schema: Schema | None
+    _diagnostics: Diagnostics
+
+    def __init_subclass__(cls, **rest: Any) -> None:
+        super().__init_subclass__(**rest)
+        if isinstance(vars(cls).get("tags"), Tags):
+            code = cls.__init__.__code__
+            names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+            cls.tags = replace(cls.tags, options=names)
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learn the rows in order, with one weight or one per row. One bad row refuses them all.
+
+        `X` is a pandas, polars or Arrow table, a numpy array, a scipy.sparse matrix, or a list of
+        rows. The columns of an array or matrix are named 0, 1, 2 and so on.
+        """
+        from . import frames  # numpy and narwhals are slow to import
+
+        schema = self._schema
+        if coded := frames.coded_columns(X, self):
+            self._set_schema((schema or Schema(partial=True)).with_kinds(coded))
+        try:
+            rows, names = frames.to_rows(X, self)
+            labels, codes = frames.to_labels(y, self._gate)
+            loops.learn(self, rows, labels, codes, frames.to_weights(w, rows.size))
+        except BaseException:
+            if coded:
+                self._set_schema(schema)
+            raise
+        self._diagnostics.after_batch(self, rows.size, names)
+
+    def predict_many(self, X: Any) -> Any:
+        """Each row's `predict_one`: a series for a frame, otherwise an array."""
+        from . import frames
+
+        labels, _, best = self._predict_rows(self._rows(X), probabilities=False)
+        return frames.label_column(X, labels, best)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """One column per class, in the order of `classes_`: a frame like `X`, or an array."""
+        from . import frames
+
+        labels, probabilities, _ = self._predict_rows(self._rows(X))
+        return frames.probability_table(X, labels, probabilities)
+
+    def merge(self, other: Self) -> None:
+        """Take in `other`, as if its rows had been learned after this model's."""
+        if not isinstance(other, Classifier) or other.tags.name != self.tags.name:
+            raise (ValueError if isinstance(other, Classifier) else TypeError)(
+                f"cannot merge {type(other).__name__} into {type(self).__name__}"
+            )
+        for name in self._option_names:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if name not in _FREE_IN_MERGE and _meaning(name, ours) != _meaning(name, theirs):
+                raise ValueError(f"cannot merge: {name} differs ({ours!r:.99} and {theirs!r:.99})")
+        schema = self._schema or other._schema
+        if self._schema and other._schema:
+            schema = self._schema.merged(other._schema, self._diagnostics.report)
+        state.merge(self, copy.copy(other) if other is self else other)
+        self._set_schema(schema)
+
+    def frozen(self) -> Self:
+        """A read-only copy, for answering many rows without learning from them."""
+        twin = copy.deepcopy(self)
+        twin._freeze()
+        return twin
+
+    def explain_one(self, x: Any) -> list[Contribution]:
+        """Tuples (feature, value, scores) that add up to `joint_log_likelihood`, prior first."""
+        return [Contribution(*part) for part in insight.explain(self, x)]
+
+    def debug_one(self, x: Any) -> str:
+        """`explain_one` as a table of text."""
+        return as_table(self.explain_one(x), self.predict_proba_one(x))
+
+    def strongest_evidence(self, n: int = 10) -> dict[Any, list[Evidence]]:
+        """For each label, the `n` tuples (feature, value, strength) that speak most for it."""
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number from 0, got {n!r}")
+        return {
+            label: sorted(
+                (Evidence(*item) for item in found if item[2] > 0), key=lambda item: -item.strength
+            )[:n]
+            for label, found in insight.evidence(self, min(int(n), sys.maxsize)).items()
+        }
+
+    def to_bytes(self) -> bytes:
+        """A snapshot for `streamnb.from_bytes`. It holds data only, so no function of yours."""
+        return b"".join(self._snapshot_pieces())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a snapshot for `streamnb.load`. The file is replaced atomically."""
+        with replacing(path) as file:
+            file.write(self.to_bytes())
+
+    def _repr_html_(self) -> str:
+        from .summary import as_html
+
+        return as_html(self)
+
+    # For river.
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """A model with the same options: empty, unless `include_attributes` is set."""
+        if not include_attributes:
+            return super().clone(new_params)
+        twin = copy.deepcopy(self)
+        for name, value in (new_params or {}).items():
+            if name not in self._option_names:
+                raise TypeError(f"{type(self).__name__} has no option {name!r}")
+            setattr(twin, name, value)
+        return twin
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.POSITIVE_INPUT} if self.tags.positive_only else set()
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(self.tags.tunable.intersection(self.tags.options))
+
+    # Options.
+
+    def _configure_from(self, arguments: dict[str, Any]) -> None:
+        """Take a constructor's `locals()` as options, so that only its signature lists them."""
+        self._configure(**{name: value for name, value in arguments.items() if name != "self"})
+
+    def _configure(self, **options: Any) -> None:
+        """Become an empty model with these options."""
+        options = {name: _options.check(name, value) for name, value in options.items()}
+        context = Context(options.get("half_life"), options.get("vocabulary"))
+        context.threshold = options.get("true_threshold", 0.0)
+        context.max_vocabulary = _vocabulary_limit(options)
+        context.max_classes = options["max_classes"]
+        context.max_features = options.get("max_features", 1)
+        context.max_token_length = options.get("max_token_length", _options.MAX_TOKEN_LENGTH)
+        context.tokenizer = self._compile_tokenizer(options.get("tokenizer"))
+        # A date reaches the engine only as the features that stand for it.
+        named = (options.get("kinds") or {}).items()
+        kinds = {name: "ignore" if kind == "datetime" else kind for name, kind in named}
+        tags = self.tags
+        self._start(context, self._makers(options), kinds, tags.default_kind, tags.reads_bags)
+        self._apply(options)
+        # One at a time: after `vars(self).update`, CPython finds every method more slowly.
+        for name, value in {**options, "_option_names": tuple(options), "_metadata": {}}.items():
+            super().__setattr__(name, value)
+        self._diagnostics = Diagnostics()
+        self._set_schema(None)
+
+    def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
+        """For each kind, a function from the context to a new likelihood."""
+        return self._likelihoods
+
+    def _compile_tokenizer(self, tokenizer: Any) -> object:
+        tokenizer = Tokenizer() if tokenizer is None else tokenizer
+        return tokenizer._scanner() if type(tokenizer) is Tokenizer else tokenizer
+
+    def _apply(self, options: dict[str, Any]) -> None:
+        """Pass the tunable options to the engine."""
+        _options.check_decision(options)
+        self._allow(options.get("classes"))
+        self._tune(
+            options.get("alpha", 1.0),
+            options.get("var_smoothing", 1e-9),
+            options.get("unknown", "ignore"),
+            copy.copy(options.get("priors", False)),
+        )
+        self._set_threshold(options["positive"], options["threshold"])
+
+    def _option(self, name: str) -> Any:
+        """An option's value; None if this class has no such option."""
+        return getattr(self, name) if self.tags.takes(name) else None
+
+    def _option_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._option_names}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._option_names:
+            if self._frozen:
+                raise AttributeError(f"a frozen model is read-only, so {name} cannot be changed")
+            if name not in self.tags.tunable:
+                raise AttributeError(f"{name} shapes what is learned, so it cannot be changed")
+            value = _options.check(name, value)
+            options = {**self._option_values(), name: value}
+            if name == "max_vocabulary":
+                state.bound(self, _vocabulary_limit(options))
+            self._apply(options)
+        super().__setattr__(name, value)
+        if name == "positive" and len(self.classes_) > 1:
+            self._diagnostics.check_positive(self)
+
+    def _observe_delay(self, rows: float, tolerance: float = 0) -> None:
+        """Follow a measured delay of the labels, unless the user has chosen `label_delay`."""
+        current = self._option("label_delay")
+        measured = current is not None and current == self._metadata.get(_OBSERVED, 0)
+        if current is not None and measured and abs(round(rows) - current) > tolerance * current:
+            self.label_delay = self._metadata[_OBSERVED] = round(rows)
+
+    def _choose_delay(self, rows: int) -> None:
+        """Set the delay as the user's own choice, even if it is 0."""
+        self.label_delay = rows
+        self._metadata[_OBSERVED] = None
+
+    # The stored state.
+
+    def _stored_state(self) -> dict[str, Any]:
+        """All that a snapshot, a pickle or a copy holds. Nothing else dumps the engine."""
+        return {"options": self._option_values(), "state": state.dump(self)}
+
+    def _snapshot_pieces(self) -> list[bytes]:
+        return snapshot.pieces(self.tags.name, self._stored_state(), self._metadata)
+
+    @classmethod
+    def _from_snapshot(cls, stored: dict[str, Any]) -> Self:
+        model = cls.__new__(cls)
+        model._restore(stored["options"], stored["state"])
+        model._take_metadata(stored["metadata"])
+        return model
+
+    def _reopened(self, read: Callable[[], bytes]) -> Self:
+        """Open a snapshot of this model with its tokenizer and encoder, neither of which is run."""
+        stored = snapshot.decode(read, self._option("tokenizer"), self._option("encoder"))
+        return self._from_snapshot(stored)
+
+    def _restore(self, options: Any, statistics: Any) -> None:
+        """Become the model that `state.dump` described. Raises ValueError if it makes no sense."""
+        try:
+            # The class's own constructor decides which options there are.
+            maker = next(
+                kind for kind in type(self).__mro__ if isinstance(vars(kind).get("tags"), Tags)
+            )
+            maker.__init__(self, **options)  # type: ignore[misc]
+            state.load(self, statistics)
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            self._clear()
+            cause = error if isinstance(error, ValueError) else repr(error)
+            raise ValueError(f"the stored model is invalid: {cause}") from error
+
+    def _clear(self) -> None:
+        """Let go of all that was learned, and take no more."""
+        self._start(Context(), {}, {}, "ignore", False)
+        self._gate = None  # It holds the features too.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {"_option_names", *self._option_names}
+        return {
+            "format": snapshot.FORMAT,
+            "frozen": self._frozen,
+            **self._stored_state(),
+            "attributes": {name: value for name, value in vars(self).items() if name not in own},
+        }
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if not (
+            isinstance(stored, dict)
+            and stored.keys() - {"frozen"} == {"format", "options", "state", "attributes"}
+            and isinstance(stored["attributes"], dict)
+            and isinstance(stored.get("frozen", False), bool)
+        ):
+            raise ValueError("the stored model is invalid: it is not a streamnb model's state")
+        if stored["format"] not in range(1, snapshot.FORMAT + 1):
+            raise ValueError(f"the stored model has format {stored['format']!r}: upgrade streamnb")
+        self._restore(stored["options"], stored["state"])
+        vars(self).update(stored["attributes"])
+        if stored.get("frozen"):
+            self._freeze()
+        self._take_metadata(self._metadata)
+
+    def _take_metadata(self, metadata: dict[str, Any]) -> None:
+        self._metadata = dict(metadata)
+        self._set_schema(take_schema(self._metadata))
+
+    # The schema.
+
+    def _set_schema(self, schema: Schema | None) -> None:
+        self._schema = schema
+        if schema is None:
+            self._metadata.pop("schema", None)
+        else:
+            self._metadata["schema"] = schema.to_data()
+        if schema is None and (self.tags.infers_dates or "datetime" in named_kinds(self).values()):
+            schema = Schema(partial=True)
+        self._gate = schema and self._reader(schema)
+
+    def _take_columns(self, frame: Any) -> None:
+        """If the model is new, read rows from now on as a file of this frame would be read."""
+        if self.classes_ or self._schema:
+            return
+        named = named_kinds(self)
+        kinds = infer_kinds(
+            frame,
+            self._diagnostics.report,
+            dates=self.tags.infers_dates,
+            settled=named,
+            parses=True,
+        )
+        columns = [Column(name, ROLES.get(kind, kind)) for name, kind in kinds.items()]
+        if self.tags.takes("kinds") and (texts := {n: k for n, k in kinds.items() if k == "text"}):
+            self._configure(**self._option_values() | {"kinds": texts | named})
+        used = as_used(self, columns)
+        if left_out := [one.name for one in columns if used[one.name].kind != one.kind]:
+            self._diagnostics.tell(
+                f"the {self.tags.name} model cannot use {left_out}; the mixed model can"
+            )
+        if columns:
+            self._set_schema(Schema(columns=tuple(columns), partial=True))
+
+    def _layout(self) -> Schema:
+        """How to read a file for this model: its schema, and what it has learned besides."""
+        return layout_of(self, self._schema)
+
+    def _label(self, text: str) -> Hashable:
+        """The model's own label for one that the user has typed."""
+        word = fold(text) if self._schema and self._schema.fold_spelling else tidy(text)
+        return self._event_reader().labels()[word]
+
+    def _event_reader(self) -> RowReader:
+        """Events are read as files are, even for a model made in Python."""
+        return self._reader(self._schema or Schema(), events=True)
+
+    def _reader(self, schema: Schema, *, events: bool = False) -> RowReader:
+        reader = RowReader(self, schema, self._diagnostics, events=events)
+        self._attach(reader)
+        return reader
+
+    def _rows(self, X: Any) -> Rows:
+        from . import frames
+
+        rows, names = frames.to_rows(X, self)
+        self._diagnostics.check_query(self, names or (), batch=True)
+        return rows
+
+    def _learn_rows(self, rows: Rows, labels: Any, codes: Any, weights: Any = None) -> None:
+        loops.learn(self, rows, labels, codes, weights)
+
+    def _prequential_rows(self, rows: Rows, labels: Any, codes: Any) -> tuple[Any, Any, Any]:
+        """Test, then train, row by row. `labels` includes `classes_`, and orders the results."""
+        flat, best, refused = loops.prequential(self, rows, labels, codes, zeros)
+        return flat.reshape(rows.size, len(labels)), best, refused
+
+    def _predict_rows(
+        self, rows: Rows, probabilities: bool = True, normalised: bool = True
+    ) -> tuple[list[Any], Any, Any]:
+        labels, flat, best = loops.predict(self, rows, zeros, probabilities, normalised)
+        return labels, flat.reshape(rows.size, len(labels) * probabilities), best
+
+    # What the engine calls.
+
+    def _review(self) -> int:
+        return self._diagnostics.after_rows(self) if self._diagnostics else 0
+
+    def _found_nothing(self, x: Any) -> None:
+        if self._diagnostics and hasattr(x, "items") and not self.tags.reads_bags:
+            self._diagnostics.check_query(self, [name for name, _ in x.items()])
+
+    # What it has learned, for the consumer and the application.
+
+    def _describe(self) -> list[dict[str, Any]]:
+        """Each feature's name, kind and vocabulary size."""
+        return insight.describe(self)
+
+    def _kind(self, name: Hashable) -> str | None:
+        """The kind that a feature has or will get; None if its first value will decide."""
+        return insight.kind_of(self, name)
+
+    def _levels(self, name: Hashable, step: int = 1) -> list[Any]:
+        """The levels or tokens of a feature, or one in every `step` of them."""
+        return insight.levels(self, name, step)
+
+    def _last_row(self) -> tuple[list[Hashable], tuple[int, int, int, int]]:
+        """The features of the row just predicted; its tokens and levels, each all and unknown."""
+        return insight.last_row(self)
+
+
+def _vocabulary_limit(options: dict[str, Any]) -> int:
+    limit: int = options.get("max_vocabulary") or 0
+    if 0 < limit < len(options.get("vocabulary") or ()):
+        raise ValueError(f"vocabulary has more tokens than max_vocabulary={limit}")
+    return limit
+
+
+def _meaning(name: str, value: Any) -> Any:
+    """An option's value, with different spellings of one setting made equal."""
+    if name in ("classes", "vocabulary"):
+        return value and set(value)
+    if name == "encoder":  # Functions are compared by what they give.
+        return getattr(value, "identity", callable(value))
+    if name == "kinds":
+        return value or {}
+    return Tokenizer() if name == "tokenizer" and value is None else value
+
+
+def zeros(count: int, dtype: str) -> Any:
+    import numpy as np
+
+    return np.zeros(count, dtype)
