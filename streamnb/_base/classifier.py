@@ -265,18 +265,21 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return snapshot.pieces(self.tags.name, self._stored_state(), self._metadata)
 
     @classmethod
-    def _from_snapshot(cls, stored: dict[str, Any]) -> Self:
+    def _from_snapshot(cls, stored: dict[str, Any], *, skim: bool = False) -> Self:
         model = cls.__new__(cls)
-        model._restore(stored["options"], stored["state"])
+        model._restore(stored["options"], stored["state"], skim=skim)
         model._take_metadata(stored["metadata"])
         return model
 
     def _reopened(self, read: Callable[[], bytes]) -> Self:
-        """Open a snapshot of this model with its tokenizer and encoder, neither of which is run."""
-        stored = snapshot.decode(read, self._option("tokenizer"), self._option("encoder"))
-        return self._from_snapshot(stored)
+        """Open a snapshot of this model with its tokenizer and encoder, neither of which is run.
 
-    def _restore(self, options: Any, statistics: Any) -> None:
+        The result is only for checking: to spare memory, it lacks most of a large vocabulary.
+        """
+        stored = snapshot.decode(read, self._option("tokenizer"), self._option("encoder"))
+        return self._from_snapshot(stored, skim=True)
+
+    def _restore(self, options: Any, statistics: Any, *, skim: bool = False) -> None:
         """Become the model that `state.dump` described. Raises ValueError if it makes no sense."""
         try:
             # The class's own constructor decides which options there are.
@@ -284,7 +287,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
                 kind for kind in type(self).__mro__ if isinstance(vars(kind).get("tags"), Tags)
             )
             maker.__init__(self, **options)  # type: ignore[misc]
-            state.load(self, statistics)
+            state.load(self, statistics, skim=skim)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self._clear()
             cause = error if isinstance(error, ValueError) else repr(error)

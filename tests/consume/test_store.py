@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 from kill_repeatedly import content, synthetic_events
 
-from streamnb import AdaptiveNB, MixedNB
+from streamnb import AdaptiveNB, MixedNB, MultinomialNB
 from streamnb._core.engine import state
 from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
@@ -136,6 +136,25 @@ def test_a_version_that_does_not_open_is_not_kept(store, unreadable, caplog):
     store._keeper.end(store.handler)
     assert caplog.text.count("could not be kept: what was written could not be read back") == 2
     assert not list((store.folder / "models").iterdir())
+
+
+@pytest.mark.parametrize("field", ["tokens", "sizes", "classes", "counts", "ranks"])
+def test_reading_back_checks_the_end_of_a_large_vocabulary(field, tmp_path, monkeypatch):
+    handler, dump = Handler(MultinomialNB(max_vocabulary=10**6)), state.dump
+    handler.handle({"x": " ".join(f"w{number}" for number in range(50_000)), "y": "a"})
+    handler.handle({"x": "last", "y": "b"})
+    handler.checkpoint(tmp_path)
+
+    def damaged(model):
+        whole = dump(model)
+        table = whole["features"][0]["state"]
+        place = table["eviction"] if field == "ranks" else table
+        place[field] = place[field][:-1] + b"\x80" + b"\xff" * (field == "tokens")
+        return whole
+
+    monkeypatch.setattr(state, "dump", damaged)
+    with pytest.raises(OSError, match=r"read back.*invalid"):
+        handler.checkpoint(tmp_path)
 
 
 def test_reading_back_runs_no_function_of_the_users(tmp_path):

@@ -20,5 +20,6 @@ cdef class Context:
     cdef public object tokenizer           # a Scanner, or the user's function
     cdef Vocabulary fixed                  # the `vocabulary` option, or None
     cdef bint row_by_row                   # whether a batch may not be taken column by column
+    cdef bint skims                        # whether it is loaded only to see that it can be
     cdef Clock clock
     cdef Py_ssize_t n_classes

@@ -27,9 +27,13 @@ def dump(Engine engine not None):
         }
 
 
-def load(Engine engine not None, state):
-    """Fill an empty model. After an error it must be started again."""
+def load(Engine engine not None, state, *, bint skim=False):
+    """Fill an empty model. After an error it must be started again.
+
+    To `skim` is to check everything, but keep little of a large vocabulary.
+    """
     with engine.lock:
+        engine.context.skims = skim
         require(engine.context.n_classes == 0, "the model is not empty")
         _load_clock(&engine.context.clock, state["rows"], state["epoch"])
         _load_classes(engine, state["labels"], state["weights"])

@@ -272,7 +272,7 @@ cdef class Bernoulli(TokenLikelihood):
         for c in range(n_classes):
             self.presence.classes[c].rows = rows[c]
         PyMem_Free(rows)
-        self.table.load(state, n_classes)
+        self.table.load(state, n_classes, self.context.skims)
         for c in range(n_classes):
             require(self.mass(c) or not self.table.sums[c].pairs, "a class has counts but no rows")
         return 0

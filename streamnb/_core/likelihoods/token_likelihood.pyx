@@ -197,7 +197,7 @@ cdef class TokenLikelihood(Likelihood):
         return self.table.dump()
 
     cdef int load(self, dict state) except -1:
-        return self.table.load(state, self.context.n_classes)
+        return self.table.load(state, self.context.n_classes, self.context.skims)
 
 
 cdef int _read_counts(TokenLikelihood reader, dict counts) except -1:

@@ -36,7 +36,7 @@ cdef class CountTable:
     cdef int fade(self, double faded) except -1
     cdef int drop_class(self, int32_t c) except -1
     cdef dict dump(self)
-    cdef int load(self, dict state, Py_ssize_t n_classes) except -1
+    cdef int load(self, dict state, Py_ssize_t n_classes, bint skim) except -1
 
     # For subclasses that keep sums of their own.
     cdef int count_changed(self, int32_t c, double old, double new) except -1

@@ -3,7 +3,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
 from libc.stdlib cimport qsort
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .eviction cimport first_rank, mark_leavers, next_rank, rank_limit
 from .keys cimport copy_key, free_key, key_value
@@ -17,6 +17,7 @@ from ..support.values cimport (array_bytes, is_missing, require, shown, stored_a
 
 # The limit of a table that no longer has one. It may have lost tokens, so it is still not exact.
 cdef Py_ssize_t LIFTED = 1 << 40
+cdef Py_ssize_t SKIMMED = 1 << 14  # tokens
 
 
 cdef int _heaviest_first(const void* a, const void* b) noexcept nogil:
@@ -281,17 +282,17 @@ cdef class CountTable:
             } if self.limit else None,
         }
 
-    cdef int load(self, dict state, Py_ssize_t n_classes) except -1:
-        """Fill an empty table."""
+    cdef int load(self, dict state, Py_ssize_t n_classes, bint skim) except -1:
+        """Fill an empty table. To `skim` is to check every token, but keep only the first texts."""
         if not self.limit and state["eviction"] is not None:
             self.bound(LIFTED, 1)
-        _load_tokens(self, state["tokens"])
+        cdef Py_ssize_t size = _load_tokens(self, state["tokens"], skim)
         self.cover(n_classes)
-        _load_counts(self, state, n_classes)
+        cdef Py_ssize_t used = _load_counts(self, state, size, n_classes)
         if self.limit:
-            _load_ranks(self, state["eviction"])
+            _load_ranks(self, state["eviction"], size)
         self.recount()
-        _load_totals(self, state["totals"], n_classes)
+        _load_totals(self, state["totals"], used)
         return 0
 
     cdef int count_changed(self, int32_t c, double old, double new) except -1:
@@ -359,72 +360,79 @@ cdef class CountTable:
         return 0
 
 
-cdef int _load_tokens(CountTable table, object tokens) except -1:
+cdef Py_ssize_t _load_tokens(CountTable table, object tokens, bint skim) except -1:
+    """Return how many are stored."""
     cdef Bag bag = Bag()
-    cdef Py_ssize_t offset = 0
+    cdef Py_ssize_t offset = 0, size = 0
     if type(tokens) is bytes:
         while offset < len(<bytes>tokens):
-            _load_token(table, bag, next_text(tokens, &offset))
+            # Texts that differed when they were stored still do, unlike other objects.
+            _load_token(table, bag, next_text(tokens, &offset), not skim or size < SKIMMED)
+            size += 1
     else:
         require(type(tokens) is list, "the tokens are not a list")
         for token in tokens:
             require(not is_missing(token), "a token is missing")
-            _load_token(table, bag, token)
-    require(not 0 < table.limit < table.vocabulary.size, "more tokens than max_vocabulary")
-    return 0
+            _load_token(table, bag, token, True)
+            size += 1
+    require(not 0 < table.limit < size, "more tokens than max_vocabulary")
+    return size
 
 
-cdef int _load_token(CountTable table, Bag bag, object token) except -1:
+cdef int _load_token(CountTable table, Bag bag, object token, bint keep) except -1:
     bag.clear()
     bag.add(token, 1)
     require(table.vocabulary.find(bag.tokens) < 0, "a token is repeated")
-    return table.admit(bag.tokens)
+    return table.admit(bag.tokens) if keep else 0
 
 
-cdef int _load_counts(CountTable table, dict state, Py_ssize_t n_classes) except -1:
-    cdef Py_ssize_t i, id, at = 0, n_pairs = stored_length(state["counts"], sizeof(double))
+cdef Py_ssize_t _load_counts(CountTable table, dict state, Py_ssize_t size,
+                             Py_ssize_t n_classes) except -1:
+    """Return the number of classes up to the last that has a count."""
+    cdef Py_ssize_t i, id, at = 0, used = 0
+    cdef Py_ssize_t n_pairs = stored_length(state["counts"], sizeof(double))
     cdef int32_t* sizes = NULL
     cdef int32_t* classes = NULL
     cdef double* counts = NULL
     try:
-        sizes = <int32_t*>stored_array(state["sizes"], table.vocabulary.size, sizeof(int32_t))
+        sizes = <int32_t*>stored_array(state["sizes"], size, sizeof(int32_t))
         classes = <int32_t*>stored_array(state["classes"], n_pairs, sizeof(int32_t))
         counts = stored_weights(state["counts"], n_pairs)
-        for id in range(table.vocabulary.size):
+        for id in range(size):
             require(0 < sizes[id] <= n_pairs - at, "a token has a wrong number of counts")
             for i in range(at, at + sizes[id]):
                 require((classes[i - 1] if i > at else -1) < classes[i] < n_classes,
                         "a count has a wrong class index")
                 require(counts[i] > 0, "a count is zero")
-                posting_for(&table.postings[id], classes[i]).count = counts[i]
+                used = max(used, classes[i] + 1)
+                if id < table.vocabulary.size:
+                    posting_for(&table.postings[id], classes[i]).count = counts[i]
             at += sizes[id]
         require(at == n_pairs, "some counts belong to no token")
     finally:
         PyMem_Free(sizes)
         PyMem_Free(classes)
         PyMem_Free(counts)
-    return 0
+    return used
 
 
-cdef int _load_ranks(CountTable table, object state) except -1:
-    cdef Py_ssize_t id, size = table.vocabulary.size
+cdef int _load_ranks(CountTable table, object state, Py_ssize_t size) except -1:
+    cdef Py_ssize_t id
+    cdef bint sound = True
     table.ranking = Ranking(state["admitted"], state["floor"])
     require(0 <= table.ranking.admitted < rank_limit() // 2
             and 0 <= table.ranking.floor <= rank_limit(), "the eviction state is out of range")
     cdef int64_t* ranks = <int64_t*>stored_array(state["ranks"], size, sizeof(int64_t))
     for id in range(size):
-        table.ranks[id] = ranks[id] if -rank_limit() <= ranks[id] <= rank_limit() else 0
+        sound &= ranks[id] != 0 and -rank_limit() <= ranks[id] <= rank_limit()
+    memcpy(table.ranks, ranks, table.vocabulary.size * sizeof(int64_t))
     PyMem_Free(ranks)
-    for id in range(size):
-        require(table.ranks[id] != 0, "an eviction rank is out of range")
-    return 0
+    return require(sound, "an eviction rank is out of range")
 
 
-cdef int _load_totals(CountTable table, object data, Py_ssize_t n_classes) except -1:
+cdef int _load_totals(CountTable table, object data, Py_ssize_t used) except -1:
     """The stored totals replace the recounted ones, so that a run continues to the last bit."""
-    cdef Py_ssize_t c, used = n_classes
-    while used and table.sums[used - 1].pairs == 0:
-        used -= 1
+    cdef Py_ssize_t c
     cdef double* totals = stored_weights(data, used)
     for c in range(used):
         if abs(totals[c] - table.sums[c].total) <= 1e-6 * table.sums[c].total:

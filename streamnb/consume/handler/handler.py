@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import copy
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, astuple, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self
 
 from ... import from_bytes
@@ -141,12 +141,12 @@ class Handler(Learner):
         handler._replay(stored.journal, path)
         return handler
 
-    def _read_back(self, stored: Stored) -> None:
+    def _read_back(self, stored: Stored) -> Callable[[], None]:
         """Do what a restart would with a checkpoint of this handler, but keep none of its rows."""
         model = self._model._reopened(stored.model.__next__)
         handler = Handler(model, **stored.state["options"] | _NO_ROWS)
         policy = stored.state["policy"] | {"learns": True}  # Or the model would be copied too.
-        handler._load(stored.state | {"policy": policy}, stored.rows)
+        return partial(handler._load, stored.state | {"policy": policy}, stored.rows)
 
     def _switch_model(self, model: Classifier, version: int, rows: int | None) -> int:
         """Go on with another model. Returns how many of the waiting rows it cannot read."""

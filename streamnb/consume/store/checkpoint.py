@@ -20,13 +20,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..._storage.atomic import replacing
 from ..._storage.envelope import Envelope, read_next
 from . import journal
-from .background import reading_back, write_gently
+from .background import reading_back, release_freed_memory, write_gently
 from .permissions import for_file_in
 
 FILE_NAME = "checkpoint"
@@ -45,7 +46,8 @@ class Stored(NamedTuple):
     journal: Iterator[dict[str, Any]]
 
 
-Check = Callable[[Stored], None]
+# Opens the model, and returns a function that opens the rest.
+Check = Callable[[Stored], Callable[[], None]]
 
 
 def locate(path: StrPath) -> Path:
@@ -71,16 +73,16 @@ def write_to(file: IO[bytes], parts: Iterable[Any], check: Check, segment: str |
 
     `check` gets them back from the file. If it cannot use them, OSError is raised.
     """
-    write_gently(file, _pieces(iter(parts), segment))
+    parts = iter(parts)
+    write_gently(file, [_ENVELOPE.seal({**next(parts), "journal": segment, "saved_at": now()})])
+    write_gently(file, next(parts))
     with reading_back(file) as path, reading(path) as stored:
-        check(stored)
-
-
-def _pieces(parts: Iterator[Any], segment: str | None) -> Iterator[bytes]:
-    yield _ENVELOPE.seal({**next(parts), "journal": segment, "saved_at": now()})
-    yield from next(parts)
-    yield from map(_ENVELOPE.seal, parts)
-    yield _ENVELOPE.seal({})
+        # The model first: to walk the rows, a forked child must copy their pages, and keeps them.
+        check_rest = check(stored)
+        release_freed_memory()
+        write_gently(file, map(_ENVELOPE.seal, chain(parts, [{}])))
+        file.flush()
+        check_rest()
 
 
 @contextmanager

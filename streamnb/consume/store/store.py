@@ -233,7 +233,6 @@ def _spending(handler: Handler) -> Iterator[Any]:
     """A child's parts of a checkpoint, each let go of before the next is made."""
     yield handler._state(handler.position)
     yield handler._spent_model()
-    release_freed_memory()
     yield from handler._rows()
 
 
