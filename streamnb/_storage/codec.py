@@ -65,6 +65,8 @@ def _plain(value: Any) -> Any:
         size = value.bit_length() // 8 + 1
         return msgpack.ExtType(_BIG_INT, value.to_bytes(size, "little", signed=True))
     if type(value).__module__ == "numpy" and value.shape == () and value.dtype.kind in "biufSU":
+        if isinstance(value, str | bytes):  # `item` drops final NULs, and two labels could meet.
+            return value[:]
         return value.item()
     raise TypeError(
         f"cannot store {value!r} ({type(value).__name__}): only str, int, float, bool, bytes "

@@ -75,3 +75,11 @@ def test_unlearning_old_rows_that_were_never_learned(kind):
 def test_an_infinite_label_of_any_type_is_refused():
     with pytest.raises(ValueError, match="infinite"):
         GaussianNB().learn_one({"x": 1}, np.float32("inf"))
+
+
+@pytest.mark.parametrize("labels", [["a", np.str_("a\0")], [b"a", np.bytes_(b"a\0")]])
+def test_labels_that_differ_still_do_when_loaded(labels):
+    model = GaussianNB()
+    for label in labels:
+        model.learn_one({"x": 1}, label)
+    assert from_bytes(model.to_bytes()).classes_ == labels
