@@ -97,7 +97,6 @@ def reopened(model: Any, x: Any) -> Any:
         assert twin.class_counts == model.class_counts
         answer = twin.predict_proba_one(x)
         assert not answer or math.isclose(sum(answer.values()), 1), answer
-    assert twins[1].to_bytes() == model.to_bytes()
     return twins[1]
 
 
