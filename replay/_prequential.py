@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 
+from streamnb._base.batch import Batch
 from streamnb._base.classifier import Classifier
-from streamnb._schema.inference import infer_kinds
-from streamnb._schema.roles import ROLES
-from streamnb._schema.spellings import is_absent
+from streamnb._base.fit import prepare_for_frame
+from streamnb._models.registry import MODELS
+from streamnb._schema.inference import infer_frame
+from streamnb._schema.spellings import listed
 
+from .evaluation import streams
 from .evaluation.arrivals import Arrivals
-from .evaluation.batch import Batch
 from .evaluation.contender import Contender
-from .evaluation.exhibits import Exhibits
-from .evaluation.labels import Floats, Labels
-from .evaluation.loop import Loop
+from .evaluation.driver import Protocol, Run
+from .evaluation.own_models import OwnModel
 from .evaluation.results import DEFAULT_WINDOW
 from .evaluation.timing import as_number
-from .evaluation.verdict import best_model, score_warnings
 from .output.notebook import Evaluation
 from .output.progress import notebook_progress
-from .reading.problems import listed
 
 
 def prequential(
@@ -85,69 +84,29 @@ def prequential(
             raise TypeError(f"model must be a river classifier or a dict of them, not {each!r}")
     if len(set(map(id, models.values()))) < len(models):
         raise ValueError("the same model is given twice, so it would learn each row twice")
-    total = len(rows) if isinstance(rows, Sized) else getattr(rows, "n_samples", None)
-    rows, columns = _pairs(rows, target, models.values())
+    # A subclass may have its own `learn_one`, and a function of the features needs whole rows.
+    are_own = all(type(each) in MODELS.values() for each in models.values())
+    by_column = are_own and moment is None and not callable(delay)
+    stream = _stream(rows, target, list(models.values()), by_column)
+    if delay:
+        stream.batches = _delayed(stream.batches, delay, moment)
+    contenders = [
+        (OwnModel if by_column and stream.kinds else Contender)(
+            name,
+            each,
+            sets_label_delay=isinstance(each, Classifier) and each._option("label_delay") == 0,
+        )
+        for name, each in models.items()
+    ]
     known_rows = delay if moment is None and isinstance(delay, int) else 0
-    exhibits = Exhibits(len(models))
-    loop = Loop(
-        [
-            Contender(name, each, sets_label_delay=getattr(each, "label_delay", None) == 0)
-            for name, each in models.items()
-        ],
-        window=window,
-        warm_up=warm_up,
-        arrivals=Arrivals(known_rows, in_rows=True) if delay else None,
-        observers=[exhibits],
-    )
-    skipped = 0
-
-    def labelled() -> Iterator[tuple[Any, Hashable, int]]:
-        nonlocal skipped
-        for position, (x, y) in enumerate(rows):
-            if is_absent(y):
-                skipped += 1
-            else:  # A source may reuse one dict for every row.
-                yield dict(x) if isinstance(x, Mapping) else x, y, position
-
-    def wait(x: Any, y: Hashable) -> float:
-        value = delay(x, y) if callable(delay) else delay
-        if isinstance(value, timedelta) and moment is None:
-            raise ValueError("a delay in time needs `moment`, to give each row's time")
-        if not (seconds := as_number(value)) >= 0:
-            raise ValueError(f"a delay cannot be {value!r}")
-        return seconds
-
-    triples = labelled()
+    arrivals = Arrivals(known_rows, in_rows=True) if delay else None
+    run = Run(stream, contenders, Protocol(window, warm_up, arrivals, exhibits=True))
     with notebook_progress() as show:
-        while part := list(itertools.islice(triples, Contender.most_rows)):
-            features, truths, positions = map(list, zip(*part, strict=True))
-            labels = Labels()
-            codes = labels.codes(truths)
-            times = _floats(as_number(moment(x)) for x in features) if moment else None
-            waits = _floats(map(wait, features, truths)) if delay else None
-            loop.feed(Batch(None, [features], labels.values, codes, None, positions, times, waits))
-            done = positions[-1] + 1
-            show(done / total if total else None, loop.results.status(done))
-    loop.finish()
-    summary = {
-        "skipped": skipped,
-        "unlabelled": skipped,
-        "warm_up": warm_up - loop.warm_up_left,
-        "interrupted": False,
-        "frozen": False,
-        "threshold": loop.contenders[0].threshold,
-        "target": target,
-        "columns": columns,
-        **loop.results.summary(),
-    }
-    prompt = [str(each.names[0]) for each in loop.contenders if each.follows_labels and not delay]
-    summary["warnings"] = list(score_warnings(summary, prompt, flags=False))
-    setting = "Labels were delayed." if delay else ""
-    return Evaluation(summary, loop.results, exhibits, _evidence(models, summary), setting)
+        run.run(show)
+    return Evaluation(run, "Labels were delayed." if delay else "")
 
 
-def _pairs(rows: Any, target: Any, models: Iterable[Any]) -> tuple[Iterable[Any], dict[Any, str]]:
-    """Pairs of features and label and, if they come from a table, each column's kind."""
+def _stream(rows: Any, target: Any, models: list[Any], by_column: bool) -> streams.Stream:
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(rows, pass_through=True)
@@ -158,37 +117,35 @@ def _pairs(rows: Any, target: Any, models: Iterable[Any]) -> tuple[Iterable[Any]
             raise TypeError(
                 f"target names a column of a table, but rows is a {type(rows).__name__}"
             )
-        return rows, {}
+        return streams.of_pairs(rows)
     if not isinstance(target, Hashable) or target not in frame.columns:
         raise ValueError(
             f"target must name the column that holds the labels, not {target!r:.60}. "
             f"The columns: {listed(map(str, frame.columns))}"
         )
-    features = frame.drop([target])
+    features = frame.drop([target]).to_native()
     for model in models:
         if isinstance(model, Classifier):
-            model._take_columns(features.to_native())
-    kinds = {
-        name: "numeric" if dtype.is_numeric() else "categorical"
-        for name, dtype in features.schema.items()
-    } | infer_kinds(features.to_native(), lambda message: None, dates=True, parses=True)
-
-    def pairs() -> Iterator[tuple[Any, Any]]:
-        for row in frame.iter_rows(named=True):
-            label = row.pop(target)
-            yield {name: value for name, value in row.items() if not is_absent(value)}, label
-
-    return pairs(), {name: ROLES.get(kind, kind) for name, kind in kinds.items()}
+            prepare_for_frame(model, features)
+    kinds = infer_frame(features, {}, lambda message: None).kinds
+    stream = streams.of_frame(frame, target, models if by_column and kinds else ())
+    return replace(stream, target=target, kinds=kinds)
 
 
-def _evidence(models: Mapping[str, Any], summary: Mapping[str, Any]) -> tuple[str, Any]:
-    """That of the most accurate model that has any to give."""
-    own = [each for each in summary["models"] if isinstance(models[each["name"]], Classifier)]
-    if not own:
-        return "", {}
-    name = best_model(own)["name"]
-    return name, models[name].strongest_evidence()
+def _delayed(batches: Iterable[Batch], delay: Any, moment: Any) -> Iterator[Batch]:
+    def wait(value: Any) -> float:
+        if isinstance(value, timedelta) and moment is None:
+            raise ValueError("a delay in time needs `moment`, to give each row's time")
+        if not (seconds := as_number(value)) >= 0:
+            raise ValueError(f"a delay cannot be {value!r}")
+        return seconds
 
-
-def _floats(values: Iterable[float]) -> Floats:
-    return np.fromiter(values, np.float64)
+    for batch in batches:
+        rows, truths = batch.columns[0], map(batch.labels.__getitem__, batch.codes)
+        waits = (
+            [*map(wait, map(delay, rows, truths))]
+            if callable(delay)
+            else [wait(delay)] * len(batch)
+        )
+        times = np.array([as_number(moment(x)) for x in rows]) if moment else None
+        yield replace(batch, times=times, waits=np.array(waits))

@@ -11,8 +11,11 @@ from typing import Any
 
 import click
 
+from streamnb._schema.wording import use_wording, wording
+
 from . import _interrupts
 from ._escaping import printable
+from ._flag_wording import FlagWording
 
 __all__ = ["main"]
 
@@ -47,6 +50,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        before = wording()
+        use_wording(FlagWording())
         try:
             with _interrupts.interruptible():
                 result = super().invoke(ctx)
@@ -65,6 +70,8 @@ class _Commands(click.Group):
             raise click.ClickException(printable(f"{place}{error.strerror or error}")) from error
         except (ValueError, ImportError) as error:
             raise click.ClickException(_printable_lines(str(error))) from error
+        finally:
+            use_wording(before)
         return result
 
 

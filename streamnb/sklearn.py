@@ -18,6 +18,8 @@ except ImportError as error:
         "streamnb.sklearn needs scikit-learn 1.6 or later: the extra `sklearn`"
     ) from error
 
+from ._base.fit import fit, prepare_for_frame
+from ._base.frames import to_batch, to_list
 from ._base.help import documented
 from ._base.options import Order, Priors, Unknown
 from ._base.tags import Tags
@@ -28,8 +30,6 @@ from ._tokenizer import TokenizerFunction
 
 __all__ = ["NaiveBayes"]
 
-_DEFAULTS = {"order": "none"}  # scikit-learn's samples are a set, and often a sorted one.
-
 
 @documented
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,7 +39,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     model
         "adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial" or "complement".
-        The rest are its options. None is its default, except that `order` is then "none".
+        The rest are its options. None is its default.
     OPTIONS
 
     Attributes
@@ -94,16 +94,19 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Forget everything, and learn these rows."""
         if self.__sklearn_is_fitted__():
             del self.model_
-        self.partial_fit(X, y, sample_weight=sample_weight)
-        if (positive := self.model_.positive) not in (None, *self.classes_.tolist()):
+        self._learn(X, y, None, sample_weight, is_all=True)
+        if (positive := self.model_.positive) not in (None, *to_list(self.classes_, "y")):
             del self.model_
             raise ValueError(f"positive is {positive!r}, which is not one of {self.classes_}")
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows. `classes` is optional: without it, new labels join `classes_`."""
+        return self._learn(X, y, classes, sample_weight, is_all=False)
+
+    def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, *, is_all: bool) -> Self:
         first = not self.__sklearn_is_fitted__()
-        model = self._new_model(_is_texts(X)) if first else self.model_
+        model = self._new_model(_is_texts(X)) if first else self._current_model()
         y = validation.validate_data(self, y=y, reset=False)
         multiclass.check_classification_targets(y)
         rows, columns = self._rows(X, reset=first)
@@ -116,11 +119,14 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = [model.classes or y, *([] if first else [self.classes_])]
         known = multiclass.unique_labels(*labels)
         if first:
-            model._take_columns(columns)
-        model.learn_many(rows, y, sample_weight)
+            prepare_for_frame(model, columns)
+        if is_all:
+            fit(model, [to_batch(rows, model, y, sample_weight)])
+        else:
+            model.learn_many(rows, y, sample_weight)
         if not model.classes_:
             raise ValueError("every sample weight is zero, so there is nothing to learn")
-        self.model_, self.classes_ = model, known
+        self.model_, self.classes_, self._applied = model, known, self.get_params(deep=False)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -153,8 +159,23 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         accepted = MODELS[name].tags.options
         if stray := sorted(options.keys() - accepted):
             raise ValueError(f"the {name} model has no option {stray[0]}")
-        defaults = _DEFAULTS | {"kinds": {0: "text"} if of_texts else None}
+        defaults = {"kinds": {0: "text"} if of_texts else None}
         return MODELS[name](**{k: v for k, v in (defaults | options).items() if k in accepted})
+
+    def _current_model(self) -> Any:
+        """The model, with what `set_params` has changed since it last learned."""
+        now = self.get_params(deep=False)
+        changed = [
+            name
+            for name, was in vars(self).get("_applied", now).items()
+            if not (now[name] is was or np.array_equal(now[name], was))
+        ]
+        if fixed := [name for name in changed if name not in self.model_._mutable_attributes]:
+            raise ValueError(f"{fixed[0]} shapes what is learned, so only `fit` can change it")
+        if changed:
+            wanted = self._new_model(of_texts=False)
+            self.model_.mutate({name: getattr(wanted, name) for name in changed})
+        return self.model_
 
     def _rows(self, X: Any, *, reset: bool) -> tuple[Any, Any]:
         """`X` as a model takes it, and its columns, if they may hold other things than numbers."""
@@ -202,9 +223,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _answers(self, X: Any, **how: bool) -> tuple[Any, Any, Any]:
         """The place in `classes_` of each class of the model, its scores, and the predictions."""
         validation.check_is_fitted(self)
-        rows = self.model_._rows(self._rows(X, reset=False)[0])
-        labels, scores, predicted = self.model_._predict_rows(rows, **how)
-        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        batch = to_batch(self._rows(X, reset=False)[0], self.model_)
+        labels, scores, predicted = self.model_._predict(batch, **how)
+        places = {label: place for place, label in enumerate(to_list(self.classes_, "y"))}
         return np.array([places[label] for label in labels]), scores, predicted
 
     def _by_class(self, places: Any, scores: Any, absent: float) -> Any:

@@ -43,3 +43,11 @@ def minilm():
             raise
         pytest.skip(f"{name} has not been downloaded: set STREAMNB_DOWNLOAD=1 to fetch its 90 MB")
     return name
+
+
+@pytest.fixture
+def flag_wording(monkeypatch):
+    """Messages name flags, as they do under the command line."""
+    from streamnb.replay._flag_wording import FlagWording
+
+    monkeypatch.setattr("streamnb._schema.wording._current", FlagWording())

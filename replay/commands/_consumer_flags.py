@@ -10,16 +10,15 @@ from typing import Any
 
 import click
 
-from streamnb._schema.schema import AS_ASKED, Column, Schema
+from streamnb._schema.column import AS_ASKED, Column
+from streamnb._schema.kinds import BY_KEYWORD
+from streamnb._schema.schema import Schema
 from streamnb.consume._inner import Policy, Schedule
 
 from ..evaluation.timing import Duration
 from ._deciding import answer_options
 from ._models import Number, model_options
 
-_ROLES = {kind: kind for kind in ("numeric", "categorical", "text", "datetime", "vector")} | {
-    "ignore": "ignored"
-}
 _COUNT = click.IntRange(min=0)
 
 state_option = click.option(
@@ -106,7 +105,7 @@ def consumer_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def asked_schema(flags: dict[str, Any]) -> Schema:
     columns: dict[str, str] = {}
-    for flag, role in _ROLES.items():
+    for flag, role in ((flag, kind.name) for flag, kind in BY_KEYWORD.items()):
         for name in (name.strip() for names in flags[flag] for name in names.split(",")):
             if not name:
                 raise click.UsageError(f"--{flag} has an empty name")

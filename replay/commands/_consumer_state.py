@@ -12,12 +12,11 @@ from typing import Any
 import click
 
 from streamnb._schema.schema import Schema
-from streamnb._schema.spellings import fold, label_text, tidy
+from streamnb._schema.spellings import fold, label_text, listed, shown, tidy
 from streamnb.consume import Handler
 from streamnb.consume._inner import Policy, checkpoint, operate, policy_of
 
 from .._messages import warn
-from ..reading.problems import listed, shown
 from ._deciding import set_decision
 from ._models import ModelChoice
 from ._saved import open_model

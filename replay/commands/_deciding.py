@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from streamnb._schema.spellings import fold, tidy
+from streamnb._schema.schema import Schema
+from streamnb._schema.spellings import fold, listed, shown, tidy
 
 from .._messages import note
 from ..evaluation.goals import Goal
-from ..reading import Layout, Options
-from ..reading.problems import listed, shown
+from ..reading import Options
 from ._models import Number
-from ._saved import open_model, saved_layout
+from ._saved import open_model, saved_schema
 
 
 def _label(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
@@ -92,14 +92,14 @@ def set_decision(
 
 def open_to_answer(
     path: str, encoder: str | None, reading: Options, positive: str | None, threshold: float | None
-) -> tuple[Any, Layout | None]:
+) -> tuple[Any, Schema | None]:
     """A trained model that decides as the flags say, and how its columns are read."""
     model = open_model(path, encoder)
     if not model.classes_:
         raise ValueError(f"{path} has learned nothing, so it cannot predict")
-    layout = saved_layout(model, reading)
-    set_decision(model, positive, threshold, bool(layout and layout.fold_spelling), known=True)
-    return model, layout
+    schema = saved_schema(model, reading)
+    set_decision(model, positive, threshold, bool(schema and schema.fold_spelling), known=True)
+    return model, schema
 
 
 def unknown_positive(label: Hashable, classes: Sequence[Hashable]) -> str:

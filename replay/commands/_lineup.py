@@ -8,17 +8,20 @@ from typing import Any
 
 import click
 
+from streamnb._base.fit import prepare
+
 from ..evaluation.contender import Contender
 from ..evaluation.own_models import OwnModel, alpha_name
 from ..evaluation.verdict import best_model
+from ..reading import Table
 from ._models import ModelChoice
 
 
 def own_models(
-    choice: ModelChoice, kinds: Mapping[str, str], loaded: Any, decide: Callable[[Any], None]
+    choice: ModelChoice, table: Table, loaded: Any, decide: Callable[[Any], None]
 ) -> list[OwnModel]:
     """The models chosen or else the `loaded` one, under every alpha given and set by `decide`."""
-    choice.check_columns(kinds)
+    choice.check_columns(table.schema.kinds)
     alphas = choice.alphas if len(choice.alphas) > 1 else ()
     sets_delay = "label_delay" not in choice.options
 
@@ -26,10 +29,12 @@ def own_models(
         if loaded is not None:
             model = loaded.clone(changes, include_attributes=True) if changes else loaded
         else:
-            model = replace(choice, options=choice.options | changes).build(kinds, name)
+            model = replace(choice, options=choice.options | changes).build(name=name)
+        prepare(model, table.schema, table.warn)
         decide(model)
         if not sets_delay and model.tags.takes("label_delay"):
             model._choose_delay(choice.options["label_delay"])
+        model._diagnostics.report = str  # Dropped, as the file reader tells of the same.
         return model
 
     entries = []
@@ -39,11 +44,11 @@ def own_models(
             # Its weights are learned from its own predictions, so no two alphas can share them.
             copies = {alpha_name(name, alpha): fresh(name, alpha=alpha) for alpha in alphas}
             entries += [
-                OwnModel(title, each, kinds, sets_label_delay=sets_delay)
+                OwnModel(title, each, sets_label_delay=sets_delay)
                 for title, each in (copies or {name: model}).items()
             ]
         else:
-            entries.append(OwnModel(name, model, kinds, alphas=alphas * model.tags.takes("alpha")))
+            entries.append(OwnModel(name, model, alphas=alphas * model.tags.takes("alpha")))
     return entries
 
 
@@ -61,19 +66,19 @@ def rival_models(paths: Sequence[str]) -> dict[str, Any]:
         raise click.UsageError(f"--rival: {error}") from error
 
 
-def rival_contenders(
-    rivals: Mapping[str, Any], kinds: Mapping[str, str], beside: Contender
-) -> list[Contender]:
+def rival_contenders(rivals: Mapping[str, Any], beside: Contender) -> list[Contender]:
     if not rivals:
         return []
     from ..evaluation.rivals import Rival
 
-    return [Rival(name, model, kinds, beside) for name, model in rivals.items()]
+    return [Rival(name, model, beside) for name, model in rivals.items()]
 
 
-def winner(entries: Sequence[OwnModel], summary: Mapping[str, Any]) -> tuple[str, Any]:
+def winner(entries: Sequence[Contender], summary: Mapping[str, Any]) -> tuple[str, Any]:
     """The name and model of the most accurate entry, set to the alpha that it won with."""
-    owners = {name: entry for entry in entries for name in entry.names}
+    owners = {
+        name: entry for entry in entries if isinstance(entry, OwnModel) for name in entry.names
+    }
     name = best_model([model for model in summary["models"] if model["name"] in owners])["name"]
     entry = owners[name]
     if entry.alphas:

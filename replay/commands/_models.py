@@ -12,21 +12,13 @@ from typing import Any, TextIO
 import click
 
 from streamnb._models.registry import DEFAULT_MODEL, MODELS
+from streamnb._schema.kinds import NAMED
 from streamnb._schema.roles import to_be_named
+from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold, tidy
 
 __all__ = ["ModelChoice", "model_options"]
 
-_READ_AS = {
-    "gaussian": "numeric",
-    "kernel": "numeric",
-    "categorical": "categorical",
-    "text": "text",
-    "datetime": "datetime",
-    "vector": "vector",
-    "ignore": None,
-}
-_KINDS = (*_READ_AS, "counts", "bernoulli")
 _TOKENIZER_OPTIONS = ("lowercase", "word_ngrams", "char_ngrams")
 
 
@@ -45,7 +37,7 @@ class ModelChoice:
         return self.given or (DEFAULT_MODEL,)
 
     def build(self, kinds: Mapping[str, str] | None = None, name: str | None = None) -> Any:
-        """A new model, the first named unless `name` is given, for columns of these kinds.
+        """A new model, the first named unless `name` is given, for columns named as these kinds.
 
         An option must mean something for at least one of the models chosen.
         """
@@ -54,7 +46,10 @@ class ModelChoice:
         accepted = MODELS[name].tags.options
         options = {key: value for key, value in self.options.items() if key in accepted}
         if "kinds" in accepted:
-            options["kinds"] = to_be_named(kinds or {}) | options.get("kinds", {}) or None
+            options["kinds"] = (
+                to_be_named(Schema().with_kinds(kinds or {}).columns) | options.get("kinds", {})
+                or None
+            )
         try:
             return MODELS[name](**options)
         except (TypeError, ValueError) as error:
@@ -76,15 +71,14 @@ class ModelChoice:
         for column, kind in self.options.get("kinds", {}).items():
             if column not in kinds:
                 raise click.UsageError(f"--kinds names {column!r}, which is not a feature column")
-            if kinds[column] == "counts" and kind in ("counts", "bernoulli"):
+            if (needed := NAMED[kind]).name in (kinds[column], "ignored"):
                 continue
-            if kind not in _READ_AS:
+            if needed.keyword is None:
                 raise click.UsageError(f"--kinds: a cell of a table cannot hold the kind {kind}")
-            if _READ_AS[kind] not in (None, kinds[column]):
-                raise click.UsageError(
-                    f"{column!r} is read as {kinds[column]}: to make it {kind}, "
-                    f"add --{_READ_AS[kind]} {column!r}"
-                )
+            raise click.UsageError(
+                f"{column!r} is read as {kinds[column]}: to make it {kind}, "
+                f"add --{needed.keyword} {column!r}"
+            )
 
     def apply_to_loaded(self, model: Any) -> None:
         """Set the options that apply only when predicting, and refuse to change any other."""
@@ -221,7 +215,9 @@ def _classes(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...])
 
 
 def _kinds(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
-    return {name: click.Choice(_KINDS)(kind, param, ctx) for name, kind in _pairs(texts)} or None
+    return {
+        name: click.Choice(list(NAMED))(kind, param, ctx) for name, kind in _pairs(texts)
+    } or None
 
 
 def _pairs(texts: tuple[str, ...]) -> list[tuple[str, str]]:

@@ -10,12 +10,13 @@ from typing import Any
 import click
 
 from ..evaluation.arrivals import Arrivals
+from ..evaluation.driver import Protocol
 from ..evaluation.goals import GOALS, Goal
 from ..evaluation.results import DEFAULT_WINDOW
 from ..evaluation.timing import Duration, Timing
-from ..output.files import check_outputs
 from ._deciding import DECISION_FLAGS
 from ._models import Number
+from ._outputs import check_outputs
 from ._saved import checkpoints_among
 
 _LATE = ("delay", "delay_column")
@@ -92,10 +93,6 @@ class Settings:
             )
 
     @property
-    def window_rows(self) -> int:
-        return self.window or DEFAULT_WINDOW
-
-    @property
     def timing_columns(self) -> list[str]:
         return [name for name in (self.time, self.delay_column) if name]
 
@@ -104,15 +101,30 @@ class Settings:
         given = (Goal(name, getattr(self, name)) for name in GOALS if getattr(self, name))
         return next(given, None)
 
-    def timing(self) -> Timing | None:
+    def timing(self, date_order: str | None) -> Timing | None:
         if not self.timing_columns:
             return None
-        return Timing(self.delay, self.time, self.delay_column, self.time_format)
+        return Timing(self.delay, self.time, self.delay_column, self.time_format, date_order)
 
     def arrivals(self) -> Arrivals | None:
         if self.delay and self.delay.amount:
             return Arrivals(self.delay.amount, in_rows=not self.time)
         return Arrivals() if self.delay_column else None
+
+    def protocol(self, *, frozen: bool = False) -> Protocol:
+        return Protocol(
+            self.window or DEFAULT_WINDOW,
+            self.warm_up or 0,
+            self.arrivals(),
+            self.shuffle,
+            self.holdout,
+            self.rate,
+            frozen,
+            self.goal,
+            drift=self.drift or bool(self.report),
+            exhibits=bool(self.report),
+            interruptible=True,
+        )
 
     def check_outputs(self, files: Sequence[str], model: str | None) -> None:
         outputs = {_flag(name): getattr(self, name) for name in ("predictions", "curve", "report")}
@@ -186,7 +198,7 @@ _FLAGS = {
         "N", "Labels arrive this many rows late or, with --time, after 2h, say.", callback=_duration
     ),
     "delay_column": _value("COL", "Take each row's delay from this column."),
-    "time": _value("COL", "Measure delays by this column of numbers or ISO 8601 times."),
+    "time": _value("COL", "Measure delays by this column of numbers or dates."),
     "time_format": _value("FORMAT", "Read --time with this strptime pattern."),
     "shuffle": _value(
         "SEED", "Replay in a random order, from memory.", type=click.IntRange(0, 2**32 - 1)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 import click
 
+from streamnb._base.diagnostics import usage_notes
+
 from .._messages import warn
+from ..evaluation.driver import Run
 from ..evaluation.goals import GOALS
 from ..evaluation.own_models import OwnModel
-from ..output import terminal
+from ..evaluation.streams import of_table
 from ..reading import Options, open_table
 from ._deciding import check_positive, open_to_answer
 from ._reading import reading_options
-from ._replay_ending import finish
 from ._replay_flags import Settings, replay_options
-from ._replay_run import Run
 from ._saved import encoder_option
+from ._scoring import finish, score, show_columns
 
 
 @click.command("evaluate")
@@ -43,17 +44,16 @@ def command(
             "--min-precision, --min-recall or --miss-cost"
         )
     settings.check_outputs(files, model_path)
-    model, layout = open_to_answer(
+    model, schema = open_to_answer(
         model_path, encoder, reading, settings.positive, settings.threshold
     )
     check_positive(model, None, None, settings.goal)
-    with open_table(files, reading, layout, ordered=False, on_warning=warn) as table:
-        entry = OwnModel(model.tags.name, model, table.layout.kinds)
-        if not settings.json:
-            with contextlib.suppress(BrokenPipeError):  # The output files are still wanted.
-                terminal.show_columns(table.layout)
-        for message in entry.inputs.notes if layout is None else ():
+    with open_table(files, reading, schema, ordered=False, on_warning=warn) as table:
+        show_columns(table.schema, settings)
+        for message in usage_notes(model, table.schema) if schema is None else ():
             table.warn(message)
-        run = Run(table, settings, [entry], list(model.classes_), frozen=True)
-        summary = run.in_order({})
-    finish(run, summary)
+        entry = OwnModel(model.tags.name, model)
+        entry.freeze(in_place=not settings.save)  # What is saved must be able to learn.
+        run = Run(of_table(table), [entry], settings.protocol(frozen=True))
+        score(run, settings)
+    finish(run, settings, table.paths)

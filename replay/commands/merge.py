@@ -11,9 +11,9 @@ import click
 from streamnb._schema.spellings import label_text
 
 from .._messages import note, warn
-from ..output.files import check_outputs
 from ..output.wording import counted
 from ..parallel.replaying import inexact_part
+from ._outputs import check_outputs
 from ._saved import checkpoints_among, encoder_option, open_model
 
 

@@ -11,18 +11,22 @@ from typing import Any
 import click
 
 from streamnb._base.answers import Answering
+from streamnb._base.batch import Refused
+from streamnb._base.diagnostics import usage_notes
+from streamnb._base.refusals import predicted_parts
+from streamnb._schema.records import rows_of
 
-from .._inputs import Inputs, rows_of
 from .._messages import note, warn
-from .._refusals import Refused, predicted_parts
+from ..evaluation.novelty import watching_levels
 from ..output.answers import Block, CsvAnswers, JsonAnswers
-from ..output.files import check_outputs, text_output
+from ..output.files import text_output
 from ..output.wording import counted
 from ..reading import Options, Table, open_table
 from ..reading.spellings import find_column
 from ._deciding import answer_options, open_to_answer
+from ._outputs import check_outputs
 from ._reading import reading_options
-from ._saved import checkpoints_among, encoder_option, watching_levels
+from ._saved import checkpoints_among, encoder_option
 
 
 @click.command("predict")
@@ -51,7 +55,7 @@ def command(
     MODEL is a snapshot or a consumer's state folder. It remembers how its columns were read.
     """
     check_outputs({"--output": output}, [model_path, *checkpoints_among(model_path), *files])
-    model, layout = open_to_answer(model_path, encoder, reading, positive, threshold)
+    model, schema = open_to_answer(model_path, encoder, reading, positive, threshold)
     if positive is not None and model.threshold is None:
         warn("--positive changes no prediction without --threshold")
     model._freeze()
@@ -59,11 +63,11 @@ def command(
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     with (
-        open_table(files, reading, layout, labelled=False, extra=keep, on_warning=warn) as table,
+        open_table(files, reading, schema, labelled=False, extra=keep, on_warning=warn) as table,
         text_output(output) if output else contextlib.nullcontext(sys.stdout) as file,
     ):
-        if layout is None:
-            for message in Inputs(model, table.layout.kinds).notes:
+        if schema is None:
+            for message in usage_notes(model, table.schema):
                 warn(message)
         names = tuple(table.header[find_column(each, table.header, files[0])] for each in keep)
         writer = (
@@ -80,15 +84,12 @@ def command(
 def _blocks(
     model: Any, table: Table, keep: tuple[str, ...], answering: Answering
 ) -> Iterator[Block]:
-    layout, answered, labels = None, False, model.classes_
-    for chunk in watching_levels(model, table.chunks(), table.warn):
-        if table.layout is not layout:
-            layout = table.layout
-            inputs = Inputs(model, layout.kinds)
-        names, columns = inputs(chunk.names, chunk.columns)
-        rows = rows_of(names, columns) if answering.explain else None
+    answered = False
+    for batch in watching_levels(model, table.batches(), table.warn):
+        features = model._features(batch)
+        rows = rows_of(features.names, features.columns) if answering.explain else None
         refused: Refused = []
-        for run, (chances, best) in predicted_parts(model, names, columns, len(chunk), refused):
+        for run, (labels, chances, best) in predicted_parts(model, features, refused):
             answered, answers, part = True, None, slice(run.start, run.stop)
             if not answering.is_plain:
                 answers = [
@@ -97,9 +98,8 @@ def _blocks(
                     )
                     for row, own, code in zip(run, chances.tolist(), best.tolist(), strict=True)
                 ]
-            kept = [chunk.extra[name][part] for name in keep]
-            yield Block(chunk.source, chunk.lines[part], kept, best, chances, answers)
-        for row, error in refused:
-            table.refuse(chunk, row, error)
+            kept = [batch.extra[name][part] for name in keep]
+            yield Block(batch.sources[0], batch.lines[part], kept, best, chances, answers)
+        table.problems.refuse(batch, refused)
     if table.skipped and not answered:
         raise ValueError(f"no row could be predicted: all {table.skipped:,} were skipped")

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from dataclasses import replace
 from typing import Any
 
 import click
 
-from .._messages import warn
-from ..output import terminal
-from ..reading import Options, open_table
+from .._messages import note, warn
+from ..evaluation.driver import Run
+from ..evaluation.order import in_memory, paced
+from ..evaluation.streams import Stream, of_table
+from ..output.events import write_events
+from ..reading import Options, Table, open_table
 from ._deciding import check_positive, set_decision
-from ._lineup import own_models, rival_models
+from ._lineup import own_models, rival_contenders, rival_models
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
-from ._replay_ending import finish
 from ._replay_flags import Settings, replay_options
-from ._replay_run import Run, emit_events
-from ._saved import open_model, saved_layout
+from ._saved import open_model, saved_schema
+from ._scoring import finish, score, show_columns
 
 
 @click.command("replay")
@@ -37,7 +38,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     parallel = bool(settings.workers or settings.scheduler)
     _check_usage(files, models, settings)
     loaded = open_model(settings.load, models.options.get("encoder")) if settings.load else None
-    layout = None if loaded is None else saved_layout(loaded, reading)
+    schema = None if loaded is None else saved_schema(loaded, reading)
     if loaded is not None:
         loaded._diagnostics.report = warn
         models.apply_to_loaded(loaded)
@@ -50,34 +51,51 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     with open_table(
         files,
         reading,
-        layout,
+        schema,
         aside=settings.timing_columns,
         ordered=settings.shuffle is None,
         on_warning=warn,
     ) as table:
         if len(set(map(os.path.realpath, files))) < len(files):
             table.warn("a file is named more than once, so its rows are scored after being learned")
+        stream = of_table(table, settings.timing(reading.date_order))
         if settings.events:
-            emit_events(table, settings)
+            _print_events(stream, settings)
             return
-        if loaded is not None:
-            loaded._set_schema(table.layout)  # The flags may have changed it.
+        show_columns(table.schema, settings)
+        folded = table.schema.fold_spelling
         entries = own_models(
             models,
-            table.layout.kinds,
+            table,
             loaded,
-            lambda model: set_decision(
-                model, settings.positive, settings.threshold, table.layout.fold_spelling
-            ),
+            lambda model: set_decision(model, settings.positive, settings.threshold, folded),
         )
-        if not settings.json:
-            with contextlib.suppress(BrokenPipeError):  # The output files are still wanted.
-                terminal.show_columns(table.layout)
-        for message in dict.fromkeys(text for entry in entries for text in entry.inputs.notes):
-            table.warn(message)
-        run = Run(table, settings, entries, list(entries[0].model.classes_))
-        summary = run.in_parallel() if parallel else run.in_order(rivals)
-    finish(run, summary)
+        run = Run(stream, [*entries, *rival_contenders(rivals, entries[0])], settings.protocol())
+        if parallel:
+            _on_workers(run, table, settings)
+        else:
+            score(run, settings)
+    finish(run, settings, table.paths)
+
+
+def _print_events(stream: Stream, settings: Settings) -> None:
+    for name, kind in stream.kinds.items():
+        if kind in ("text", "datetime", "vector"):
+            note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
+    batches = stream.batches
+    if settings.shuffle is not None:
+        batches = in_memory(batches, settings.shuffle)
+    write_events(paced(batches, settings.rate), settings.arrivals())
+
+
+def _on_workers(run: Run, table: Table, settings: Settings) -> None:
+    from ..parallel.replaying import check_exact, replay_in_parallel
+
+    try:
+        check_exact([each.model for each in run.contenders])
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    replay_in_parallel(run, table, workers=settings.workers, scheduler=settings.scheduler)
 
 
 def _check_usage(files: tuple[str, ...], models: ModelChoice, settings: Settings) -> None:

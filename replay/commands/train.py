@@ -6,13 +6,13 @@ import click
 
 from .._escaping import printable
 from .._messages import warn
-from ..output.files import check_outputs
 from ..output.progress import progress_bar
 from ..output.terminal import show_columns
 from ..output.wording import counted
 from ..reading import Options, open_table
 from ..training.tables import train_on_table
 from ._models import ModelChoice, model_options
+from ._outputs import check_outputs
 from ._reading import reading_options
 
 
@@ -38,18 +38,16 @@ def command(
         raise click.UsageError("give --workers or --scheduler, not both")
     check_outputs({"--save": save}, files)
     with open_table(files, reading, ordered=False, on_warning=warn) as table:
-        kinds = table.layout.kinds
-        models.check_columns(kinds)
-        model = models.build(kinds)
-        show_columns(table.layout)
+        models.check_columns(table.schema.kinds)
+        model = models.build()
+        show_columns(table.schema)
         with progress_bar() as show:
-            total = table.total_bytes
             learned = train_on_table(
                 table,
                 model,
                 workers=workers,
                 scheduler=scheduler,
-                on_progress=lambda: show(table.bytes_read / total if total else None, "learning"),
+                on_progress=lambda: show(table.share_read(), "learning"),
             )
     learned.models[0].save(save)
     classes = len(learned.label_counts)

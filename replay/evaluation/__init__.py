@@ -1,5 +1,6 @@
-"""Test-then-train evaluation, free of files and terminals.
+"""Test-then-train evaluation, free of flags and terminals.
 
-A `Loop` gives each `Batch` of rows to its `Contender`s and `Baselines`, turns their predictions
-into `Outcomes`, and adds those to `Results`. Observers see each step, to write or draw it.
+A `Run`, in `driver`, takes a `Loop` through a `Stream` and judges the results. The `Loop` gives
+each `Batch` to its `Contender`s and `Baselines`, turns their predictions into `Outcomes`, and adds
+those to `Results`. Observers see each step, to write or draw it.
 """

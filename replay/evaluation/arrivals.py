@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .batch import Batch
+from streamnb._base.batch import Batch
 
 
 class Plan(NamedTuple):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamnb._base.batch import Batch
 from streamnb._base.classifier import Classifier
 from streamnb._core.batch.rows import WholeRows
 from streamnb._core.engine.engine import decide
 
 from .arrivals import Plan
-from .batch import Batch
 from .labels import NO_PREDICTION, Labels
 from .outcomes import Predictions
 
@@ -34,6 +35,7 @@ class Contender:
     """
 
     refusals: tuple[type[Exception], ...] = ()  # Errors that cost one row and not the run.
+    alphas: Sequence[float] = ()  # to answer under, if there are several
     most_rows = 256  # In one batch, so that an interrupt or a progress bar never waits long.
 
     def __init__(self, name: str, model: Any, *, sets_label_delay: bool = False) -> None:
@@ -61,8 +63,12 @@ class Contender:
         """The labels that the model has learned before the run."""
         return ()
 
-    def use_columns(self, kinds: Mapping[str, str]) -> None:
-        """Take note of the kind of each column in the batches to come."""
+    def own_labels(self, batch: Batch) -> Batch:
+        """The batch with its labels as this model spells them."""
+        return batch
+
+    def check_classes(self, classes: int) -> None:
+        """Raise ValueError if the run must stop at so many classes."""
 
     def expect_delay(self, rows: int) -> None:
         if self._sets_label_delay and self.model.label_delay != rows:
@@ -127,8 +133,8 @@ class Contender:
 
 
 def _dense(answers: tuple[Answer, ...], labels: Labels, rule: tuple[Any, ...]) -> Predictions:
-    codes = labels.codes(label for answer in answers for label in answer)
-    rows = np.repeat(np.arange(len(answers)), [len(answer) for answer in answers])
+    codes = labels.codes(chain.from_iterable(answers))
+    rows = np.repeat(np.arange(len(answers)), list(map(len, answers)))
     probabilities = np.zeros((len(answers), len(labels)))
     probabilities[rows, codes] = [value for answer in answers for value in answer.values()]
     # A model that has overflowed must not poison the sums, nor index outside a histogram.

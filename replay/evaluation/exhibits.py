@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs import rows_of
-from .batch import Batch
+from streamnb._base.batch import Batch
+from streamnb._schema.records import rows_of
+
 from .curves import LearningCurves
 from .labels import NO_PREDICTION, Flags
 from .loop import Observer, Step

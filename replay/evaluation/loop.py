@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._refusals import MOST_CELLS, Refused
+from streamnb._base.batch import Batch, Refused
+from streamnb._base.refusals import MOST_CELLS
+
 from .arrivals import Arrivals, Plan
 from .baselines import Baselines
-from .batch import Batch
 from .contender import Contender, Trial
 from .labels import NO_PREDICTION, Codes, Flags, Labels
 from .outcomes import Outcomes, Predictions
@@ -85,7 +86,7 @@ class Loop:
                 *(contender.most_rows for contender in self.contenders),
                 *(observer.most_rows(self.results.rows) for observer in self.observers),
             )
-            yield start, batch[start : start + size]
+            yield start, batch if size >= len(batch) and not start else batch[start : start + size]
             start += size
 
     def feed(self, batch: Batch) -> Refused:
@@ -121,9 +122,7 @@ class Loop:
         for contender in self.contenders:
             contender.learn_late(tickets)
 
-    def refusal_warnings(self) -> Iterator[str]:
-        """What each model refused of the rows that were scored."""
-        yield from self.results.refusal_warnings()
+    def late_refusals(self) -> Iterator[str]:
         for each in self.contenders:
             if each.unlearned:
                 yield (

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .batch import Batch
+from streamnb._base.batch import Batch
+
 from .labels import Labels
 
 _TICKS_PER_SECOND = 20
 
 
-def gathered(batches: Iterable[Batch]) -> Batch | None:
-    """All the rows in one batch, in memory; None if there are none."""
-    parts = list(batches)
+def _gathered(parts: list[Batch]) -> Batch | None:
     if not parts:
         return None
     labels = Labels()
@@ -36,16 +35,24 @@ def gathered(batches: Iterable[Batch]) -> Batch | None:
         sources=_joined([part.sources for part in parts]),
         lines=_joined([part.lines for part in parts]),
         waits=_joined([part.waits for part in parts]),
+        schema=last.schema,
     )
 
 
-def shuffled(batch: Batch, seed: int) -> Batch:
+def in_memory(batches: Iterable[Batch], seed: int | None) -> list[Batch]:
+    """All the rows in one batch, or in none if there are none; shuffled, if there is a seed."""
+    rows = _gathered(list(batches))
+    if rows is None or seed is None:
+        return [] if rows is None else [rows]
     # Unlike numpy's newer generators, RandomState gives the same order in every release.
-    return batch[np.random.RandomState(seed).permutation(len(batch))].relabelled()
+    return [rows[np.random.RandomState(seed).permutation(len(rows))].relabelled()]
 
 
-def paced(batches: Iterable[Batch], rows_per_second: float) -> Iterator[Batch]:
+def paced(batches: Iterable[Batch], rows_per_second: float | None) -> Iterator[Batch]:
     """The same rows, no faster than this. Time lost to a slow source is not made up."""
+    if not rows_per_second:
+        yield from batches
+        return
     size = max(1, int(rows_per_second / _TICKS_PER_SECOND))
     due = time.monotonic()
     for batch in batches:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from streamnb._base.frames import core_rows
+from streamnb._base.batch import Batch, Refused
+from streamnb._base.refusals import check_classes, predicted_parts
+from streamnb._schema.records import rows_of
+from streamnb._schema.spellings import number_text
 
-from .._inputs import Inputs, number_text, rows_of
-from .._refusals import Refused, predicted_parts
 from .arrivals import Plan
-from .batch import Batch
 from .contender import Answer, Contender, Trial
 from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
@@ -27,14 +27,11 @@ class OwnModel(Contender):
         self,
         name: str,
         model: Any,
-        kinds: Mapping[str, str],
         *,
         alphas: Sequence[float] = (),
         sets_label_delay: bool = False,
     ) -> None:
         super().__init__(name, model, sets_label_delay=sets_label_delay)
-        self.inputs = Inputs(model, kinds)
-        model._diagnostics.report = str  # Dropped, as the file reader has named them.
         self.alphas = alphas
         self._frozen: Any = None
         if alphas:
@@ -45,8 +42,12 @@ class OwnModel(Contender):
     def known_labels(self) -> Iterable[Hashable]:
         return list(self.model.classes_)
 
-    def use_columns(self, kinds: Mapping[str, str]) -> None:
-        self.inputs = Inputs(self.model, kinds)
+    def own_labels(self, batch: Batch) -> Batch:
+        own: Batch = self.model._own_labels(batch)
+        return own
+
+    def check_classes(self, classes: int) -> None:
+        check_classes(self.model, classes)
 
     def freeze(self, *, in_place: bool = False) -> None:
         if in_place:
@@ -61,10 +62,8 @@ class OwnModel(Contender):
         probabilities = np.zeros((len(batch), len(labels)))
         predicted = np.full(len(batch), NO_PREDICTION, np.int32)
         refused: Refused = []
-        names, columns = self.inputs(batch.names or [], batch.columns)
-        for rows, (chances, best) in predicted_parts(
-            self._frozen, names, columns, len(batch), refused
-        ):
+        features = self._frozen._features(batch)
+        for rows, (_, chances, best) in predicted_parts(self._frozen, features, refused):
             probabilities[rows.start : rows.stop, codes] = chances
             predicted[rows.start : rows.stop] = recode(best, codes)
         return Trial([Predictions(probabilities, predicted)], dict(refused))
@@ -72,17 +71,14 @@ class OwnModel(Contender):
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         if self.alphas:
             return super().test_then_train(batch, labels)
-        probabilities, predicted, refused = self.model._prequential_rows(
-            core_rows(*self.inputs(batch.names or [], batch.columns), len(batch)),
-            labels.values,
-            batch.codes,
-        )
+        probabilities, predicted, refused = self.model._prequential(batch)
         for position, _ in refused:
             probabilities[position], predicted[position] = 0, NO_PREDICTION
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def _rows(self, batch: Batch) -> list[Any]:
-        return rows_of(*self.inputs(batch.names or [], batch.columns))
+        features = self.model._features(batch)
+        return rows_of(features.names, features.columns)
 
     def _answers(self, row: Any) -> list[Answer]:
         if not self.alphas:

@@ -6,12 +6,14 @@ import ast
 import functools
 import pkgutil
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
-from .._inputs import as_counts, values_of
+from streamnb._base.batch import Batch
+from streamnb._schema.bags import as_counts
+from streamnb._schema.records import values_of
+
 from .arrivals import Plan
-from .batch import Batch
 from .contender import Answer, Contender, Trial
 from .labels import Labels
 
@@ -52,18 +54,14 @@ class Rival(Contender):
     It decides by the threshold of the contender that it runs `beside`.
     """
 
-    def __init__(self, name: str, model: Any, kinds: Mapping[str, str], beside: Contender) -> None:
+    def __init__(self, name: str, model: Any, beside: Contender) -> None:
         from streamnb import Tokenizer
 
         super().__init__(name, model)
         self.positive, self.threshold = beside.positive, beside.threshold
-        self._kinds = kinds
         self._tokenize = Tokenizer()
         # A two-class model learns False and True, which stand for the labels in the order seen.
         self._pair: list[Hashable] | None = None if model._multiclass else []
-
-    def use_columns(self, kinds: Mapping[str, str]) -> None:
-        self._kinds = kinds
 
     def _test(
         self, batch: Batch, labels: Labels, *, train: bool = False, plan: Plan | None = None
@@ -76,12 +74,13 @@ class Rival(Contender):
             raise ValueError(f"{self.names[0]} failed on these rows: {error!r}") from error
 
     def _rows(self, batch: Batch) -> list[Any]:
+        kinds = batch.schema.kinds if batch.schema else {}
         columns = dict(zip(batch.names or (), batch.columns, strict=True))
-        columns = {name: each for name, each in columns.items() if self._kinds[name] != "datetime"}
-        texts = {name: columns.pop(name) for name in list(columns) if self._kinds[name] == "text"}
-        for name in [name for name in columns if self._kinds[name] == "vector"]:
+        columns = {name: each for name, each in columns.items() if kinds[name] != "datetime"}
+        texts = {name: columns.pop(name) for name in list(columns) if kinds[name] == "text"}
+        for name in [name for name in columns if kinds[name] == "vector"]:
             columns[name] = [_as_numbers(name, vector) for vector in columns[name]]
-        rows = as_counts(list(columns), list(columns.values()))[1][0] or [{} for _ in batch.codes]
+        rows = as_counts(list(columns), list(columns.values())) or [{} for _ in batch.codes]
         for name, column in texts.items():
             prefix = functools.partial("{}:{}".format, name)
             for row, text in zip(rows, values_of(column), strict=True):

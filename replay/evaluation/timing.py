@@ -1,12 +1,20 @@
-"""Times and delays, from the command line and from the cells of a table."""
+"""Times and delays, as given and from the cells of a table."""
 
 from __future__ import annotations
 
-import contextlib
 import math
 import re
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from streamnb._base.batch import Batch
+from streamnb._schema.dates import order_of, read_instant, seconds
+from streamnb._schema.wording import option
+
+from ..reading.problems import Problems
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _LATEST_SECOND = 1e11  # The year 5138 in Unix time, or 1973 in milliseconds.
@@ -41,19 +49,59 @@ class Timing:
         time_column: str | None,
         delay_column: str | None,
         time_format: str | None,
+        date_order: str | None,
     ) -> None:
         self.time_column = time_column
         self.delay_column = delay_column
         self.has_dates: bool | None = None  # Or numbers. The first time that reads decides.
         self._delay = delay
-        self._format = time_format
+        self._format, self._order = time_format, date_order
         self._in_seconds = bool(delay and delay.has_unit)
 
-    def time(self, cell: str) -> float:
+    def timed(self, batches: Iterable[Batch], problems: Problems) -> Iterator[Batch]:
+        """Add each row's time and delay, and leave out the rows in which they cannot be read."""
+        latest = -np.inf
+        for batch in batches:
+            if not len(batch := self._timed(batch, problems)):
+                continue
+            if batch.times is not None and latest < np.inf:
+                if (backwards := np.flatnonzero(np.diff(batch.times, prepend=latest) < 0)).size:
+                    problems.warn(
+                        f"{batch.place(backwards[0])}: the time goes backwards, so some labels "
+                        "will come later than the delay says; sort the rows by time"
+                    )
+                latest = np.inf if backwards.size else batch.times[-1]
+            yield batch
+
+    def _timed(self, batch: Batch, problems: Problems) -> Batch:
+        times, waits = np.zeros((2, len(batch)))
+        if self.time_column and self.has_dates is None:
+            self._order = self._order or order_of(set(batch.extra[self.time_column]))
+        kept = []
+        for row in range(len(batch)):
+            try:
+                if self.time_column:
+                    times[row] = self._time(batch.extra[self.time_column][row])
+                if self.delay_column:
+                    waits[row] = self._wait(batch.extra[self.delay_column][row], times[row])
+            except ValueError as error:
+                problems.refuse(batch, [(row, error)])
+            else:
+                kept.append(row)
+        self._check_unit(times.max())
+        batch = replace(
+            batch,
+            times=times if self.time_column else None,
+            waits=waits if self.delay_column else None,
+        )
+        return batch if len(kept) == len(batch) else batch[np.array(kept, np.intp)].relabelled()
+
+    def _time(self, cell: str) -> float:
         number = None if self._format else _finite(cell)
         moment = self._date(cell) if number is None else number
         if moment is None:
-            expected = "a number or an ISO 8601 time (--time-format reads others)"
+            expected = "a number, or a date that leaves no doubt "
+            expected += f"(see {option('date_order')} and {option('time_format')})"
             if self._format:
                 expected = f"a time in the format {self._format!r}"
             raise ValueError(f"{cell!r} in column {self.time_column!r} is not {expected}")
@@ -63,7 +111,7 @@ class Timing:
             raise ValueError(f"column {self.time_column!r} mixes dates and numbers at {cell!r}")
         return moment
 
-    def wait(self, cell: str, now: float) -> float:
+    def _wait(self, cell: str, now: float) -> float:
         """A cell holds a duration or, beside a column of dates, the time the label arrived."""
         if self.has_dates and (self._format or _finite(cell) is None):
             arrival = self._date(cell)
@@ -78,11 +126,13 @@ class Timing:
         except ValueError as error:
             raise ValueError(f"in column {self.delay_column!r}, {error}") from None
         if duration.has_unit and self.time_column is None:
-            raise ValueError(f"the delay {cell!r} is a length of time, which needs --time")
+            raise ValueError(
+                f"the delay {cell!r} is a length of time, which needs {option('time')}"
+            )
         self._in_seconds |= duration.has_unit
         return duration.amount
 
-    def check_unit(self, time: float) -> None:
+    def _check_unit(self, time: float) -> None:
         if self._in_seconds and not self.has_dates and time > _LATEST_SECOND:
             raise ValueError(
                 f"column {self.time_column!r} holds numbers too large to be seconds, such as "
@@ -90,26 +140,19 @@ class Timing:
             )
         if self.has_dates and self._delay and self._delay.amount and not self._delay.has_unit:
             raise ValueError(
-                f"column {self.time_column!r} holds dates, so --delay needs a unit: s, m, h, d or w"
+                f"column {self.time_column!r} holds dates, so the delay needs a unit: "
+                "s, m, h, d or w"
             )
 
     def _date(self, cell: str) -> float | None:
-        with contextlib.suppress(ValueError, OverflowError):
-            if self._format:
-                return as_number(datetime.strptime(cell, self._format))
-            return as_number(datetime.fromisoformat(cell))
-        return None
+        return read_instant(cell, self._order, self._format)
 
 
 def as_number(value: float | date | timedelta) -> float:
     """A time or a duration, in seconds unless it is a number. A time with no zone is in UTC."""
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, datetime):
-        return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
-    if isinstance(value, date):
-        return as_number(datetime(value.year, value.month, value.day))
-    return float(value)
+    return seconds(value) if isinstance(value, date) else float(value)
 
 
 def _finite(cell: str) -> float | None:

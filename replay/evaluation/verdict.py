@@ -6,14 +6,17 @@ from collections.abc import Collection, Iterator, Mapping
 from math import sqrt
 from typing import Any
 
+from streamnb._schema.spellings import listed, shown
+from streamnb._schema.wording import option, wording
+
 from ..reading.pitfalls import is_sorted, sorted_warning
-from ..reading.problems import listed, shown
 
 _BASELINES = {
     "majority": "always predicting the most frequent label",
     "no_change": "repeating the last label known",
 }
 _ENOUGH_ROWS = 5  # Of a class, before it means something that they were all missed.
+_FEW_ROWS = 30  # Of the positives found, below which a threshold promises little.
 _RARE, _HARDLY_ANY = 0.2, 0.1  # A class's share of the rows, and its recall.
 _RUNS = 0.2  # The no-change baseline's kappa, from which labels are said to come in runs.
 
@@ -30,29 +33,51 @@ def best_model(models: list[dict[str, Any]]) -> dict[str, Any]:
     return min(models, key=lambda model: (-(model["accuracy"] or 0), model["log_loss"] or 0))
 
 
-def score_warnings(summary: Summary, prompt: Collection[str], flags: bool = True) -> Iterator[str]:
-    """`prompt` names the models that follow the latest labels, and were given each one at once.
-
-    The remedies are worded as `flags`, or else for Python.
-    """
+def score_warnings(
+    summary: Summary, prompt: Collection[str], tells_of_order: bool
+) -> Iterator[str]:
+    """`prompt` names the models that follow the latest labels, and were given each one at once."""
     if not summary["rows"]:
         return
     classes = sum(each["rows"] > 0 for each in summary["models"][0]["per_class"].values())
     runs = max(classes, round((1 - summary["baselines"]["no_change"]) * summary["rows"]))
     by_class = is_sorted(summary["rows"], runs, classes)  # Then no-change is no fair rival.
-    if by_class and not flags:  # The reader of a file has said so.
-        yield sorted_warning(runs, classes, "shuffle them")
+    if by_class and tells_of_order:  # Or else the reader of a file has.
+        yield sorted_warning(runs, classes)
     baselines = ["majority"] if by_class else fair_baselines(summary)
     for model in summary["models"]:
         yield from _no_better_than_a_baseline(summary, model, baselines)
-        yield from _classes_missed(summary, model, flags)
+        yield from _classes_missed(summary, model)
     if prompt and not by_class and _labels_come_in_runs(summary):
         yield (
             f"the score of {', '.join(prompt)} rests on each label arriving before the next row: "
             f"labels come in runs, so that repeating the last one scores "
             f"{summary['baselines']['no_change']:.2%}. If yours arrive later, say how much with "
-            + ("--delay" if flags else "delay=")
+            + option("delay")
         )
+
+
+def choice_warning(positive: str, model: Mapping[str, Any]) -> str | None:
+    """What to say of a goal that cannot be met, or that is met on the strength of few rows."""
+    chosen, name = model["chosen"], model["name"]
+    [(goal, value)] = chosen["goal"].items()
+    failure = f"{option(goal)} {value:g} cannot be met by {name}"
+    if not chosen["positives"]:
+        return f"{failure}: no scored row is {shown(positive)}"
+    positives = chosen["positives"]
+    found = f"finds {chosen['true_positives']:,} of the {positives:,} positive"
+    found += "s" * (positives > 1)
+    if chosen["met"]:
+        few = chosen["true_positives"] < _FEW_ROWS
+        return (
+            f"the threshold for {name} {found}, too few to promise the same again" if few else None
+        )
+    if goal == "miss_cost":
+        return f"{failure}: no threshold costs less than never predicting {shown(positive)}"
+    return (
+        f"{failure}: its best precision is {chosen['precision']:.2%}, at the threshold "
+        f"{chosen['threshold']}, which {found}"
+    )
 
 
 def _no_better_than_a_baseline(summary: Summary, model: Summary, names: list[str]) -> Iterator[str]:
@@ -65,7 +90,7 @@ def _no_better_than_a_baseline(summary: Summary, model: Summary, names: list[str
         )
 
 
-def _classes_missed(summary: Summary, model: Summary, flags: bool) -> Iterator[str]:
+def _classes_missed(summary: Summary, model: Summary) -> Iterator[str]:
     classes = {
         str(label): scores
         for label, scores in model["per_class"].items()
@@ -89,10 +114,9 @@ def _classes_missed(summary: Summary, model: Summary, flags: bool) -> Iterator[s
             if never
             else f"finds only {round(recall * rows):,} of the {rows:,} rows of {shown(label)}"
         )
-        remedy = "--positive and --min-recall choose" if flags else "positive= and threshold= set"
         yield (
             f"{model['name']} {fault}, which its accuracy of {model['accuracy']:.2%} hides. "
-            f"{remedy} a threshold for that class"
+            f"{wording().threshold} a threshold for that class"
         )
 
 

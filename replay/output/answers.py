@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from streamnb._base.answers import Answering
+from streamnb._schema.spellings import number_text
 
 from .._escaping import spreadsheet_text
-from .._inputs import number_text
 from ..evaluation.labels import Codes, Floats
 
 _NEEDS_QUOTES = re.compile('[,"\r\n]')

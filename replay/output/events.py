@@ -7,9 +7,10 @@ import sys
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from .._inputs import rows_of
+from streamnb._base.batch import Batch
+from streamnb._schema.records import rows_of
+
 from ..evaluation.arrivals import Arrivals
-from ..evaluation.batch import Batch
 
 
 def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:

@@ -1,31 +1,31 @@
-"""What `prequential` returns: scores that can show themselves, and write a report."""
+"""Scores that can show themselves, and write a report."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..evaluation.exhibits import Exhibits
-from ..evaluation.results import Results
+from streamnb._base.classifier import Classifier
+
+from ..evaluation.driver import Run
+from ..evaluation.verdict import best_model
 
 if TYPE_CHECKING:
     from .files import PathLike
 
 
 class Evaluation(dict[str, Any]):
-    """The scores, as plain data. `evidence` is a model's name and its strongest evidence."""
+    """The scores of a run that gathered exhibits, as plain data. `setting` is told in a report."""
 
-    def __init__(
-        self,
-        summary: Mapping[str, Any],
-        results: Results,
-        exhibits: Exhibits,
-        evidence: tuple[str, Mapping[Any, Sequence[Any]]],
-        setting: str,
-    ) -> None:
-        super().__init__(summary)
-        self._results, self._exhibits = results, exhibits
-        self._evidence, self._setting = evidence, setting
+    def __init__(self, run: Run, setting: str, files: Sequence[str] = ()) -> None:
+        assert run.exhibits is not None
+        super().__init__(run.summary)
+        self._results, self._exhibits = run.results, run.exhibits
+        self._setting, self._files = setting, files
+        models = {name: each.model for each in run.contenders for name in each.names}
+        own = [each for each in self["models"] if isinstance(models[each["name"]], Classifier)]
+        name = best_model(own)["name"] if own else ""
+        self._evidence = name, models[name].strongest_evidence() if own else {}
 
     @property
     def curve(self) -> list[dict[str, Any]]:
@@ -39,7 +39,7 @@ class Evaluation(dict[str, Any]):
         ]
 
     def report(self, path: PathLike) -> None:
-        """Write the report of `streamnb replay --report`: one HTML file that works offline."""
+        """Write the report that `streamnb replay` can write: one HTML file that works offline."""
         from .report import write_report
 
         if not self["rows"]:
@@ -49,7 +49,7 @@ class Evaluation(dict[str, Any]):
             self,
             self._results,
             self._exhibits,
-            files=(),
+            files=self._files,
             setting=self._setting,
             evidence=self._evidence,
         )

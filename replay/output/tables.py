@@ -1,4 +1,4 @@
-"""The CSV files of --predictions and --curve, written as the run goes."""
+"""The CSV files of predictions and of the learning curve, written as the run goes."""
 
 from __future__ import annotations
 

@@ -12,9 +12,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from streamnb._schema.schema import Schema
+from streamnb._schema.wording import option
+
 from .._escaping import printable
 from ..evaluation.verdict import best_model
-from ..reading import Layout
 from .wording import (
     MOST_CLASSES,
     choice_lines,
@@ -36,10 +38,10 @@ _MOST_NAMES = 40
 _LONGEST_CELL = 60
 
 
-def show_columns(layout: Layout) -> None:
-    click.echo(printable(f"Target: {layout.target}"))
-    reasons = {column.name: column.reason for column in layout.columns}
-    for kind, names in columns_by_kind(layout.kinds).items():
+def show_columns(schema: Schema) -> None:
+    click.echo(printable(f"Target: {schema.target}"))
+    reasons = {column.name: column.reason for column in schema.columns}
+    for kind, names in columns_by_kind(schema.kinds).items():
         if kind == "ignored":
             names = [f"{name} ({reasons[name]})" if reasons[name] else name for name in names]
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
@@ -110,7 +112,8 @@ def _show_classes(model: Mapping[str, Any]) -> None:
     labels = weakest_classes(model) if len(classes) > MOST_CLASSES else list(classes)
     show_table(class_table(model, labels))
     if len(labels) < len(classes):
-        click.echo(f"These have the lowest F1 of {len(classes):,} classes; --json has them all.")
+        whole = option("json", True)
+        click.echo(f"These have the lowest F1 of {len(classes):,} classes; {whole} has them all.")
         return
     lines = [["Actual \\ predicted", *labels]]
     for label in labels:

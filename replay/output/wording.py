@@ -7,8 +7,9 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+from streamnb._schema.spellings import shown
+
 from ..evaluation.verdict import fair_baselines
-from ..reading.problems import shown
 
 SCORE_TITLES = {
     "accuracy": "Accuracy",
@@ -30,7 +31,6 @@ _AIMS = {
     "miss_cost": "the least cost when a miss costs {:g} false alarms",
 }
 MOST_CLASSES = 12  # In a short table.
-_FEW_ROWS = 30
 
 
 def percent(value: float | None) -> str:
@@ -173,27 +173,6 @@ def choice_lines(positive: str, model: Mapping[str, Any]) -> list[str]:
         f"finds {chosen['true_positives']:,}, with {false_alarms}.",
         f"That is {' and '.join(shares)}.",
     ]
-
-
-def choice_warning(positive: str, model: Mapping[str, Any]) -> str | None:
-    """What to say of a goal that cannot be met, or that is met on the strength of few rows."""
-    chosen, name = model["chosen"], model["name"]
-    [(goal, value)] = chosen["goal"].items()
-    failure = f"--{goal.replace('_', '-')} {value:g} cannot be met by {name}"
-    if not chosen["positives"]:
-        return f"{failure}: no scored row is {shown(positive)}"
-    found = f"finds {chosen['true_positives']:,} of the {counted(chosen['positives'], 'positive')}"
-    if chosen["met"]:
-        few = chosen["true_positives"] < _FEW_ROWS
-        return (
-            f"the threshold for {name} {found}, too few to promise the same again" if few else None
-        )
-    if goal == "miss_cost":
-        return f"{failure}: no threshold costs less than never predicting {shown(positive)}"
-    return (
-        f"{failure}: its best precision is {chosen['precision']:.2%}, at the threshold "
-        f"{chosen['threshold']}, which {found}"
-    )
 
 
 def columns_by_kind(kinds: Mapping[str, str]) -> dict[str, list[str]]:

@@ -6,8 +6,6 @@ merges in order-preserving trees, and `replaying` is the exact parallel replay.
 
 from typing import Any
 
-from .replaying import replay_in_parallel as replay_in_parallel
-
 __all__ = ["train"]
 
 

@@ -11,6 +11,8 @@ from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
+from streamnb._schema.wording import Wording, use_wording, wording
+
 Item = TypeVar("Item")
 
 _ANSWER_SECONDS = 15  # for a scheduler to answer
@@ -76,7 +78,12 @@ def submit(client: Any, function: Callable[..., Any], *futures: Any, **data: Any
 
     So it must not change its arguments, and nothing is scattered, which Dask could not restore.
     """
-    return client.submit(partial(function, **data), *futures, pure=False)
+    return client.submit(partial(_run, wording(), partial(function, **data)), *futures, pure=False)
+
+
+def _run(callers: Wording, function: Callable[..., Any], *results: Any) -> Any:
+    use_wording(callers)
+    return function(*results)
 
 
 def result(future: Any) -> Any:

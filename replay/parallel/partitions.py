@@ -15,7 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from ..reading import Chunk, ReadError, Table
+from streamnb._base.batch import Batch
+
+from ..reading import ReadError, Table
 from ..reading.conversion import Converter
 from ..reading.formats import open_format
 from ..reading.formats.base import LineFormat, Opening, Request
@@ -51,7 +53,7 @@ class Partition:
     line: int = 1
     is_last: bool = True
 
-    def chunks(self, problems: Problems) -> Iterator[Chunk]:
+    def batches(self, problems: Problems) -> Iterator[Batch]:
         if self.format is None:
             opening = Opening(self._source(), self.request, problems)
             grids = open_format(opening).rows(opening)
@@ -59,7 +61,7 @@ class Partition:
             grids = self.format.groups(self._source(), range(self.start, self.end or 0), problems)
         else:
             grids = self.format.part(self.text(), self.line, problems, is_last=self.is_last)
-        return Converter(self.plan, problems).chunks(grids)
+        return Converter(self.plan, problems).batches(grids)
 
     def text(self) -> Iterator[str]:
         source, options = self._source(), self.request.options
@@ -95,7 +97,7 @@ def partitions(table: Table, client: Any) -> list[Partition]:
                 table.warn(f"{source.name} is {what}, which cannot be cut: one worker reads it all")
             files.append(([whole], None))
         else:
-            # A byte-order mark overrules --encoding, and only the first part would see it.
+            # A byte-order mark overrules the encoding given, and only the first part would see it.
             if source.encoding == "utf-8":
                 request = replace(request, options=replace(request.options, encoding="utf-8"))
             guesses = _at_line_ends(replace(whole, format=form, request=request), form, size)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from .._learning import Learned, Learner
-from .._refusals import Refused
-from ..reading import Chunk, ReadError, Table
+from streamnb._base.batch import Batch, Refused
+
+from ..reading import ReadError, Table
 from ..reading.pitfalls import LabelRuns
 from ..reading.problems import Problems
 from .cluster import submit
+from .learned import Learned
 from .partitions import Partition
 
 
@@ -26,23 +28,22 @@ class Report:
     error: str | None = None
 
 
-def read_partition(part: Partition, strict: bool, feed: Callable[[Chunk], Refused]) -> Report:
+def read_partition(part: Partition, strict: bool, feed: Callable[[Batch], Refused]) -> Report:
     report = Report(Problems(strict))
     try:
-        for chunk in part.chunks(report.problems):
-            report.runs.merge(LabelRuns.of(chunk))
-            for row, error in feed(chunk):
-                report.problems.skip(chunk.source, int(chunk.lines[row]), str(error))
+        for batch in part.batches(report.problems):
+            report.runs.merge(LabelRuns.of(batch))
+            report.problems.refuse(batch, feed(batch))
     except ReadError as error:
         report.error = str(error)
     return report
 
 
 def learn_partitions(
-    client: Any, parts: Sequence[Partition], learner: Learner, strict: bool
+    client: Any, parts: Sequence[Partition], models: Sequence[Any], strict: bool
 ) -> tuple[list[Any], list[Any]]:
     """For each partition, the futures of its `Learned` and of its `Report`."""
-    both = [submit(client, _learn, part=part, learner=learner, strict=strict) for part in parts]
+    both = [submit(client, _learn, part=part, models=models, strict=strict) for part in parts]
     learned, reports = ([submit(client, itemgetter(at), each) for each in both] for at in (0, 1))
     return learned, reports
 
@@ -57,6 +58,7 @@ def tell(table: Table, part: Partition, report: Report) -> None:
     table.bytes_read_elsewhere += part.size
 
 
-def _learn(part: Partition, learner: Learner, strict: bool) -> tuple[Learned, Report]:
-    learned = learner.blank()
-    return learned, read_partition(part, strict, partial(learner.feed, learned))
+def _learn(part: Partition, models: Sequence[Any], strict: bool) -> tuple[Learned, Report]:
+    learned = Learned([model.clone() for model in models])
+    originals = copy.deepcopy(models)  # Reading sets their schema, and a task changes no argument.
+    return learned, read_partition(part, strict, partial(learned.feed, originals=originals))

@@ -11,13 +11,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from click import UsageError
-
 from streamnb._models.registry import MODELS
+from streamnb._schema.wording import option
 
-from .._learning import Learned, Learner
+from ..evaluation.driver import Protocol, Run
+from ..evaluation.loop import Loop
+from ..evaluation.own_models import OwnModel
+from ..evaluation.results import Results
 from ..reading import Table
 from .cluster import connected, prefixes, result, submit
+from .learned import Learned
 from .partitions import Partition, check_files, partitions
 from .passes import Report, learn_partitions, read_partition, tell
 
@@ -34,29 +37,26 @@ def inexact_part(model: Any) -> str | None:
     return next((f"the {kind} kind" for kind in ("kernel", "vector") if kind in kinds), None)
 
 
-def replay_in_parallel(
-    table: Table,
-    models: Sequence[Any],
-    start: Callable[..., Any],
-    *,
-    workers: int | None = None,
-    scheduler: Any = None,
-) -> tuple[Any, list[Any]]:
-    """The merged results, and the models after the last row. `models` stay as they are.
-
-    On a worker, `start(models, label_counts, last_label)` makes a loop that has `feed(chunk)`,
-    which returns the refused rows, and `results`, which have `merge(later)`.
-    """
+def check_exact(models: Sequence[Any]) -> None:
     if cause := next(filter(None, map(inexact_part, models)), None):
-        raise UsageError(
+        raise ValueError(
             f"a parallel replay cannot be exact with {cause}. These models can, without "
-            f"--max-vocabulary and the kernel and vector kinds: {', '.join(_EXACT)}"
+            f"{option('max_vocabulary')} and the kernel and vector kinds: {', '.join(_EXACT)}"
         )
+
+
+def replay_in_parallel(
+    run: Run, table: Table, *, workers: int | None = None, scheduler: Any = None
+) -> None:
+    """Do on a cluster what `run.run` does, for models that pass `check_exact`."""
+    models, strict = [each.model for each in run.contenders], table.options.strict
+    if not all(isinstance(label, str) for label in models[0].classes_):
+        raise ValueError("a parallel replay needs a model whose labels are all strings")
     check_files(table)
-    learner, strict = Learner(models, table.layout.kinds), table.options.strict
+    start = partial(_loop, [each.alphas for each in run.contenders], run.protocol)
     with connected(workers, scheduler) as client:
         parts = partitions(table, client)
-        learned, _ = learn_partitions(client, parts, learner, strict)
+        learned, _ = learn_partitions(client, parts, models, strict)
         first = submit(client, Learned, models=list(models))
         *befores, final = prefixes([first, *learned], partial(submit, client, Learned.followed_by))
         replays = [
@@ -73,12 +73,27 @@ def replay_in_parallel(
             else:
                 results.merge(later)
         table.finish()
-        return results, result(final).models
+        for contender, model in zip(run.contenders, result(final).models, strict=True):
+            contender.model = model
+    assert results is not None
+    run.conclude(results, run.protocol.warm_up)
+
+
+def _loop(alphas: Sequence[Sequence[float]], protocol: Protocol, before: Learned) -> Loop:
+    """The loop over the partition that follows these rows."""
+    models = zip(copy.deepcopy(before.models), alphas, strict=True)
+    return Loop(
+        [OwnModel(model.tags.name, model, alphas=each) for model, each in models],
+        window=protocol.window,
+        warm_up=protocol.warm_up,
+        label_counts=before.label_counts,
+        last=before.last_label,
+    )
 
 
 def _replay(
-    before: Learned, part: Partition, start: Callable[..., Any], strict: bool
-) -> tuple[Any, Report]:
-    loop = start(copy.deepcopy(before.models), dict(before.label_counts), before.last_label)
+    before: Learned, part: Partition, start: Callable[[Learned], Loop], strict: bool
+) -> tuple[Results, Report]:
+    loop = start(before)
     report = read_partition(part, strict, loop.feed)
     return loop.results, report

@@ -8,7 +8,9 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
-from .problems import ReadError, listed
+from streamnb._schema.spellings import listed
+
+from .problems import ReadError
 
 ZIP = b"PK\x03\x04", b"PK\x05\x06"  # The second begins an archive with nothing in it.
 _DAMAGE = (zlib.error, EOFError, NotImplementedError, UnicodeError, OSError)  # as zipfile has it

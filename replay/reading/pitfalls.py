@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 
-from .conversion import Chunk
-from .levels import Lookalikes
+from streamnb._base.batch import Batch
+from streamnb._schema.column import Column
+from streamnb._schema.kinds import Categorical
+from streamnb._schema.spellings import Missing
+from streamnb._schema.wording import option, wording
+
 from .options import LOOK_ROWS
 from .problems import Problems
 
@@ -19,10 +26,10 @@ def is_sorted(rows: int, runs: int, classes: int) -> bool:
     return classes > 1 and (sorted_once or nearly)
 
 
-def sorted_warning(runs: int, classes: int, remedy: str) -> str:
+def sorted_warning(runs: int, classes: int) -> str:
     return (
         f"the rows are sorted by class ({classes} classes in {runs} runs), so a score in this "
-        f"order says little. If they are not a stream, {remedy}"
+        f"order says little. If they are not a stream, {wording().shuffle}"
     )
 
 
@@ -32,16 +39,16 @@ class LabelRuns:
     def __init__(self) -> None:
         self.rows = 0
         self.runs = 0
-        self.labels: dict[str, None] = {}
-        self._first: str | None = None
-        self._last: str | None = None
+        self.labels: dict[Any, None] = {}
+        self._first: Hashable = None
+        self._last: Hashable = None
 
     @classmethod
-    def of(cls, chunk: Chunk) -> LabelRuns:
+    def of(cls, batch: Batch) -> LabelRuns:
         runs = cls()
-        runs.rows, runs.runs = len(chunk), 1 + int(np.count_nonzero(np.diff(chunk.codes)))
-        runs.labels = dict.fromkeys(chunk.labels)
-        runs._first, runs._last = chunk.labels[0], chunk.labels[chunk.codes[-1]]
+        runs.rows, runs.runs = len(batch), 1 + int(np.count_nonzero(np.diff(batch.codes)))
+        runs.labels = dict.fromkeys(batch.labels)
+        runs._first, runs._last = batch.labels[0], batch.labels[batch.codes[-1]]
         return runs
 
     def merge(self, later: LabelRuns) -> list[str]:
@@ -61,11 +68,11 @@ class LabelWatch:
     def __init__(self, target: str, problems: Problems, *, ordered: bool) -> None:
         self.seen = LabelRuns()
         self._target, self._problems, self._ordered = target, problems, ordered
-        self._lookalikes = Lookalikes(target, problems)
+        self._lookalikes = Categorical(Column(target, Categorical.name), Missing(), problems.warn)
 
     def add(self, runs: LabelRuns) -> None:
         for label in self.seen.merge(runs):
-            self._lookalikes.add(label)
+            self._lookalikes.compare(label)
         if self.seen.rows >= LOOK_ROWS:
             self._check_variety()
 
@@ -75,7 +82,7 @@ class LabelWatch:
         if classes == 1 and rows > 1:
             self._problems.warn(f"the target {self._target!r} has only one value")
         if self._ordered and self.sorted_by_class():
-            self._problems.warn(sorted_warning(runs, classes, "use --shuffle SEED"))
+            self._problems.warn(sorted_warning(runs, classes))
 
     def sorted_by_class(self) -> bool:
         return is_sorted(self.seen.rows, self.seen.runs, len(self.seen.labels))
@@ -85,6 +92,6 @@ class LabelWatch:
         if rows >= 10 and classes > rows / 2:
             self._problems.warn(
                 f"the target {self._target!r} has {classes:,} different values in {rows:,} rows. "
-                "It looks like an id or a quantity, not a class: check --target",
+                f"It looks like an id or a quantity, not a class: check {option('target')}",
                 "target variety",
             )

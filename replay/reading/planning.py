@@ -1,42 +1,43 @@
-"""Settle a table's layout from its first file, and fit each file to that layout."""
+"""Settle a table's schema from its first file, and fit each file to that schema."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from streamnb._schema.dates import possible_orders
-from streamnb._schema.inference import lack_spaces
-from streamnb._schema.schema import AS_ASKED, DECLARED, EMPTY, Column
-from streamnb._schema.schema import Schema as Layout
-from streamnb._schema.spellings import Missing, name_key
+from streamnb._schema.column import AS_ASKED, DECLARED, EMPTY, Column
+from streamnb._schema.dates import order_of
+from streamnb._schema.inference import infer_column
+from streamnb._schema.kinds import BY_KEYWORD, KINDS, Numeric
+from streamnb._schema.sample import Sample
+from streamnb._schema.schema import Schema
+from streamnb._schema.spellings import Missing, listed, name_key
 
 from .grid import Grid
-from .inference import infer_column
-from .number_formats import NumberFormat, number_format
 from .options import Options
-from .problems import Problems, ReadError, listed, shown
+from .problems import Problems, ReadError
 from .sheets import Sheet, generated_name
 from .spellings import columns_in, find_column
-from .vectors import usual_length
 
 
 @dataclass(frozen=True)
 class Field:
-    """A column of the layout as one file holds it. `position` is None if the file lacks it."""
+    """A column of the schema as one file holds it. `position` is None if the file lacks it."""
 
     column: Column
     position: int | None
-    decimal: str = "."
-    settled: bool = True  # False while the decimal mark is only a guess
+    mark: tuple[bool, bool] = (
+        False,
+        False,
+    )  # whether the decimal mark is a guess, and if it is fixed
 
 
 @dataclass(frozen=True)
 class Plan:
-    """All that is needed to turn one file's grids into chunks."""
+    """All that is needed to turn one file's grids into batches."""
 
     source: str
-    layout: Layout
+    schema: Schema
     target: int | None
     fields: tuple[Field, ...]
     empty: dict[str, int]  # the position of each column that was left out as empty
@@ -54,9 +55,9 @@ class Planner:
         self._source = sheet.source.name
         self._missing = Missing(options.missing)
         self._decimal = sheet.format.decimal or options.decimal
-        self._formats: dict[int, NumberFormat] = {}
+        self._samples: dict[int, Sample] = {}
 
-    def new_layout(self, aside: Sequence[str]) -> Layout:
+    def new_schema(self, aside: Sequence[str]) -> Schema:
         options, names = self._options, self._sheet.names
         target = None if options.target is None else self._find(options.target)
         chosen = self._chosen(target)
@@ -71,10 +72,10 @@ class Planner:
                 columns.append(self._infer(name, position))
         label = None if target is None else names[target]
         columns = list(map(self._dated, columns))
-        return Layout(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
+        return Schema(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
 
-    def adapted(self, saved: Layout) -> Layout:
-        """A saved layout with what the flags may still change: the target, and --ignore."""
+    def adapted(self, saved: Schema) -> Schema:
+        """A saved schema with what options may still change: the target, and what is left out."""
         options, names = self._options, self._sheet.names
         target = saved.target if options.target is None else names[self._find(options.target)]
         columns = {column.name: column for column in saved.columns}
@@ -95,20 +96,20 @@ class Planner:
             fold_spelling=options.fold_spelling,
         )
 
-    def completed(self, layout: Layout) -> Layout:
-        """The layout with a kind for each empty column that this look has values for."""
+    def completed(self, schema: Schema) -> Schema:
+        """The schema with a kind for each empty column that this look has values for."""
         names = self._sheet.names
         columns = [
             self._infer(column.name, names.index(column.name))
             if column.reason == EMPTY and column.name in names
             else column
-            for column in layout.columns
+            for column in schema.columns
         ]
-        return replace(layout, columns=tuple(columns))
+        return replace(schema, columns=tuple(columns))
 
-    def align(self, layout: Layout) -> None:
-        """Give the sheet's columns the names that the layout has for them."""
-        sheet, known = self._sheet, list(layout.header)
+    def align(self, schema: Schema) -> None:
+        """Give the sheet's columns the names that the schema has for them."""
+        sheet, known = self._sheet, list(schema.header)
         present, exact = set(sheet.names), set(known)
         absent = {name_key(name): name for name in known if name not in present}
         matches = {
@@ -120,8 +121,8 @@ class Planner:
         if sheet.has_header and (matches or had_header):
             sheet.names = [matches.get(at, name) for at, name in enumerate(sheet.names)]
             return
-        if len(sheet.names) == len(known) - 1 and layout.target in known:
-            known.remove(layout.target)
+        if len(sheet.names) == len(known) - 1 and schema.target in known:
+            known.remove(schema.target)
         if len(sheet.names) != len(known):
             raise ReadError(
                 f"{self._source} has {len(sheet.names)} columns, and no names to match them by "
@@ -131,42 +132,43 @@ class Planner:
             self._problems.warn(f"{self._source}: the columns are matched by their order")
         sheet.names = known
 
-    def plan(self, layout: Layout, extra: dict[str, str], *, labelled: bool) -> Plan:
+    def plan(self, schema: Schema, extra: dict[str, str], *, labelled: bool) -> Plan:
         positions = {name: position for position, name in enumerate(self._sheet.names)}
-        target = self._find(layout.target) if labelled and layout.target is not None else None
-        absent = [column.name for column in layout.features if column.name not in positions]
-        if absent and len(absent) == len(layout.features):
+        target = self._find(schema.target) if labelled and schema.target is not None else None
+        absent = [column.name for column in schema.features if column.name not in positions]
+        if absent and len(absent) == len(schema.features):
             raise ReadError(
                 f"{self._source} has none of the columns expected: {listed(absent)}. "
                 f"Its columns are: {listed(positions)}"
             )
         if absent:
             self._problems.warn(f"{self._source} lacks {listed(absent)}: taken as missing")
-        known = {layout.target, *layout.kinds, *extra.values()}
+        known = {schema.target, *schema.kinds, *extra.values()}
         if new := [n for n, at in positions.items() if n not in known and self._is_filled(at)]:
             self._problems.warn(f"{self._source} also has {listed(new)}: left out")
         marks = {
-            self._format(positions[column.name]).decimal
-            for column in layout.features
+            self._sample(positions[column.name]).numbers.decimal
+            for column in schema.features
             if column.kind == "numeric" and column.name in positions
         } - {None}
         usual = marks.pop() if len(marks) == 1 else None
-        fields = [self._field(one, positions.get(one.name), usual) for one in layout.features]
+        fields = [self._field(one, positions.get(one.name), usual) for one in schema.features]
         empty = {
             column.name: positions[column.name]
-            for column in layout.columns
+            for column in schema.columns
             if column.reason == EMPTY and column.name in positions
         }
         wanted = {key: self._find(name) for key, name in extra.items()}
-        return Plan(self._source, layout, target, tuple(fields), empty, wanted)
+        return Plan(self._source, schema, target, tuple(fields), empty, wanted)
 
     def _field(self, column: Column, position: int | None, usual: str | None) -> Field:
         if column.kind == "datetime" and position is not None:
             return Field(self._dated(column), position)
         if column.kind != "numeric" or position is None:
             return Field(column, position)
-        found = self._format(position)
-        column = replace(column, unit=column.unit or found.unit)
+        found = self._sample(position).numbers
+        if column.percent is None:  # No number has shown how the column is written.
+            column = replace(column, unit=column.unit or found.unit)
         scales = {"%", found.unit} - {""}  # 5k beside 900 is not 5.
         if len(found.signs - {""}) > 1 or ("" in found.signs and found.signs & scales):
             self._problems.warn(
@@ -180,29 +182,28 @@ class Planner:
                 "unlike the file that came before. 12% is read as 0.12, and 12 as 12"
             )
         if certain := self._decimal or found.decimal:
-            return Field(column, position, certain)
+            return Field(replace(column, decimal=certain), position, (False, bool(self._decimal)))
         semicolons = self._sheet.delimiter == ";"
         example = found.ambiguous or ""
         guess = usual or column.decimal or ("," if semicolons and "," in example else ".")
         if example and ("," in example or guess == "," or (semicolons and not usual)):
-            warn_of_guess(self._problems, self._source, column.name, example, guess)
-        return Field(column, position, guess, settled=False)
+            kind = Numeric(column, self._missing, self._problems.warn)
+            kind.source, kind.is_guess = self._source, True
+            kind.warn_of_mark(example, guess)
+        return Field(replace(column, decimal=guess), position, (True, False))
 
     def _dated(self, column: Column) -> Column:
-        """A column with the order of day and month that the flag or this file's dates give it."""
+        """A column with the order of day and month that the option or this file's dates give it."""
         if column.kind != "datetime" or column.name not in self._sheet.names:
             return column
-        orders = possible_orders(self._look.levels(self._sheet.names.index(column.name))[0])
-        shown_order = orders[0] if len(orders) == 1 else column.date_order
-        return replace(column, date_order=self._options.date_order or shown_order)
+        shown = order_of(self._look.levels(self._sheet.names.index(column.name))[0])
+        return replace(column, date_order=self._options.date_order or shown or column.date_order)
 
     def _chosen(self, target: int | None) -> dict[int, str]:
-        """The kind that the flags give each position."""
+        """The kind that the options give each position."""
         options, chosen = self._options, dict[int, str]()
-        kinds = ("numeric", "categorical", "text", "datetime", "vector", "ignored")
-        flags = (options.numeric, options.categorical, options.text, options.datetime)
-        for kind, values in zip(kinds, (*flags, options.vector, options.ignore), strict=True):
-            for value in values:
+        for keyword, kind in ((keyword, each.name) for keyword, each in BY_KEYWORD.items()):
+            for value in getattr(options, keyword):
                 for position in map(self._find, columns_in(value, self._sheet.names)):
                     name = self._sheet.names[position]
                     if position == target:
@@ -214,53 +215,29 @@ class Planner:
         return chosen
 
     def _as_chosen(self, position: int, kind: str) -> Column:
-        column = Column(self._sheet.names[position], kind, AS_ASKED)
-        if kind == "text":
-            return replace(column, unspaced=lack_spaces(self._look.strings(position)))
-        if kind == "vector":
-            return replace(column, length=usual_length(self._look.strings(position), self._missing))
-        if kind != "numeric":
-            return column
-        found = self._format(position)
-        return replace(column, decimal=found.decimal, unit=found.unit, percent=found.percent)
+        return KINDS[kind].describe(self._sample(position), AS_ASKED)
 
     def _infer(self, name: str, position: int) -> Column:
         """The kind that the file declares, or else the one that the first rows show."""
         declared, doubts = self._sheet.kinds.get(position), list[str]()
         if declared == "counts":
             return Column(name, declared, "sparse rows, in which what is absent is zero")
-        column = infer_column(
-            name,
-            self._look,
-            position,
-            self._format(position),
-            self._missing,
-            doubts.append,
-            unnamed=position in self._sheet.unnamed,
-        )
+        column = infer_column(self._sample(position), doubts.append)
         if declared not in (None, column.kind):
             return Column(name, str(declared), DECLARED)
         for doubt in doubts:
             self._problems.warn(doubt)
         return replace(column, reason=DECLARED) if declared else column
 
-    def _format(self, position: int) -> NumberFormat:
-        if position not in self._formats:
-            found = number_format(self._look, position, self._missing, self._decimal)
-            self._formats[position] = found
-        return self._formats[position]
+    def _sample(self, position: int) -> Sample:
+        if position not in self._samples:
+            name, unnamed = self._sheet.names[position], position in self._sheet.unnamed
+            cells = self._look.strings(position)
+            self._samples[position] = Sample(name, cells, self._missing, self._decimal, unnamed)
+        return self._samples[position]
 
     def _is_filled(self, position: int) -> bool:
         return bool(self._look.sizes(position).any())
 
     def _find(self, wanted: str) -> int:
         return find_column(wanted.strip(), self._sheet.names, self._source)
-
-
-def warn_of_guess(problems: Problems, source: str, name: str, cell: str, decimal: str) -> None:
-    problems.warn(
-        f"{source}: nothing in the first rows of {name!r} shows its decimal mark, so "
-        f"{shown(cell)} is read with {decimal!r} as that mark. --decimal point or "
-        "--decimal comma settles it",
-        (source, name, "decimal"),
-    )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
-from itertools import islice
+from collections.abc import Callable, Hashable
+
+from streamnb._base.batch import Batch, Refused
+from streamnb._schema.wording import option
 
 _ROWS_TOLD = 10
 _WARNINGS_TOLD = 200
@@ -34,7 +36,7 @@ class Problems:
                 self._tell("further warnings are not shown")
 
     def skip(self, source: str, line: int, cause: str) -> None:
-        """Count a bad row, or stop at it under --strict."""
+        """Count a bad row, or stop at it if `strict`."""
         if self.strict:
             raise ReadError(f"{source}, line {line}: {cause}")
         self.skipped += 1
@@ -44,7 +46,17 @@ class Problems:
         if len(self._first_skipped) <= _ROWS_TOLD:
             self._tell(f"{source}, line {line} was skipped: {cause}")
         else:
-            self._tell("further bad rows are only counted; --strict stops at the first")
+            self._tell(
+                f"further bad rows are only counted; {option('strict', True)} stops at the first"
+            )
+
+    def refuse(self, batch: Batch, refused: Refused) -> None:
+        """Count the rows that a model refused as bad rows. One from Python raises its error."""
+        for row, error in refused:
+            if batch.sources is None:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"{batch.place(row)}: {error}")
+            self.skip(batch.sources[row], int(batch.lines[row]), str(error))
 
     def merge(self, later: Problems) -> None:
         """Take in the problems of a later part of the same table."""
@@ -59,13 +71,3 @@ class Problems:
         self.warnings.append(message)
         if self._on_warning:
             self._on_warning(message)
-
-
-def shown(cell: str) -> str:
-    """A cell, quoted and short enough for a message."""
-    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
-
-
-def listed(cells: Iterable[str], most: int = 20) -> str:
-    first = [shown(cell) for cell in islice(cells, most + 1)]
-    return ", ".join(first[:most] + ["..."] * (len(first) > most))

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from streamnb._schema.records import cell_text, flatten
+from streamnb._schema.spellings import shown
+from streamnb._schema.wording import option
 
 from .grid import BadRow, Grid, gathered
-from .problems import Problems, shown
+from .problems import Problems
 
 Record = tuple[dict[str, str], list[str]]  # the cells by name, and the names of those with lists
 
@@ -63,6 +65,6 @@ def _warn_of_keys(source: str, line: int, keys: list[str], problems: Problems) -
     for key in keys:
         problems.warn(
             f"{source}, line {line}: the key {shown(key)} was not in the first rows, so it is "
-            "left out. Name it in --numeric, --categorical or --text to use it",
+            f"left out. Name it in {option('kinds')} to use it",
             ("late key", key),
         )

@@ -16,6 +16,8 @@ from typing import IO, Any
 
 import webencodings
 
+from streamnb._schema.wording import option
+
 from .compression import ZIP, codec_of, decompressed, unzipped
 from .options import LOOK_SECONDS, MAX_LINE
 from .problems import ReadError
@@ -247,14 +249,15 @@ def _remedy(data: bytes, codec: str, accents: int) -> str:
     bad = text.count("\ufffd")
     if accents + _beyond_ascii(text) - bad > bad and codec == "utf-8":
         return (
-            "The text around it is, so another --encoding would garble that: "
-            "--encoding-errors replace reads such a byte as \ufffd"
+            f"The text around it is, so another {option('encoding')} would garble that: "
+            f"{option('encoding_errors', 'replace')} reads such a byte as \ufffd"
         )
     if "\0" in text and bad > len(text) / 20:
         return "This seems to be neither text nor a format that can be read"
     if codec != "utf-8":
-        return "Check --encoding. If only the file is damaged, add --encoding-errors replace"
+        replace = option("encoding_errors", "replace")
+        return f"Check {option('encoding')}. If only the file is damaged, add {replace}"
     return (
-        "Name the file's encoding with --encoding, such as windows-1252 (Western), cp949 (Korean), "
-        "shift_jis or gbk"
+        f"Name the file's encoding with {option('encoding')}, such as windows-1252 (Western), "
+        "cp949 (Korean), shift_jis or gbk"
     )

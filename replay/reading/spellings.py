@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from streamnb._schema.spellings import name_key, tidy
+from streamnb._schema.spellings import listed, name_key, tidy
 
-from .problems import ReadError, listed
+from .problems import ReadError
 
 
 def match_column(wanted: str, names: Sequence[str]) -> int | None:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from streamnb._schema.schema import DECLARED
-from streamnb._schema.schema import Schema as Layout
+from streamnb._base.batch import Batch
+from streamnb._schema.column import DECLARED
+from streamnb._schema.schema import Schema
+from streamnb._schema.wording import option
 
-from .conversion import Chunk, Converter
+from .conversion import Converter
 from .formats.base import Opening, Request
 from .grid import Grid
 from .options import Options
@@ -23,14 +25,14 @@ from .spellings import find_column
 
 
 class NoTarget(ReadError):
-    """Neither a flag, a saved model nor the format says which column holds the labels."""
+    """Neither an option, a saved model nor the format says which column holds the labels."""
 
 
 @contextmanager
 def open_table(
     paths: Sequence[str | os.PathLike[str]],
     options: Options,
-    layout: Layout | None = None,
+    schema: Schema | None = None,
     *,
     labelled: bool = True,
     extra: Sequence[str] = (),
@@ -38,23 +40,23 @@ def open_table(
     ordered: bool = True,
     on_warning: Callable[[str], None] | None = None,
 ) -> Iterator[Table]:
-    """Open files ("-" is standard input) and take a first look, to settle the layout.
+    """Open files ("-" is standard input) and take a first look, to settle the schema.
 
-    `layout` is that of a saved model. Unless `labelled`, no target is needed and no row is left
-    out for its label. The cells of the columns in `extra` and `aside` come with each chunk, and
-    those in `aside` are not features unless a flag gives them a kind. Unless `ordered`, the rows
+    `schema` is that of a saved model. Unless `labelled`, no target is needed and no row is left
+    out for its label. The cells of the columns in `extra` and `aside` come with each batch, and
+    those in `aside` are not features unless an option gives them a kind. Unless `ordered`, the rows
     will be shuffled, so their order draws no warning.
     """
     problems = Problems(options.strict, on_warning)
     with closing(Table([os.fspath(path) for path in paths], options, problems)) as table:
-        table.begin(layout, labelled, extra, aside, ordered)
+        table.begin(schema, labelled, extra, aside, ordered)
         yield table
 
 
 class Table:
-    """Opened files. The counts and the warnings grow as `chunks` is consumed."""
+    """Opened files. The counts and the warnings grow as `batches` is consumed."""
 
-    layout: Layout
+    schema: Schema
     header: list[str]
 
     def __init__(self, paths: list[str], options: Options, problems: Problems) -> None:
@@ -71,6 +73,9 @@ class Table:
     def bytes_read(self) -> int:
         return self.bytes_read_elsewhere or sum(source.bytes_read for source in self._sources)
 
+    def share_read(self) -> float | None:
+        return self.bytes_read / self.total_bytes if self.total_bytes else None
+
     @property
     def skipped(self) -> int:
         return self.problems.skipped
@@ -86,31 +91,27 @@ class Table:
     def warn(self, message: str) -> None:
         self.problems.warn(message)
 
-    def refuse(self, chunk: Chunk, position: int, error: Exception | str) -> None:
-        """Count a row that the model refused as a bad row."""
-        self.problems.skip(chunk.source, int(chunk.lines[position]), str(error))
-
-    def chunks(self) -> Iterator[Chunk]:
+    def batches(self) -> Iterator[Batch]:
         """Every usable row, once. A pipe's rows come as they arrive."""
         for sheet, plan in self.sheets():
             converter = Converter(plan, self.problems)
             grids = self._deciding_late(sheet, converter) if sheet.cut_short else sheet.grids()
-            for chunk in converter.chunks(grids):
+            for batch in converter.batches(grids):
                 if self.watch:
-                    self.watch.add(LabelRuns.of(chunk))
-                yield chunk
+                    self.watch.add(LabelRuns.of(batch))
+                yield batch
         self.finish()
 
     def sheets(self) -> Iterator[tuple[Sheet, Plan]]:
-        """Each file in turn, opened and fitted to the layout."""
+        """Each file in turn, opened and fitted to the schema."""
         yield self._first
         options = self.options
         if self._first[0].delimiter and not self._first[0].has_header:
             options = replace(options, header=False)
         for path in self.paths[1:]:
-            sheet = self._open(path, options, self.layout)
+            sheet = self._open(path, options, self.schema)
             planner = Planner(sheet, options, self.problems)
-            planner.align(self.layout)
+            planner.align(self.schema)
             yield sheet, self._plan(planner)
 
     def finish(self) -> None:
@@ -130,7 +131,7 @@ class Table:
 
     def begin(
         self,
-        saved: Layout | None,
+        saved: Schema | None,
         labelled: bool,
         extra: Sequence[str],
         aside: Sequence[str],
@@ -150,15 +151,15 @@ class Table:
         if options.target is None and not (saved and saved.target) and (labelled or not saved):
             options = replace(options, target=sheet.format.target)
             if labelled and options.target is None:
-                raise NoTarget("name the column that holds the labels with --target")
+                raise NoTarget(f"name the column that holds the labels with {option('target')}")
         self.options = options
         planner = Planner(sheet, options, self.problems)
         if saved:
             planner.align(saved)
-        self.layout = planner.adapted(saved) if saved else planner.new_layout(aside)
+        self.schema = planner.adapted(saved) if saved else planner.new_schema(aside)
         self.header = sheet.names
-        if len(sheet.look) and not self.layout.features and not sheet.cut_short:
-            reasons = "; ".join(f"{one.name!r}: {one.reason}" for one in self.layout.columns[:10])
+        if len(sheet.look) and not self.schema.features and not sheet.cut_short:
+            reasons = "; ".join(f"{one.name!r}: {one.reason}" for one in self.schema.columns[:10])
             raise ReadError(
                 f"{sheet.source.name} has no column to learn from "
                 f"({reasons or 'it has only the target'})"
@@ -169,20 +170,20 @@ class Table:
         }
         self._first = sheet, self._plan(planner)
         if labelled:
-            self.watch = LabelWatch(str(self.layout.target), self.problems, ordered=ordered)
+            self.watch = LabelWatch(str(self.schema.target), self.problems, ordered=ordered)
 
-    def _open(self, path: str, options: Options, layout: Layout | None) -> Sheet:
-        features = [column.name for column in layout.features] if layout else []
-        target = options.target or (layout.target if layout else None)
-        ignored = [one.name for one in layout.columns if one.kind == "ignored"] if layout else []
-        declared = layout is not None and all(one.reason == DECLARED for one in layout.features)
+    def _open(self, path: str, options: Options, schema: Schema | None) -> Sheet:
+        features = [column.name for column in schema.features] if schema else []
+        target = options.target or (schema.target if schema else None)
+        ignored = [one.name for one in schema.columns if one.kind == "ignored"] if schema else []
+        declared = schema is not None and all(one.reason == DECLARED for one in schema.features)
         extra = [*self._wanted, *ignored]
         request = Request(options, self._labelled, target, features, extra, declared)
         self._sources.append(Source(path))
         return Sheet(Opening(self._sources[-1], request, self.problems))
 
     def _plan(self, planner: Planner) -> Plan:
-        return planner.plan(self.layout, self._extra, labelled=self._labelled)
+        return planner.plan(self.schema, self._extra, labelled=self._labelled)
 
     def _deciding_late(self, sheet: Sheet, converter: Converter) -> Iterator[Grid]:
         """A slow pipe's grids. Its look was short, so an empty column gets a kind when it fills."""
@@ -191,6 +192,6 @@ class Table:
                 planner = Planner(
                     sheet, self.options, self.problems, Grid.joined([sheet.look, grid])
                 )
-                self.layout = planner.completed(self.layout)
-                converter.plan = self._plan(planner)
+                self.schema = planner.completed(self.schema)
+                converter.follow(self._plan(planner))
             yield grid

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
-from streamnb._schema.inference import LOOK_ROWS, infer_kinds
+from streamnb._base.fit import prepare_for_frame
+from streamnb._schema.inference import LOOK_ROWS
 
-from .._learning import Learned
 from ..parallel.cluster import reduced, result
-
-
-def frame_kinds(
-    frame: Any, client: Any, warn: Callable[[str], None], dates: bool = False
-) -> dict[Hashable, str]:
-    """The kinds that a value's type does not show, from the first rows and for all partitions."""
-    for part in frame.to_delayed():
-        head = _computed(part.head(LOOK_ROWS), client)
-        if len(head):
-            break
-    return infer_kinds(head, warn, dates=dates)
+from ..parallel.learned import Learned
 
 
 def learn_frame(frame: Any, target: Hashable, model: Any, client: Any) -> Any:
-    """A new model: `model` after the rows that have a label, in the frame's order."""
+    """Prepare `model`, and return a copy that has learned the rows with a label, in order."""
     import dask
 
+    for part in frame.to_delayed():
+        if len(head := _computed(part.head(LOOK_ROWS), client)):
+            break
+    prepare_for_frame(model, head.drop(columns=[target]))
     delayed = dask.delayed  # type: ignore[attr-defined]
-    empty = delayed(model.clone(), traverse=False)
+    empty = model.clone()
+    empty._set_schema(model._schema)
+    empty = delayed(empty, traverse=False)
     parts = [delayed(_learn)(part, target, empty) for part in frame.to_delayed()]
     first = delayed(Learned([model]), traverse=False)
     merged = reduced([first, *parts], delayed(Learned.followed_by))
@@ -39,11 +35,7 @@ def _computed(delayed: Any, client: Any) -> Any:
 
 
 def _learn(part: Any, target: Hashable, empty: Any) -> Learned:
-    model = empty.clone()
-    part = part[part[target].notna()]
-    rows = part.drop(columns=[target])
-    if model.tags.reads_bags and rows.shape[1] == 1 and rows.dtypes.iloc[0].kind not in "biuf":
-        rows = rows.iloc[:, 0].fillna("")  # One column of text is the bag itself.
-    if len(part):
-        model.learn_many(rows, part[target])
+    model = empty.clone(include_attributes=True)
+    if len(part := part[part[target].notna()]):
+        model.learn_many(part.drop(columns=[target]), part[target])
     return Learned([model])

@@ -11,27 +11,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from streamnb._base.batch import Batch, Refused
 from streamnb._base.classifier import Classifier
+from streamnb._base.fit import fit, prepare
 from streamnb._models.registry import DEFAULT_MODEL, MODELS
-from streamnb._schema.roles import to_be_named
+from streamnb._schema.kinds import BY_KEYWORD, NAMED
+from streamnb._schema.wording import option
 
-from .._inputs import Inputs
-from .._learning import Learned, Learner
 from ..parallel.cluster import connected, reduced, result, submit
+from ..parallel.learned import Learned
 from ..parallel.partitions import check_files, partitions
 from ..parallel.passes import learn_partitions, tell
 from ..parallel.replaying import inexact_part
 from ..reading import Options, Table, open_table
-from .frames import frame_kinds, learn_frame
-
-_READ_AS = {
-    "numeric": ("gaussian", "kernel"),
-    "categorical": ("categorical",),
-    "text": ("text",),
-    "datetime": ("datetime",),
-    "vector": ("vector",),
-    "ignore": ("ignore",),
-}
+from .frames import learn_frame
 
 
 def train(
@@ -65,6 +58,7 @@ def train(
     model = MODELS[DEFAULT_MODEL]() if model is None else model
     if not isinstance(model, Classifier):
         raise TypeError(f"model must be a streamnb model, got {model!r}")
+    model = copy.deepcopy(model)
     if hasattr(data, "to_delayed") and hasattr(data, "columns"):
         if reading:
             raise TypeError(f"{', '.join(reading)} applies to files, not to a DataFrame")
@@ -74,11 +68,9 @@ def train(
         raise TypeError(
             f"data must be a path, a list of paths or a Dask DataFrame, got {type(data).__name__}"
         )
-    schema = model._schema
-    layout = model._layout() if schema and schema.header else None
-    options = _options(target, reading, {} if layout else model._option("kinds") or {})
-    with open_table(paths, options, layout, ordered=False, on_warning=_warn) as table:
-        model = _with_kinds(model, to_be_named(table.layout.kinds))
+    schema = model._layout() if model._schema and model._schema.header else None
+    options = _options(target, reading, {} if schema else model._option("kinds") or {})
+    with open_table(paths, options, schema, ordered=False, on_warning=_warn) as table:
         return train_on_table(table, model, workers=workers, scheduler=scheduler).models[0]
 
 
@@ -90,41 +82,40 @@ def train_on_table(
     scheduler: Any = None,
     on_progress: Callable[[], None] = lambda: None,
 ) -> Learned:
-    """A copy of `model` that has learned the table, and remembers how it was read."""
-    for note in Inputs(model, table.layout.kinds).notes:
-        table.warn(note)
-    learner, learned = Learner([model], table.layout.kinds), Learned([copy.deepcopy(model)])
-    layout = table.layout
+    """What a model has learned of the table. That may be `model` itself, or a copy."""
+    prepare(model, table.schema, table.warn)
+    learned = Learned([model])
+
+    def on_batch(batch: Batch, refused: Refused) -> None:
+        table.problems.refuse(batch, refused)
+        learned.count(batch, refused)
+        on_progress()
+
     if workers is None and scheduler is None:
-        for chunk in table.chunks():
-            if table.layout is not layout:  # A slow pipe showed what an empty column holds.
-                layout, learner = table.layout, Learner([model], table.layout.kinds)
-            for row, error in learner.feed(learned, chunk):
-                table.refuse(chunk, row, error)
-            on_progress()
+        fit(model, table.batches(), on_batch)
     else:
         check_files(table)
         if message := _approximate(model):
             table.warn(message)
         with connected(workers, scheduler) as client:
-            learned = learned.followed_by(_learn_on_cluster(table, learner, client, on_progress))
+            learned = learned.followed_by(_learn_on_cluster(table, model, client, on_progress))
+        learned.models[0]._finalize()
     if not learned.label_counts:
         raise ValueError("the model refused every row, so nothing was learned")
     if model._option("order") == "time" and table.watch and table.watch.sorted_by_class():
         table.warn(
-            "the rows are sorted by class, and --order time takes their order as time, so a "
-            "consumer that loads this model will favour the last class. Leave --order out"
+            f"the rows are sorted by class, and {option('order', 'time')} takes their order as "
+            "time, so a consumer that loads this model will favour the last class. Leave "
+            f"{option('order')} out"
         )
-    learned.models[0]._set_schema(table.layout)
-    learned.models[0]._finalize()
     return learned
 
 
 def _learn_on_cluster(
-    table: Table, learner: Learner, client: Any, on_progress: Callable[[], None]
+    table: Table, model: Any, client: Any, on_progress: Callable[[], None]
 ) -> Learned:
     parts = partitions(table, client)
-    learned, reports = learn_partitions(client, parts, learner, table.options.strict)
+    learned, reports = learn_partitions(client, parts, [model], table.options.strict)
     merged = reduced(learned, partial(submit, client, Learned.followed_by))
     del learned  # Dask frees a model once no future and no task needs it.
     for part, report in zip(parts, reports, strict=True):
@@ -144,11 +135,6 @@ def _train_on_frame(
         _warn(message)
     local = workers is None and scheduler is None
     with nullcontext() if local else connected(workers, scheduler) as client:
-        if model.tags.takes("kinds") and not model.classes_:
-            undecided = frame.drop(columns=[target, *(model.kinds or {})], errors="ignore")
-            model = _with_kinds(
-                model, frame_kinds(undecided, client, _warn, model.tags.infers_dates)
-            )
         model = learn_frame(frame, target, model, client)
     model._finalize()
     return model
@@ -158,19 +144,12 @@ def _options(target: Hashable, reading: dict[str, Any], kinds: Mapping[Any, str]
     """The reading options, with each column that has a kind in the model read to suit it."""
     options = Options(target=None if target is None else str(target), **reading)
     lists: dict[str, Any] = {}
-    for name in (*_READ_AS, "missing"):
+    for name in (*BY_KEYWORD, "missing"):
         if (given := getattr(options, name)) is not None:
-            named = [column for column, kind in kinds.items() if kind in _READ_AS.get(name, ())]
+            named = [column for column, kind in kinds.items() if NAMED[kind].keyword == name]
             given = [given] if isinstance(given, str | int) else given
             lists[name] = tuple(map(str, [*given, *named]))
     return replace(options, **lists)
-
-
-def _with_kinds(model: Any, kinds: Mapping[Any, str]) -> Any:
-    """An untrained model gets the kinds that were inferred, where it has none of its own."""
-    if model.classes_ or not model.tags.takes("kinds") or not kinds:
-        return model
-    return model.clone({"kinds": {**kinds, **(model.kinds or {})}})
 
 
 def _approximate(model: Any) -> str | None:

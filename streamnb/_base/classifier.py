@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from river import base
 
@@ -18,19 +18,21 @@ from .._core.batch.rows import Rows
 from .._core.engine import insight, state
 from .._core.engine.context import Context
 from .._core.engine.engine import Engine
-from .._schema.inference import infer_kinds
 from .._schema.reader import RowReader
-from .._schema.roles import ROLES, as_used, layout_of, named_kinds
-from .._schema.schema import Column, Schema, take_schema
-from .._schema.spellings import fold, tidy
+from .._schema.roles import layout_of, named_kinds
+from .._schema.schema import Schema, take_schema
+from .._schema.spellings import Spellings, fold, tidy
 from .._storage import snapshot
 from .._storage.atomic import replacing
 from .._tokenizer import Tokenizer
 from . import options as _options
 from .diagnostics import Diagnostics
 from .explanations import Contribution, Evidence, as_table
-from .likelihoods import LIKELIHOODS
+from .likelihoods import LIKELIHOODS, likelihood_of
 from .tags import Tags
+
+if TYPE_CHECKING:
+    from .batch import Batch, Refused
 
 _FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "positive", "threshold"}
 _OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
@@ -69,27 +71,24 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         if coded := frames.coded_columns(X, self):
             self._set_schema((schema or Schema(partial=True)).with_kinds(coded))
         try:
-            rows, names = frames.to_rows(X, self)
-            labels, codes = frames.to_labels(y, self._gate)
-            loops.learn(self, rows, labels, codes, frames.to_weights(w, rows.size))
+            self._learn(frames.to_batch(X, self, () if y is None else y, w))
         except BaseException:
             if coded:
                 self._set_schema(schema)
             raise
-        self._diagnostics.after_batch(self, rows.size, names)
 
     def predict_many(self, X: Any) -> Any:
         """Each row's `predict_one`: a series for a frame, otherwise an array."""
         from . import frames
 
-        labels, _, best = self._predict_rows(self._rows(X), probabilities=False)
+        labels, _, best = self._predict(frames.to_batch(X, self), probabilities=False)
         return frames.label_column(X, labels, best)
 
     def predict_proba_many(self, X: Any) -> Any:
         """One column per class, in the order of `classes_`: a frame like `X`, or an array."""
         from . import frames
 
-        labels, probabilities, _ = self._predict_rows(self._rows(X))
+        labels, probabilities, _ = self._predict(frames.to_batch(X, self))
         return frames.probability_table(X, labels, probabilities)
 
     def merge(self, other: Self) -> None:
@@ -156,11 +155,17 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         if not include_attributes:
             return super().clone(new_params)
         twin = copy.deepcopy(self)
-        for name, value in (new_params or {}).items():
-            if name not in self._option_names:
+        for name in new_params or {}:
+            if not self.tags.takes(name):
                 raise TypeError(f"{type(self).__name__} has no option {name!r}")
-            setattr(twin, name, value)
+        twin._assign(new_params or {})
         return twin
+
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Assign several options. They must suit each other only once all are set."""
+        if stray := [name for name in new_attrs if name not in self._mutable_attributes]:
+            super().mutate({stray[0]: new_attrs[stray[0]]})  # river words the refusal.
+        self._assign(new_attrs)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT} if self.tags.positive_only else set()
@@ -189,9 +194,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         context.max_features = options.get("max_features", 1)
         context.max_token_length = options.get("max_token_length", _options.MAX_TOKEN_LENGTH)
         context.tokenizer = self._compile_tokenizer(options.get("tokenizer"))
-        # A date reaches the engine only as the features that stand for it.
-        named = (options.get("kinds") or {}).items()
-        kinds = {name: "ignore" if kind == "datetime" else kind for name, kind in named}
+        kinds = {name: likelihood_of(kind) for name, kind in (options.get("kinds") or {}).items()}
         tags = self.tags
         self._start(context, self._makers(options), kinds, tags.default_kind, tags.reads_bags)
         self._apply(options)
@@ -230,17 +233,25 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._option_names:
+            self._assign({name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def _assign(self, changes: dict[str, Any]) -> None:
+        for name in changes:
             if self._frozen:
                 raise AttributeError(f"a frozen model is read-only, so {name} cannot be changed")
             if name not in self.tags.tunable:
                 raise AttributeError(f"{name} shapes what is learned, so it cannot be changed")
-            value = _options.check(name, value)
-            options = {**self._option_values(), name: value}
-            if name == "max_vocabulary":
-                state.bound(self, _vocabulary_limit(options))
-            self._apply(options)
-        super().__setattr__(name, value)
-        if name == "positive" and len(self.classes_) > 1:
+        changes = {name: _options.check(name, value) for name, value in changes.items()}
+        options = self._option_values() | changes
+        _options.check_decision(options)
+        if "max_vocabulary" in changes:
+            state.bound(self, _vocabulary_limit(options))
+        self._apply(options)
+        for name, value in changes.items():
+            super().__setattr__(name, value)
+        if "positive" in changes and len(self.classes_) > 1:
             self._diagnostics.check_positive(self)
 
     def _observe_delay(self, rows: float, tolerance: float = 0) -> None:
@@ -342,29 +353,6 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             schema = Schema(partial=True)
         self._gate = schema and self._reader(schema)
 
-    def _take_columns(self, frame: Any) -> None:
-        """If the model is new, read rows from now on as a file of this frame would be read."""
-        if self.classes_ or self._schema:
-            return
-        named = named_kinds(self)
-        kinds = infer_kinds(
-            frame,
-            self._diagnostics.report,
-            dates=self.tags.infers_dates,
-            settled=named,
-            parses=True,
-        )
-        columns = [Column(name, ROLES.get(kind, kind)) for name, kind in kinds.items()]
-        if self.tags.takes("kinds") and (texts := {n: k for n, k in kinds.items() if k == "text"}):
-            self._configure(**self._option_values() | {"kinds": texts | named})
-        used = as_used(self, columns)
-        if left_out := [one.name for one in columns if used[one.name].kind != one.kind]:
-            self._diagnostics.tell(
-                f"the {self.tags.name} model cannot use {left_out}; the mixed model can"
-            )
-        if columns:
-            self._set_schema(Schema(columns=tuple(columns), partial=True))
-
     def _layout(self) -> Schema:
         """How to read a file for this model: its schema, and what it has learned besides."""
         return layout_of(self, self._schema)
@@ -383,26 +371,63 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         self._attach(reader)
         return reader
 
-    def _rows(self, X: Any) -> Rows:
+    # Batches.
+
+    def _features(self, batch: Batch) -> Batch:
+        """A batch with the columns that the engine takes. A file's schema becomes the model's."""
+        if batch.schema is not None:
+            if batch.schema is not self._schema:
+                self._set_schema(batch.schema)
+            names, columns = self._gate.read_columns(batch.names, batch.columns)
+        elif self._gate is not None and batch.matrix is None:
+            names, columns = self._gate.columns(batch.names, batch.columns, batch.lines)
+        else:
+            return batch
+        return replace(batch, names=names, columns=columns)
+
+    def _own_labels(self, batch: Batch) -> Batch:
+        """A batch with this model's own label for each of its labels."""
+        if batch.schema is not None:  # A file has only text, and the model may know 1 or True.
+            if all(isinstance(label, str) for label in self.classes_):
+                return batch
+            own = Spellings(self.classes_).__getitem__
+        elif self._gate is None or self._gate.partial:
+            return batch
+        else:
+            own = self._gate.label
         from . import frames
 
-        rows, names = frames.to_rows(X, self)
-        self._diagnostics.check_query(self, names or (), batch=True)
-        return rows
+        # Two spellings may be one label.
+        labels, places = frames.encoded([own(label) for label in batch.labels])  # type: ignore[arg-type]
+        return replace(batch, labels=labels, codes=places[batch.codes])
 
-    def _learn_rows(self, rows: Rows, labels: Any, codes: Any, weights: Any = None) -> None:
-        loops.learn(self, rows, labels, codes, weights)
+    def _learn(self, batch: Batch) -> None:
+        """Learn every row, or none."""
+        self._learn_features(self._own_labels(self._features(batch)))
+        self._diagnostics.after_batch(self, len(batch), batch.names)
 
-    def _prequential_rows(self, rows: Rows, labels: Any, codes: Any) -> tuple[Any, Any, Any]:
-        """Test, then train, row by row. `labels` includes `classes_`, and orders the results."""
-        flat, best, refused = loops.prequential(self, rows, labels, codes, zeros)
-        return flat.reshape(rows.size, len(labels)), best, refused
+    def _learn_features(self, batch: Batch) -> None:
+        loops.learn(self, _rows(batch), batch.labels, batch.codes, batch.weights)
 
-    def _predict_rows(
-        self, rows: Rows, probabilities: bool = True, normalised: bool = True
+    def _predict(self, batch: Batch, **how: bool) -> tuple[list[Any], Any, Any]:
+        """The labels, each row's probabilities, and the place of its predicted label."""
+        features = self._features(batch)
+        self._diagnostics.check_query(self, features.names or (), batch=True)
+        return self._predict_features(features, **how)
+
+    def _predict_features(
+        self, batch: Batch, probabilities: bool = True, normalised: bool = True
     ) -> tuple[list[Any], Any, Any]:
-        labels, flat, best = loops.predict(self, rows, zeros, probabilities, normalised)
-        return labels, flat.reshape(rows.size, len(labels) * probabilities), best
+        labels, flat, best = loops.predict(self, _rows(batch), _zeros, probabilities, normalised)
+        return labels, flat.reshape(len(batch), len(labels) * probabilities), best
+
+    def _prequential(self, batch: Batch) -> tuple[Any, Any, Refused]:
+        """Test, then train, row by row. The labels include `classes_`, and order the results."""
+        rows = _rows(self._features(batch))
+        flat, best, refused = loops.prequential(self, rows, batch.labels, batch.codes, _zeros)
+        if batch.schema is None:  # The reader of a file tells of the same.
+            self._diagnostics.after_batch(self, len(batch), batch.names)
+        return flat.reshape(len(batch), len(batch.labels)), best, refused
 
     # What the engine calls.
 
@@ -446,11 +471,19 @@ def _meaning(name: str, value: Any) -> Any:
     if name == "encoder":  # Functions are compared by what they give.
         return getattr(value, "identity", callable(value))
     if name == "kinds":
-        return value or {}
+        return {
+            key: "gaussian" if kind == "numeric" else kind for key, kind in (value or {}).items()
+        }
     return Tokenizer() if name == "tokenizer" and value is None else value
 
 
-def zeros(count: int, dtype: str) -> Any:
+def _rows(batch: Batch) -> Rows:
+    from . import frames
+
+    return frames.to_rows(batch)
+
+
+def _zeros(count: int, dtype: str) -> Any:
     import numpy as np
 
     return np.zeros(count, dtype)

@@ -7,13 +7,16 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from .._core.engine import insight
+from .._schema.column import AS_ASKED
 from .._schema.dates import look_like_dates
-from .._schema.inference import SENTENCE, lack_spaces, words_per_cell
+from .._schema.kinds import SENTENCE
 from .._schema.numerals import is_number
-from .._schema.roles import as_used, named_kinds
-from .._schema.schema import AS_ASKED
+from .._schema.roles import as_used, kinds_used, named_kinds, takes_dates
+from .._schema.sample import lack_spaces, words_per_cell
+from .._schema.schema import Schema
 from .._schema.spellings import Missing, name_key
 from .._schema.warnings import warn
+from .._schema.wording import as_kind, option, wording
 from .._tokenizer import Tokenizer
 
 _ENOUGH_ROWS = 128
@@ -23,7 +26,6 @@ _LONG_SENTENCE, _PHRASE = 6, 2.5  # words
 _QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often have nothing known
 _ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
-NO_TEXT = "the encoder has nothing to encode: name a feature as text, in kinds or with --text"
 
 
 class Diagnostics:
@@ -103,16 +105,16 @@ class Diagnostics:
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
         if model._option("encoder") is not None and "text" not in named_kinds(model).values():
-            self.tell(NO_TEXT)
+            self.tell(_no_text())
         for name, feature in features.items():
             size = feature["size"]
             if feature["kind"] == "categorical" and not (name in named or name in listed):
                 self.check_levels(model, name, self._new_texts(model, name, size), size)
             elif feature["kind"] == "text" or model.tags.reads_bags:
                 # The first few hundred tokens show the script.
-                is_early = self._sizes.get(name, 0) < 200 and splits_at_spaces(model)
+                is_early = self._sizes.get(name, 0) < 200 and _splits_at_spaces(model)
                 if is_early and lack_spaces(self._new_texts(model, name, size)):
-                    self.tell(unspaced_warning(name))
+                    self.tell(_unspaced(name))
 
     def _new_texts(self, model: Any, name: Hashable, size: int) -> list[str]:
         """A sample of a feature's levels or tokens; none unless it has grown by half."""
@@ -149,22 +151,71 @@ class Diagnostics:
         words = words_per_cell(texts) if texts else 0
         varied = size > max(2, rows / 2)  # A level may be a few words long, but it recurs.
         if words >= (_LONG_SENTENCE if not varied else SENTENCE if size < 100 else _PHRASE):
-            doubt, kind, flag = "reads like text", "text", "--text"
+            doubt, kind = "reads like text", "text"
         elif len(texts) > 20 and look_like_dates(texts):
-            doubt, kind, flag = "holds dates", "datetime", "--datetime"
+            doubt, kind = "holds dates", "datetime"
         elif (at_once or len(texts) > _FEW_LEVELS) and _are_decimals(texts):
-            doubt, kind, flag = "holds numbers in quotes or after a word", "gaussian", "--numeric"
+            doubt, kind = "holds numbers in quotes or after a word", "numeric"
         elif size >= max(_ENOUGH_ROWS, 0.99 * rows) or (varied and size > _MANY_LEVELS):
             doubt = f"has {size:,} levels already, as an id or a text would,"
-            kind, flag = "ignore", "--ignore, or else --text"
+            kind = "ignore"
         else:
             return
-        maker = type(model).__name__ if model.tags.takes("kinds") else "MixedNB"
+        remedy = as_kind(kind, name) + f", or else {as_kind('text', name)}" * (kind == "ignore")
+        if not model.tags.takes("kinds"):
+            remedy = f"the mixed model and {remedy}"
         self.tell(
-            f"feature {name!r:.100} {doubt} but is taken as a category. Start anew with "
-            f"{maker}(kinds={{{name!r:.100}: {kind!r}}}), or on the command line {flag}",
+            f"feature {name!r:.100} {doubt} but is taken as a category. Start anew with {remedy}",
             ("levels", name),
         )
+
+
+def usage_notes(model: Any, schema: Schema) -> list[str]:
+    """What a model leaves out of a table, or takes otherwise. Raises ValueError if that is all.
+
+    A partial schema lists only some columns, so it can show only what is left out.
+    """
+    name, notes, kinds = model.tags.name, [], {one.name: one.kind for one in schema.features}
+    for column in [
+        key for key in kinds if kinds[key] == "datetime" and not takes_dates(model, key)
+    ]:
+        del kinds[column]
+        can = model.tags.takes("kinds")
+        notes.append(
+            f"{name} leaves out {column!r}, which holds dates or times: "
+            f"{as_kind('datetime', column) if can else option('model', 'adaptive')} uses their "
+            "hour, weekday, day and month"
+        )
+        if not (kinds or schema.partial):
+            raise ValueError(f"there is no column to learn from, since {notes[-1]}")
+    present = set(kinds.values())
+    if usable := kinds_used(model, schema.columns):
+        wanted = " and ".join(usable)
+        if present.isdisjoint(usable) and "counts" in present:
+            raise ValueError(
+                f"the {name} model would pay for every zero of these wide, sparse rows: choose "
+                f"{option('model', 'adaptive')}, multinomial, complement or bernoulli"
+            )
+        if present.isdisjoint(usable) and not schema.partial:
+            raise ValueError(
+                f"the {name} model uses only {wanted} columns, and there are none: name one with "
+                f"{option(usable[-1])}, or choose {option('model', 'mixed')}"
+            )
+        if left_out := [key for key, kind in kinds.items() if kind not in usable]:
+            notes.append(f"{name} uses only {wanted} columns, so it leaves out {_listed(left_out)}")
+    if model.tags.default_kind == "categorical" and "numeric" in present:
+        numbers = [key for key, kind in kinds.items() if kind == "numeric"]
+        notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
+    if model.tags.reads_bags and present.isdisjoint({"counts", "text"}) and not schema.partial:
+        notes.append(
+            f"{name} found no text column ({option('text')} names one), so it takes each number "
+            "as a count and each level as a token"
+        )
+    if model._option("encoder") is not None and "text" not in present and not schema.partial:
+        notes.append(_no_text())
+    if _splits_at_spaces(model):
+        notes += [_unspaced(one.name) for one in schema.columns if one.unspaced]
+    return notes
 
 
 def _is_expected(model: Any, name: Hashable) -> bool:
@@ -196,20 +247,25 @@ def _are_decimals(texts: Sequence[str]) -> bool:
     )
 
 
-def splits_at_spaces(model: Any) -> bool:
+def _splits_at_spaces(model: Any) -> bool:
     """Whether the model takes only whole words from a text."""
     if (tokenizer := model._option("tokenizer")) is None:
         return bool(model.tags.takes("tokenizer") and not model.tags.splits_unspaced)
     return isinstance(tokenizer, Tokenizer) and tokenizer.char_ngrams is None
 
 
-def unspaced_warning(name: Hashable) -> str:
+def _unspaced(name: Hashable) -> str:
     return (
         f"the text{'' if name is None else f' in {name!r:.100}'} has no spaces between its words, "
-        "so each whole clause is one token. Use --char-ngrams 1,2 (in Python, "
-        "tokenizer=Tokenizer(char_ngrams=(1, 2)))"
+        f"so each whole clause is one token. Use {wording().char_ngrams}"
     )
 
 
+def _no_text() -> str:
+    return f"the encoder has nothing to encode: name a feature, as in {as_kind('text', 'body')}"
+
+
 def _listed(names: Sequence[Hashable]) -> str:
-    return ", ".join(f"{name!r:.40}" for name in names[:5]) + ", ..." * (len(names) > 5)
+    return ", ".join(f"{name!r:.40}" for name in names[:8]) + f" and {len(names) - 8:,} more" * (
+        len(names) > 8
+    )

@@ -1,10 +1,10 @@
-"""Frames, arrays and matrices as the core's rows, and results in the caller's own type."""
+"""Frames, arrays and matrices as batches, and results in the caller's own type."""
 
 from __future__ import annotations
 
 import datetime
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from .._core.batch import loops
 from .._core.batch.rows import Columns, Rows, Sparse, WholeRows
+from .batch import Batch
 
 _NUMERIC = "iuf"  # numpy's dtype kinds
 _FEW_LABELS = 64
@@ -20,46 +21,66 @@ _ARRAY_TYPES: dict[type, str] = {bool: "b", int: "i", float: "f"}
 _COLUMN_TYPES = (str, bytes, datetime.date, datetime.datetime)  # those too fit polars and Arrow
 
 
-Batch = tuple[Rows, Sequence[Any] | None]  # the rows, and their columns' names if they have any
+def to_batch(X: Any, model: Any, y: Any = None, w: Any = None) -> Batch:
+    """Any rows from Python, in the shape that suits the model."""
+    batch = _features(X, model)
+    if y is None:
+        return batch
+    if len(getattr(y, "shape", ())) > 1:
+        raise ValueError(f"y must have one dimension, got shape {y.shape}")
+    labels, codes = _small_integers(y) or encoded(to_list(y, "y"))
+    batch.labels, batch.codes, batch.weights = labels, codes, _to_weights(w, len(batch))
+    return batch
 
 
-def to_rows(X: Any, model: Any) -> Batch:
-    """Any batch as the core takes it, read by the model's schema."""
+def to_rows(batch: Batch) -> Rows:
+    """A batch as the core takes it."""
+    if (matrix := batch.matrix) is not None:
+        arrays = (
+            np.asarray(matrix.data, np.float64),
+            np.asarray(matrix.indices, np.int32),
+            np.asarray(matrix.indptr, np.int64),
+            matrix.shape[1],
+        )
+        return Sparse(batch.names, arrays, len(batch))
+    if batch.names is None:
+        return WholeRows(batch.columns[0])
+    return Columns(batch.names, batch.columns, len(batch))
+
+
+def _features(X: Any, model: Any) -> Batch:
     bags = model.tags.reads_bags
     sparse = sys.modules.get("scipy.sparse")  # Nobody has a matrix without having imported it.
     if sparse and sparse.issparse(X):
         if X.dtype.kind == "b" and not bags:  # Booleans are levels, and so is every False.
             return _from_array(X.toarray(), model)
-        names: Any = None if bags else range(X.shape[-1])
-        return _from_sparse(X, names), names
+        return _from_sparse(X, None if bags else list(range(X.shape[-1])))
     if nw.dependencies.is_pandas_dataframe(X) and X.shape[1] and _has_sparse_zeros(X):
         names = list(X.columns)
         if model.tags.sparse_is_absent and all(isinstance(name, str) for name in names):
-            return _from_rows(_stored_values(X.sparse.to_coo(), names), model)
-        return _from_sparse(X.sparse.to_coo(), names), names
+            return _from_rows(_stored_values(X.sparse.to_coo(), names))
+        return _from_sparse(X.sparse.to_coo(), names)
     if isinstance(X, np.ndarray):
         return _from_array(X, model)
     native = _wrapped(X)
     if isinstance(native, nw.DataFrame):
-        columns = {
-            name: _column(series, _is_level(model, name))
-            for name, series in zip(native.columns, native.iter_columns(), strict=True)
-        }
-        return _from_columns(columns, len(native), model)
+        return from_frame(native, model)
     if isinstance(native, nw.LazyFrame):
         raise TypeError("X is a lazy frame: collect it first")
-    rows = _to_list(X, "X")
+    rows = to_list(X, "X")
     if not bags and rows and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         if len(set(map(len, rows))) > 1:
             raise ValueError("the rows of X differ in length")
-        rows = [dict(enumerate(row)) for row in rows]
-        return _from_rows(rows, model)[0], list(rows[0])
-    return _from_rows(rows, model)
+        return _from_columns(dict(enumerate(map(list, zip(*rows, strict=True)))), len(rows))
+    return _from_rows(rows)
 
 
-def core_rows(names: Sequence[Any] | None, columns: Sequence[Any], size: int) -> Rows:
-    """Named columns or, with no names, a single list of whole rows."""
-    return WholeRows(columns[0]) if names is None else Columns(names, columns, size)
+def from_frame(frame: nw.DataFrame[Any], *models: Any) -> Batch:
+    columns = {
+        name: _column(series, any(_is_level(model, name) for model in models))
+        for name, series in zip(frame.columns, frame.iter_columns(), strict=True)
+    }
+    return _from_columns(columns, len(frame))
 
 
 def coded_columns(X: Any, model: Any) -> dict[Any, str]:
@@ -84,30 +105,12 @@ def _is_level(model: Any, name: Any) -> bool:
     return "categorical" in (_role(model, name), model._kind(name))
 
 
-def _from_rows(rows: list[Any], model: Any) -> Batch:
-    if model._gate is None:
-        return WholeRows(rows), None
-    read = []
-    for number, row in enumerate(rows):
-        try:
-            read.append(model._gate.row(row))
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"row {number}: {error}") from None
-    return WholeRows(read), None
+def _from_rows(rows: list[Any]) -> Batch:
+    return Batch(None, [rows], lines=range(len(rows)))
 
 
-def _from_columns(columns: dict[Any, Any], size: int, model: Any) -> Batch:
-    reader = model._gate
-    if reader is not None and model.tags.reads_bags:
-        lists = [cells if type(cells) is list else cells.tolist() for cells in columns.values()]
-        rows = [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
-        return _from_rows(rows, model)
-    if reader is not None:
-        given, columns = columns, {}
-        for name, cells in given.items():
-            columns |= (reader.column if type(cells) is list else reader.numbers)(name, cells)
-    return Columns(list(columns), list(columns.values()), size), list(columns)
+def _from_columns(columns: dict[Any, Any], size: int) -> Batch:
+    return Batch(list(columns), list(columns.values()), lines=range(size))
 
 
 def _stored_values(matrix: Any, names: list[str]) -> list[dict[str, float]]:
@@ -126,17 +129,10 @@ def _has_sparse_zeros(frame: Any) -> bool:
     ) and bool(frame.columns.is_unique)
 
 
-def _from_sparse(matrix: Any, names: Any) -> Rows:
+def _from_sparse(matrix: Any, names: Any) -> Batch:
     if matrix.ndim != 2 or matrix.dtype.kind not in "b" + _NUMERIC or matrix.shape[1] >= 2**31:
         raise TypeError(f"X must be a matrix of real numbers, got {matrix!r}")
-    rows = matrix.tocsr()
-    arrays = (
-        np.asarray(rows.data, np.float64),
-        np.asarray(rows.indices, np.int32),
-        np.asarray(rows.indptr, np.int64),
-        rows.shape[1],
-    )
-    return Sparse(names, arrays, rows.shape[0])
+    return Batch(names, [], lines=range(matrix.shape[0]), matrix=matrix.tocsr())
 
 
 def _from_array(array: Any, model: Any) -> Batch:
@@ -147,7 +143,7 @@ def _from_array(array: Any, model: Any) -> Batch:
     elif array.dtype.kind in "OUT" and (
         array.ndim == 1 or (model.tags.reads_bags and array.ndim == 2)
     ):
-        return _from_rows(array.tolist(), model)
+        return _from_rows(array.tolist())
     elif array.ndim == 2:
         columns = dict(enumerate(array.T))
     else:
@@ -157,10 +153,10 @@ def _from_array(array: Any, model: Any) -> Batch:
         if column.dtype.kind in _NUMERIC
         and column.ndim == 1
         and not (masked or _is_level(model, name))
-        else _to_list(column, "X")
+        else to_list(column, "X")
         for name, column in columns.items()
     }
-    return _from_columns(cells, len(array), model)
+    return _from_columns(cells, len(array))
 
 
 def _column(series: Any, is_level: bool) -> Any:
@@ -169,11 +165,11 @@ def _column(series: Any, is_level: bool) -> Any:
             series = series.cast(nw.Float64)
         return np.require(series.to_numpy(), np.float64, "A")
     if series.implementation.is_pyarrow():
-        return _to_list(series.to_native(), "X")
+        return to_list(series.to_native(), "X")
     return series.to_list()
 
 
-def _to_list(values: Any, name: str) -> list[Any]:
+def to_list(values: Any, name: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must hold one item per row, got {type(values).__name__}")
     if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
@@ -187,18 +183,8 @@ def _to_list(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def to_labels(y: Any, reader: Any = None) -> tuple[list[Any], Any]:
-    """The labels, and each row's place among them."""
-    if len(getattr(y, "shape", ())) > 1:
-        raise ValueError(f"y must have one dimension, got shape {y.shape}")
-    if reader is None or reader.partial:
-        return _small_integers(y) or _encoded(_to_list(y, "y"))
-    labels, codes = _encoded(_to_list(y, "y"))
-    labels, places = _encoded(list(map(reader.label, labels)))  # Two spellings may be one label.
-    return labels, places[codes]
-
-
-def _encoded(values: list[Any]) -> tuple[list[Any], Any]:
+def encoded(values: list[Any]) -> tuple[list[Any], Any]:
+    """The distinct labels, and each row's place among them."""
     codes = np.empty(len(values), np.int32)
     return loops.encode(values, codes), codes
 
@@ -213,7 +199,7 @@ def _small_integers(y: Any) -> tuple[list[Any], Any] | None:
     return list(range(most + 1)), y.astype(np.int32)
 
 
-def to_weights(w: Any, size: int) -> Any:
+def _to_weights(w: Any, size: int) -> Any:
     if w is None:
         return None
     weights = np.asarray(w)

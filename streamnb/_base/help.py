@@ -10,7 +10,7 @@ _Class = TypeVar("_Class", bound=type)
 
 # Already broken into lines, since wrapping them would cost every import.
 MEANINGS = {
-    "kinds": """`{feature: kind}`, where a first value would not show it: "text", "gaussian",
+    "kinds": """`{feature: kind}`, where a first value would not show it: "text", "numeric",
         "categorical", "counts", "bernoulli", "datetime", "vector", "kernel" or "ignore".""",
     "order": """How far the order of the rows is relied on: "auto" as far as the labels so far
         justify it, "time" always, and "none" never.""",

@@ -15,3 +15,8 @@ LIKELIHOODS: dict[str, type] = {
     "kernel": Kernel,
     "vector": Vector,
 }
+
+
+def likelihood_of(kind: str) -> str:
+    """The engine's name for a value of `kinds`. A date reaches it only as its parts."""
+    return {"numeric": "gaussian", "datetime": "ignore"}.get(kind, kind)

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from .._core.adaptive.model import ORDERS
 from .._core.engine.context import UNKNOWN_RULES
 from .._encoding import option as encoding
+from .._schema.kinds import NAMED
 from .._tokenizer import Tokenizer
-from .likelihoods import LIKELIHOODS
 
 Priors = Mapping[Any, float] | Literal["uniform"] | None
 Order = Literal["auto", "time", "none"]
@@ -88,8 +88,7 @@ def _priors(name: str, value: Any) -> Any:
 def _kinds(name: str, value: Any) -> dict[Hashable, str]:
     if not isinstance(value, Mapping):
         raise TypeError(f"{name} must map features to kinds, got {reprlib.repr(value)}")
-    choices = [*LIKELIHOODS, "datetime", "ignore"]
-    return {key: _choice(f"{name}[{key!r}]", kind, choices) for key, kind in value.items()}
+    return {key: _choice(f"{name}[{key!r}]", kind, NAMED) for key, kind in value.items()}
 
 
 def _distinct(name: str, value: Any, item: str) -> list[Hashable]:

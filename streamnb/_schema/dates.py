@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import UTC, date, datetime, time
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Any
-
-from .schema import AS_ASKED, Column
 
 PARTS = ("@hour", "@weekday", "@day", "@month")  # The suffixes of a date's features.
 
@@ -19,8 +17,8 @@ _NUMBERS = [f"{number:02}" for number in range(32)]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _TIME = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)? ?(?P<half>[ap]m)?"
-    r" ?(?:z|[a-z]{3,4})? ?(?:[-+]\d\d(?::?\d\d)?)?(?: (?P<year>\d{4}))?"
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?P<zone>z|[a-z]{3,4})? ?(?P<offset>[-+]\d\d(?::?\d\d)?)?(?: (?P<year>\d{4}))?"
 )
 _DATE = (
     rf"(?:(?:{'|'.join(_WEEKDAYS)})[a-z]*,? )?"
@@ -29,7 +27,7 @@ _DATE = (
     rf"|(?P<named>{_DAY}[- ]{_MONTH}(?:[-, ]+(?:\d\d){{1,2}})?|{_MONTH} +{_DAY}(?:,? \d{{4}})?)"
     rf"|(?:19|20)\d\d-[01]\d|{_MONTH}[- ](?:\d\d){{1,2}})"  # These two name no day.
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d\d:)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d\d(:|$))|\d{8}T\d\d")
 
 
 @cache  # Most runs never need it, and it is slow to compile.
@@ -39,6 +37,11 @@ def _pattern() -> re.Pattern[str]:
 
 def is_date(value: object) -> bool:
     return isinstance(value, date | time) or type(value).__name__ == "datetime64"
+
+
+def is_time(value: object) -> bool:
+    """Whether it is a time of day alone."""
+    return isinstance(value, time)
 
 
 def read_iso(text: str) -> datetime | None:
@@ -62,6 +65,26 @@ def read_date(text: str, order: str | None = None) -> datetime | time | None:
         return match and _from_match(match, order)
     except (ValueError, OverflowError):
         return None
+
+
+def read_instant(text: str, order: str | None, pattern: str | None = None) -> float | None:
+    """A date as Unix time, by a strptime `pattern` if there is one; None unless it is certain."""
+    try:
+        moment = datetime.strptime(text, pattern) if pattern else read_iso(text)
+        if not (moment or pattern) and (match := _pattern().fullmatch(text[:60])):
+            moment = _exact(match, _from_match(match, order))
+        return seconds(moment) if moment else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _exact(match: re.Match[str], moment: datetime | time | None) -> datetime | None:
+    """With its seconds and its offset. A zone's name, such as CST, may mean several."""
+    is_utc = (match["zone"] or "z").lower() in ("z", "utc", "gmt")
+    if not isinstance(moment, datetime) or not (is_utc or match["offset"]):
+        return None
+    moment = datetime.fromisoformat(moment.isoformat() + (match["offset"] or ""))
+    return moment + timedelta(seconds=float((match["second"] or "0").replace(",", ".")))
 
 
 def _from_digits(text: str) -> datetime | None:
@@ -121,25 +144,17 @@ def possible_orders(cells: Iterable[str]) -> list[str]:
     return [order for order, count in fits.items() if count == max(fits.values())]
 
 
-def order_warning(name: Hashable, cell: str) -> str:
-    return (
-        f"day and month could be swapped in {name!r}, as in {cell!r:.42}, so of such a date only "
-        "the hour is used. --date-order dmy or --date-order mdy settles it, as does ISO 8601"
-    )
+def order_of(cells: Iterable[str]) -> str | None:
+    """The order of day and month, if these dates leave only one."""
+    orders = possible_orders(cells)
+    return orders[0] if len(orders) == 1 else None
 
 
-def read_cell(
-    cell: str, column: Column, warn: Callable[[str, Hashable], object]
-) -> datetime | time | None:
-    """A cell that is not missing. One that is no date is refused only if dates were asked for."""
-    name, moment = column.name, read_date(cell, column.date_order)
-    if type(moment) is time and len(possible_orders([cell])) > 1:
-        warn(order_warning(name, cell), (name, "date order"))
-    if moment is None and column.reason == AS_ASKED:
-        raise ValueError(f"{cell!r:.42} in {name!r} is not a date (see --date-order and --missing)")
-    if moment is None:
-        warn(f"{name!r} holds dates, so {cell!r:.42} is taken as missing", (name, "no date"))
-    return moment
+def seconds(moment: date) -> float:
+    """Unix time. A moment with no zone is in UTC."""
+    if not isinstance(moment, datetime):
+        moment = datetime(moment.year, moment.month, moment.day)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def look_like_dates(cells: Sequence[str]) -> bool:
@@ -168,3 +183,12 @@ def date_parts(moment: Any) -> tuple[str | None, ...]:
         raise ValueError(f"{moment!r} is beyond the range of dates")
     hour = _NUMBERS[getattr(moment, "hour", 0)]
     return hour, _WEEKDAYS[moment.weekday()], _NUMBERS[moment.day], _MONTHS[moment.month - 1]
+
+
+def part_columns(name: Hashable, texts: list[str | None]) -> dict[Hashable, list[str | None]]:
+    """The features of a column of dates in ISO 8601."""
+    parts = {text: date_parts(read_date(text)) for text in set(texts) if text}
+    return {
+        feature: [text and parts[text][place] for text in texts]
+        for place, feature in enumerate(feature_names(name))
+    }

@@ -1,4 +1,4 @@
-"""Applies a schema to dicts, events and frames, so that each is read as a file's row would be."""
+"""Applies a schema to rows and columns, and gives what they mean to one model."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from typing import Any
 from .._core.engine import insight
 from .._core.engine.gate import Gate, Rule
 from . import dates
-from .numerals import is_ambiguous, read_number
-from .records import cell_text, flatten, parents_of
-from .roles import as_used, level_token, named_kinds, one_text, role_of
-from .schema import AS_ASKED, Column, Schema
+from .bags import as_counts, level_token, one_text
+from .column import AS_ASKED, Column
+from .kinds import KINDS, REMEMBERED, Categorical, cell_of
+from .records import flatten, parents_of, rows_of, values_of
+from .roles import as_used, named_kinds, role_of
+from .schema import Schema
 from .spellings import (
     Missing,
     Spellings,
@@ -22,29 +24,29 @@ from .spellings import (
     fold,
     is_absent,
     label_text,
-    lookalike_warning,
     name_key,
-    read_level,
+    number_text,
     text_of,
     tidy,
 )
 
-_REMEMBERED = 5_000  # strings a column, which bounds memory
+Columns = tuple[list[Any] | None, list[Any]]  # names and columns; or None, and one list of rows
 
 
 class _Levels:
     """What is remembered of one categorical feature."""
 
-    def __init__(self, known: list[Hashable], folding: bool) -> None:
-        usual = fold if folding else tidy
+    def __init__(self, kind: Categorical, known: list[Hashable]) -> None:
+        usual = fold if kind.folding else tidy
         unusual = (level for level in known if type(level) is not str or usual(level) != level)
-        self.own = Spellings([*known[:1], *unusual], folding)
+        self.own = Spellings([*known[:1], *unusual], kind.folding)
         self.quick: dict[Any, Hashable] = {}  # for the gate, so a boolean's key is (boolean,)
-        self.by_fold = {fold(level): level for level in known[:_REMEMBERED] if type(level) is str}
+        self.kind = kind
+        kind.know(known[: REMEMBERED // 2])
 
 
 class RowReader(Gate):
-    """`row`, `label` and `column` give what the model takes. Reading that again changes nothing.
+    """`row`, `label` and `columns` give what the model takes. Reading that again changes nothing.
 
     A result depends only on the schema and on what the model has learned, never on what was read
     before, so it is the same after a restart. A label or level that the model knows stays as it is.
@@ -74,6 +76,9 @@ class RowReader(Gate):
         self._texts = [name for name, one in self._columns.items() if one.kind == "text"]
         self._classes: list[Hashable] = []
         self._labels = Spellings(())
+        self._kinds: dict[tuple[Hashable, str], Any] = {}
+        self._uses: dict[Hashable, tuple[Hashable, str | None, Spellings | None]] = {}
+        self._tokens: dict[Hashable, Hashable] = {}
         self._forget()
 
     def role(self, name: Hashable) -> str | None:
@@ -91,7 +96,70 @@ class RowReader(Gate):
             self._classes, self._labels = classes, Spellings(classes, self._schema.fold_spelling)
         return self._labels
 
-    def numbers(self, name: Hashable, values: Any) -> dict[Hashable, Any]:
+    def columns(self, names: list[Any] | None, columns: list[Any], lines: Any) -> Columns:
+        """A batch from Python. `lines` name its rows in errors."""
+        if names is not None and not self._bags:
+            read: dict[Hashable, Any] = {}
+            for name, cells in zip(names, columns, strict=True):
+                reader = self.column if type(cells) is list else self._numbers
+                read |= reader(name, cells, lines)
+            return list(read), list(read.values())
+        if names is not None and self._texts and set(names) <= self._columns.keys():
+            used = [at for at, name in enumerate(names) if name in self._texts]
+            texts = (self.column(names[at], values_of(columns[at]), lines) for at in used)
+            if used:
+                return _as_one_text([column for each in texts for column in each.values()])
+        rows = []
+        for line, row in zip(lines, rows_of(names, columns), strict=True):
+            try:
+                rows.append(self.row(row))
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"row {line}: {error}") from None
+        return None, [rows]
+
+    def read_columns(self, names: list[Any], columns: list[Any]) -> Columns:
+        """A batch whose kinds have read it already, so that no cell needs a second look."""
+        used: dict[Hashable, Any] = {}
+        for key, cells in zip(names, columns, strict=True):
+            name, role, levels = self._uses.get(key) or self._use(key)
+            if role == "datetime":
+                used |= dates.part_columns(name, cells)
+            elif role != "ignored":
+                if role == "categorical" and type(cells) is not list:  # as CategoricalNB has them
+                    values = cells.tolist()
+                    texts = {value: number_text(value) for value in set(values) if value == value}
+                    cells = list(map(texts.get, values))
+                used[name] = cells if levels is None else _respelled(cells, levels)
+        roles = {role for _, role, _ in self._uses.values()} if self._bags else set()
+        if "text" in roles:
+            return _as_one_text(list(used.values()))
+        if "counts" in roles and len(used) == 1:
+            return None, list(used.values())
+        if roles & {"counts", "categorical"}:
+            return None, [as_counts(list(used), list(used.values()))]
+        return list(used), list(used.values())
+
+    def _use(self, key: Hashable) -> tuple[Hashable, str | None, Spellings | None]:
+        """A file's column: the model's name and role for it, and its own spellings if they differ.
+
+        A model trained from Python may know 1 or True, where a file can only say "1" or "true".
+        """
+        model = self._model()
+        if self._bags and not self._uses:
+            tokens = insight.levels(model, None, 1)
+            self._tokens = {str(token): token for token in tokens if not isinstance(token, str)}
+        name = self._own_name(key)
+        role, levels = self.role(name), None
+        if self._bags:
+            name = self._tokens.get(name, name) if role == "numeric" else name
+        elif role == "categorical":
+            own = Spellings(insight.levels(model, name, 1), self._schema.fold_spelling)
+            levels = own if any(text != level for text, level in own.items()) else None
+        self._uses[key] = name, role, levels
+        return name, role, levels
+
+    def _numbers(self, name: Hashable, values: Any, lines: Any) -> dict[Hashable, Any]:
         """As `column`, for an array of doubles."""
         if self.only_dates:
             return {name: values}
@@ -102,7 +170,7 @@ class RowReader(Gate):
                     values = values.copy()
                     values[found] = float("nan")
             return {name: values}
-        return {} if role == "ignored" else self.column(name, values.tolist())
+        return {} if role == "ignored" else self.column(name, values.tolist(), lines)
 
     # What the gate calls.
 
@@ -121,20 +189,20 @@ class RowReader(Gate):
         text, labels = text_of(y), self.labels()
         if text is None or text in labels:
             return y if text is None else labels[text]
-        target = self._schema.target or "y"
-        if (level := self._word(target, text, is_label=True)) is None:
+        kind = self._kind(self._schema.target or "y", "categorical")
+        kind.is_label = True
+        if (level := kind.read(text)) is None:
             return None
-        if level not in labels and self._model().classes is None and len(labels) < _REMEMBERED:
-            key = fold(level)
-            for twin in (label for label in labels.values() if fold(label_text(label)) == key):
-                self._tell(lookalike_warning(target, label_text(twin), level), "labels")
+        if level not in labels and self._model().classes is None and len(labels) < REMEMBERED:
+            kind.know(map(label_text, labels.values()))
+            kind.compare(level)
         return labels[level]
 
     def _read_bag(self, x: Any) -> Any:
         if not isinstance(x, Mapping):
             return x
         if len(self._texts) == 1 and type(text := x.get(self._texts[0])) is str:
-            return self._text(self._texts[0], text) or ""
+            return self._kind(self._texts[0], "text").read(text) or ""
         if (
             self._texts
             and not (self._events or x.keys() <= self._columns.keys())
@@ -144,7 +212,7 @@ class RowReader(Gate):
         row = self.values(x if type(x) is dict else dict(x))
         if self._texts:
             if row and row.keys().isdisjoint(self._texts):
-                self._tell(f"a row has none of the text features {self._texts}")
+                self._listener.tell(f"a row has none of the text features {self._texts}")
             return one_text(map(row.get, self._texts))
         if str not in set(map(type, row.values())):
             return row
@@ -152,7 +220,7 @@ class RowReader(Gate):
             if type(value) is not str and value is not None:
                 raise TypeError(
                     f"feature {name!r} is a count, in a row that also holds text: "
-                    "this model takes one or the other (--text names the features to use)"
+                    "this model takes one or the other, unless those to use are named as text"
                 )
         return one_text(row.values())
 
@@ -171,7 +239,7 @@ class RowReader(Gate):
                 row[name] = None
         elif role == "datetime" or (role is None and self._starts_dates(value)):
             self.only_dates = False  # From now on, its strings are dates too.
-            if (moment := self._moment(name, value)) is not None:
+            if (moment := self._kind(name, "datetime").read(value)) is not None:
                 row.update(zip(dates.feature_names(name), dates.date_parts(moment), strict=True))
         elif role == "categorical":
             level = self._level(name, value)
@@ -183,8 +251,8 @@ class RowReader(Gate):
             row.update(value)
         elif role == "numeric":
             row[name] = self._number(name, value)
-        elif role == "text":
-            row[name] = self._text(name, value)
+        elif role in ("text", "vector"):
+            row[name] = self._kind(name, role).read(value)
         else:
             row[name] = value if role or self.partial else self._first_value(name, value)
 
@@ -204,7 +272,7 @@ class RowReader(Gate):
         if role in ("numeric", None):
             rule.numbers, rule.codes = True, self._codes(name) or None
         elif role == "categorical" and dates.is_date_part(name):
-            rule.anything = True
+            rule.anything, rule.text = True, 1
         elif role == "categorical" and not self._bags:
             rule.levels = self._levels_of(name).quick
         elif role == "text":
@@ -213,7 +281,8 @@ class RowReader(Gate):
             rule.ignored = name not in self._parents
         else:
             rule.anything = role != "datetime" and not self._bags
-        if len(self._ruled) < 20 * _REMEMBERED:
+            rule.text = rule.anything and role != "vector"
+        if len(self._ruled) < 20 * REMEMBERED:
             self._ruled.add(name)
             self._remember(name, rule)
 
@@ -230,19 +299,34 @@ class RowReader(Gate):
 
     def _stays_whole(self, name: Hashable) -> bool:
         role = self.role(name)
-        return role in ("counts", "bernoulli") or (role == "ignored" and name not in self._parents)
+        return role == "counts" or (role == "ignored" and name not in self._parents)
 
     def _codes(self, name: Hashable) -> set[float]:
         column = self._columns.get(name)
         if self._missing.given is None or (column is None and self._bags):
             return set()
-        return self._missing.codes((column and column.decimal) or ".")
+        codes: set[float] = self._kind(name, "numeric").codes()
+        return codes
+
+    def _kind(self, name: Hashable, role: str) -> Any:
+        """The reader of a column's values as this kind."""
+        if (kind := self._kinds.get((name, role))) is None:
+            kind = self._new_kind(name, role)
+            if len(self._kinds) < REMEMBERED:
+                self._kinds[name, role] = kind
+        return kind
+
+    def _new_kind(self, name: Hashable, role: str) -> Any:
+        column = self._columns.get(name) or Column(name, role, AS_ASKED)
+        kind = KINDS[role](column, self._missing, self._listener.tell)
+        if isinstance(kind, Categorical):
+            kind.folding = self._schema.fold_spelling
+        return kind
 
     def _levels_of(self, name: Hashable) -> _Levels:
         if name not in self._levels:
-            self._levels[name] = _Levels(
-                insight.levels(self._model(), name, 1), self._schema.fold_spelling
-            )
+            known = insight.levels(self._model(), name, 1)
+            self._levels[name] = _Levels(self._new_kind(name, "categorical"), known)
         return self._levels[name]
 
     # Values. None of these is given an absent one.
@@ -250,20 +334,14 @@ class RowReader(Gate):
     def _first_value(self, name: Hashable, value: Any) -> Any:
         """A value that will decide its feature's kind, if it is learned."""
         if self._bags:
-            return self._text(name, value) if isinstance(value, str) else value
+            return self._kind(name, "text").read(value) if isinstance(value, str) else value
         if isinstance(value, str | bool) or type(value).__name__ == "bool":
-            word = self._word(name, str(text_of(value)))
+            word = self._kind(name, "categorical").read(str(text_of(value)))
             if word and self._events:
                 self._listener.check_levels(self._model(), name, [word], 1, at_once=True)
             # A dash is no level until its feature is known to have levels.
             return None if word and not word.isalpha() and self._missing.as_number(word) else word
         return self._number(name, value)
-
-    def _word(self, name: Hashable, cell: str, *, is_label: bool = False) -> str | None:
-        word = read_level(cell, self._missing, self._schema.fold_spelling)
-        if word is None:
-            self._tell(self._missing.doubt(name, cell.strip(), is_label=is_label))
-        return word
 
     def _level(self, name: Hashable, value: Any) -> Any:
         knows, levels = self._knows, self._levels_of(name)
@@ -271,7 +349,7 @@ class RowReader(Gate):
             return value
         known = type(value) is str and knows(name, value)
         level = value if known else self._other_level(name, value, levels)
-        if type(value) not in (str, int, bool) or level is None or len(levels.quick) >= _REMEMBERED:
+        if type(value) not in (str, int, bool) or level is None or len(levels.quick) >= REMEMBERED:
             return level
         if known or knows(name, level):  # Until then, another spelling may be learned first.
             same = type(level) is type(value) and level == value
@@ -284,48 +362,20 @@ class RowReader(Gate):
             if (value := self._number(name, value)) is None:
                 return None
             value = float(value) if isinstance(value, Real | Decimal) else value
-        if (cell := _cell(value)) is None:
+        if (cell := cell_of(value)) is None:
             return value
-        if (word := cell if knows(name, cell) else self._word(name, cell)) is None:
+        if (word := cell if knows(name, cell) else levels.kind.read(cell)) is None:
             return None
         for spelling in (word, *equivalents(word)):
             if knows(name, spelling):
                 return spelling
-        if (level := levels.own[word]) == word and len(levels.by_fold) < _REMEMBERED:
-            first = levels.by_fold.setdefault(fold(word), word)
-            if first != word:
-                self._tell(lookalike_warning(name, first, word), ("lookalikes", name))
+        if (level := levels.own[word]) == word:
+            levels.kind.compare(word)
         return level
 
     def _number(self, name: Hashable, value: Any) -> Any:
-        if isinstance(value, str):
-            cell = value.strip()
-            if self._missing.as_number(cell):
-                return None
-            column = self._columns.get(name) or Column("", "numeric")
-            decimal = column.decimal or "."
-            number = read_number(cell, decimal) or read_number(cell, ".,".replace(decimal, ""))
-            if not number or number.unit not in ("", column.unit):
-                raise ValueError(f"feature {name!r} is numeric, but has the value {value[:40]!r}")
-            if "," in cell and not column.decimal and is_ambiguous(cell):
-                self._tell(
-                    f"{cell!r} in {name!r} is read as {number.value:g}: write it as a number if "
-                    "the comma is a decimal mark",
-                    ("decimal", name),
-                )
-            value = number.value
-        coded = isinstance(value, Real | Decimal) and value in self._codes(name)
-        return None if coded else value
-
-    def _text(self, name: Hashable, value: Any) -> str | None:
-        text = value if type(value) is str else _cell(value)
-        if text is None:
-            raise TypeError(f"feature {name!r} must be a string, not {type(value).__name__}")
-        text = text.strip()
-        if len(text) <= self._missing.longest and self._missing.as_word(text):
-            self._tell(self._missing.doubt(name, text))
-            return None
-        return text
+        needs_reading = isinstance(value, str) or self._codes(name)
+        return self._kind(name, "numeric").read(value) if needs_reading else value
 
     def _starts_dates(self, value: Any) -> bool:
         return self._model().tags.infers_dates and (
@@ -333,21 +383,8 @@ class RowReader(Gate):
             or (not self.partial and isinstance(value, str) and bool(dates.read_iso(value.strip())))
         )
 
-    def _moment(self, name: Hashable, value: Any) -> Any:
-        if dates.is_date(value):
-            return value
-        if (cell := text_of(value)) is None:
-            raise TypeError(f"feature {name!r} must be a date, not {type(value).__name__}")
-        if self._missing.as_number(cell := cell.strip()):
-            return None
-        column = self._columns.get(name) or Column(str(name), "datetime", AS_ASKED)
-        return dates.read_cell(cell, column, self._tell)
-
     def _knows(self, name: Hashable, level: Hashable = None) -> bool:
         return insight.knows(self._model(), name, level)
-
-    def _tell(self, message: str | None, cause: Hashable = None) -> None:
-        self._listener.tell(message, cause)
 
 
 def _all_numbers(values: Mapping[Any, Any]) -> bool:
@@ -355,10 +392,11 @@ def _all_numbers(values: Mapping[Any, Any]) -> bool:
     return all(issubclass(kind, Real) for kind in kinds)
 
 
-def _cell(value: Any) -> str | None:
-    """The text that a file would hold for a scalar or a list; None for anything else."""
-    if type(value).__module__ == "numpy" and not dates.is_date(value):
-        value = value.tolist()
-    if isinstance(value, list | Decimal) or dates.is_date(value):
-        return cell_text(value)
-    return text_of(value)
+def _respelled(column: list[Any], levels: Spellings) -> list[Any]:
+    return [None if text is None else levels[text] for text in column]
+
+
+def _as_one_text(columns: list[Any]) -> Columns:
+    if len(columns) == 1:
+        return None, [[text or "" for text in columns[0]]]
+    return None, [list(map(one_text, zip(*columns, strict=True)))]

@@ -67,3 +67,21 @@ def _are_numbers(items: list[str]) -> bool:
         return bool([float(item) for item in items if item])
     except ValueError:
         return False
+
+
+def values_of(column: Any) -> list[Any]:
+    """A column as Python values, with None for a missing one."""
+    if isinstance(column, list):
+        return column
+    values: list[Any] = column.tolist()
+    for row in (column != column).nonzero()[0].tolist():
+        values[row] = None
+    return values
+
+
+def rows_of(names: list[Any] | None, columns: list[Any]) -> list[Any]:
+    """Named columns, or with no names one list of rows, as the rows that `learn_one` takes."""
+    if names is None:
+        return list(columns[0])
+    rows = zip(*map(values_of, columns), strict=True)
+    return [dict(zip(names, values, strict=True)) for values in rows]

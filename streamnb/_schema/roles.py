@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from .._core.engine import insight
+from .column import AS_ASKED, EMPTY, Column
 from .dates import PARTS, is_date_part
-from .schema import AS_ASKED, EMPTY, Column, Schema, columns_of
-
-ROLES = {"gaussian": "numeric", "kernel": "numeric", "ignore": "ignored"}
+from .kinds import NAMED
+from .schema import Schema
 
 
 def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
@@ -35,11 +35,11 @@ def named_kinds(model: Any) -> dict[Hashable, str]:
     return (model.kinds if model.tags.takes("kinds") else None) or {}
 
 
-def to_be_named(kinds: Mapping[str, str]) -> dict[str, str]:
+def to_be_named(columns: Iterable[Column]) -> dict[Any, str]:
     """The `kinds` that a new model needs for these columns: its text, vectors and chosen dates."""
     return {
         column.name: column.kind
-        for column in columns_of(kinds)
+        for column in columns
         if column.kind in ("text", "vector")
         or (column.kind == "datetime" and column.reason == AS_ASKED)
     }
@@ -67,7 +67,7 @@ def role_of(model: Any, name: Hashable, column: Column | None) -> str | None:
     if named_kinds(model).get(name) == "datetime":
         return "datetime"
     if kind := insight.kind_of(model, name):
-        return str(ROLES.get(kind, kind))
+        return NAMED[kind].name
     if not declared and model.tags.infers_dates and insight.kind_of(model, f"{name}{PARTS[0]}"):
         return "datetime"
     return declared
@@ -102,13 +102,3 @@ def layout_of(model: Any, schema: Schema | None) -> Schema:
         partial=False,
         labels=labels if all(type(label) is str for label in labels) else (),
     )
-
-
-def level_token(name: Hashable, level: str) -> str:
-    """A level, for a model that takes a row as one bag of counts."""
-    return f"{name}={level}"
-
-
-def one_text(texts: Iterable[str | None]) -> str:
-    """A row's texts, for a model that takes a row as one bag."""
-    return "\n".join(filter(None, texts))

@@ -2,43 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-KINDS = ("numeric", "categorical", "text", "datetime", "vector", "counts", "ignored")
-EMPTY = "empty"  # The reason of a column that is ignored only for want of values.
-AS_ASKED = "as asked"  # The reason of a column whose kind was given by a flag.
-DECLARED = "as declared"  # And of one whose kind was given by its file.
+from .column import AS_ASKED, EMPTY, Column
+from .kinds import KINDS
+from .wording import option
+
 _VERSION = 1
-
-
-@dataclass(frozen=True)
-class Column:
-    """One column other than the target. What is None has not shown in the data."""
-
-    name: str
-    kind: str
-    reason: str = ""
-    decimal: str | None = None
-    unit: str = ""
-    percent: bool | None = None
-    date_order: str | None = None
-    unspaced: bool = False  # Whether its text has no spaces between words.
-    length: int | None = None  # of its vectors
-
-
-class Kinds(dict[str, str]):
-    """Each column's kind. `columns` has the rest of what is known of them."""
-
-    columns: tuple[Column, ...] = ()
-
-
-def columns_of(kinds: Mapping[str, str]) -> Iterable[Column]:
-    """The columns behind `Schema.kinds`. Those of any other mapping count as asked for."""
-    if isinstance(kinds, Kinds):
-        return kinds.columns
-    return [Column(name, kind, AS_ASKED) for name, kind in kinds.items()]
 
 
 @dataclass(frozen=True)
@@ -58,10 +30,8 @@ class Schema:
     labels: tuple[str, ...] = field(default=(), compare=False)  # the model's own; never stored
 
     @property
-    def kinds(self) -> Kinds:
-        kinds = Kinds({column.name: column.kind for column in self.columns})
-        kinds.columns = self.columns
-        return kinds
+    def kinds(self) -> dict[Any, str]:
+        return {column.name: column.kind for column in self.columns}
 
     @property
     def features(self) -> list[Column]:
@@ -70,10 +40,10 @@ class Schema:
     def with_kinds(self, kinds: Mapping[Any, str]) -> Schema:
         """The schema with these kinds asked for, where a column has none or another."""
         columns = {column.name: column for column in self.columns}
-        for column in columns_of(kinds):
-            old = columns.get(column.name)
-            if old is None or old.kind != column.kind or old.reason == EMPTY:
-                columns[column.name] = column
+        for name, kind in kinds.items():
+            old = columns.get(name)
+            if old is None or old.kind != kind or old.reason == EMPTY:
+                columns[name] = Column(name, kind, AS_ASKED)
         return replace(self, columns=tuple(columns.values()))
 
     def merged(self, other: Schema, warn: Callable[[str], object]) -> Schema:
@@ -84,7 +54,8 @@ class Schema:
             warn(f"one predicts the column {other.target!r}, and the other {self.target!r}")
         spelling = set(self.missing or "?"), self.fold_spelling
         if not other.partial and spelling != (set(other.missing or "?"), other.fold_spelling):
-            warn("they differ in --missing or --fold-spelling; those of the first model are kept")
+            differing = f"{option('missing')} or {option('fold_spelling')}"
+            warn(f"they differ in {differing}; those of the first model are kept")
         columns = {column.name: column for column in self.columns}
         for column in other.columns:
             known = columns.get(column.name)
@@ -100,22 +71,22 @@ class Schema:
 
     def to_data(self) -> dict[str, Any]:
         data = {"version": _VERSION, **vars(self), "columns": [*map(vars, self.columns)]}
-        del data["labels"]
+        data.pop("labels", None)
         return data
 
     @classmethod
     def from_data(cls, data: Any) -> Schema:
+        import msgspec  # It would slow the start of a program that loads nothing.
+
         try:
             if data["version"] > _VERSION:
                 raise ValueError("the model's columns were saved by a newer streamnb: upgrade it")
-            columns = tuple(Column(**column) for column in data["columns"])
-            if unknown := {column.kind for column in columns}.difference(KINDS):
+            schema = msgspec.convert(data, cls)
+            if unknown := {column.kind for column in schema.columns}.difference(KINDS):
                 raise KeyError(*unknown)
-            missing = None if data["missing"] is None else tuple(map(str.strip, data["missing"]))
-            spelling = missing, data["fold_spelling"], data.get("partial", False)
-            return cls(data["target"], columns, tuple(data["header"]), *spelling)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, msgspec.ValidationError) as error:
             raise ValueError(f"the model's record of its columns is corrupt: {error!r}") from error
+        return schema
 
 
 def take_schema(metadata: dict[str, Any]) -> Schema | None:

@@ -6,9 +6,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 from numbers import Integral
 
 from .numerals import read_number
+from .wording import option
 
 _MISSING = frozenset({"?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
 # These may well be levels, but they are never numbers.
@@ -44,8 +46,8 @@ class Missing:
             return None
         return (
             f"{cell!r} in {name!r} is taken as {'no label' if is_label else 'missing'}. If it is a "
-            "real value, list the true spellings of missing with --missing (--missing '' for "
-            "blank cells only)"
+            f"real value, list the true spellings of missing with {option('missing')} "
+            f"({option('missing', '')} for blank cells only)"
         )
 
 
@@ -77,7 +79,7 @@ def read_level(cell: str, missing: Missing, folding: bool) -> str | None:
 def lookalike_warning(name: Hashable, first: str, second: str) -> str:
     return (
         f"{name!r} has both {first!r:.42} and {second!r:.42}, which count as different values. "
-        "--fold-spelling makes them one"
+        f"{option('fold_spelling', True)} makes them one"
     )
 
 
@@ -92,8 +94,13 @@ def text_of(value: object) -> str | None:
     if isinstance(value, Integral):
         return str(int(value))
     if isinstance(value, float) and math.isfinite(value):
-        return repr(value + 0.0).removesuffix(".0")
+        return number_text(value)
     return None
+
+
+def number_text(value: float) -> str:
+    """A number as a file would spell it: 3 and not 3.0."""
+    return repr(value + 0.0).removesuffix(".0")
 
 
 def label_text(label: object) -> str:
@@ -142,3 +149,13 @@ def is_absent(value: object) -> bool:
         return True
     differs = value != value
     return type(differs).__name__ == "bool" and bool(differs)  # An array is never absent.
+
+
+def shown(cell: str) -> str:
+    """A cell, quoted and short enough for a message."""
+    return repr(cell if len(cell) <= 40 else cell[:37] + "...")
+
+
+def listed(cells: Iterable[str], most: int = 20) -> str:
+    first = [shown(cell) for cell in islice(cells, most + 1)]
+    return ", ".join(first[:most] + ["..."] * (len(first) > most))

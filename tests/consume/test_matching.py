@@ -102,5 +102,5 @@ def test_a_bag_model_takes_text_tokens_or_counts(x):
 
 
 def test_a_bag_model_does_not_guess_between_text_and_counts():
-    with pytest.raises(TypeError, match="--text"):
+    with pytest.raises(TypeError, match="named as text"):
         Handler(MultinomialNB()).handle({"x": {"body": "free cash", "size": 3}})

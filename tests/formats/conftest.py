@@ -140,23 +140,23 @@ def put(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def read(put):
+def read(put, flag_wording):
     """The rows of some contents, as tuples that end with the label. None is missing."""
 
-    def read(*contents, layout=None, labelled=True, **options):
+    def read(*contents, schema=None, labelled=True, **options):
         paths = [put(content, f"input{at}") for at, content in enumerate(contents)]
         rows, lines = [], []
-        with open_table(paths, Options(**options), layout, labelled=labelled) as table:
-            for chunk in table.chunks():
-                labels = [[chunk.labels[code] for code in chunk.codes]] * labelled
+        with open_table(paths, Options(**options), schema, labelled=labelled) as table:
+            for chunk in table.batches():
+                labels = [[chunk.labels[code] for code in chunk.codes]] if labelled else []
                 for row in zip(*chunk.columns, *labels, strict=True):
                     rows.append(tuple(value if value == value else None for value in row))
                 lines += chunk.lines.tolist()
         return SimpleNamespace(
             rows=rows,
             lines=lines,
-            layout=table.layout,
-            kinds=table.layout.kinds,
+            schema=table.schema,
+            kinds=table.schema.kinds,
             skipped=table.skipped,
             said="\n".join(table.warnings),
         )

@@ -55,10 +55,10 @@ def test_the_parts_that_workers_read(form, put, monkeypatch):
     client = SimpleNamespace(nthreads=lambda: {"all": 9}, submit=lambda task, pure: task)
     paths = [put(form.write(form.rows))]
     with open_table(paths, Options("label")) as table:
-        expected = rows_of(table.chunks())
+        expected = rows_of(table.batches())
     with open_table(paths, Options("label")) as table:
         parts = pickle.loads(pickle.dumps(partitions(table, client)))
-    assert rows_of(chunk for part in parts for chunk in part.chunks(Problems(True))) == expected
+    assert rows_of(chunk for part in parts for chunk in part.batches(Problems(True))) == expected
     has_lines = (
         form.name in ("csv", "aligned", "jsonl", "libsvm", "fasttext") or "arff" in form.name
     )

@@ -38,8 +38,8 @@ def test_a_bad_row_is_named(read, row, cause):
 
 
 def test_rows_to_predict_need_no_single_label(read):
-    layout = read("1 1:1 3:1\n").layout
-    got = read("1:5 2:6\n1,2 1:7\n", layout=layout, labelled=False)
+    schema = read("1 1:1 3:1\n").schema
+    got = read("1:5 2:6\n1,2 1:7\n", schema=schema, labelled=False)
     assert (got.rows, got.said) == ([(5, 6, 0), (7, 0, 0)], "")
 
 
@@ -119,7 +119,7 @@ def test_a_wide_row_keeps_signs_and_gives_up_the_columns_named(read):
     assert read(text).rows == [({"1": 3, "-5": 2, "50000": 1}, "1"), ({"7": 4}, "2")]
     got = read(text, numeric=("5",), ignore=("1",))
     assert got.rows == [(-2, {"50000": 1}, "1"), (0, {"7": 4}, "2")]
-    again = read("1 1:3 5:6 7:1\n", layout=got.layout)
+    again = read("1 1:3 5:6 7:1\n", schema=got.schema)
     assert again.rows == [(6, {"7": 1}, "1")]
 
 

@@ -30,8 +30,8 @@ def test_fasttext_with_several_labels(read):
     got = read(text)
     assert got.rows == [("one", "a")]
     assert "line 2 was skipped: it has 2 labels ('a', 'b')" in got.said
-    assert read(text, layout=got.layout, labelled=False).rows == [("one",), ("two",)]
-    bare = read("one, two\nthree\n", layout=got.layout, labelled=False, format="fasttext")
+    assert read(text, schema=got.schema, labelled=False).rows == [("one",), ("two",)]
+    bare = read("one, two\nthree\n", schema=got.schema, labelled=False, format="fasttext")
     assert bare.rows == [("one, two",), ("three",)]
 
 
@@ -118,9 +118,9 @@ def test_aligned_columns_without_a_header(read):
 
 
 def test_one_column_of_phrases_is_not_aligned(read):
-    layout = read("t,y\nred car,a\n", target="y").layout
+    schema = read("t,y\nred car,a\n", target="y").schema
     for text, header in [("t\nred car\n", None), ("red car\n", False)]:
-        assert read(text, layout=layout, labelled=False, header=header).rows == [("red car",)]
+        assert read(text, schema=schema, labelled=False, header=header).rows == [("red car",)]
 
 
 @pytest.mark.parametrize("text", ["u,v,y;\n1,2,a;\n3,4,b;\n", "u;v;y,,\n1;2;a,,\n3;4;b,,\n"])
@@ -167,7 +167,7 @@ def test_rows_come_while_the_pipe_is_open(first, second, monkeypatch):
         rescue.start()
         writer.write(first.encode())
         with open_table([f"/dev/fd/{out}"], Options("label")) as table:
-            chunks = table.chunks()
+            chunks = table.batches()
             assert next(chunks).labels == ["1"]
             writer.write(second.encode())
             assert next(chunks).labels == ["2"]

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from streamnb import CategoricalNB, GaussianNB, MixedNB, MultinomialNB
-from streamnb._core.batch.rows import WholeRows
+from streamnb._base.batch import Batch
 from streamnb._models.registry import MODELS
 
 from .streams import EVERY_MODEL, assert_same, build, stream, trained
@@ -268,7 +268,7 @@ def test_a_prequential_chunk_equals_the_plain_loop(name, half_life):
     labels = list("dcba")
     codes = np.array([labels.index(y) for _, y, _ in rows], np.int32)
     model, plain = (build(name, half_life=half_life, unknown="reserve") for _ in range(2))
-    chances, best, refused = model._prequential_rows(WholeRows(r[0] for r in rows), labels, codes)
+    chances, best, refused = model._prequential(Batch(None, [[r[0] for r in rows]], labels, codes))
     assert [i for i, _ in refused] == [30]
     for i, (x, y, _) in enumerate(rows):
         if i != 30:

@@ -148,3 +148,21 @@ def test_classes_and_a_threshold_are_honoured():
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         NaiveBayes(**options).fit([[0], [1]], [0, 1])
+
+
+def test_set_params_holds_for_the_next_partial_fit():
+    X, y = [["a"], ["a"], ["b"]], [0, 0, 1]
+    changed = NaiveBayes("categorical").partial_fit(X, y).set_params(alpha=5.0).partial_fit(X, y)
+    expected = NaiveBayes("categorical", alpha=5.0).fit(X * 2, y * 2)
+    assert changed.predict_proba(X) == pytest.approx(expected.predict_proba(X))
+    assert changed.set_params(alpha=None).partial_fit(X, y).model_.alpha == 1
+    with pytest.raises(ValueError, match="half_life shapes what is learned"):
+        changed.set_params(half_life=9).partial_fit(X, y)
+    assert changed.model_.class_counts == {0: 6, 1: 3}
+
+
+@pytest.mark.parametrize("unit", ["D", "ns"])
+def test_labels_may_be_dates(unit):
+    X, y = [[0.0], [1.0], [9.0], [10.0]], np.repeat(["2024-01-05", "2023-02-06"], 2)
+    y = y.astype(f"datetime64[{unit}]")
+    assert (NaiveBayes("gaussian").fit(X, y).predict(X) == y).all()

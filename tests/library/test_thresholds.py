@@ -92,3 +92,15 @@ def test_an_impossible_decision_is_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         setattr(model, name, value)
     assert getattr(model, name) is None
+
+
+def test_several_options_change_together_or_not_at_all():
+    model = MODELS["mixed"]()
+    model.mutate({"threshold": 0.2, "positive": "a"})
+    twin = model.clone({"positive": None, "threshold": None}, include_attributes=True)
+    assert (model.positive, model.threshold, twin.positive) == ("a", 0.2, None)
+    with pytest.raises(ValueError, match="threshold needs positive"):
+        model.mutate({"alpha": 3, "positive": None})
+    with pytest.raises(ValueError, match="not a mutable attribute"):
+        model.mutate({"alpha": 3, "half_life": 5})
+    assert (model.alpha, model.positive) == (1, "a")

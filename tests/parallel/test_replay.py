@@ -3,7 +3,6 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from streamnb.replay import parallel
 from streamnb.replay.cli import main
 from streamnb.replay.parallel import replaying
 
@@ -42,15 +41,12 @@ def test_workers_score_as_one_pass_does(tickets, client, flags):
 def test_a_worker_killed_in_the_middle_changes_nothing(tickets, client, die_once, monkeypatch):
     die, marker = die_once
 
-    def with_a_death(table, models, start, **cluster):
-        def deadly_start(models, label_counts, last_label):
-            if sum(label_counts.values()) > 700:
-                die()
-            return start(models, label_counts, last_label)
+    def deadly_start(alphas, protocol, before):
+        if before.label_counts.total() > 700:
+            die()
+        return replaying._loop(alphas, protocol, before)
 
-        return replaying.replay_in_parallel(table, models, deadly_start, **cluster)
-
-    monkeypatch.setattr(parallel, "replay_in_parallel", with_a_death)
+    monkeypatch.setattr(replaying, "_loop", deadly_start)
     shared = run(tickets, "--model=mixed", "--scheduler", client.scheduler.address)
     assert marker.exists()
     assert plain(shared) == scores(run(tickets, "--model=mixed"))

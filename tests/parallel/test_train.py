@@ -104,7 +104,8 @@ def test_a_dask_data_frame(tickets, client, same_model, on_cluster):
     parts = dask.dataframe.from_pandas(frame, npartitions=5)
     model = train(parts, "y", MixedNB(half_life=900), scheduler=client if on_cluster else None)
     expected, frame = MixedNB(kinds={"body": "text"}, half_life=900), frame.dropna(subset="y")
-    expected.learn_many(frame.drop(columns="y"), frame["y"])
+    rows = frame.drop(columns="y").replace({"plan": {" ": None}})  # Blank, as in a file.
+    expected.learn_many(rows, frame["y"])
     same_model(model, expected)
 
 

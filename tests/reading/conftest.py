@@ -9,19 +9,19 @@ from streamnb.replay.reading import Options, open_table
 def collect(table):
     """Everything that a table yields, with rows as dicts that lack their missing values."""
     rows, labels, lines = [], [], []
-    for chunk in table.chunks():
+    for chunk in table.batches():
         columns = [each if isinstance(each, list) else each.tolist() for each in chunk.columns]
         for values in zip(*columns, strict=True):
             pairs = zip(chunk.names, values, strict=True)
             rows.append({name: v for name, v in pairs if v is not None and v == v})
-        labels += [chunk.labels[code] for code in chunk.codes]
+        labels += [chunk.labels[code] for code in chunk.codes] if chunk.labels else []
         lines += chunk.lines.tolist()
     return SimpleNamespace(
         rows=rows,
         labels=labels,
         lines=lines,
-        layout=table.layout,
-        kinds=table.layout.kinds,
+        schema=table.schema,
+        kinds=table.schema.kinds,
         skipped=table.skipped,
         unlabelled=table.unlabelled,
         said="\n".join(table.warnings),
@@ -29,7 +29,7 @@ def collect(table):
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, flag_wording):
     """Read one file for each text, bytes or path given. The target is y unless named."""
     numbers = itertools.count()
 
@@ -40,9 +40,9 @@ def read(tmp_path):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def read(*contents, target="y", layout=None, labelled=True, **options):
+    def read(*contents, target="y", schema=None, labelled=True, **options):
         paths = [as_path(content) for content in contents]
-        with open_table(paths, Options(target, **options), layout, labelled=labelled) as table:
+        with open_table(paths, Options(target, **options), schema, labelled=labelled) as table:
             return collect(table)
 
     return read

@@ -50,7 +50,7 @@ def test_strict_gives_the_rows_before_the_first_bad_one(tmp_path):
         pytest.raises(ReadError, match="line 3002: 'x'"),
         open_table([tmp_path / "f"], Options("y", strict=True)) as table,
     ):
-        for chunk in table.chunks():
+        for chunk in table.batches():
             rows += len(chunk)
     assert rows == 3000
 

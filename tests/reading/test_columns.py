@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from streamnb.replay.reading import Layout, ReadError
+from streamnb._schema.schema import Schema
+from streamnb.replay.reading import ReadError
 
 WORDS = ["red", "fox", "ran", "far", "from", "the", "old", "mill", "and", "hid"]
 
@@ -106,23 +107,23 @@ SAVED = {
 
 
 def test_the_first_format_of_a_layout_stays_readable(read):
-    layout = read("t;y;zip\n1,5;a;10\n", categorical=("zip",)).layout
-    assert Layout.from_data(SAVED) == layout == Layout.from_data(layout.to_data())
+    schema = read("t;y;zip\n1,5;a;10\n", categorical=("zip",)).schema
+    assert Schema.from_data(SAVED) == schema == Schema.from_data(schema.to_data())
     for damage, message in [({"version": 2}, "newer"), ({"columns": [{}]}, "corrupt")]:
         with pytest.raises(ValueError, match=message):
-            Layout.from_data(SAVED | damage)
+            Schema.from_data(SAVED | damage)
 
 
 @pytest.mark.parametrize(
     "text", ["ZIP,t\n10,2.5\n", "2,5;10\n", "2.5,,10\n", '{"zip": 10, "t": 2.5}', "t;zip\n2,500;10"]
 )
 def test_a_saved_layout_reads_a_file_without_labels(read, text):
-    got = read(text, target=None, layout=Layout.from_data(SAVED), labelled=False)
+    got = read(text, target=None, schema=Schema.from_data(SAVED), labelled=False)
     assert got.rows == [{"t": 2.5, "zip": "10"}]
 
 
 def test_a_file_that_lacks_columns_of_the_layout(read):
-    saved = {"target": None, "layout": Layout.from_data(SAVED), "labelled": False}
+    saved = {"target": None, "schema": Schema.from_data(SAVED), "labelled": False}
     assert "lacks 'zip'" in read("t\n1\n", **saved).said
     with pytest.raises(ReadError, match="none of the columns"):
         read("a,b\n1,2\n", **saved)

@@ -33,7 +33,7 @@ def test_failed_formulas_are_missing_numbers(read):
 )
 def test_percent_signs_that_come_or_go_are_told(read, first, later, told):
     assert ("% signs" in read(table(first), table(later)).said) == told
-    assert ("% signs" in read(table(later), layout=read(table(first)).layout).said) == told
+    assert ("% signs" in read(table(later), schema=read(table(first)).schema).said) == told
 
 
 def test_row_numbers_that_the_header_lacks(read):

@@ -35,7 +35,7 @@ def test_rows_come_while_the_pipe_is_open(pipe, form):
         )
     write(first)
     with open_table([path], Options("y")) as table:
-        chunks = table.chunks()
+        chunks = table.batches()
         assert next(chunks).labels == ["a"]
         write(second)
         assert next(chunks).columns[0].tolist() == [2]
@@ -46,11 +46,11 @@ def test_a_column_that_a_short_look_found_empty_is_decided_later(pipe):
     path, write = pipe
     write(b"t,y\n,a\n")
     with open_table([path], Options("y")) as table:
-        chunks = table.chunks()
+        chunks = table.batches()
         assert next(chunks).names == []
         write(b"3,b\n")
         assert next(chunks).columns[0].tolist() == [3]
-        assert table.layout.kinds == {"t": "numeric"}
+        assert table.schema.kinds == {"t": "numeric"}
 
 
 def test_memory_does_not_follow_the_rows(tmp_path):
@@ -59,7 +59,7 @@ def test_memory_does_not_follow_the_rows(tmp_path):
         (tmp_path / "f").write_text("t,u,y\n" + text)
         tracemalloc.start()
         with open_table([tmp_path / "f"], Options("y")) as table:
-            assert sum(map(len, table.chunks())) == rows
+            assert sum(map(len, table.batches())) == rows
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most

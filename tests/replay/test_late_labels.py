@@ -71,7 +71,7 @@ def test_unreadable_and_backward_times_are_reported(run, scores, timed, write):
 
 def test_a_delay_among_dates_needs_a_unit(run, timed):
     stderr = run("replay timed.csv --target label --time t --delay 5", code=1).stderr
-    assert "--delay needs a unit" in stderr
+    assert "delay needs a unit" in stderr
 
 
 def test_events_carry_typed_features_and_leave_out_missing_ones(run, tmp_path):

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from streamnb.replay.evaluation.batch import Batch
+from streamnb._base.batch import Batch
 from streamnb.replay.evaluation.contender import Contender
 from streamnb.replay.evaluation.curves import LearningCurves
 from streamnb.replay.evaluation.loop import Loop

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 import streamnb
-from streamnb.replay._inputs import rows_of
+from streamnb._base.batch import Batch
+from streamnb._schema.records import rows_of
 from streamnb.replay._interrupts import uninterrupted
 from streamnb.replay.evaluation import order
-from streamnb.replay.evaluation.batch import Batch
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
 
@@ -125,7 +125,7 @@ def test_a_column_that_joins_late_is_missing_in_the_rows_before():
     codes = np.zeros(1, np.int32)
     early = Batch(["x"], [np.array([1.0])], ["a"], codes)
     late = Batch(["n", "x", "c"], [np.array([2.0]), np.array([3.0]), ["red"]], ["b"], codes)
-    rows = order.gathered([early, late])
+    [rows] = order.in_memory([early, late], None)
     assert rows_of(rows.names, rows.columns) == [
         {"n": None, "x": 1.0, "c": None},
         {"n": 2.0, "x": 3.0, "c": "red"},

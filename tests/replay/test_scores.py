@@ -8,8 +8,8 @@ import pytest
 from river import base
 from sklearn import metrics
 
+from streamnb._base.batch import Batch
 from streamnb.replay import prequential
-from streamnb.replay.evaluation.batch import Batch
 from streamnb.replay.evaluation.contender import Contender
 from streamnb.replay.evaluation.labels import Labels
 from streamnb.replay.evaluation.loop import Loop

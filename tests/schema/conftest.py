@@ -18,7 +18,7 @@ def run(tmp_path, monkeypatch):
                 content = "".join(json.dumps(record) + "\n" for record in content)
             (tmp_path / name).write_text(content, encoding="utf-8")
         result = CliRunner().invoke(main, shlex.split(command))
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         lines = result.stdout.splitlines()
         result.records = [json.loads(line) for line in lines if line.startswith('{"')]
         return result

@@ -123,6 +123,9 @@ def test_a_trained_model_learns_on_and_answers_alike_at_every_door(run, name, se
         learned[door] = streamnb.load("m")
         learned[door].learn_many(convert(X), y)
 
+    for door in ("events", "one by one", *BATCHES):
+        learned[door]._finalize()  # as `--save` does
+
     model = learned["csv"]
     expected = answers(model, asked)
     assert len({round(p, 6) for _, p in expected}) > 20

@@ -256,7 +256,7 @@ def test_a_bad_value_leaves_a_loaded_model_unchanged(run):
     before = model.to_bytes()
     for x, y in [({"town": "Wels", "size": "big"}, "c"), ({"town": "Wels"}, " n/a")]:
         with (
-            pytest.raises(ValueError, match=r"'size' is numeric|label is missing"),
+            pytest.raises(ValueError, match=r"'size' is not a finite number|label is missing"),
             warnings.catch_warnings(action="ignore"),
         ):
             model.learn_one(x, y)

@@ -56,6 +56,7 @@ def test_every_format_gives_the_model_of_the_library(kind, run, points):
     rows = [{"v": record["v"]} for record in points]
     model = kind(kinds={"v": "vector"})
     model.learn_many(rows, [record["label"] for record in points])
+    model._finalize()
     for name in ("points.jsonl", "points.json", "points.parquet", "list.csv", "spaced.csv"):
         run(f"replay {name} --target label --vector v --model {kind.tags.name} --save out.snb")
         found = streamnb.load("out.snb").predict_proba_many(rows)

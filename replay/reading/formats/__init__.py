@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ..problems import ReadError, listed
+from streamnb._schema.spellings import listed
+from streamnb._schema.wording import option
+
+from ..problems import ReadError
 from .arff import Arff
 from .base import Format, Opening
 from .delimited import Delimited
@@ -14,7 +17,7 @@ from .libsvm import Libsvm
 from .parquet import Parquet
 from .xlsx import Workbook
 
-# By the name that --format takes. Delimited text is what no other format claims.
+# By the name that the option `format` takes. Delimited text is what no other format claims.
 FORMATS: dict[str, type[Format]] = {
     "parquet": Parquet,
     "xlsx": Workbook,
@@ -34,9 +37,13 @@ def open_format(opening: Opening) -> Format:
         raise ReadError(f"there is no format {options.format!r}; choose from: {listed(FORMATS)}")
     found = FORMATS[options.format] if options.format else _recognised(opening)
     if options.delimiter and found is not Delimited:
-        opening.problems.warn(f"{opening.name} is {found.title}, so --delimiter does not apply")
+        opening.problems.warn(
+            f"{opening.name} is {found.title}, so {option('delimiter')} does not apply"
+        )
     if options.sheet is not None and found is not Workbook:
-        opening.problems.warn(f"{opening.name} is {found.title}, so --sheet does not apply")
+        opening.problems.warn(
+            f"{opening.name} is {found.title}, so {option('sheet')} does not apply"
+        )
     return found(opening)
 
 

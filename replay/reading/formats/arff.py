@@ -10,12 +10,13 @@ from itertools import islice
 import numpy as np
 
 from streamnb._schema.inference import COUNTS, NARROW
-from streamnb._schema.spellings import Missing, name_key
+from streamnb._schema.spellings import Missing, name_key, shown
+from streamnb._schema.wording import option
 
 from .. import spans as _spans
 from ..grid import BadRow, Grid, check_cell
 from ..options import LOOK_ROWS, LOOK_SIZE, MAX_CELL
-from ..problems import Problems, ReadError, shown
+from ..problems import Problems, ReadError
 from .arff_syntax import Attribute, read_attribute, read_values, words_of
 from .base import LineFormat, Opening
 from .sparse import counts_cell, stays_sparse
@@ -39,7 +40,7 @@ class Arff(LineFormat):
         ):
             opening.problems.warn(
                 f"{self.name}: the last attribute, {self.target!r}, is taken for the label though "
-                "it is not nominal. --target settles it"
+                f"it is not nominal. {option('target')} settles it"
             )
         self._sparse = self._stays_sparse(opening, lines)
         own = self._own_columns(opening) if self._sparse else range(len(attributes))

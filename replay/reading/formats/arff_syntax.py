@@ -13,10 +13,9 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 
-from streamnb._schema.spellings import tidy
+from streamnb._schema.spellings import listed, shown, tidy
 
 from ..grid import BadRow
-from ..problems import listed, shown
 
 _WORD = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|%.*|[{}'"]|[^\s,{}%]++""", re.A)
 _SPECIAL = re.compile("""['"%{}]""")

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import ClassVar
 
+from streamnb._schema.spellings import listed
+
 from ..grid import BadRow, Grid, gathered
 from ..options import LOOK_ROWS, LOOK_SIZE, MAX_COLUMNS, Options
-from ..problems import Problems, ReadError, listed
+from ..problems import Problems, ReadError
 from ..source import Source
 from ..spellings import columns_in
 

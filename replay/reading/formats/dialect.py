@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 
 from streamnb._schema.dates import look_like_dates
 from streamnb._schema.numerals import is_number
-from streamnb._schema.spellings import Missing, name_key
+from streamnb._schema.spellings import Missing, name_key, shown
+from streamnb._schema.wording import option
 
 from ..options import MAX_COLUMNS, Options
-from ..problems import Problems, ReadError, shown
+from ..problems import Problems, ReadError
 from .base import Request
 from .splitting import Dialect
 
@@ -63,7 +64,7 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
     if "\0" in lines[0][:4]:
         raise ReadError(
             f"{name} is not UTF-8 text. If it is UTF-16 without a byte-order mark, "
-            "use --encoding utf-16le or --encoding utf-16be"
+            f"use {option('encoding', 'utf-16le')} or {option('encoding', 'utf-16be')}"
         )
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)
     skip = 1 if declared else 0
@@ -75,7 +76,8 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
     if tabbed and (line := _broken_quote(lines, dialect)):
         problems.warn(
             f"{name}, line {line}: the quotes do not follow CSV's rules, so this tab-separated "
-            "file is read without quoting. --no-quotes or --quotes settles it"
+            f"file is read without quoting. "
+            f"{option('quotes', False)} or {option('quotes', True)} settles it"
         )
         dialect = replace(dialect, quotes=False)
         records = _records(lines, skip, dialect)
@@ -89,7 +91,7 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
     if request.labelled and not given and (mark := _rare_delimiter(records)):
         raise ReadError(
             f"{name} has one column, in which every line has {mark!r} equally often. If that "
-            f"divides the cells, use --delimiter {mark!r}"
+            f"divides the cells, use {option('delimiter', mark)}"
         )
     named = None if options.header is False else _naming_record(records, keys)
     top = _first_full_record(records) if named is None else named
@@ -325,11 +327,11 @@ def _looks_like_header(name: str, first: _Record, body: list[_Record], problems:
     if (like or sentence) and not (counting and len(first.cells) > 2):
         problems.warn(
             f"{name}: line {first.start + 1} looks like data, so the columns are named column_1, "
-            "column_2 and so on. --no-header or --header settles it"
+            f"column_2 and so on. {option('header', False)} or {option('header', True)} settles it"
         )
         return False
     problems.warn(
         f"{name}: line {first.start + 1} was taken for the header. "
-        "--header or --no-header settles it"
+        f"{option('header', True)} or {option('header', False)} settles it"
     )
     return True

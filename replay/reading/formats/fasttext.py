@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from streamnb._schema.wording import option
+
 from ..grid import check_cell
 from ..problems import Problems
 from .base import LineFormat, Opening, Request, several_labels
@@ -21,7 +23,7 @@ class FastText(LineFormat):
         if opening.options.format is None and "__label__" not in "".join(opening.lines()[:50]):
             opening.problems.warn(
                 f"{self.name}: each line is read as one text, as in the model's fastText file. "
-                "--format settles it"
+                f"{option('format')} settles it"
             )
 
     @classmethod

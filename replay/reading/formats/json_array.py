@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from streamnb._schema.spellings import shown
+
 from ..grid import Grid
 from ..options import LOOK_ROWS, LOOK_SIZE, MAX_LINE
-from ..problems import ReadError, shown
+from ..problems import ReadError
 from ..records import Record, record_grids
 from .base import Format, Opening
 from .json_lines import DECODER, record_in

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from streamnb._schema.records import MAX_KEY_CHARACTERS
-from streamnb._schema.spellings import name_key
+from streamnb._schema.spellings import name_key, shown
 
 from ..options import MAX_COLUMNS
-from ..problems import ReadError, shown
+from ..problems import ReadError
 from ..records import Record
 from ..spellings import match_column
 from .base import Opening

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from streamnb._schema.inference import COUNTS
+from streamnb._schema.spellings import shown
+from streamnb._schema.wording import option
 
 from ..grid import BadRow
 from ..options import MAX_COLUMNS
-from ..problems import Problems, ReadError, shown
+from ..problems import Problems, ReadError
 from ..source import Source
 from .base import LineFormat, Opening, has_content, several_labels
 from .sparse import counts_cell, stays_sparse
@@ -66,7 +68,7 @@ class Libsvm(LineFormat):
             problems.warn(
                 f"{self.name}, line {line}: the index {late[0]} is beyond those of the first "
                 "rows, so it is left out, as are any more such. To use them all, name the highest "
-                "in --numeric when training",
+                f"in {option('numeric')} when training",
                 (self.name, "late index"),
             )
         return [*row, _label(label)]

@@ -10,10 +10,11 @@ import math
 from collections.abc import Iterable
 
 from streamnb._schema.inference import COUNTS, is_sparse
+from streamnb._schema.spellings import shown
 
 from ..grid import BadRow
 from ..options import MAX_COLUMNS
-from ..problems import ReadError, shown
+from ..problems import ReadError
 from .base import Opening
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamnb._schema.spellings import name_key
+from streamnb._schema.spellings import name_key, shown
 
 from .. import spans as _spans
 from ..grid import Fault, Grid
 from ..options import MAX_CELL, MAX_LINE
-from ..problems import Problems, shown
+from ..problems import Problems
 from .base import lines_of
 
 LONE_CELL = "it has only one cell, "

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from streamnb._schema.numerals import is_number
-from streamnb._schema.spellings import name_key
+from streamnb._schema.spellings import name_key, shown
+from streamnb._schema.wording import option
 
 from ..grid import Grid
-from ..problems import Problems, shown
+from ..problems import Problems
 from .splitting import LONE_CELL
 
 _TOTAL = re.compile(
@@ -70,7 +71,8 @@ def without_totals(
         word = next(filter(None, held.row(0)))
         problems.warn(
             f"{name}, line {held.lines[0]} looks like a totals row ({shown(word)}) and was left "
-            "out. --totals (it is one) or --no-totals (it is data) settles it"
+            f"out. {option('totals', True)} (it is one) or "
+            f"{option('totals', False)} (it is data) settles it"
         )
 
 

@@ -11,12 +11,13 @@ from itertools import chain, islice
 from typing import Any
 
 from streamnb._schema.records import cell_text
-from streamnb._schema.spellings import name_key
+from streamnb._schema.spellings import listed, name_key, shown
+from streamnb._schema.wording import option
 
 from ..compression import ZIP, check_member
 from ..grid import GRID_CELLS, Grid, check_cell
 from ..options import LOOK_ROWS, MAX_LINE
-from ..problems import ReadError, listed, shown
+from ..problems import ReadError
 from ..source import BLOCK
 from ..spellings import match_column
 from .base import Format, Opening
@@ -135,7 +136,7 @@ def _chosen(book: Any, opening: Opening) -> Any:
     chosen = next((sheet for sheet in filled if keys & _first_cells(sheet)), filled[0])
     opening.problems.warn(
         f"{opening.name} has the sheets {listed(sheet.title for sheet in filled)}, and "
-        f"{shown(chosen.title)} is read. --sheet settles it"
+        f"{shown(chosen.title)} is read. {option('sheet')} settles it"
     )
     return chosen
 

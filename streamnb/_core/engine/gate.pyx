@@ -35,6 +35,7 @@ cdef inline object _quickly(Rule rule, object value):
         if 0 < rule.text <= size and not (PyUnicode_READ_CHAR(value, 0).isspace()
                                           or PyUnicode_READ_CHAR(value, size - 1).isspace()):
             return value
+        return UNREAD
     return value if rule.anything or (value is None and not rule.ignored) else UNREAD
 
 
@@ -101,12 +102,15 @@ cdef class Gate:
                     row[name] = clean
         return row
 
-    def column(self, name, list values not None):
-        """A column of a batch as the columns that the model takes, by name."""
-        cdef dict columns = {}, row = {}
+    def column(self, name, list values not None, lines):
+        """A column of a batch as the columns that the model takes, by name.
+
+        The model stays as it is meanwhile, so a string or an integer is read only once.
+        """
+        cdef dict columns = {}, read = {}, row
         cdef list own = [None] * len(values)
         cdef Py_ssize_t i = 0
-        cdef bint used = False
+        cdef bint used = False, recurs
         self.check_rules()
         try:
             for i, value in enumerate(values):
@@ -117,15 +121,20 @@ cdef class Gate:
                 if clean is not UNREAD:
                     own[i], used = clean, True
                     continue
-                row.clear()
-                self._read_value(row, name, value)
+                recurs = type(value) is str or type(value) is int
+                row = read.get(value) if recurs else None
+                if row is None:
+                    row = {}
+                    self._read_value(row, name, value)
+                    if recurs and len(read) < MOST_RULES:
+                        read[value] = row
                 for key, item in row.items():
                     if key not in columns:
                         columns[key] = own if key == name else [None] * len(own)
                     columns[key][i] = item
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"row {i}: {error}") from None
+            raise kind(f"row {lines[i]}: {error}") from None
         return {name: own, **columns} if used else columns
 
     def _remember(self, name, Rule rule not None):

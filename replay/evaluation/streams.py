@@ -1,0 +1,90 @@
+"""What is evaluated on: the rows of files, of a frame, or of any iterable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from streamnb._base.batch import Batch
+from streamnb._schema.spellings import is_absent
+
+from ..reading import Table
+from ..reading.problems import Problems
+from .contender import Contender
+from .labels import Labels
+from .timing import Timing
+
+_FRAME_ROWS = 1 << 14
+
+
+@dataclass
+class Stream:
+    """Labelled batches. `share_read` tells how much of the whole they have been, if it can."""
+
+    batches: Iterable[Batch]
+    problems: Problems
+    share_read: Callable[[], float | None]
+    target: Hashable
+    kinds: Mapping[Any, str]
+    from_files: bool = False
+
+
+def of_table(table: Table, timing: Timing | None = None) -> Stream:
+    batches = table.batches() if timing is None else timing.timed(table.batches(), table.problems)
+    schema = table.schema
+    return Stream(batches, table.problems, table.share_read, schema.target, schema.kinds, True)
+
+
+def of_pairs(pairs: Any, total: int | None = None) -> Stream:
+    """Pairs of features and label."""
+    total = len(pairs) if isinstance(pairs, Sized) else getattr(pairs, "n_samples", total)
+
+    def parts() -> Iterator[tuple[Batch, list[Any]]]:
+        # A source may reuse one dict for every row.
+        copies = ((dict(x) if isinstance(x, Mapping) else x, y) for x, y in pairs)
+        while part := list(islice(copies, Contender.most_rows)):
+            yield Batch(None, [[x for x, _ in part]]), [y for _, y in part]
+
+    return _labelled(parts(), total)
+
+
+def of_frame(frame: Any, target: Hashable, models: Sequence[Any]) -> Stream:
+    """A narwhals frame, by column for these streamnb `models`; with none, as whole rows."""
+    from streamnb._base.frames import from_frame
+
+    def pairs() -> Iterator[tuple[Any, Any]]:
+        for row in frame.iter_rows(named=True):
+            label = row.pop(target)
+            yield {name: value for name, value in row.items() if not is_absent(value)}, label
+
+    parts = (frame[start : start + _FRAME_ROWS] for start in range(0, len(frame), _FRAME_ROWS))
+    columns = (
+        (from_frame(part.drop([target]), *models), part.get_column(target).to_list())
+        for part in parts
+    )
+    return _labelled(columns, len(frame)) if models else of_pairs(pairs(), len(frame))
+
+
+def _labelled(parts: Iterable[tuple[Batch, list[Any]]], total: int | None) -> Stream:
+    """Number the rows, give them their labels, and count those that have none."""
+    problems, done = Problems(strict=True), 0
+
+    def batches() -> Iterator[Batch]:
+        nonlocal done
+        for rows, truths in parts:
+            labels = Labels()
+            codes, lines = labels.codes(truths), np.arange(done, done + len(truths))
+            batch, done = (
+                replace(rows, labels=labels.values, codes=codes, lines=lines),
+                done + len(truths),
+            )
+            kept = np.flatnonzero(~np.array([is_absent(label) for label in labels.values])[codes])
+            problems.unlabelled += len(batch) - len(kept)
+            if len(kept):
+                yield batch if len(kept) == len(batch) else batch[kept].relabelled()
+
+    return Stream(batches(), problems, lambda: done / total if total else None, None, {})
