@@ -322,13 +322,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        if not (
-            isinstance(stored, dict)
-            and stored.keys() - {"frozen"} == {"format", "options", "state", "attributes"}
-            and isinstance(stored["attributes"], dict)
-            and isinstance(stored.get("frozen", False), bool)
-        ):
-            raise ValueError("the stored model is invalid: it is not a streamnb model's state")
+        stored = snapshot.checked(stored, snapshot.Pickle, "the stored model is invalid")
         if stored["format"] not in range(1, snapshot.FORMAT + 1):
             raise ValueError(f"the stored model has format {stored['format']!r}: upgrade streamnb")
         self._restore(stored["options"], stored["state"])

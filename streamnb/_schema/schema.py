@@ -23,7 +23,7 @@ class Schema:
 
     target: str | None = None
     columns: tuple[Column, ...] = ()
-    header: tuple[str, ...] = ()
+    header: tuple[Any, ...] = ()
     missing: tuple[str, ...] | None = None
     fold_spelling: bool = False
     partial: bool = False
@@ -81,12 +81,12 @@ class Schema:
         try:
             if data["version"] > _VERSION:
                 raise ValueError("the model's columns were saved by a newer streamnb: upgrade it")
-            schema = msgspec.convert(data, cls)
+            schema = msgspec.convert(data, cls, strict=False)
             if unknown := {column.kind for column in schema.columns}.difference(KINDS):
                 raise KeyError(*unknown)
         except (KeyError, TypeError, msgspec.ValidationError) as error:
             raise ValueError(f"the model's record of its columns is corrupt: {error!r}") from error
-        return schema
+        return replace(schema, missing=schema.missing and tuple(map(str.strip, schema.missing)))
 
 
 def take_schema(metadata: dict[str, Any]) -> Schema | None:

@@ -1,14 +1,15 @@
-"""Plain data as MessagePack."""
+"""Plain data and rows as MessagePack."""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import msgpack
 
-_TUPLE, _BIG_INT = 1, 2  # MessagePack extension codes
+# Extension codes. 2 is never written: in format 2 it was a big integer, but a set within a row.
+_TUPLE, _FORMER, _BIG_INT, _SET = 1, 2, 3, 4
 _BINARY = struct.Struct(">BI")  # MessagePack's bin 32: 0xC6 and a length
 _LARGE = 2**16  # bytes worth passing on without a copy
 _FEW = 64  # items worth searching for such bytes
@@ -25,18 +26,34 @@ def pieces(content: Any) -> Iterator[bytes]:
     return _encoded(content, _packer())
 
 
+def row_packer() -> Callable[[Any], bytes]:
+    """A function that also packs sets, mappings and arrays, for one thread at a time."""
+    pack_row: Callable[[Any], bytes] = _packer(_in_row).pack
+    return pack_row
+
+
 def unpack(data: bytes | memoryview) -> Any:
+    return _unpack(data, _extension)
+
+
+def unpack_row(data: bytes) -> Any:
+    return _unpack(data, _row_extension)
+
+
+def _unpack(data: bytes | memoryview, extension: Callable[[int, bytes], Any]) -> Any:
     return msgpack.unpackb(
         data,
         list_hook=_restore_list,
-        ext_hook=_restore_extension,
+        ext_hook=extension,
         strict_map_key=False,
         unicode_errors="surrogatepass",
     )
 
 
-def _packer() -> Any:
-    return msgpack.Packer(default=_plain, strict_types=True, unicode_errors="surrogatepass")
+def _packer(other: Callable[[Any], Any] | None = None) -> Any:
+    return msgpack.Packer(
+        default=other or _plain, strict_types=True, unicode_errors="surrogatepass"
+    )
 
 
 def _encoded(value: Any, packer: Any, depth: int = 8) -> Iterator[bytes]:
@@ -62,8 +79,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [msgpack.ExtType(_TUPLE, b""), *value]
     if type(value) is int:
-        size = value.bit_length() // 8 + 1
-        return msgpack.ExtType(_BIG_INT, value.to_bytes(size, "little", signed=True))
+        return msgpack.ExtType(_BIG_INT, hex(value).encode())
     if type(value).__module__ == "numpy" and value.shape == () and value.dtype.kind in "biufSU":
         if isinstance(value, str | bytes):  # `item` drops final NULs, and two labels could meet.
             return value[:]
@@ -74,13 +90,38 @@ def _plain(value: Any) -> Any:
     )
 
 
+def _in_row(value: Any) -> Any:
+    """A row need only mean the same to a model, so its values may change their type."""
+    if isinstance(value, tuple) or type(value) is int:
+        return _plain(value)
+    if isinstance(value, set | frozenset):
+        return [msgpack.ExtType(_SET, b""), *value]
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if type(value).__module__ == "numpy":
+        return value.tolist()
+    if type(value).__name__ == "NAType":
+        return None
+    raise TypeError(f'"x" holds a {type(value).__name__}, which a checkpoint cannot store')
+
+
 def _restore_list(items: list[Any]) -> Any:
-    return tuple(items[1:]) if items and items[0] is tuple else items
+    return items[0](items[1:]) if items and type(items[0]) is type else items
 
 
-def _restore_extension(code: int, data: bytes) -> Any:
-    if code == _TUPLE:
-        return tuple
+def _extension(code: int, data: bytes) -> Any:
+    if code in (_TUPLE, _SET):
+        return tuple if code == _TUPLE else set
     if code == _BIG_INT:
+        return int(data, 16)
+    if code == _FORMER:
         return int.from_bytes(data, "little", signed=True)
     raise ValueError(f"unknown extension type {code}")
+
+
+def _row_extension(code: int, data: bytes) -> Any:
+    if data and code in (_TUPLE, _FORMER):  # Format 2 packed the items within the extension.
+        return (tuple if code == _TUPLE else set)(unpack_row(data))
+    return _extension(code, data)

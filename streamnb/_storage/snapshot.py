@@ -1,10 +1,8 @@
 """A model as a snapshot: plain data in a checksummed envelope. See docs/snapshots.md."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from .._encoding import option as encoding
 from .._tokenizer import Tokenizer, TokenizerFunction
@@ -16,6 +14,31 @@ _ENVELOPE = Envelope("snapshot", b"STREAMNB", FORMAT)
 _FUNCTION = "function"  # stands for a tokeniser that is code, which is never stored
 
 is_snapshot = _ENVELOPE.marks
+
+
+class Snapshot(TypedDict):
+    model: str
+    options: dict[str, Any]
+    state: Any  # The engine checks it.
+    metadata: dict[Any, Any]
+
+
+class Pickle(TypedDict):
+    format: int
+    frozen: NotRequired[bool]
+    options: dict[str, Any]
+    state: Any
+    attributes: dict[str, Any]
+
+
+def checked(content: Any, structure: type, fault: str) -> dict[str, Any]:
+    import msgspec  # It would slow the start of a program that loads nothing.
+
+    try:
+        whole: dict[str, Any] = msgspec.convert(content, structure)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{fault}: {error}") from None
+    return whole
 
 
 def pieces(name: str, stored: dict[str, Any], metadata: dict[str, Any]) -> list[bytes]:
@@ -33,17 +56,14 @@ def decode(
     read: Callable[[], bytes], tokenizer: TokenizerFunction | None, encoder: encoding.Encoder | None
 ) -> dict[str, Any]:
     """A snapshot's model, options, state and metadata, with the options as a model takes them."""
-    _, content = _ENVELOPE.open(read())  # The bytes are freed before the model is built.
-    match content:
-        case {"model": str(), "options": dict(options), "state": _, "metadata": dict()}:
-            pass
-        case _:
-            raise ValueError("the snapshot is corrupt: it does not describe a model")
+    _, data = _ENVELOPE.open(read())  # The bytes are freed before the model is built.
+    content = checked(data, Snapshot, "the snapshot is corrupt: it does not describe a model")
+    options = content["options"]
     if options.get("tokenizer") is not None or tokenizer is not None:
         options["tokenizer"] = _tokenizer(options.get("tokenizer"), tokenizer)
     if options.get("encoder") is not None or encoder is not None:
         options["encoder"] = encoding.restored(options.get("encoder"), encoder)
-    return dict(content)
+    return content
 
 
 def _tokenizer(stored: Any, given: TokenizerFunction | None) -> TokenizerFunction | None:

@@ -148,7 +148,7 @@ def test_a_bad_event_fails_alone_and_teaches_nothing(serve, rows):
         b"[" * 100_000: (400, "nested too deeply"),
         b"7": (400, "must be an object"),
         b'{"y": "a"}': (400, 'needs "x"'),
-        b'{"x": {"n": "many"}, "y": "a"}': (400, "'n' is numeric"),
+        b'{"x": {"n": "many"}, "y": "a"}': (400, "'n' is not a finite number"),
         b'{"x": {}, "y": "c"}': (400, "not one of the classes"),
         b'{"x": {"c": "%s"}, "y": "a"}' % (b"c" * 100): (413, "--max-event-bytes"),
     }

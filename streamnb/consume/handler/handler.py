@@ -14,6 +14,7 @@ from ... import from_bytes
 from ..._base.answers import Answering
 from ..._base.classifier import Classifier
 from ..._schema.spellings import label_text
+from ..._storage.codec import unpack_row
 from ..store import checkpoint
 from ..store.background import release_freed_memory
 from ..store.checkpoint import Stored, StrPath
@@ -21,7 +22,7 @@ from .clock import Clock
 from .learner import Learner, log_slip
 from .lineage import Lineage
 from .policy import Policy
-from .recent import Recent, unpack
+from .recent import Recent
 from .watch import Watch
 
 _COUNTERS = (
@@ -160,7 +161,7 @@ class Handler(Learner):
         own = cache(lambda classes: tuple(self._labels[label_text(each)] for each in classes))
         for store in (self._waiting, self._learned):
             for key, (packed, classes, *rest) in list(store.records.items()):
-                if name is not None and type((both := unpack(packed))[0]) is str:
+                if name is not None and type((both := unpack_row(packed))[0]) is str:
                     packed = self._pack([{name: both[0]}, both[1]])
                 store.replace(key, (packed, own(classes), rest[0], rest[1], rest[2]))
         self._scores.relabel(lambda label: self._labels[label_text(label)])

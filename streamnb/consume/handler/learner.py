@@ -13,11 +13,12 @@ from ..._base.classifier import Classifier
 from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._schema.spellings import label_text
+from ..._storage.codec import row_packer, unpack_row
 from .clock import read_time
 from .events import Key, checked_text, decode, key_of
 from .lineage import Lesson, Lineage
 from .policy import Policy
-from .recent import Recent, Record, new_packer, unpack
+from .recent import Recent, Record
 from .scores import Probabilities, Scores
 from .waiting import Waiting
 from .watch import Watch, stopped_warning
@@ -71,7 +72,9 @@ class Learner:
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._lineage, self._watch = Lineage(), Watch()
 
-        self._pack = new_packer()
+        # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
+        # that it will not break a later checkpoint.
+        self._pack = row_packer()
         self._take_model(model)
         self._set_policy(Policy())
         self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
@@ -349,13 +352,13 @@ class Learner:
         self._model._diagnostics.report(message)
 
     def _open(self, record: Record) -> tuple[Any, Probabilities]:
-        row, values = unpack(record[0])
+        row, values = unpack_row(record[0])
         # Prepared again, since a feature that was new then may have a kind by now.
         return self._prepare(row), dict(zip(record[1], values, strict=True))
 
     def _is_same_row(self, record: Record, row: Any) -> bool:
         try:
-            earlier, later = self._open(record)[0], unpack(self._pack(row))
+            earlier, later = self._open(record)[0], unpack_row(self._pack(row))
         except (ValueError, TypeError):  # The earlier row does not fit the kinds settled since.
             return False
         # Bytes tell that NaN is NaN; values, that the order of the keys is nothing.

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from itertools import chain, islice
 from typing import Any
-
-import msgpack
 
 from .events import Key
 
@@ -19,8 +17,6 @@ _ROWS_PER_PART = 2000
 #   once labelled: the last label, its lessons, and its turn in the scores. The usual lessons, just
 #   one of that label, are given as the tick alone.
 Record = tuple[bytes, tuple[Hashable, ...], str, Any, Any]
-
-_TUPLE, _SET, _BIG_INT = 1, 2, 3  # MessagePack extension codes
 
 
 class Recent:
@@ -78,41 +74,3 @@ class Recent:
         columns = state["packed"], classes, state["labels"], state["ticks"], state["turns"]
         for key, record in zip(state["ids"], zip(*columns, strict=True), strict=True):
             self.add(key, record)
-
-
-def new_packer() -> Any:
-    """A function from a row to bytes, for one thread at a time.
-
-    Packing when a row arrives copies it out of the caller's reach, measures it, and proves that
-    it will not break a later checkpoint.
-    """
-    return msgpack.Packer(default=_portable, strict_types=True, unicode_errors="surrogatepass").pack
-
-
-def unpack(packed: bytes) -> Any:
-    return msgpack.unpackb(
-        packed, ext_hook=_extension, strict_map_key=False, unicode_errors="surrogatepass"
-    )
-
-
-def _portable(value: Any) -> Any:
-    if isinstance(value, tuple | set | frozenset):
-        code = _TUPLE if isinstance(value, tuple) else _SET
-        return msgpack.ExtType(code, new_packer()(list(value)))
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, str):
-        return str.__str__(value)
-    if type(value) is int:
-        return msgpack.ExtType(_BIG_INT, hex(value).encode())
-    if type(value).__module__ == "numpy":
-        return value.tolist()
-    if type(value).__name__ == "NAType":
-        return None
-    raise TypeError(f'"x" holds a {type(value).__name__}, which a checkpoint cannot store')
-
-
-def _extension(code: int, data: bytes) -> Any:
-    if code == _BIG_INT:
-        return int(data, 16)
-    return (tuple if code == _TUPLE else set)(unpack(data))

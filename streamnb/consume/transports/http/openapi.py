@@ -1,10 +1,39 @@
 """The routes, as OpenAPI 3.1 describes them."""
 
-from __future__ import annotations
+from typing import Annotated, Any, NotRequired, TypedDict
 
-from typing import Any
+from msgspec import Meta
+from msgspec.json import schema_components
 
-_SCALAR = {"type": ["string", "number", "boolean", "null"]}
+Scalar = str | float | bool | None
+
+
+class Event(TypedDict, total=False):
+    """A row, a label with its row's id, or both."""
+
+    id: Annotated[Scalar, Meta(description="Joins a row to its later label, and marks a repeat")]
+    x: Annotated[dict[str, Any] | str | list[Any], Meta(description="The row's features")]
+    y: Annotated[Scalar, Meta(description="The label")]
+    time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds")]
+
+
+class Reason(TypedDict):
+    feature: Scalar
+    value: Scalar
+    strength: float
+
+
+class Answer(TypedDict):
+    id: Scalar
+    prediction: Scalar
+    probabilities: dict[str, float]
+    model: Annotated[int, Meta(description="The version that the model descends from")]
+    unsure: NotRequired[bool]
+    reasons: NotRequired[list[Reason]]
+
+
+class Error(TypedDict):
+    error: str
 
 
 def _named(name: str) -> dict[str, str]:
@@ -34,42 +63,14 @@ def _get(name: str, summary: str, success: dict[str, Any] | None = None) -> dict
     return {"get": {"operationId": name, "summary": summary, "responses": responses | refusals}}
 
 
-_EVENT = {
-    "type": "object",
-    "properties": {
-        "id": {**_SCALAR, "description": "Joins a row to its later label, and marks a repeat"},
-        "x": {"type": ["object", "string", "array"], "description": "The row's features"},
-        "y": {**_SCALAR, "description": "The label"},
-        "time": {"type": ["string", "number", "null"], "description": "ISO 8601 or Unix seconds"},
-    },
+(_EVENTS, _ANSWER, _), _SCHEMAS = schema_components(
+    [Event | list[Event], Answer | None, Error], ref_template="#/components/schemas/{name}"
+)
+_SCHEMAS["Event"] |= {
     "anyOf": [{"required": ["x"]}, {"required": ["id", "y"]}],
     "examples": [{"id": 7, "x": {"body": "claim your prize"}}, {"id": 7, "y": "spam"}],
 }
-_REASON = {
-    "type": "object",
-    "properties": {"feature": _SCALAR, "value": _SCALAR, "strength": {"type": "number"}},
-}
-_ANSWER = {
-    "type": ["object", "null"],
-    "description": "null for a label alone",
-    "required": ["id", "prediction", "probabilities", "model"],
-    "properties": {
-        "id": _SCALAR,
-        "prediction": _SCALAR,
-        "probabilities": {"type": "object", "additionalProperties": {"type": "number"}},
-        "model": {"type": "integer", "description": "The version that the model descends from"},
-        "unsure": {"type": "boolean"},
-        "reasons": {"type": "array", "items": _REASON},
-    },
-}
-_ERROR = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
-_EVENTS = {"oneOf": [_named("Event"), {"type": "array", "items": _named("Event")}]}
-_ANSWERS = {
-    "oneOf": [
-        _named("Answer"),
-        {"type": "array", "items": {"oneOf": [_named("Answer"), _named("Error")]}},
-    ]
-}
+_ANSWERS = {"oneOf": [_ANSWER, {"type": "array", "items": {"oneOf": [_ANSWER, _named("Error")]}}]}
 _TEXT = {"description": "Metrics", "content": {"text/plain": {"schema": {"type": "string"}}}}
 
 DOCUMENT: dict[str, Any] = {
@@ -83,7 +84,9 @@ DOCUMENT: dict[str, Any] = {
                 "summary": "Predict and learn from one event, or from an array of them in order",
                 "requestBody": {"required": True, **_json("The events", _EVENTS)},
                 "responses": {
-                    "200": _json("Saved. In an array, a bad event has its error", _ANSWERS),
+                    "200": _json(
+                        "Saved. A label alone gets null, and a bad event its error", _ANSWERS
+                    ),
                     **_refusals(),
                 },
             }
@@ -94,7 +97,7 @@ DOCUMENT: dict[str, Any] = {
         "/openapi.json": _get("openapi", "This description"),
     },
     "components": {
-        "schemas": {"Event": _EVENT, "Answer": _ANSWER, "Error": _ERROR},
+        "schemas": _SCHEMAS,
         "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
     },
 }
