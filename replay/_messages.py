@@ -1,12 +1,36 @@
-"""Warnings and notes on standard error."""
+"""Warnings and notes on standard error, and their remedies as flags."""
 
 from __future__ import annotations
 
 import errno
+from typing import Any
 
 import click
 
+from streamnb._schema.wording import Wording
+
 from ._escaping import printable
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+class FlagWording(Wording):
+    shuffle = "use --shuffle SEED"
+    threshold = "--positive and --min-recall choose"
+    char_ngrams = "--char-ngrams 1,2"
+
+    def option(self, name: str, value: Any) -> str:
+        if name == "kinds":
+            return "--numeric, --categorical or --text"
+        if value is None or isinstance(value, bool):
+            return flag("no_" * (value is False) + name)
+        word = {".": "point", ",": "comma"}[value] if name == "decimal" else value
+        return f"{flag(name)} {word if word[:1].isalnum() else repr(word)}"
+
+    def kind(self, kind: str, feature: Any) -> str:
+        return f"--{kind} {feature!r:.100}"
 
 
 def warn(message: str) -> None:

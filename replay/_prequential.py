@@ -90,14 +90,8 @@ def prequential(
     stream = _stream(rows, target, list(models.values()), by_column)
     if delay:
         stream.batches = _delayed(stream.batches, delay, moment)
-    contenders = [
-        (OwnModel if by_column and stream.kinds else Contender)(
-            name,
-            each,
-            sets_label_delay=isinstance(each, Classifier) and each._option("label_delay") == 0,
-        )
-        for name, each in models.items()
-    ]
+    make = OwnModel if by_column and stream.kinds else Contender
+    contenders = [make(name, each) for name, each in models.items()]
     known_rows = delay if moment is None and isinstance(delay, int) else 0
     arrivals = Arrivals(known_rows, in_rows=True) if delay else None
     run = Run(stream, contenders, Protocol(window, warm_up, arrivals, exhibits=True))
@@ -142,10 +136,6 @@ def _delayed(batches: Iterable[Batch], delay: Any, moment: Any) -> Iterator[Batc
 
     for batch in batches:
         rows, truths = batch.columns[0], map(batch.labels.__getitem__, batch.codes)
-        waits = (
-            [*map(wait, map(delay, rows, truths))]
-            if callable(delay)
-            else [wait(delay)] * len(batch)
-        )
+        delays = map(delay, rows, truths) if callable(delay) else [delay] * len(batch)
         times = np.array([as_number(moment(x)) for x in rows]) if moment else None
-        yield replace(batch, times=times, waits=np.array(waits))
+        yield replace(batch, times=times, waits=np.fromiter(map(wait, delays), float))

@@ -15,7 +15,7 @@ from streamnb._schema.wording import use_wording, wording
 
 from . import _interrupts
 from ._escaping import printable
-from ._flag_wording import FlagWording
+from ._messages import FlagWording
 
 __all__ = ["main"]
 

@@ -150,9 +150,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return MODELS.get(str(self.model), MODELS[DEFAULT_MODEL]).tags
 
     def _new_model(self, of_texts: bool) -> Any:
-        options = {
-            name: value for name, value in self.get_params(deep=False).items() if value is not None
-        }
+        given = self.get_params(deep=False)
+        options = {name: value for name, value in given.items() if value is not None}
         name = options.pop("model", None)
         if not isinstance(name, str) or name not in MODELS:
             raise ValueError(f"model must be one of {', '.join(MODELS)}; got {name!r}")
@@ -165,11 +164,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _current_model(self) -> Any:
         """The model, with what `set_params` has changed since it last learned."""
         now = self.get_params(deep=False)
-        changed = [
-            name
-            for name, was in vars(self).get("_applied", now).items()
-            if not (now[name] is was or np.array_equal(now[name], was))
-        ]
+        applied = vars(self).get("_applied", now)
+        changed = [name for name in now if not np.array_equal(now[name], applied[name])]
         if fixed := [name for name in changed if name not in self.model_._mutable_attributes]:
             raise ValueError(f"{fixed[0]} shapes what is learned, so only `fit` can change it")
         if changed:

@@ -48,6 +48,6 @@ def minilm():
 @pytest.fixture
 def flag_wording(monkeypatch):
     """Messages name flags, as they do under the command line."""
-    from streamnb.replay._flag_wording import FlagWording
+    from streamnb.replay._messages import FlagWording
 
     monkeypatch.setattr("streamnb._schema.wording._current", FlagWording())

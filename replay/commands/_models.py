@@ -17,8 +17,6 @@ from streamnb._schema.roles import to_be_named
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold, tidy
 
-__all__ = ["ModelChoice", "model_options"]
-
 _TOKENIZER_OPTIONS = ("lowercase", "word_ngrams", "char_ngrams")
 
 

@@ -1,10 +1,4 @@
-"""The column flags and the reading flags, shared by every command that reads a table.
-
-@click.command()
-@reading_options()
-def command(reading: Options) -> None:
-    with open_table(paths, reading, on_warning=warn) as table: ...
-"""
+"""The column flags and the reading flags, shared by every command that reads a table."""
 
 from __future__ import annotations
 
@@ -19,8 +13,6 @@ from ..reading import Options, ReadError
 from ..reading.formats import FORMATS
 from ..reading.source import find_encoding
 from ..reading.table import NoTarget
-
-__all__ = ["reading_options"]
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}

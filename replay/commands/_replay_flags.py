@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from .._messages import flag
 from ..evaluation.arrivals import Arrivals
 from ..evaluation.driver import Protocol
 from ..evaluation.goals import GOALS, Goal
@@ -80,13 +81,13 @@ class Settings:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if value == "":  # Such as an unset shell variable, which must not mean "no flag".
-                raise click.UsageError(f"{_flag(name)} is empty")
+                raise click.UsageError(f"{flag(name)} is empty")
         for these, those, reason in _CONFLICTS:
             if (one := self._first_given(*these)) and (other := self._first_given(*those)):
                 raise click.UsageError(f"{one} cannot be used with {other}: {reason}")
         for name, needed in _NEEDS.items():
             if self._first_given(name) and not self._first_given(*needed):
-                raise click.UsageError(f"{_flag(name)} needs {' or '.join(map(_flag, needed))}")
+                raise click.UsageError(f"{flag(name)} needs {' or '.join(map(flag, needed))}")
         if self.delay and not self.time and (self.delay.has_unit or self.delay.amount % 1):
             raise click.UsageError(
                 "--delay is a whole number of rows, unless --time names a column"
@@ -127,7 +128,7 @@ class Settings:
         )
 
     def check_outputs(self, files: Sequence[str], model: str | None) -> None:
-        outputs = {_flag(name): getattr(self, name) for name in ("predictions", "curve", "report")}
+        outputs = {flag(name): getattr(self, name) for name in ("predictions", "curve", "report")}
         states = checkpoints_among(model) if model else []
         check_outputs({"--save": self.save, **outputs}, [*files, *states])
         check_outputs(outputs, filter(None, [model]))  # Only --save may replace the model.
@@ -150,7 +151,7 @@ class Settings:
         for name in names:
             value = getattr(self, name)
             if value is not None and value is not False and value != ():
-                return _flag(name)
+                return flag(name)
         return None
 
 
@@ -159,14 +160,10 @@ def replay_options(*names: str) -> Callable[[Callable[..., Any]], Callable[..., 
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in reversed(names or list(_FLAGS)):
-            function = click.option(_flag(name), **_FLAGS[name])(function)
+            function = click.option(flag(name), **_FLAGS[name])(function)
         return function
 
     return decorate
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _duration(ctx: click.Context, param: click.Parameter, text: str | None) -> Duration | None:

@@ -15,13 +15,14 @@ from .. import _interrupts
 from .._messages import note, warn
 from ..evaluation.driver import Run
 from ..evaluation.loop import Observer
+from ..evaluation.own_models import OwnModel
+from ..evaluation.verdict import best_model
 from ..output import terminal
 from ..output.files import text_output
 from ..output.notebook import Evaluation
 from ..output.progress import progress_bar
 from ..output.tables import CurveFile, PredictionsFile
 from ._deciding import unknown_positive
-from ._lineup import winner
 from ._replay_flags import Settings
 
 
@@ -36,9 +37,8 @@ def score(run: Run, settings: Settings) -> None:
     with contextlib.ExitStack() as stack:
         observers: list[Observer] = []
         if settings.predictions:
-            observers.append(
-                PredictionsFile(stack.enter_context(text_output(settings.predictions)))
-            )
+            file = stack.enter_context(text_output(settings.predictions))
+            observers.append(PredictionsFile(file))
         if settings.curve:
             file = stack.enter_context(text_output(settings.curve))
             observers.append(curve := CurveFile(file, settings.every or run.protocol.window))
@@ -72,19 +72,18 @@ def _positive_is_mistyped(run: Run, settings: Settings) -> bool:
 
 def _write_files(run: Run, settings: Settings, files: Sequence[str]) -> None:
     summary = run.summary
-    name, model = winner(run.contenders, summary)
     if settings.report and not summary["rows"]:
         warn(f"no row was scored, so {settings.report} is not written")
     try:
         if settings.save:
-            [scores] = (each for each in summary["models"] if each["name"] == name)
-            _save(run, settings, settings.save, model, scores)
+            _save(run, settings, settings.save)
     finally:
         if settings.report and summary["rows"]:
             Evaluation(run, settings.described(), files).report(settings.report)
 
 
-def _save(run: Run, settings: Settings, path: str, model: Any, scores: dict[str, Any]) -> None:
+def _save(run: Run, settings: Settings, path: str) -> None:
+    scores, model = _winner(run)
     chosen, interrupted = scores.get("chosen"), run.summary["interrupted"]
     if not model.classes_:
         warn(f"nothing was learned, so {path} is not written")
@@ -102,3 +101,12 @@ def _save(run: Run, settings: Settings, path: str, model: Any, scores: dict[str,
     if model.threshold is not None:
         rule = f", with the threshold {model.threshold} for {str(model.positive)!r}"
     note(f"Saved {scores['name']} to {path}{rule}")
+
+
+def _winner(run: Run) -> tuple[dict[str, Any], Any]:
+    """The scores and model of the most accurate entry, set to the alpha that it won with."""
+    own = {name: one for one in run.contenders if isinstance(one, OwnModel) for name in one.names}
+    scores = best_model([model for model in run.summary["models"] if model["name"] in own])
+    if (entry := own[scores["name"]]).alphas:
+        entry.model.alpha = entry.alphas[entry.names.index(scores["name"])]
+    return scores, entry.model

@@ -77,8 +77,8 @@ def command(
         )
         for block in _blocks(model, table, keep, answering):
             writer.write(block)
-    if table.skipped:
-        note(f"{counted(table.skipped, 'row')} skipped, with no prediction")
+    if table.problems.skipped:
+        note(f"{counted(table.problems.skipped, 'row')} skipped, with no prediction")
 
 
 def _blocks(
@@ -101,5 +101,5 @@ def _blocks(
             kept = [batch.extra[name][part] for name in keep]
             yield Block(batch.sources[0], batch.lines[part], kept, best, chances, answers)
         table.problems.refuse(batch, refused)
-    if table.skipped and not answered:
-        raise ValueError(f"no row could be predicted: all {table.skipped:,} were skipped")
+    if table.problems.skipped and not answered:
+        raise ValueError(f"no row could be predicted: all {table.problems.skipped:,} were skipped")

@@ -14,8 +14,8 @@ from ..evaluation.order import in_memory, paced
 from ..evaluation.streams import Stream, of_table
 from ..output.events import write_events
 from ..reading import Options, Table, open_table
-from ._deciding import check_positive, set_decision
-from ._lineup import own_models, rival_contenders, rival_models
+from ._deciding import check_positive
+from ._lineup import own_models, rivals
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
 from ._replay_flags import Settings, replay_options
@@ -47,7 +47,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         models = replace(models, given=models.given or ("mixed",) * parallel)
         models.check(*models.names, reason=reason)
     check_positive(loaded, settings.positive, settings.threshold, settings.goal)
-    rivals = rival_models(settings.rival)
+    others = rivals(settings.rival)
     with open_table(
         files,
         reading,
@@ -63,14 +63,10 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             _print_events(stream, settings)
             return
         show_columns(table.schema, settings)
-        folded = table.schema.fold_spelling
-        entries = own_models(
-            models,
-            table,
-            loaded,
-            lambda model: set_decision(model, settings.positive, settings.threshold, folded),
-        )
-        run = Run(stream, [*entries, *rival_contenders(rivals, entries[0])], settings.protocol())
+        entries = own_models(models, table, loaded, settings)
+        for other in others:
+            other.positive, other.threshold = entries[0].positive, entries[0].threshold
+        run = Run(stream, [*entries, *others], settings.protocol())
         if parallel:
             _on_workers(run, table, settings)
         else:

@@ -9,8 +9,8 @@ from .._messages import warn
 from ..output.progress import progress_bar
 from ..output.terminal import show_columns
 from ..output.wording import counted
+from ..parallel.training import train_on_table
 from ..reading import Options, open_table
-from ..training.tables import train_on_table
 from ._models import ModelChoice, model_options
 from ._outputs import check_outputs
 from ._reading import reading_options
@@ -53,8 +53,8 @@ def command(
     classes = len(learned.label_counts)
     parts = [f"{counted(learned.label_counts.total(), 'row')} learned"]
     parts.append(f"{classes:,} class{'es' * (classes != 1)}")
-    if table.skipped:
-        parts.append(f"{counted(table.skipped, 'bad row')} skipped")
-    if table.unlabelled:
-        parts.append(f"{table.unlabelled:,} without a label")
+    if table.problems.skipped:
+        parts.append(f"{counted(table.problems.skipped, 'bad row')} skipped")
+    if table.problems.unlabelled:
+        parts.append(f"{table.problems.unlabelled:,} without a label")
     click.echo("\n" + printable(f"{', '.join(parts)}. Saved as {save}"))

@@ -38,16 +38,16 @@ class Contender:
     alphas: Sequence[float] = ()  # to answer under, if there are several
     most_rows = 256  # In one batch, so that an interrupt or a progress bar never waits long.
 
-    def __init__(self, name: str, model: Any, *, sets_label_delay: bool = False) -> None:
+    def __init__(self, name: str, model: Any) -> None:
         self.names = [name]
         self.model = model
         last_step = getattr(model, "_last_step", model)  # Of a river pipeline.
         self._own: Any = last_step if isinstance(last_step, Classifier) else None
         self.positive: Hashable = getattr(self._own, "positive", None)
         self.threshold: float | None = getattr(self._own, "threshold", None)
+        self.known_labels = model.classes_ if isinstance(model, Classifier) else []
         self.unlearned = 0  # Late labels that the model refused after its prediction was scored.
         self.first_unlearned = ""
-        self._sets_label_delay = sets_label_delay
         self._waiting: dict[int, tuple[Any, Hashable]] = {}
 
     @property
@@ -56,23 +56,12 @@ class Contender:
         own = self._own
         return own is not None and bool(own._option("order") not in (None, "none") or own.half_life)
 
-    def freeze(self, *, in_place: bool = False) -> None:
+    def freeze(self) -> None:
         """Take note that the model will only be tested from now on."""
 
-    def known_labels(self) -> Iterable[Hashable]:
-        """The labels that the model has learned before the run."""
-        return ()
-
-    def own_labels(self, batch: Batch) -> Batch:
-        """The batch with its labels as this model spells them."""
-        return batch
-
-    def check_classes(self, classes: int) -> None:
-        """Raise ValueError if the run must stop at so many classes."""
-
     def expect_delay(self, rows: int) -> None:
-        if self._sets_label_delay and self.model.label_delay != rows:
-            self.model._observe_delay(rows)
+        if self._own is not None:
+            self._own._observe_delay(rows)
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         return self._test(batch, labels, train=True)

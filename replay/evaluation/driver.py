@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from streamnb._base.batch import Batch
+from streamnb._base.refusals import check_classes
 from streamnb._schema.wording import option
 
 from .._interrupts import uninterrupted
@@ -22,6 +23,7 @@ from .goals import Goal
 from .loop import Loop, Observer
 from .novelty import new_label_warnings, watching_levels
 from .order import in_memory, paced
+from .own_models import OwnModel
 from .results import DEFAULT_WINDOW, Results
 from .streams import Stream
 from .verdict import choice_warning, score_warnings
@@ -57,7 +59,8 @@ class Run:
         models = sum(len(each.names) for each in contenders)
         self.exhibits = Exhibits(models) if protocol.exhibits else None
         self._drift = DriftPoints(models) if protocol.drift else None
-        self._known_labels = list(contenders[0].known_labels())
+        self._known_labels = contenders[0].known_labels
+        self._own = contenders[0].model if isinstance(contenders[0], OwnModel) else None
         self._kinds = stream.kinds
         self._held = uninterrupted if protocol.interruptible else nullcontext
         self._rows_learned = self._rows_seen = 0
@@ -160,9 +163,9 @@ class Run:
                 self._step_through(loop, batch, train=not protocol.frozen)
 
     def _batches(self) -> Iterator[Batch]:
-        first, warn, batches = self.contenders[0], self.stream.problems.warn, self.stream.batches
+        own, warn, batches = self._own, self.stream.problems.warn, self.stream.batches
         if self._known_labels and self.stream.from_files:
-            batches = watching_levels(first.model, batches, warn)
+            batches = watching_levels(own, batches, warn)
         schema = None
         for batch in batches:
             if batch.schema is not schema and (schema := batch.schema):
@@ -175,7 +178,7 @@ class Run:
                             "one level"
                         )
                 self._kinds = schema.kinds
-            yield first.own_labels(batch)
+            yield batch if own is None else own._own_labels(batch)
 
     def _hold_out(self, loop: Loop, rows: Batch, fraction: float) -> None:
         """Train on the first rows, and score the finished models on the rest and then on those."""
@@ -183,7 +186,7 @@ class Run:
         if not 0 < split < len(rows):
             raise ValueError(f"{len(rows)} rows are too few to hold out a share of {fraction}")
         self._rows_to_come = len(rows) + split
-        self._training = Loop(self.contenders).results
+        self._training = Loop(self.contenders).results  # should Ctrl-C come first
         loop.warm_up_left = split
         left_out = self._step_through(loop, rows[:split], train=True)
         loop.warm_up_left = 0
@@ -201,7 +204,8 @@ class Run:
         """Return the positions of the rows left out. Ctrl-C gets in only between steps."""
         problems, left_out = self.stream.problems, []
         for start, piece in loop.pieces(batch):
-            self.contenders[0].check_classes(len(piece.labels))
+            if self._own is not None:
+                check_classes(self._own, len(piece.labels))
             with self._held():
                 refused = loop.step(piece, train=train)
                 self._rows_learned += (len(piece) - len(refused)) * train

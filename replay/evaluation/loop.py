@@ -64,7 +64,7 @@ class Loop:
             counts.values(), NO_PREDICTION if last is None else self._labels.code(last)
         )
         for contender in contenders:
-            self._labels.codes(contender.known_labels())
+            self._labels.codes(contender.known_labels)
         self.contenders = contenders
         self.observers = list(observers)
         names = (name for each in contenders for name in each.names)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from streamnb._base.batch import Batch, Refused
-from streamnb._base.refusals import check_classes, predicted_parts
+from streamnb._base.refusals import predicted_parts
 from streamnb._schema.records import rows_of
 from streamnb._schema.spellings import number_text
 
@@ -23,31 +23,14 @@ class OwnModel(Contender):
 
     refusals = (ValueError, TypeError)
 
-    def __init__(
-        self,
-        name: str,
-        model: Any,
-        *,
-        alphas: Sequence[float] = (),
-        sets_label_delay: bool = False,
-    ) -> None:
-        super().__init__(name, model, sets_label_delay=sets_label_delay)
+    def __init__(self, name: str, model: Any, alphas: Sequence[float] = ()) -> None:
+        super().__init__(name, model)
         self.alphas = alphas
         self._frozen: Any = None
         if alphas:
             self.names = [alpha_name(name, alpha) for alpha in alphas]
         elif model._option("encoder") is None:
             self.most_rows = 1 << 14
-
-    def known_labels(self) -> Iterable[Hashable]:
-        return list(self.model.classes_)
-
-    def own_labels(self, batch: Batch) -> Batch:
-        own: Batch = self.model._own_labels(batch)
-        return own
-
-    def check_classes(self, classes: int) -> None:
-        check_classes(self.model, classes)
 
     def freeze(self, *, in_place: bool = False) -> None:
         if in_place:
@@ -77,6 +60,8 @@ class OwnModel(Contender):
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def _rows(self, batch: Batch) -> list[Any]:
+        if batch.schema is not None:
+            self.model._diagnostics.report = str  # Dropped, as the file reader tells of the same.
         features = self.model._features(batch)
         return rows_of(features.names, features.columns)
 

@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
+from streamnb import Tokenizer
 from streamnb._base.batch import Batch
-from streamnb._schema.bags import as_counts
 from streamnb._schema.records import values_of
+from streamnb._schema.roles import as_counts
 
 from .arrivals import Plan
 from .contender import Answer, Contender, Trial
@@ -49,16 +50,10 @@ def import_classifier(path: str) -> Any:
 
 
 class Rival(Contender):
-    """Sees only numbers, which every river classifier takes: one-hot levels and word counts.
+    """Sees only numbers, which every river classifier takes: one-hot levels and word counts."""
 
-    It decides by the threshold of the contender that it runs `beside`.
-    """
-
-    def __init__(self, name: str, model: Any, beside: Contender) -> None:
-        from streamnb import Tokenizer
-
+    def __init__(self, name: str, model: Any) -> None:
         super().__init__(name, model)
-        self.positive, self.threshold = beside.positive, beside.threshold
         self._tokenize = Tokenizer()
         # A two-class model learns False and True, which stand for the labels in the order seen.
         self._pair: list[Hashable] | None = None if model._multiclass else []

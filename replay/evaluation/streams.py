@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._base.batch import Batch
+from streamnb._base.batch import Batch, encoded
 from streamnb._schema.spellings import is_absent
 
 from ..reading import Table
 from ..reading.problems import Problems
 from .contender import Contender
-from .labels import Labels
 from .timing import Timing
 
 _FRAME_ROWS = 1 << 14
@@ -76,13 +75,10 @@ def _labelled(parts: Iterable[tuple[Batch, list[Any]]], total: int | None) -> St
     def batches() -> Iterator[Batch]:
         nonlocal done
         for rows, truths in parts:
-            labels = Labels()
-            codes, lines = labels.codes(truths), np.arange(done, done + len(truths))
-            batch, done = (
-                replace(rows, labels=labels.values, codes=codes, lines=lines),
-                done + len(truths),
-            )
-            kept = np.flatnonzero(~np.array([is_absent(label) for label in labels.values])[codes])
+            labels, codes = encoded(truths)
+            start, done = done, done + len(truths)
+            batch = replace(rows, labels=labels, codes=codes, lines=np.arange(start, done))
+            kept = np.flatnonzero(~np.array([is_absent(label) for label in labels])[codes])
             problems.unlabelled += len(batch) - len(kept)
             if len(kept):
                 yield batch if len(kept) == len(batch) else batch[kept].relabelled()

@@ -40,23 +40,17 @@ class Duration:
         raise ValueError(f"{text!r} is not a delay such as 48, 30s, 15m, 2h or 7d")
 
 
+@dataclass
 class Timing:
     """Reads when each row happened and how long its label took."""
 
-    def __init__(
-        self,
-        delay: Duration | None,
-        time_column: str | None,
-        delay_column: str | None,
-        time_format: str | None,
-        date_order: str | None,
-    ) -> None:
-        self.time_column = time_column
-        self.delay_column = delay_column
-        self.has_dates: bool | None = None  # Or numbers. The first time that reads decides.
-        self._delay = delay
-        self._format, self._order = time_format, date_order
-        self._in_seconds = bool(delay and delay.has_unit)
+    delay: Duration | None
+    time_column: str | None
+    delay_column: str | None
+    pattern: str | None  # for strptime
+    date_order: str | None
+    has_dates: bool | None = None  # Or numbers. The first time that reads decides.
+    _in_seconds: bool = False  # Whether a cell has given a delay with a unit.
 
     def timed(self, batches: Iterable[Batch], problems: Problems) -> Iterator[Batch]:
         """Add each row's time and delay, and leave out the rows in which they cannot be read."""
@@ -76,7 +70,7 @@ class Timing:
     def _timed(self, batch: Batch, problems: Problems) -> Batch:
         times, waits = np.zeros((2, len(batch)))
         if self.time_column and self.has_dates is None:
-            self._order = self._order or order_of(set(batch.extra[self.time_column]))
+            self.date_order = self.date_order or order_of(set(batch.extra[self.time_column]))
         kept = []
         for row in range(len(batch)):
             try:
@@ -97,13 +91,13 @@ class Timing:
         return batch if len(kept) == len(batch) else batch[np.array(kept, np.intp)].relabelled()
 
     def _time(self, cell: str) -> float:
-        number = None if self._format else _finite(cell)
+        number = None if self.pattern else _finite(cell)
         moment = self._date(cell) if number is None else number
         if moment is None:
             expected = "a number, or a date that leaves no doubt "
             expected += f"(see {option('date_order')} and {option('time_format')})"
-            if self._format:
-                expected = f"a time in the format {self._format!r}"
+            if self.pattern:
+                expected = f"a time in the format {self.pattern!r}"
             raise ValueError(f"{cell!r} in column {self.time_column!r} is not {expected}")
         if self.has_dates is None:
             self.has_dates = number is None
@@ -113,7 +107,7 @@ class Timing:
 
     def _wait(self, cell: str, now: float) -> float:
         """A cell holds a duration or, beside a column of dates, the time the label arrived."""
-        if self.has_dates and (self._format or _finite(cell) is None):
+        if self.has_dates and (self.pattern or _finite(cell) is None):
             arrival = self._date(cell)
             if arrival is not None and arrival < now:
                 raise ValueError(
@@ -133,19 +127,20 @@ class Timing:
         return duration.amount
 
     def _check_unit(self, time: float) -> None:
-        if self._in_seconds and not self.has_dates and time > _LATEST_SECOND:
+        in_seconds = self._in_seconds or (self.delay and self.delay.has_unit)
+        if in_seconds and not self.has_dates and time > _LATEST_SECOND:
             raise ValueError(
                 f"column {self.time_column!r} holds numbers too large to be seconds, such as "
                 f"{time:.0f}: give the delay as a bare number, in that column's own unit"
             )
-        if self.has_dates and self._delay and self._delay.amount and not self._delay.has_unit:
+        if self.has_dates and self.delay and self.delay.amount and not self.delay.has_unit:
             raise ValueError(
                 f"column {self.time_column!r} holds dates, so the delay needs a unit: "
                 "s, m, h, d or w"
             )
 
     def _date(self, cell: str) -> float | None:
-        return read_instant(cell, self._order, self._format)
+        return read_instant(cell, self.date_order, self.pattern)
 
 
 def as_number(value: float | date | timedelta) -> float:

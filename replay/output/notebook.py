@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from streamnb._base.classifier import Classifier
 
 from ..evaluation.driver import Run
 from ..evaluation.verdict import best_model
-
-if TYPE_CHECKING:
-    from .files import PathLike
+from .files import PathLike
 
 
 class Evaluation(dict[str, Any]):
@@ -44,15 +42,7 @@ class Evaluation(dict[str, Any]):
 
         if not self["rows"]:
             raise ValueError("no row was scored, so there is nothing to report")
-        write_report(
-            path,
-            self,
-            self._results,
-            self._exhibits,
-            files=self._files,
-            setting=self._setting,
-            evidence=self._evidence,
-        )
+        write_report(path, self)
 
     def _repr_html_(self) -> str:
         from .pages import rendered

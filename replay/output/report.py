@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from ..evaluation.exhibits import Exhibits
 from ..evaluation.ranking import THRESHOLDS
-from ..evaluation.results import Results
 from ..evaluation.verdict import best_model
 from . import charts, wording
 from .files import PathLike, text_output
@@ -19,17 +17,9 @@ _MOST_CLASSES_WITH_NAMES = 80
 _MOST_CLASSES_WITH_COUNTS = 15
 
 
-def write_report(
-    path: PathLike,
-    summary: Mapping[str, Any],
-    results: Results,
-    exhibits: Exhibits,
-    *,
-    files: Sequence[str],
-    setting: str,
-    evidence: tuple[str, Mapping[Any, Sequence[Any]]],
-) -> None:
-    """`evidence` is a model's name and its strongest evidence."""
+def write_report(path: PathLike, summary: Any) -> None:
+    """`summary` is an `Evaluation`."""
+    results, exhibits, evidence = summary._results, summary._exhibits, summary._evidence
     models = summary["models"]
     best = best_model(models)
     place, classes = models.index(best), best["per_class"]
@@ -47,8 +37,10 @@ def write_report(
     page = rendered(
         "report.html",
         summary=summary,
-        files=["standard input" if name == "-" else os.path.basename(name) for name in files],
-        setting=setting,
+        files=[
+            "standard input" if name == "-" else os.path.basename(name) for name in summary._files
+        ],
+        setting=summary._setting,
         best=best,
         labels=labels,
         shows_counts=len(labels) <= _MOST_CLASSES_WITH_COUNTS,

@@ -20,9 +20,8 @@ from ..evaluation.own_models import OwnModel
 from ..evaluation.results import Results
 from ..reading import Table
 from .cluster import connected, prefixes, result, submit
-from .learned import Learned
 from .partitions import Partition, check_files, partitions
-from .passes import Report, learn_partitions, read_partition, tell
+from .passes import Learned, Report, learn_partitions, read_partition, tell
 
 _EXACT = [name for name, model in MODELS.items() if model.tags.merges_exactly]
 

@@ -71,7 +71,8 @@ def codec_of(head: bytes) -> str | None:
 def decompressed(name: str, codec: str, blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
     """Pieces of at most `size` bytes, from one stream or from several in a row.
 
-    The libraries' file objects would wait on a slow pipe for a full buffer.
+    The libraries' file objects cannot say that a pipe is idle, set no limit on xz's memory, and
+    for bzip2 and xz take a corrupt later stream for the end of the file.
     """
     begin = _CODECS[codec][1]
     stream, corruption = begin()

@@ -76,18 +76,6 @@ class Table:
     def share_read(self) -> float | None:
         return self.bytes_read / self.total_bytes if self.total_bytes else None
 
-    @property
-    def skipped(self) -> int:
-        return self.problems.skipped
-
-    @property
-    def unlabelled(self) -> int:
-        return self.problems.unlabelled
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.problems.warnings
-
     def warn(self, message: str) -> None:
         self.problems.warn(message)
 
@@ -119,7 +107,7 @@ class Table:
         if not self.watch:
             return
         if not self.watch.seen.rows:
-            counts = {"bad": self.skipped, "without a label": self.unlabelled}
+            counts = {"bad": self.problems.skipped, "without a label": self.problems.unlabelled}
             why = " and ".join(f"{count:,} {what}" for what, count in counts.items() if count)
             names = ", ".join(map(source_name, self.paths))
             raise ReadError(f"{names} has no usable rows: {why or 'there is only a header'}")

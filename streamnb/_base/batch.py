@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.batch import loops
+from .._core.batch.rows import Columns, Rows, Sparse, WholeRows
 from .._schema.schema import Schema
 
 Refused = list[tuple[int, Exception]]  # rows by their position, each with its error
@@ -56,11 +58,32 @@ class Batch:
             return f"row {self.lines[position]}"
         return f"{self.sources[position]}, line {self.lines[position]}"
 
+    def rows(self) -> Rows:
+        """As the core takes them."""
+        if (matrix := self.matrix) is not None:
+            arrays = (
+                np.asarray(matrix.data, np.float64),
+                np.asarray(matrix.indices, np.int32),
+                np.asarray(matrix.indptr, np.int64),
+                matrix.shape[1],
+            )
+            return Sparse(self.names, arrays, len(self))
+        if self.names is None:
+            return WholeRows(self.columns[0])
+        return Columns(self.names, self.columns, len(self))
+
+    def respelled(self, own: Callable[[Any], Hashable]) -> Batch:
+        """The same rows under other labels. Two spellings may become one label."""
+        labels, places = encoded(list(map(own, self.labels)))
+        return replace(self, labels=labels, codes=places[self.codes])
+
     def relabelled(self) -> Batch:
         """The same rows, with only the labels that occur, in the order first seen."""
-        present, firsts = np.unique(self.codes, return_index=True)
-        in_order = present[np.argsort(firsts)]
-        new_codes = np.zeros(len(self.labels), np.int32)
-        new_codes[in_order] = np.arange(len(in_order))
-        labels = [self.labels[code] for code in in_order.tolist()]
-        return replace(self, labels=labels, codes=new_codes[self.codes])
+        present, codes = encoded(self.codes.tolist())
+        return replace(self, labels=[self.labels[code] for code in present], codes=codes)
+
+
+def encoded(values: list[Any]) -> tuple[list[Any], Any]:
+    """The distinct labels, and each row's place among them."""
+    codes = np.empty(len(values), np.int32)
+    return loops.encode(values, codes), codes

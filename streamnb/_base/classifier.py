@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from river import base
 
 from .._core.batch import loops
-from .._core.batch.rows import Rows
 from .._core.engine import insight, state
 from .._core.engine.context import Context
 from .._core.engine.engine import Engine
@@ -54,7 +53,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def __init_subclass__(cls, **rest: Any) -> None:
         super().__init_subclass__(**rest)
-        if isinstance(vars(cls).get("tags"), Tags):
+        if "tags" in vars(cls):
             code = cls.__init__.__code__
             names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
             cls.tags = replace(cls.tags, options=names)
@@ -294,9 +293,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         """Become the model that `state.dump` described. Raises ValueError if it makes no sense."""
         try:
             # The class's own constructor decides which options there are.
-            maker = next(
-                kind for kind in type(self).__mro__ if isinstance(vars(kind).get("tags"), Tags)
-            )
+            maker = next(kind for kind in type(self).__mro__ if "tags" in vars(kind))
             maker.__init__(self, **options)  # type: ignore[misc]
             state.load(self, statistics, skim=skim)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -381,19 +378,12 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def _own_labels(self, batch: Batch) -> Batch:
         """A batch with this model's own label for each of its labels."""
-        if batch.schema is not None:  # A file has only text, and the model may know 1 or True.
-            if all(isinstance(label, str) for label in self.classes_):
-                return batch
-            own = Spellings(self.classes_).__getitem__
-        elif self._gate is None or self._gate.partial:
-            return batch
-        else:
-            own = self._gate.label
-        from . import frames
-
-        # Two spellings may be one label.
-        labels, places = frames.encoded([own(label) for label in batch.labels])  # type: ignore[arg-type]
-        return replace(batch, labels=labels, codes=places[batch.codes])
+        if batch.schema is None:
+            reads = self._gate is not None and not self._gate.partial
+            return batch.respelled(self._gate.label) if reads else batch
+        # A file has only text, and the model may know 1 or True.
+        are_text = all(isinstance(label, str) for label in self.classes_)
+        return batch if are_text else batch.respelled(Spellings(self.classes_).__getitem__)
 
     def _learn(self, batch: Batch) -> None:
         """Learn every row, or none."""
@@ -401,7 +391,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         self._diagnostics.after_batch(self, len(batch), batch.names)
 
     def _learn_features(self, batch: Batch) -> None:
-        loops.learn(self, _rows(batch), batch.labels, batch.codes, batch.weights)
+        loops.learn(self, batch.rows(), batch.labels, batch.codes, batch.weights)
 
     def _predict(self, batch: Batch, **how: bool) -> tuple[list[Any], Any, Any]:
         """The labels, each row's probabilities, and the place of its predicted label."""
@@ -412,12 +402,12 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def _predict_features(
         self, batch: Batch, probabilities: bool = True, normalised: bool = True
     ) -> tuple[list[Any], Any, Any]:
-        labels, flat, best = loops.predict(self, _rows(batch), _zeros, probabilities, normalised)
+        labels, flat, best = loops.predict(self, batch.rows(), _zeros, probabilities, normalised)
         return labels, flat.reshape(len(batch), len(labels) * probabilities), best
 
     def _prequential(self, batch: Batch) -> tuple[Any, Any, Refused]:
         """Test, then train, row by row. The labels include `classes_`, and order the results."""
-        rows = _rows(self._features(batch))
+        rows = self._features(batch).rows()
         flat, best, refused = loops.prequential(self, rows, batch.labels, batch.codes, _zeros)
         if batch.schema is None:  # The reader of a file tells of the same.
             self._diagnostics.after_batch(self, len(batch), batch.names)
@@ -465,16 +455,8 @@ def _meaning(name: str, value: Any) -> Any:
     if name == "encoder":  # Functions are compared by what they give.
         return getattr(value, "identity", callable(value))
     if name == "kinds":
-        return {
-            key: "gaussian" if kind == "numeric" else kind for key, kind in (value or {}).items()
-        }
+        return {key: kind.replace("numeric", "gaussian") for key, kind in (value or {}).items()}
     return Tokenizer() if name == "tokenizer" and value is None else value
-
-
-def _rows(batch: Batch) -> Rows:
-    from . import frames
-
-    return frames.to_rows(batch)
 
 
 def _zeros(count: int, dtype: str) -> Any:

@@ -14,7 +14,7 @@ from .._schema.numerals import is_number
 from .._schema.roles import as_used, kinds_used, named_kinds, takes_dates
 from .._schema.sample import lack_spaces, words_per_cell
 from .._schema.schema import Schema
-from .._schema.spellings import Missing, name_key
+from .._schema.spellings import Missing, listed, name_key
 from .._schema.warnings import warn
 from .._schema.wording import as_kind, option, wording
 from .._tokenizer import Tokenizer
@@ -60,27 +60,23 @@ class Diagnostics:
         """Warn if a model knows none of these features, unless that is usual, as in sparse rows."""
         if "unknown" in self._told or not (names := list(names)):
             return
-        if model.tags.reads_bags:
-            if any(insight.knows(model, None, name) for name in names):
-                return
-        elif any(_is_expected(model, name) for name in names):
+        bags = model.tags.reads_bags
+        if any(_is_expected(model, name) for name in names):
             return
         self._queries += 1
         if self._queries > _QUERIES_CHECKED and self._queries.bit_count() > 1:
             return
         features = model._describe()
-        known = model._levels(None) if model.tags.reads_bags else [one["name"] for one in features]
+        known = model._levels(None) if bags else [one["name"] for one in features]
         why = ""
         if _are_positions(names) != _are_positions(known):
             why = ". An array's columns are named 0, 1, 2 and so on: pass what it learned from"
-        elif model.tags.reads_bags or not (
-            batch or _are_respelled(names, known) or _is_dense(model)
-        ):
+        elif bags or not (batch or _are_respelled(names, known) or _is_dense(model)):
             return
         if known:
             self.tell(
                 f"no column is known to the model, so these rows get only the prior: it was given "
-                f"{_listed(names)}, and has learned the features {_listed(known)}{why}",
+                f"{listed(names, 8)}, and has learned the features {listed(known, 8)}{why}",
                 "unknown",
             )
 
@@ -89,7 +85,7 @@ class Diagnostics:
         if model.positive not in (None, *(model.classes or model.classes_)):
             self.tell(
                 f"the positive class {model.positive!r:.40} is none of the labels learned, so it "
-                f"is never predicted: is it misspelt? The labels: {_listed(model.classes_)}",
+                f"is never predicted: is it misspelt? The labels: {listed(model.classes_, 8)}",
                 "positive",
             )
 
@@ -97,8 +93,8 @@ class Diagnostics:
         if self._rows >= _ROWS_WITHOUT_POSITIVE:
             self.check_positive(model)
         features = {feature["name"]: feature for feature in model._describe()}
-        listed = as_used(model, model._schema.columns if model._schema else ())
-        named = {name: one.kind for name, one in listed.items() if one.reason == AS_ASKED}
+        used = as_used(model, model._schema.columns if model._schema else ())
+        named = {name: one.kind for name, one in used.items() if one.reason == AS_ASKED}
         named |= named_kinds(model)
         for name, kind in {} if model.tags.reads_bags else named.items():
             seen = name in features or f"{name}@hour" in features or name in (columns or ())
@@ -108,7 +104,7 @@ class Diagnostics:
             self.tell(_no_text())
         for name, feature in features.items():
             size = feature["size"]
-            if feature["kind"] == "categorical" and not (name in named or name in listed):
+            if feature["kind"] == "categorical" and not (name in named or name in used):
                 self.check_levels(model, name, self._new_texts(model, name, size), size)
             elif feature["kind"] == "text" or model.tags.reads_bags:
                 # The first few hundred tokens show the script.
@@ -176,9 +172,8 @@ def usage_notes(model: Any, schema: Schema) -> list[str]:
     A partial schema lists only some columns, so it can show only what is left out.
     """
     name, notes, kinds = model.tags.name, [], {one.name: one.kind for one in schema.features}
-    for column in [
-        key for key in kinds if kinds[key] == "datetime" and not takes_dates(model, key)
-    ]:
+    dates = [key for key, kind in kinds.items() if kind == "datetime"]
+    for column in (key for key in dates if not takes_dates(model, key)):
         del kinds[column]
         can = model.tags.takes("kinds")
         notes.append(
@@ -201,11 +196,11 @@ def usage_notes(model: Any, schema: Schema) -> list[str]:
                 f"the {name} model uses only {wanted} columns, and there are none: name one with "
                 f"{option(usable[-1])}, or choose {option('model', 'mixed')}"
             )
-        if left_out := [key for key, kind in kinds.items() if kind not in usable]:
-            notes.append(f"{name} uses only {wanted} columns, so it leaves out {_listed(left_out)}")
+        if left_out := listed((key for key, kind in kinds.items() if kind not in usable), 8):
+            notes.append(f"{name} uses only {wanted} columns, so it leaves out {left_out}")
     if model.tags.default_kind == "categorical" and "numeric" in present:
         numbers = [key for key, kind in kinds.items() if kind == "numeric"]
-        notes.append(f"{name} takes each number as a level in {_listed(numbers)}")
+        notes.append(f"{name} takes each number as a level in {listed(numbers, 8)}")
     if model.tags.reads_bags and present.isdisjoint({"counts", "text"}) and not schema.partial:
         notes.append(
             f"{name} found no text column ({option('text')} names one), so it takes each number "
@@ -219,11 +214,10 @@ def usage_notes(model: Any, schema: Schema) -> list[str]:
 
 
 def _is_expected(model: Any, name: Hashable) -> bool:
-    return bool(
-        insight.knows(model, name)
-        or model._kind(name) == "ignore"
-        or insight.knows(model, f"{name}@hour")
-    )
+    if model.tags.reads_bags:
+        return insight.knows(model, None, name)
+    is_known = insight.knows(model, name) or insight.knows(model, f"{name}@hour")
+    return is_known or model._kind(name) == "ignore"
 
 
 def _are_positions(names: Iterable[Hashable]) -> bool:
@@ -263,9 +257,3 @@ def _unspaced(name: Hashable) -> str:
 
 def _no_text() -> str:
     return f"the encoder has nothing to encode: name a feature, as in {as_kind('text', 'body')}"
-
-
-def _listed(names: Sequence[Hashable]) -> str:
-    return ", ".join(f"{name!r:.40}" for name in names[:8]) + f" and {len(names) - 8:,} more" * (
-        len(names) > 8
-    )

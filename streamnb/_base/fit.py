@@ -42,10 +42,10 @@ def prepare(model: Classifier, schema: Schema, warn: Warn) -> None:
     model._set_schema(schema)
 
 
-def prepare_for_frame(model: Classifier, frame: Any) -> None:
+def prepare_for_frame(model: Classifier, frame: Any, named: Any = None) -> None:
     """Have a new model read a frame, or a mapping of names to arrays, as its file would be read."""
     if not (model.classes_ or model._schema):
-        schema = infer_frame(frame, named_kinds(model), model._diagnostics.report)
+        schema = infer_frame(frame, named or named_kinds(model), model._diagnostics.report)
         if columns := tuple(column for column in schema.columns if column.reason != TYPED):
             prepare(model, replace(schema, columns=columns), model._diagnostics.report)
 

@@ -11,9 +11,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._core.batch import loops
-from .._core.batch.rows import Columns, Rows, Sparse, WholeRows
-from .batch import Batch
+from .batch import Batch, encoded
 
 _NUMERIC = "iuf"  # numpy's dtype kinds
 _FEW_LABELS = 64
@@ -31,21 +29,6 @@ def to_batch(X: Any, model: Any, y: Any = None, w: Any = None) -> Batch:
     labels, codes = _small_integers(y) or encoded(to_list(y, "y"))
     batch.labels, batch.codes, batch.weights = labels, codes, _to_weights(w, len(batch))
     return batch
-
-
-def to_rows(batch: Batch) -> Rows:
-    """A batch as the core takes it."""
-    if (matrix := batch.matrix) is not None:
-        arrays = (
-            np.asarray(matrix.data, np.float64),
-            np.asarray(matrix.indices, np.int32),
-            np.asarray(matrix.indptr, np.int64),
-            matrix.shape[1],
-        )
-        return Sparse(batch.names, arrays, len(batch))
-    if batch.names is None:
-        return WholeRows(batch.columns[0])
-    return Columns(batch.names, batch.columns, len(batch))
 
 
 def _features(X: Any, model: Any) -> Batch:
@@ -140,9 +123,7 @@ def _from_array(array: Any, model: Any) -> Batch:
     array = array if masked else np.asarray(array)
     if array.dtype.names and array.ndim == 1:
         columns = {name: array[name] for name in array.dtype.names}
-    elif array.dtype.kind in "OUT" and (
-        array.ndim == 1 or (model.tags.reads_bags and array.ndim == 2)
-    ):
+    elif array.dtype.kind in "OUT" and array.ndim in (1, 2 if model.tags.reads_bags else 1):
         return _from_rows(array.tolist())
     elif array.ndim == 2:
         columns = dict(enumerate(array.T))
@@ -181,12 +162,6 @@ def to_list(values: Any, name: str) -> list[Any]:
             items = getattr(values, method)()
             return items if type(items) is list else list(items)
     return list(values)
-
-
-def encoded(values: list[Any]) -> tuple[list[Any], Any]:
-    """The distinct labels, and each row's place among them."""
-    codes = np.empty(len(values), np.int32)
-    return loops.encode(values, codes), codes
 
 
 def _small_integers(y: Any) -> tuple[list[Any], Any] | None:

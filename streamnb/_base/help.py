@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .classifier import Classifier
 
@@ -40,11 +40,8 @@ MEANINGS = {
 
 def documented(model: _Class) -> _Class:
     """Put each option of the constructor where the docstring says OPTIONS."""
-    constructor: Any = vars(model)["__init__"]
-    code, tunable = (
-        constructor.__code__,
-        model.tags.tunable if issubclass(model, Classifier) else (),
-    )
+    code = vars(model)["__init__"].__code__
+    tunable = model.tags.tunable if issubclass(model, Classifier) else ()
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     options = "\n    ".join(
         f"{name}{' (assignable)' * (name in tunable)}\n        {MEANINGS[name]}"

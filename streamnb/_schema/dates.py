@@ -39,11 +39,6 @@ def is_date(value: object) -> bool:
     return isinstance(value, date | time) or type(value).__name__ == "datetime64"
 
 
-def is_time(value: object) -> bool:
-    """Whether it is a time of day alone."""
-    return isinstance(value, time)
-
-
 def read_iso(text: str) -> datetime | None:
     try:
         return datetime.fromisoformat(text) if _ISO.match(text) else None

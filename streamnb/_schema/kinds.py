@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from datetime import time
 from decimal import Decimal
 from numbers import Real
 from typing import Any, ClassVar, Protocol
@@ -213,7 +214,7 @@ class Datetime(Kind):
         if self._missing.as_number(cell := cell.strip()):
             return None
         moment = dates.read_date(cell, self.column.date_order)
-        if dates.is_time(moment) and len(dates.possible_orders([cell])) > 1:
+        if isinstance(moment, time) and len(dates.possible_orders([cell])) > 1:
             self._warn(
                 f"day and month could be swapped in {name!r}, as in {shown(cell)}, so of such a "
                 f"date only the hour is used. {option('date_order', 'dmy')} or "

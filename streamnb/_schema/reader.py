@@ -11,11 +11,10 @@ from typing import Any
 from .._core.engine import insight
 from .._core.engine.gate import Gate, Rule
 from . import dates
-from .bags import as_counts, level_token, one_text
 from .column import AS_ASKED, Column
 from .kinds import KINDS, REMEMBERED, Categorical, cell_of
 from .records import flatten, parents_of, rows_of, values_of
-from .roles import as_used, named_kinds, role_of
+from .roles import as_counts, as_used, level_token, named_kinds, one_text, role_of
 from .schema import Schema
 from .spellings import (
     Missing,
@@ -61,11 +60,7 @@ class RowReader(Gate):
         self._schema = schema
         self._missing = Missing(schema.missing)
         # JSON's keys and a file's names are text, and an array's columns are not.
-        names = (
-            []
-            if model.tags.reads_bags
-            else [feature["name"] for feature in insight.describe(model)]
-        )
+        names = [] if self._bags else [feature["name"] for feature in insight.describe(model)]
         self._names = {str(name): name for name in names if not self._knows(str(name))}
         columns = as_used(model, schema.columns)
         self._columns = {self._names.get(str(name), name): columns[name] for name in columns}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,20 +10,18 @@ from .._core.engine import insight
 from .column import AS_ASKED, EMPTY, Column
 from .dates import PARTS, is_date_part
 from .kinds import NAMED
+from .records import values_of
 from .schema import Schema
 
 
 def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
     """The only kinds of column that the model uses, or None if it can use any."""
-    present = {column.kind for column in columns}
-    if model.tags.reads_bags and "counts" in present:
+    in_bag = {column.kind for column in columns if model.tags.reads_bags}
+    if "counts" in in_bag:
         return ("counts", "numeric", "categorical")
-    if model.tags.reads_bags and "text" in present:
+    if "text" in in_bag:
         return ("text",)
-    if model.tags.reads_bags and "vector" in present:
-        return ("numeric", "categorical")
-    only: tuple[str, ...] | None = model.tags.column_kinds
-    return only
+    return ("numeric", "categorical") if "vector" in in_bag else model.tags.column_kinds
 
 
 def takes_dates(model: Any, name: Hashable) -> bool:
@@ -77,23 +75,16 @@ def layout_of(model: Any, schema: Schema | None) -> Schema:
     """The model's schema, with its labels and a column for each other feature that it has."""
     schema = schema or Schema()
     columns = {column.name: column for column in schema.columns}
-    sizes = (
-        {}
-        if model.tags.reads_bags
-        else {one["name"]: one["size"] for one in insight.describe(model)}
-    )
-    for name, size in sizes.items():
+    for feature in [] if model.tags.reads_bags else insight.describe(model):
+        name = feature["name"]
         if is_date_part(name) and takes_dates(model, stem := name.rpartition("@")[0]):
             name = stem
         if name not in columns or columns[name].reason == EMPTY:
             role = role_of(model, name, None)
             if role in ("numeric", "categorical", "text", "datetime"):
                 columns[str(name)] = Column(str(name), role, AS_ASKED * (role == "datetime"))
-        if (
-            insight.kind_of(model, name) == "vector"
-            and role_of(model, name, columns.get(name)) == "vector"
-        ):
-            columns[str(name)] = Column(str(name), "vector", AS_ASKED, length=size)
+        if feature["kind"] == role_of(model, name, columns.get(name)) == "vector":
+            columns[str(name)] = Column(str(name), "vector", AS_ASKED, length=feature["size"])
     labels = (*model.classes_, *(model.classes or ()))
     return replace(
         schema,
@@ -102,3 +93,28 @@ def layout_of(model: Any, schema: Schema | None) -> Schema:
         partial=False,
         labels=labels if all(type(label) is str for label in labels) else (),
     )
+
+
+def level_token(name: Hashable, level: str) -> str:
+    """A level, for a model that takes a row as one bag of counts."""
+    return f"{name}={level}"
+
+
+def one_text(texts: Iterable[str | None]) -> str:
+    return "\n".join(filter(None, texts))
+
+
+def as_counts(names: Sequence[Any], columns: Sequence[Any]) -> list[dict[str, float]]:
+    """Whole rows of numbers: each level becomes a feature "column=level" with the value 1."""
+    rows: list[dict[str, float]] = []
+    for values in zip(*map(values_of, columns), strict=True):
+        row: dict[str, float] = {}
+        for name, value in zip(names, values, strict=True):
+            if isinstance(value, str):
+                row[level_token(name, value)] = 1.0
+            elif isinstance(value, dict):
+                row |= value
+            elif value is not None:
+                row[name] = value
+        rows.append(row)
+    return rows

@@ -151,11 +151,13 @@ def is_absent(value: object) -> bool:
     return type(differs).__name__ == "bool" and bool(differs)  # An array is never absent.
 
 
-def shown(cell: str) -> str:
+def shown(cell: object) -> str:
     """A cell, quoted and short enough for a message."""
+    if not isinstance(cell, str):
+        return f"{cell!r:.42}"
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
 
 
-def listed(cells: Iterable[str], most: int = 20) -> str:
+def listed(cells: Iterable[object], most: int = 20) -> str:
     first = [shown(cell) for cell in islice(cells, most + 1)]
     return ", ".join(first[:most] + ["..."] * (len(first) > most))

@@ -157,8 +157,8 @@ def read(put, flag_wording):
             lines=lines,
             schema=table.schema,
             kinds=table.schema.kinds,
-            skipped=table.skipped,
-            said="\n".join(table.warnings),
+            skipped=table.problems.skipped,
+            said="\n".join(table.problems.warnings),
         )
 
     return read

@@ -21,7 +21,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 for path in sys.argv[1:]:
     try:
         with open_table([path], Options("label", text=("t",) * ("long" in path))) as table:
-            print(json.dumps(f"{sum(map(len, table.batches()))} rows {table.warnings}"[:300]))
+            rows = sum(map(len, table.batches()))
+            print(json.dumps(f"{rows} rows {table.problems.warnings}"[:300]))
     except ReadError as error:
         print(json.dumps(str(error)))
 """

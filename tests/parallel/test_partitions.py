@@ -37,7 +37,7 @@ def rows_of(chunks):
 def check(path, workers, **options):
     options = Options("y", text=("t",), **options)
     with open_table([path], options) as table:
-        expected, skipped = rows_of(table.batches()), table.skipped
+        expected, skipped = rows_of(table.batches()), table.problems.skipped
     with open_table([path], options) as table:
         parts, problems = partitions(table, Inline(workers)), Problems(strict=False)
     assert rows_of(chunk for part in parts for chunk in part.batches(problems)) == expected

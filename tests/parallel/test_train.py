@@ -135,3 +135,12 @@ def test_sorted_rows_get_a_warning_where_order_matters(tmp_path, flags, warned):
     (tmp_path / "f").write_text("size,y\n" + "1.5,a\n" * 20 + "2.5,b\n" * 20)
     result = run(tmp_path / "f", "--target", "y", flags, "--save", tmp_path / "m")
     assert ("sorted by class" in result.stderr) == warned
+
+
+def test_a_lone_column_of_strings_is_a_bag_models_text():
+    frames = pytest.importorskip("dask.dataframe")
+    import pandas
+
+    rows = pandas.DataFrame({"t": ["we won", "we lost", None] * 2, "y": [0, 1, 1] * 2})
+    model = train(frames.from_pandas(rows, npartitions=2), "y", MultinomialNB())
+    assert (model.predict_one("won again"), model.class_counts) == (0, {0: 2, 1: 4})

@@ -22,9 +22,9 @@ def collect(table):
         lines=lines,
         schema=table.schema,
         kinds=table.schema.kinds,
-        skipped=table.skipped,
-        unlabelled=table.unlabelled,
-        said="\n".join(table.warnings),
+        skipped=table.problems.skipped,
+        unlabelled=table.problems.unlabelled,
+        said="\n".join(table.problems.warnings),
     )
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import reprlib
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from numbers import Real
 from typing import Any
 
-from ..._schema.dates import read_iso
+from ..._schema import dates
 from .events import Key
 
 _LATEST_SECOND = 1e11  # the year 5138, or 1973 in milliseconds
@@ -22,11 +22,11 @@ def read_time(value: Any) -> float | None:
     if type(value) is not int and type(value) is not float:
         if isinstance(value, str):
             try:
-                seconds = read_iso(text := value.strip()) or float(text or "nan")
+                seconds = dates.read_iso(text := value.strip()) or float(text or "nan")
             except ValueError:
                 seconds = math.inf
         if isinstance(seconds, datetime):
-            return (seconds if seconds.tzinfo else seconds.replace(tzinfo=UTC)).timestamp()
+            return dates.seconds(seconds)
         if isinstance(value, bool) or not isinstance(seconds, Real):
             seconds = math.inf
     if -_LATEST_SECOND < seconds < _LATEST_SECOND:

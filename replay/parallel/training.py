@@ -13,18 +13,17 @@ from typing import Any
 
 from streamnb._base.batch import Batch, Refused
 from streamnb._base.classifier import Classifier
-from streamnb._base.fit import fit, prepare
+from streamnb._base.fit import fit, prepare, prepare_for_frame
 from streamnb._models.registry import DEFAULT_MODEL, MODELS
+from streamnb._schema.inference import LOOK_ROWS
 from streamnb._schema.kinds import BY_KEYWORD, NAMED
 from streamnb._schema.wording import option
 
-from ..parallel.cluster import connected, reduced, result, submit
-from ..parallel.learned import Learned
-from ..parallel.partitions import check_files, partitions
-from ..parallel.passes import learn_partitions, tell
-from ..parallel.replaying import inexact_part
 from ..reading import Options, Table, open_table
-from .frames import learn_frame
+from .cluster import connected, reduced, result, submit
+from .partitions import check_files, partitions
+from .passes import Learned, learn_partitions, tell
+from .replaying import inexact_part
 
 
 def train(
@@ -54,7 +53,6 @@ def train(
     >>> train(datasets.Phishing().path, "is_phishing").classes_
     ['1', '0']
     """
-
     model = MODELS[DEFAULT_MODEL]() if model is None else model
     if not isinstance(model, Classifier):
         raise TypeError(f"model must be a streamnb model, got {model!r}")
@@ -129,15 +127,38 @@ def _learn_on_cluster(
 def _train_on_frame(
     frame: Any, target: Hashable, model: Any, workers: int | None, scheduler: Any
 ) -> Any:
+    from dask.delayed import delayed
+
     if target not in frame.columns:
         raise ValueError(f"the frame has no column {target!r}; it has: {list(frame.columns)}")
     if frame.npartitions > 1 and (message := _approximate(model)):
         _warn(message)
     local = workers is None and scheduler is None
     with nullcontext() if local else connected(workers, scheduler) as client:
-        model = learn_frame(frame, target, model, client)
+
+        def computed(task: Any) -> Any:
+            return task.compute() if client is None else result(client.compute(task))
+
+        for part in frame.to_delayed():
+            if len(head := computed(part.head(LOOK_ROWS))):
+                break
+        head = head.drop(columns=[target])
+        is_bag = model.tags.reads_bags and [one.kind not in "biuf" for one in head.dtypes] == [True]
+        prepare_for_frame(model, head, dict.fromkeys(head, "text") if is_bag else None)
+        empty = model.clone()
+        empty._set_schema(model._schema)
+        empty, first = delayed(empty, traverse=False), delayed(Learned([model]), traverse=False)
+        parts = [delayed(_learn_part)(part, target, empty) for part in frame.to_delayed()]
+        [model] = computed(reduced([first, *parts], delayed(Learned.followed_by))).models
     model._finalize()
     return model
+
+
+def _learn_part(part: Any, target: Hashable, empty: Any) -> Learned:
+    model = empty.clone(include_attributes=True)
+    if len(part := part[part[target].notna()]):
+        model.learn_many(part.drop(columns=[target]), part[target])
+    return Learned([model])
 
 
 def _options(target: Hashable, reading: dict[str, Any], kinds: Mapping[Any, str]) -> Options:

@@ -1,1 +1,0 @@
-"""Learn tables and Dask frames without scoring them, in this process or on a cluster."""
