@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
 from typing import Any
 
 MAX_KEY_CHARACTERS = 1 << 22  # that flattening may add to one record
@@ -84,4 +85,4 @@ def rows_of(names: list[Any] | None, columns: list[Any]) -> list[Any]:
     if names is None:
         return list(columns[0])
     rows = zip(*map(values_of, columns), strict=True)
-    return [dict(zip(names, values, strict=True)) for values in rows]
+    return list(map(dict, map(zip, repeat(names), rows)))
