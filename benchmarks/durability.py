@@ -28,7 +28,7 @@ from common import heading, read, report
 
 from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
-from streamnb.replay.commands._consumer_state import _MAX_VOCABULARY
+from streamnb.consume._inner import rules
 
 KEPT_ROWS = 100_000
 LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789абвгдежзийклмнопрстуфхцчшщъыьэюя"
@@ -53,11 +53,11 @@ def timed_run(loop):
     print(time.perf_counter() - began, sum(spent), cpu[0] + cpu[1], cpu[2] + cpu[3])
 
 def no_checkpoint(loop):
-    loop._unsaved, loop._due = 0, float("inf")
+    loop._unsaved, loop._due, loop._store.handler._entries = 0, float("inf"), None
 
 Loop.checkpoint, Loop.run, Store.end = timed_checkpoint, timed_run, Store.close
 if sys.argv.pop(1) == "peer":
-    Loop.checkpoint, Store.record = no_checkpoint, lambda *_: None
+    Loop.checkpoint = no_checkpoint
 main()
 """
 
@@ -231,7 +231,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--model", action="append", choices=["adaptive", "mixed", "multinomial"])
     parser.add_argument("--events", type=int, help="measured events, for cost and flat")
-    parser.add_argument("--tokens", type=int, default=_MAX_VOCABULARY, help="for cost and cap")
+    parser.add_argument("--tokens", type=int, default=rules.MAX_VOCABULARY, help="for cost and cap")
     arguments = parser.parse_args()
     for part in arguments.parts or ["cost", "cap"]:
         parts[part](arguments)

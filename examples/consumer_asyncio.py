@@ -1,6 +1,6 @@
 """The handler in an asyncio consumer, with labels that arrive after their predictions.
 
-    python examples/consumer_asyncio.py visits.checkpoint
+    python examples/consumer_asyncio.py visits
 
 A queue of synthetic visits stands for the broker, and `task_done` for its acknowledgement.
 """
@@ -32,35 +32,35 @@ async def produce(queue: Queue) -> None:
         await queue.put(outcome)
 
 
-async def consume(handler: Handler, queue: Queue, path: Path) -> None:
+async def consume(handler: Handler, queue: Queue) -> None:
     while True:
         batch = [await queue.get()]
         batch += [queue.get_nowait() for _ in range(queue.qsize())]
         for event in batch:
-            # `handle` does no I/O and takes microseconds, so it is called directly.
+            # `handle` takes microseconds, so it is called directly.
             answer = handler.handle(event)
             if answer is not None and answer["id"] % 100 == 99:
                 print(answer)
-        # A checkpoint waits for the disk, so it gets a thread.
-        await asyncio.to_thread(handler.checkpoint, path)
+        # A sync waits for the disk, so it gets a thread.
+        await asyncio.to_thread(handler.sync)
         for _ in batch:
             queue.task_done()
 
 
-async def serve(path: Path) -> None:
-    handler = Handler(MixedNB())
+async def serve(handler: Handler) -> None:
     queue: Queue = asyncio.Queue()
     async with asyncio.TaskGroup() as tasks:
-        consumer = tasks.create_task(consume(handler, queue, path))
+        consumer = tasks.create_task(consume(handler, queue))
         await produce(queue)
         await queue.join()
         consumer.cancel()
     print(handler.stats())
 
 
-def main(path: Path) -> None:
-    asyncio.run(serve(path))
+def main(folder: Path) -> None:
+    with Handler.open(folder, MixedNB()) as handler:
+        asyncio.run(serve(handler))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "visits.checkpoint"))
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "visits"))

@@ -3,6 +3,9 @@
 pip install flask httpx
 streamnb serve --state helpdesk --model mixed --text body --min-rows 3
 python examples/web_app.py      # then open http://127.0.0.1:5000
+
+A state has one writer. So the model lives in one `streamnb serve`, and the application may have any
+number of workers, as under `gunicorn -w 4 'web_app:create_app()'` with its tickets in a database.
 """
 
 import os

@@ -27,7 +27,7 @@ groups:
 
       - alert: StreamnbLabelsStopped
         expr: >-
-          increase(streamnb_scored_total[6h]) - increase(streamnb_defaulted_total[6h]) == 0
+          increase(streamnb_labelled_total[6h]) == 0
           and increase(streamnb_predictions_total[6h]) > 100
         for: 15m
         annotations:

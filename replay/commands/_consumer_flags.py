@@ -13,7 +13,7 @@ import click
 from streamnb._schema.column import AS_ASKED, Column
 from streamnb._schema.kinds import BY_KEYWORD
 from streamnb._schema.schema import Schema
-from streamnb.consume._inner import Policy, Schedule
+from streamnb.consume._inner import ON_DISK, Policy, Schedule
 
 from ..evaluation.timing import Duration
 from ._deciding import answer_options
@@ -65,7 +65,9 @@ _FLAGS = [
     click.option("--fold-spelling", is_flag=True, help="Make one label or level of Spam and SPAM."),
     answer_options,
     click.option("--min-rows", type=_COUNT, help="Be unsure until this many rows are learned."),
-    click.option("--max-waiting", type=_COUNT, help="Rows kept for a late label; 100000 at first."),
+    click.option(
+        "--max-waiting", type=_COUNT, help=f"Rows kept for a late label; {ON_DISK} at first."
+    ),
     click.option(
         "--max-correctable", type=_COUNT, help="Learned rows kept for corrections; 100000 at first."
     ),

@@ -24,10 +24,10 @@ encoder_option = click.option(
 def open_model(path: str, encoder: str | None) -> Any:
     if not checkpoints_among(path):
         return load(path, encoder=encoder)
-    from streamnb.consume._inner import checkpoint
+    from streamnb.consume._inner import read_model
 
     check_state(path)
-    return checkpoint.read_model(path, encoder)
+    return read_model(path, encoder)
 
 
 def check_state(path: str | os.PathLike[str]) -> None:

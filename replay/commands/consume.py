@@ -14,7 +14,6 @@ import click
 from streamnb.consume._inner import (
     Loop,
     Schedule,
-    Store,
     addresses,
     checkpoint,
     folder,
@@ -25,7 +24,7 @@ from .._interrupts import stopping_by
 from .._messages import note
 from ._consumer_flags import asked_schema, consumer_options, state_option
 from ._consumer_process import collecting_rarely, showing_log
-from ._consumer_state import open_handler
+from ._consumer_state import open_state
 from ._models import ModelChoice, Number
 
 __all__ = ["command"]
@@ -133,6 +132,7 @@ def command(
     {"id": 7, "x": {...}, "y": "spam"}  predict, score and learn
     {"id": 7, "y": "spam"}              a late label, or a correction
     """
+    folder.check_system()
     if click.get_current_context().args:  # click would quote them, and one may hold a password.
         raise click.UsageError("consume takes one SOURCE; name an output with --output")
     schedule = Schedule(
@@ -153,8 +153,7 @@ def command(
 
     with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
         events = stack.enter_context(closing(addresses.open_source(source, settings)))
-        stack.enter_context(folder.locked(state))
-        handler = open_handler(state, load, models, asked, flags)
+        store = stack.enter_context(open_state(state, load, models, asked, flags))
         _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
         predictions, rejects = (
             stack.enter_context(closing(addresses.open_sink(address, settings, private=private)))
@@ -162,8 +161,6 @@ def command(
         )
         if addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
             raise click.UsageError("an output is the source itself, and would be read back")
-        store = stack.enter_context(closing(Store(state, handler)))
-        del handler  # A rewind replaces it, and its memory must go.
         loop = Loop(store, events, predictions, rejects, schedule, settings.max_event_bytes)
         if metrics is not None:
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))

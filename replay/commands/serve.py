@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
-from streamnb.consume._inner import MAX_BODY_BYTES, Store, addresses, folder, http_server
+from streamnb.consume._inner import MAX_BODY_BYTES, addresses, folder, http_server
 
 from .._interrupts import stopping_by
 from ._consumer_flags import asked_schema, consumer_options, state_option
 from ._consumer_process import collecting_rarely, showing_log
-from ._consumer_state import open_handler
+from ._consumer_state import open_state
 from ._facts import model_facts, plain
 from ._models import ModelChoice
 
@@ -60,6 +60,7 @@ def command(
     {"id": 7, "x": {...}, "y": "spam"}  predict, score and learn
     {"id": 7, "y": "spam"}              a late label, or a correction
     """
+    folder.check_system()
     http = http_server()
     asked = asked_schema(flags)
     token = os.fsencode(os.environ.get("STREAMNB_TOKEN", "")).strip() or None
@@ -68,10 +69,8 @@ def command(
             listener = stack.enter_context(http.bound(host, port, token))
         except http.NotLoopback as error:
             raise click.UsageError(str(error)) from None
-        stack.enter_context(folder.locked(state))
-        handler = open_handler(state, load, models, asked, flags)
         server = http.Server(
-            stack.enter_context(closing(Store(state, handler))),
+            stack.enter_context(open_state(state, load, models, asked, flags)),
             http.Guard(token, host),
             lambda model, consumer: plain(model_facts(model) | {"consumer": consumer}),
             max_event_bytes=flags["max_event_bytes"],

@@ -1,5 +1,5 @@
 """Learning from events: a handler to embed in any consumer."""
 
-from .handler.handler import Handler
+from ._handler import Handler
 
 __all__ = ["Handler"]

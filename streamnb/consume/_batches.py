@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import logging
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._schema.spellings import label_text
-from .handler.handler import Entry, Handler
 from .store.store import Store
 from .transports.base import Payload, Unreadable
 
@@ -22,25 +20,20 @@ log = logging.getLogger(__package__)
 
 
 class Batches:
-    def __init__(
-        self, handler: Handler, origin: Callable[[int], str], destination: str, max_bytes: int
-    ) -> None:
+    def __init__(self, origin: Callable[[int], str], destination: str, max_bytes: int) -> None:
         self._origin = origin
         self._destination = destination
         self._max_bytes = max_bytes
         self._rejected = 0
-        self._has_odd_labels = has_odd_labels(handler)
 
     def answer(self, store: Store, batch: Sequence[Payload], start: int) -> tuple[Records, Records]:
-        """Handle and record part of a read, from its index `start`. Gives what must go out."""
-        store.pass_time()
-        handler, began = store.handler, time.thread_time()
+        """Handle part of a read, from its index `start`. Gives what must go out."""
+        handler = store.handler
         handle, unmatched, limit = handler.handle, handler._unmatched, self._max_bytes
-        predictions, rejects, size = [], [], 0
-        entries: list[Entry] = [None] * len(batch)
+        predictions, rejects = [], []
         for index, payload in enumerate(batch, start):
             if type(payload) is not bytes or len(payload) > limit:
-                handler._count_refusal()
+                store.apply(None)
                 rejects.append(self._dead_letter(index, *_unreadable(payload, limit)))
                 continue
             try:
@@ -48,15 +41,12 @@ class Batches:
             except (ValueError, TypeError) as error:
                 rejects.append(self._dead_letter(index, str(error), payload))
                 continue
-            entries[index - start] = payload
-            size += len(payload)
             if prediction is not None:
                 predictions.append(prediction)
             elif handler._unmatched > unmatched:
                 rejects.append(self._dead_letter(index, _UNMATCHED, payload))
             unmatched = handler._unmatched
-        store.record(entries, size, time.thread_time() - began)
-        if self._has_odd_labels:
+        if handler._has_odd_labels:
             predictions = [with_text_labels(prediction) for prediction in predictions]
         return predictions, rejects
 
@@ -74,14 +64,6 @@ class Batches:
             "origin": origin.encode(errors="backslashreplace").decode(),
             "event": payload.decode(errors="backslashreplace"),
         }
-
-
-def has_odd_labels(handler: Handler) -> bool:
-    """Only a model from Python can have labels that JSON cannot use as keys."""
-    return not all(
-        type(label) is int or (type(label) is str and label == label_text(label))
-        for label in handler._labels.values()
-    )
 
 
 def with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:

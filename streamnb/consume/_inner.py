@@ -1,21 +1,29 @@
 """All that `streamnb.replay` may use of the consumer beyond `Handler`. None of this is public."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from .._base.classifier import Classifier
+from ._handler import Handler
 from ._loop import Loop, Schedule
 from ._status import serving_metrics
-from .handler.handler import Handler
-from .handler.policy import Policy
-from .store import checkpoint, folder
+from .handler.policy import ON_DISK, OptionError, Policy
+from .store import checkpoint, folder, rules
+from .store.deployment import replace_model
 from .store.history import History
+from .store.recovery import read_model
 from .store.store import Store
 from .transports import addresses
 from .transports.http import MAX_BODY_BYTES
 
 __all__ = [
     "MAX_BODY_BYTES",
+    "ON_DISK",
     "History",
     "Loop",
+    "OptionError",
     "Policy",
     "Schedule",
     "Store",
@@ -23,8 +31,10 @@ __all__ = [
     "checkpoint",
     "folder",
     "http_server",
-    "operate",
-    "policy_of",
+    "opening",
+    "read_model",
+    "replace_model",
+    "rules",
     "serving_metrics",
 ]
 
@@ -37,10 +47,13 @@ def http_server() -> Any:
     return server
 
 
-def policy_of(handler: Handler) -> Policy:
-    return handler._policy
-
-
-def operate(handler: Handler, policy: Policy) -> None:
-    """Call it once the model's options are final."""
-    handler._set_policy(policy)
+@contextmanager
+def opening(
+    state: Path, new_model: Callable[[], Classifier], encoder: Any, options: dict[str, Any]
+) -> Iterator[Store]:
+    """`Handler.open`, for a caller that makes the first commit and ends the run itself."""
+    handler = Handler._open_unsaved(state, new_model, None, encoder, options)
+    try:
+        yield handler._open_store()
+    finally:
+        handler._abandon()

@@ -67,10 +67,10 @@ class Loop:
         self._output = output
         self._dead_letters = dead_letters
         self._schedule = schedule
-        self._batches = Batches(store.handler, source.origin, dead_letters.name, max_event_bytes)
+        self._batches = Batches(source.origin, dead_letters.name, max_event_bytes)
         self._status = StatusLine(schedule.status_seconds, store.committed)
         self._stopping = False
-        self._unsaved = 0
+        self._unsaved = self._rewinds = 0
         self._part_size = 1  # the events that are handled before their answers are sent
         self._lag: dict[str, int] = {}
         self._lag_due = 0.0
@@ -124,9 +124,9 @@ class Loop:
                 elif (
                     schedule.until_idle is not None and now - self._heard_at >= schedule.until_idle
                 ):
-                    handler = store.handler
+                    rewinds = self._rewinds
                     self.checkpoint()  # It may rewind, and then there is more to read.
-                    if store.handler is handler:
+                    if self._rewinds == rewinds:
                         break
                 if self._unsaved >= schedule.checkpoint_events:
                     self.checkpoint()
@@ -146,7 +146,6 @@ class Loop:
     def checkpoint(self) -> None:
         store = self._store
         store.poll()
-        store.pass_time(idle=True)
         moved = self._source.cursor() != store.handler.position["cursor"]
         if store.is_dirty or store.has_chores or moved:
             self._deliver(self._output.sync)
@@ -170,6 +169,7 @@ class Loop:
             )
             self._store.rewind()
             self._unsaved = 0
+            self._rewinds += 1
         self._source.seek(self._store.handler.position["cursor"])
 
     def lost(self, count: int | None, description: str) -> None:

@@ -18,8 +18,9 @@ _COUNTERS = {
     "events": "Events read",
     "predictions": "Predictions made",
     "unsure": "Predictions withheld as unsure",
-    "scored": "Labelled rows scored",
-    "learned": "Labelled rows scored and learned",
+    "labelled": "Rows that got a real label",
+    "scored": "Rows scored",
+    "learned": "Rows learned",
     "corrections": "Labels corrected",
     "duplicates": "Repeated rows and labels, which changed nothing",
     "expired": "Rows dropped before a label came",
@@ -83,7 +84,7 @@ class StatusLine:
         self._last = now, stats["events"]
         rate = max(0, stats["events"] - events) / (now - then) if now > then else 0
         parts = [f"{stats['events']:,} events ({rate:,.0f}/s)", f"{stats['learned']:,} learned"]
-        if stats["scored"] > stats["learned"]:
+        if stats["scored"] != stats["learned"]:
             parts.append(f"{stats['scored']:,} scored")
         if stats["scored"]:
             parts.append(
@@ -96,9 +97,11 @@ class StatusLine:
 
 def figures(store: Store) -> Stats:
     """The counts are those of the last commit, since no rewind or crash makes those fall."""
+    with store.handler._lock:
+        gauges = store.handler._gauges(time.time())
     found = {
         **store.committed,
-        **store.handler._gauges(time.time()),
+        **gauges,
         "last_checkpoint_timestamp_seconds": store.committed_at,
         "replay_seconds": store.replay_seconds,
     }

@@ -21,7 +21,6 @@ import streamnb
 import streamnb.consume
 import streamnb.replay
 import streamnb.replay.parallel
-from streamnb.consume._inner import Store
 from streamnb.replay.cli import main
 
 MODULES = [streamnb, streamnb.consume, streamnb.replay, streamnb.replay.parallel]
@@ -147,11 +146,10 @@ def write_consumer():
         )
     os.remove("events.jsonl")
     # Only a prediction is left in the journal, so a later release may learn differently.
-    store = Store(Path("consumer"), streamnb.consume.Handler.restore("consumer"))
-    store.commit(store.handler.position)
-    store.apply(b'{"x": {"size": 20}}')
-    store.commit(store.handler.position)
-    store.close()
+    unfinished = streamnb.consume.Handler.open("consumer", streamnb.AdaptiveNB)
+    unfinished.handle(b'{"x": {"size": 20}}')
+    unfinished.sync()
+    unfinished._abandon()
     handler = streamnb.consume.Handler.restore("consumer")
     probe = {"id": "new", "x": rows[0][1][0]}
     return {

@@ -3,9 +3,9 @@
     python tests/consume/kill_repeatedly.py [--file 50] [--redis 50] [--kafka 10] [--seed 0]
 
 Half of the kills come from outside at a random moment. The others are aimed: the consumer kills
-itself at one of the system calls in AIMS. It takes snapshots all the time, and is forked from a
-process that has done the imports, so a life is short. Redis itself is killed and restarted once,
-half-way through. The tests call `run` with a few kills.
+itself at one of the calls in AIMS. It takes snapshots all the time, keeps most rows on disk, and is
+forked from a process that has done the imports, so a life is short. Redis itself is killed and
+restarted once, half-way through. The tests call `run` with a few kills.
 """
 
 import argparse
@@ -27,6 +27,7 @@ import confluent_kafka
 from brokers import PATIENCE, KafkaBroker, RedisServer
 
 from streamnb.consume import Handler
+from streamnb.consume.handler import archive, database, recent
 from streamnb.consume.store import journal, store
 from streamnb.replay.cli import main as streamnb
 
@@ -34,7 +35,7 @@ EVENTS_PER_SEND = 150
 LABELS = ["a", "b", "c"]
 # Kafka keeps no order between partitions, and scores depend on the order.
 SCORES = ("accuracy", "recent_accuracy", "log_loss")
-# The call of `os`, how the name of its file starts, and which such call it may be.
+# The call of `os` or statement of SQL, how its file's name starts, and which such call it is.
 AIMS = {
     "within a journal record": ("write", "journal", range(1, 9)),
     "at a journal sync": ("fsync", "journal", range(1, 9)),
@@ -42,6 +43,8 @@ AIMS = {
     "during a snapshot": ("wait4", "", range(1, 3)),
     "at a snapshot's rename": ("replace", "checkpoint", range(1, 4)),
     "at a segment's deletion": ("unlink", "journal", range(1, 5)),
+    "at a commit of kept rows": ("COMMIT", "", range(1, 30)),
+    "at a sync of kept rows": ("UPDATE generations", "", range(1, 6)),
 }
 
 
@@ -83,7 +86,7 @@ def synthetic_events(size, rng):
 
 def content(handler):
     """The counts and scores, the model's bytes, and the kept rows in their order."""
-    kept = [list(each.records.items()) for each in handler._stores().values()]
+    kept = [list(each.items()) for each in handler._queues().values()]
     return handler.stats(), handler.model.to_bytes(), kept
 
 
@@ -163,6 +166,7 @@ def _consume(arguments, log, aim, seed):
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
     if "--follow" in arguments:
         store.REPLAY_SECONDS, store._SNAPSHOT_SHARE = 0.004, math.inf
+        recent.MEMORY_ROWS, archive.STEP = 20, 10  # The unbroken run keeps every row in memory.
     if aim:
         _set_trap(*AIMS[aim], random.Random(seed))
     streamnb(["consume", *map(str, arguments)])
@@ -170,7 +174,9 @@ def _consume(arguments, log, aim, seed):
 
 def _set_trap(name, prefix, turns, rng):
     """Die just before or just after a call. A write is cut short."""
-    call, left, opened = getattr(os, name), count(rng.choice(turns) - 1, -1), {}
+    call, left, opened = getattr(os, name, None), count(rng.choice(turns) - 1, -1), {}
+    if call is None:
+        return _set_trap_in_database(name, left, rng)
     begin = journal.Segment.__init__
 
     def note(segment, path):
@@ -189,6 +195,19 @@ def _set_trap(name, prefix, turns, rng):
 
     consumer, journal.Segment.__init__ = os.getpid(), note
     setattr(os, name, trap)
+
+
+def _set_trap_in_database(start, left, rng):
+    run = database.Database.run
+
+    def trap(self, statement, *values):
+        if statement.startswith(start) and next(left) == 0:
+            if rng.random() < 0.5:
+                run(self, statement, *values)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return run(self, statement, *values)
+
+    database.Database.run = trap
 
 
 def _keep_busy(consumer, output, feed, growth):

@@ -11,6 +11,7 @@ from streamnb import MixedNB, MultinomialNB
 from streamnb._models.registry import MODELS
 from streamnb._storage.envelope import Envelope
 from streamnb.consume import Handler
+from streamnb.consume._inner import read_model
 from streamnb.consume.store import checkpoint as _checkpoint
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -56,7 +57,7 @@ def test_a_failed_checkpoint_leaves_the_last_one(tmp_path):
         (lambda data: data[:-40], "truncated"),
         (lambda data: data[:50] + bytes([data[50] ^ 1]) + data[51:], "corrupt"),
         (lambda data: MixedNB().to_bytes(), "not a streamnb checkpoint"),
-        (lambda data: Envelope("", data[:8], 3).seal({}), "upgrade streamnb"),
+        (lambda data: Envelope("", data[:8], 4).seal({}), "upgrade streamnb"),
         (lambda data: Envelope("", data[:8], 1).seal({}), "corrupt"),
     ],
 )
@@ -74,7 +75,7 @@ def test_a_state_can_be_described(tmp_path):
     handler.checkpoint(tmp_path, position=b"\xff")
     described = json.loads(json.dumps(_checkpoint.describe(tmp_path)))
     assert (described["learned"], described["position"]) == (1, r"b'\xff'")
-    assert _checkpoint.read_model(tmp_path).class_counts == {"a": 1}
+    assert read_model(tmp_path).class_counts == {"a": 1}
 
 
 def test_format_1_opens_whole(consumer):
@@ -94,7 +95,8 @@ def test_format_1_opens_whole(consumer):
     for line in lines:
         with contextlib.suppress(ValueError):
             answers.append(unbroken.handle(line))
-    assert consumer.handler.stats() == pytest.approx(unbroken.stats())
+    # That release was sure of a lone class.
+    assert consumer.handler.stats() == pytest.approx(unbroken.stats() | {"unsure": 3})
     assert consumer.handler.model.class_counts == pytest.approx(model.class_counts)
     last = consumer.predictions[-1]
     assert last.pop("probabilities") == pytest.approx(answers[-1].pop("probabilities"))

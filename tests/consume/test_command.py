@@ -253,7 +253,7 @@ def test_what_a_terminal_would_act_on_is_escaped_and_keeps_its_value(consumer, t
     text = "\x7f\x9b2J\u202eé€\u2066\u2028\\"
     append(tmp_path / "e", [{"id": text, "x": {}, "y": text}, {"x": {}}])
     append(tmp_path / "e", text.encode() + b"\n")
-    consumer.run(tmp_path / "e")
+    consumer.run(tmp_path / "e", "--classes", text)
     for path in (consumer.output, consumer.state / "dead-letters.jsonl"):
         assert {c for c in path.read_text("utf-8") if c > "~"} == set("é€")
     assert consumer.predictions[0]["id"] == consumer.predictions[1]["prediction"] == text
@@ -392,7 +392,7 @@ def test_case_32_a_model_from_a_csv_takes_json_numbers(consumer, new_consumer, t
     ("label", "written", "text"), [(1, 1, "1"), (True, True, "true"), ((1, 2), "(1, 2)", "(1, 2)")]
 )
 def test_a_model_from_python_keeps_its_labels(consumer, tmp_path, label, written, text):
-    model = MixedNB()
+    model = MixedNB(classes=[label])
     model.learn_one({}, label)
     model.save(tmp_path / "model.snb")
     append(tmp_path / "e", [{"x": {}, "y": text}])

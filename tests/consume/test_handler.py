@@ -15,7 +15,6 @@ import pytest
 import streamnb
 from streamnb import MixedNB, MultinomialNB
 from streamnb.consume import Handler
-from streamnb.consume.handler import handler as _handler
 from streamnb.consume.handler import recent as _recent
 
 RED, GREEN = {"colour": "red"}, {"colour": "green"}
@@ -33,7 +32,8 @@ def counts(handler, *names):
 
 
 def test_the_docstring_example():
-    assert doctest.testmod(_handler) == (0, 5)
+    (test,) = doctest.DocTestFinder(recurse=False).find(Handler, globs={"Handler": Handler})
+    assert doctest.DocTestRunner().run(test) == (0, 6)
 
 
 def test_a_row_is_predicted_before_it_is_learned():
@@ -151,7 +151,7 @@ def test_the_oldest_rows_expire():
 
 
 def test_large_rows_expire_sooner(monkeypatch):
-    monkeypatch.setattr(_recent, "MAX_BYTES", 3500)
+    monkeypatch.setattr(_recent, "MEMORY_BYTES", 3500)
     handler = fed(*({"id": i, "x": {"note": "x" * 1000}} for i in range(10)))
     assert counts(handler, "waiting", "expired") == (3, 7)
 
@@ -311,7 +311,7 @@ def test_a_child_forked_while_a_thread_is_inside_the_handler_can_use_it():
     inside.wait()
     if (child := os.fork()) == 0:
         signal.alarm(60)
-        os._exit(handler.handle({"x": {"t": "quick"}})["prediction"] != "a")
+        os._exit(handler.handle({"x": {"t": "quick"}})["probabilities"] != {"a": 1})
     done.set()
     thread.join()
     assert os.waitpid(child, 0)[1] == 0

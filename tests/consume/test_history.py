@@ -13,7 +13,7 @@ from brokers import PATIENCE, wait_until
 
 from streamnb import MixedNB, MultinomialNB, load
 from streamnb.consume import Handler
-from streamnb.consume._inner import Loop, Policy, Store, operate
+from streamnb.consume._inner import Loop
 from streamnb.consume.store import history, keeper
 
 RED, GREEN = {"colour": "red"}, {"colour": "green"}
@@ -90,16 +90,16 @@ def test_a_correction_unlearns_only_what_the_restored_model_learned(consumer, fe
 def test_any_mix_of_corrections_and_restores_leaves_each_row_one_label(tmp_path, seed):
     """Each model is followed as its list of lessons, of which only a row's last one counts."""
     rng, half_life = random.Random(seed), (None, 15)[seed % 2]
-    handler = Handler(MixedNB(half_life=half_life))
+    handler = Handler.open(tmp_path, MixedNB(half_life=half_life), keep_models=100)
     lessons, heard, kept, learns = [], {}, {}, True
     for _ in range(150):
         if rng.random() < 0.1:
             wanted = rng.choice([*kept, (MixedNB(half_life=half_life), "a new model")])
-            undo, version, _ = Store(tmp_path, handler).restore(wanted)
+            undo, version, *_ = handler._store.replace_model(wanted)
             kept[undo] = list(lessons)
             lessons = list(kept.setdefault(version, []))
-            handler, learns = Handler.restore(tmp_path), rng.random() < 0.8
-            operate(handler, Policy(learns=learns, keep_models=100))
+            handler.close()
+            handler = Handler.open(tmp_path, MixedNB, learns=(learns := rng.random() < 0.8))
             continue
         row, label = rng.randrange(25), rng.choice("abc")
         handler.handle({"id": row, "x": {"row": f"r{row}"}, "y": label})
@@ -111,6 +111,7 @@ def test_any_mix_of_corrections_and_restores_leaves_each_row_one_label(tmp_path,
             weight = 0.5 ** ((len(lessons) - place) / half_life) if half_life else 1
             expected.learn_one({"row": f"r{row}"}, label, weight)
         assert handler.model.class_counts == pytest.approx(expected.class_counts)
+    handler.close()
 
 
 def test_a_model_trained_elsewhere_is_deployed(consumer, feed, versions, restore, tmp_path):

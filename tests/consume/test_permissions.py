@@ -1,15 +1,14 @@
 """A state holds raw events, so it is its owner's unless it was shared on purpose."""
 
 import os
-from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
 
 from streamnb import MixedNB
 from streamnb.consume import Handler
+from streamnb.consume.handler import recent
 from streamnb.consume.store import keeper
-from streamnb.consume.store import store as storing
 from streamnb.replay.cli import main
 
 
@@ -73,10 +72,13 @@ def test_raw_events_are_private_outside_a_state_folder_too(tmp_path):
 
 def test_the_journal_and_what_a_child_writes_are_private(tmp_path, monkeypatch):
     monkeypatch.setattr(keeper, "VERSION_SECONDS", -1)
-    with closing(storing.Store(tmp_path, Handler(MixedNB()))) as store:
-        store.commit(0)
-        store.apply(b'{"x": {"plan": "pro"}, "y": "stays"}')
-        store.commit(1)
+    monkeypatch.setattr(recent, "MEMORY_ROWS", 0)
+    with Handler.open(tmp_path, MixedNB()) as handler:
+        for number in range(300):
+            handler.handle({"id": number, "x": {"plan": "pro"}, "y": "stays"})
+        handler.sync(1)
+        assert {mode(path) for path in tmp_path.glob("rows.*")} == {0o600}
+        handler._abandon()
     found = modes(tmp_path)
     assert found.pop("models") == 0o700
     assert set(found.values()) == {0o600}

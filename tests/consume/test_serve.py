@@ -295,7 +295,6 @@ def test_it_refuses_to_start_where_it_should_not(serve, streamnb, tmp_path, monk
     assert "--port" in streamnb(*other, "--port", server.address[1], code=1)
     assert not (tmp_path / "other").exists()
     assert "in use" in streamnb("serve", "--state", server.state, "--port", 0, code=1)
-    assert "stop it first" in streamnb("restore", server.state, 1, code=1)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     monkeypatch.delitem(sys.modules, f"{transports.http.__name__}.server")
     monkeypatch.delattr(transports.http, "server")

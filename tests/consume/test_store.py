@@ -6,8 +6,9 @@ import os
 import random
 import shutil
 import signal
+import time
 import tracemalloc
-from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from kill_repeatedly import content, synthetic_events
@@ -16,19 +17,23 @@ from streamnb import AdaptiveNB, MixedNB, MultinomialNB
 from streamnb._core.engine import state
 from streamnb._models.registry import MODELS
 from streamnb.consume import Handler
-from streamnb.consume.store import checkpoint, journal
+from streamnb.consume._inner import opening
+from streamnb.consume.handler import learner
+from streamnb.consume.store import checkpoint, journal, recovery
 from streamnb.consume.store import store as storing
 
 EVENTS = [json.dumps(event).encode() for event in synthetic_events(200, random.Random(0))]
+NOW = time.time()
 STEP = 20  # events in a commit
 
 
 def new_handler():
-    return Handler(AdaptiveNB(kinds={"body": "text"}))
+    return Handler(AdaptiveNB(kinds={"body": "text"}, max_vocabulary=10**6))
 
 
 def unbroken(count):
     handler = new_handler()
+    handler._apply(["now", NOW])
     for event in EVENTS[:count]:
         handler.handle(event)
     return content(handler)
@@ -36,8 +41,11 @@ def unbroken(count):
 
 @pytest.fixture
 def store(tmp_path):
-    (tmp_path / "state").mkdir()
-    with closing(storing.Store(tmp_path / "state", new_handler())) as store:
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        opening(tmp_path / "state", lambda: new_handler().model, None, {}) as store,
+    ):
+        patch.setattr(learner, "wall_clock", SimpleNamespace(time=lambda: NOW))
         store.commit(0)
         yield store
 
@@ -48,7 +56,7 @@ def commit(store, seconds=0.0):
     events = EVENTS[start : start + STEP]
     for event in events:
         store.handler.handle(event)
-    store.record(events, sum(map(len, events)), seconds)
+    store.handler._entry_seconds = seconds
     store.commit(start + STEP)
     return sum(path.stat().st_size for path in journal.segments(store.folder))
 
@@ -104,7 +112,7 @@ def unreadable(request, store, monkeypatch):
     if request.param == "model":
         monkeypatch.setattr(state, "dump", lambda model: dump(model) | {"rows": -1})
     else:
-        monkeypatch.setattr(Handler, "_rows", lambda _: iter([{"store": "waiting"}]))
+        monkeypatch.setattr(Handler, "_rows", lambda _, whole: iter([{"store": "waiting"}]))
     return monkeypatch
 
 
@@ -117,7 +125,7 @@ def test_a_snapshot_that_does_not_open_replaces_nothing(store, unreadable, caplo
     for save in (
         store.end,
         lambda: store.commit(60),
-        lambda: store.handler.checkpoint(store.folder),
+        lambda: store.handler.checkpoint(store.folder / "backup"),
     ):
         with pytest.raises(OSError, match="could not be read back"):
             save()
@@ -219,7 +227,6 @@ def test_nothing_is_committed_to_a_deleted_journal(store):
 def test_a_rewind_goes_back_to_the_last_commit_and_no_counter_falls(store):
     commit(store)
     store.handler.handle(EVENTS[STEP])
-    store.record([EVENTS[STEP]])
     shown = store.committed
     store.rewind()
     assert shown == store.committed == store.handler.stats()
@@ -234,8 +241,8 @@ def test_the_journal_is_synced_before_a_commit_returns(store, monkeypatch):
 
 
 def test_large_events_bring_a_snapshot_however_quick_they_are(store):
-    store.record([], 2**26, 0.0)
-    store.commit(0)
+    store.handler._entry_bytes = 2**26
+    store.commit(1)
     store.close()
     assert [path.stat().st_size for path in journal.segments(store.folder)] == [0]
 
@@ -248,7 +255,7 @@ def test_a_snapshots_child_lets_go_of_the_model(model):
         handler = Handler(model(kinds={"body": "text"}))
         handler.handle({"x": {"body": words}, "y": "a"})
         held = tracemalloc.get_traced_memory()[0]
-        handler._spent_model()
+        recovery.spent_model(handler)
         assert tracemalloc.get_traced_memory()[0] < held / 5
     finally:
         tracemalloc.stop()
@@ -260,4 +267,4 @@ def test_a_spent_model_is_stored_as_any_other(name):
     for n in range(300):
         x = {"p": f"v{n % 7}", "q": f"v{n % 5}"}
         handler.handle({"x": {"n": n / 3} if name == "gaussian" else x, "y": f"c{n % 4}"})
-    assert handler.model.to_bytes() == b"".join(handler._spent_model())
+    assert handler.model.to_bytes() == b"".join(recovery.spent_model(handler))

@@ -8,7 +8,6 @@ import pytest
 
 from streamnb import MixedNB
 from streamnb.consume import Handler
-from streamnb.consume._inner import Policy, operate
 
 DAY = 86_400
 START = 1_700_000_000  # 2023-11-14T22:13:20Z
@@ -17,7 +16,7 @@ WILD = 10**10
 
 def timing_out(default="fine", model=None, **options):
     handler = Handler(model or MixedNB(), **options)
-    operate(handler, Policy(label_timeout=30 * DAY, default_label=default))
+    handler._change_policy(label_timeout=30 * DAY, default_label=default)
     return handler
 
 
@@ -158,11 +157,11 @@ def test_the_wall_clock_runs_only_for_events_without_times():
         assert counts(handler, "waiting") == (waiting,)
 
 
-def test_rows_crowded_out_before_their_timeout_are_told_of_once(caplog):
+def test_rows_crowded_out_before_their_timeout_get_the_default_and_one_warning(caplog):
     handler = timing_out(max_waiting=2)
     rows_on(handler, *range(6))
-    assert counts(handler, "expired", "defaulted") == (4, 0)
-    assert caplog.text.count("--max-waiting") == 1
+    assert counts(handler, "expired", "defaulted") == (0, 4)
+    assert caplog.text.count("max_waiting") == 1
 
 
 def test_the_flags_are_saved_and_the_wait_goes_on_between_runs(consumer, tmp_path, monkeypatch):

@@ -2,30 +2,34 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from .recent cimport Recent
-from .scores cimport Scores
+from .teacher cimport Teacher
 
 
 cdef dict _fields_of(event)
 
 
-cdef class Learner:
-    cdef public object _model, _predictor, _reader, _prepare, _pack, _lock, _writing
-    cdef public object _position, _answering, _min_rows, _policy, _lineage, _watch
-    cdef public object _labels, _rows_before, _waiting
-    cdef public Recent _learned, _early
-    cdef public Scores _scores
-    cdef public int64_t _events, _predictions, _unsure, _corrections, _duplicates, _unmatched
-    cdef public int64_t _refused, _delay_sum, _lost, _gaps, _only_scored, _expired, _defaulted
-    cdef public int64_t _ticks
+cdef class Learner(Teacher):
+    cdef public object _predictor, _reader, _pack, _lock, _writing
+    cdef public object _position, _answering, _watch, _rows_before
+    cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps
+    cdef public list _entries
+    cdef public int64_t _entry_bytes
+    cdef public double _entry_seconds, _tick_due
+    cdef readonly bint _has_odd_labels
+    cdef object _entry
     cdef tuple _classes
-    cdef double _crowded_out
-    cdef bint _is_plain
+    cdef bint _is_plain, _knows_little, _has_asked
+
+    @cython.locals(began=double, ended=double)
+    cdef _handle_and_record(self, event)
+
+    @cython.locals(fields=dict)
+    cpdef _handle(self, event)
 
     @cython.locals(probabilities=dict, answer=dict)
     cdef dict _on_row(self, identity, key, row, y, time)
 
-    @cython.locals(turn=int64_t)
-    cdef tuple _learn(self, row, dict probabilities, guess, y, int64_t delay=*)
+    cdef tuple _learn(self, row, dict probabilities, guess, y)
 
-    cpdef _on_label(self, key, y)
-    cpdef tuple _open(self, tuple record)
+    @cython.locals(rows=Recent)
+    cdef _keep_row(self, key, row, dict probabilities, guess, y, time)

@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import math
+import time as wall_clock
 from collections.abc import Hashable, Iterable, Mapping
+from time import perf_counter
 from typing import Any
 
-from ..._base.answers import Answering
 from ..._base.classifier import Classifier
 from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
-from ..._schema.spellings import label_text
+from ..._schema.spellings import Spellings, label_text
 from ..._storage.codec import row_packer, unpack_row
+from .archive import Record
 from .clock import read_time
+from .database import Database
 from .events import Key, checked_text, decode, key_of
-from .lineage import Lesson, Lineage
 from .policy import Policy
-from .recent import Recent, Record
-from .scores import Probabilities, Scores
-from .waiting import Waiting
+from .scores import Probabilities
+from .teacher import MOST_AT_ONCE, Teacher
 from .watch import Watch, stopped_warning
 
+# What the journal holds: an event as JSON, None for one that was refused unread, or a list that
+# begins with one of the names in `State._apply`.
+Entry = bytes | list[Any] | None
+
 _SMALL_ID = 10**18
-_LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
-_MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
+_DAY = 86_400.0  # how far one event can move the clock, where there is no timeout to say
+_TICK_SECONDS = 0.01  # how stale the handler's wall clock may be
+_ENTRY_BYTES = 64  # what an entry takes in memory, whatever is in it
 
 log = logging.getLogger(__package__)
 
@@ -44,39 +49,27 @@ def _fields_of(event: Any) -> dict[str, Any]:
     return dict(event)
 
 
-class Learner:
-    """All that a `Handler` does with an event."""
+class Learner(Teacher):
+    """All that a `Handler` does with an event. A private method's caller holds the lock."""
 
-    def __init__(
-        self,
-        model: Classifier,
-        max_waiting: int,
-        max_correctable: int,
-        min_rows: int,
-        answering: Answering,
-    ) -> None:
+    def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
+        Teacher.__init__(self, model, Spellings(()), database)
         self._position: Any = None
-        self._answering = answering
-        self._min_rows = min_rows
-        self._is_plain = self._answering.is_plain and not min_rows
+        self._predictions = self._unsure = self._refused = self._lost = self._gaps = 0
+        self._watch = Watch()
 
-        # An id is in at most one of these.
-        self._waiting = Waiting(max_waiting)
-        self._learned = Recent(max_correctable)
-        self._early = Recent(max_waiting)  # labels that came before their rows
-
-        self._scores = Scores()
-        self._events = self._predictions = self._unsure = self._corrections = 0
-        self._duplicates = self._unmatched = self._refused = self._delay_sum = 0
-        self._lost = self._gaps = self._only_scored = self._expired = self._defaulted = 0
-        self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
-        self._lineage, self._watch = Lineage(), Watch()
+        # What has changed since the last commit; None without a journal.
+        self._entries: list[Entry] | None = None
+        self._entry: Any = None
+        self._entry_bytes = 0
+        self._entry_seconds = self._tick_due = 0.0
+        self._has_asked = False
 
         # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
         # that it will not break a later checkpoint.
         self._pack = row_packer()
         self._take_model(model)
-        self._set_policy(Policy())
+        self._set_policy(policy)
         self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
 
     @property
@@ -90,90 +83,130 @@ class Learner:
         raises ValueError or TypeError, and changes nothing but the counts of events and refusals.
         """
         with self._lock:
-            self._events += 1
-            try:
-                fields = _fields_of(event)
-                identity, x, y = fields.get("id"), fields.get("x"), fields.get("y")
-                # The commonest ids and labels are known to be valid without a closer look.
-                small = type(identity) is int and 0 <= identity < _SMALL_ID
-                key = identity if small else key_of(identity)
-                if y is not None and not (type(y) is str and y in self._labels):
-                    y = self._label_text(y)
-                if (time := fields.get("time")) is not None:
-                    time = self._read_time(time)
-
-                if x is not None:
-                    if type(x) is not dict and not (
-                        self._model.tags.reads_bags or hasattr(x, "items")
-                    ):
-                        raise TypeError(
-                            f'"x" must be an object of features, not {type(x).__name__}'
-                        )
-                    answer = self._on_row(identity, key, self._prepare(x), y, time)
-                elif key is None or y is None:
-                    raise ValueError('an event needs "x", or else both "id" and "y"')
-                else:
-                    answer = None
-                    self._on_label(key, y)
-                # Only now, since an event that is refused must not move the clock.
-                if time is not None:
-                    self._on_time(time, key)
-                elif self._waiting.clock.support and x is not None:
-                    self._waiting.clock.observe_untimed_row()
-                return answer
-            except (ValueError, TypeError):
-                self._refused += 1
-                raise
-            except (RecursionError, OverflowError) as error:
-                self._refused += 1
-                raise ValueError(f"the event is too deeply nested or too large: {error}") from None
+            return self._handle(event) if self._entries is None else self._handle_and_record(event)
 
     def stats(self) -> dict[str, Any]:
         """Counts and prequential scores since the first event. Scores are None until a label."""
         with self._lock:
             return self._stats()
 
+    def _handle_and_record(self, event: Any) -> dict[str, Any] | None:
+        began = perf_counter()
+        if began >= self._tick_due:
+            self._tick()
+            self._tick_due = perf_counter() + _TICK_SECONDS
+        assert self._entries is not None
+        self._entry, self._has_asked = event if type(event) is bytes else None, False
+        try:
+            answer = self._handle(event)
+        except (ValueError, TypeError):
+            # A model may count its queries, so a replay must make this one too.
+            self._entries.append(["refused", self._entry] if self._has_asked else None)
+            raise
+        except BaseException:
+            self._lose_track()
+            raise
+        else:
+            self._entries.append(self._entry if self._entry is event else ["read", self._entry])
+            return answer
+        finally:
+            self._entry_bytes += _ENTRY_BYTES + (0 if self._entry is None else len(self._entry))
+            ended = perf_counter()
+            self._entry_seconds += ended - began
+
+    def _tick(self) -> None:
+        """Called now and then before an event that is journalled."""
+        if not self._clock.support:
+            assert self._entries is not None
+            self._entries.append(["now", now := wall_clock.time()])
+            self._on_wall_time(now)
+
+    def _lose_track(self) -> None:
+        """The handler has changed in a way that no entry describes."""
+
+    def _handle(self, event: Any) -> dict[str, Any] | None:
+        self._events += 1
+        try:
+            fields = _fields_of(event)
+            identity, x = fields.get("id"), fields.get("x")
+            y: Any = fields.get("y")
+            # The commonest ids and labels are known to be valid without a closer look.
+            small = type(identity) is int and 0 <= identity < _SMALL_ID
+            key: Any = identity if small else key_of(identity)
+            if y is not None and not (type(y) is str and y in self._labels):
+                y = self._label_text(y)
+            if (time := fields.get("time")) is not None:
+                time = self._read_time(time)
+            if x is None:
+                if key is None or y is None:
+                    raise ValueError('an event needs "x", or else both "id" and "y"')
+            elif type(x) is dict or self._model.tags.reads_bags or hasattr(x, "items"):
+                x = self._prepare(x)
+            else:
+                raise TypeError(f'"x" must be an object of features, not {type(x).__name__}')
+            if self._entries is not None and type(event) is not bytes:
+                self._entry = self._pack({"id": key, "x": x, "y": y, "time": time})
+
+            if x is None:
+                answer = None
+                self._on_label(key, y)
+            else:
+                answer = self._on_row(identity, key, x, y, time)
+            # Only now, since an event that is refused must not move the clock.
+            if time is not None:
+                self._on_time(time, key)
+            elif self._clock.support and x is not None:
+                self._clock.observe_untimed_row()
+            if self._timeout is not None:
+                self._pass_time()
+            return answer
+        except (ValueError, TypeError):
+            self._refused += 1
+            raise
+        except (RecursionError, OverflowError) as error:
+            self._refused += 1
+            raise ValueError(f"the event is too deeply nested or too large: {error}") from None
+
     def _expect(self, events: Iterable[object]) -> None:
         """Encode the texts of these events together. `handle` will refuse any that is bad."""
-        if getattr(self._model, "encoder", None) is None:
+        if self._model._option("encoder") is None:
             return
         rows, bad = [], contextlib.suppress(ValueError, TypeError, RecursionError, OverflowError)
-        with self._lock:
-            for event in events:
-                with bad:
-                    if type(event) is bytes and type(fields := decode(event)) is dict:
-                        rows.append(self._prepare(fields.get("x")))
+        for event in events:
             with bad:
-                self._predictor._expect(WholeRows(rows))
+                if type(event) is bytes and type(fields := decode(event)) is dict:
+                    rows.append(self._prepare(fields.get("x")))
+        with bad:
+            self._predictor._expect(WholeRows(rows))
 
     def _take_model(self, model: Classifier, rows: int | None = None) -> None:
         """`rows` is how many it has learned, if that is known better than its weights tell."""
         self._model = self._predictor = model
         rows = round(sum(model.class_counts.values())) if rows is None else rows
-        self._rows_before = rows - (self._scores.count - self._only_scored)
+        self._rows_before = rows - self._taught
         self._reader = model._event_reader()
         self._prepare = self._reader.row
         model._diagnostics.report = log_slip
         self._note_classes(tuple(model.classes_))
+        # Only a model from Python can have labels that JSON cannot use as keys.
+        self._has_odd_labels = not all(
+            type(label) is int or (type(label) is str and label == label_text(label))
+            for label in self._labels.values()
+        )
 
     def _set_policy(self, policy: Policy) -> None:
         """Call it once the model's options are final."""
-        self._policy = policy
-        self._waiting.set_timeout(policy.label_timeout)
+        self._take_policy(policy)
+        self._answering = policy.answering()
+        self._is_plain = self._answering.is_plain and not policy.min_rows
         # A copy, so that the model goes on afterwards just as it was.
         self._predictor = self._model if policy.learns else self._model.frozen()
-        self._crowded_out: float = self._waiting.evicted
+        self._labels = self._reader.labels()
 
     @property
     def _rows_learned(self) -> int:
         """By the model, here or before."""
-        return self._rows_before + self._scores.count - self._only_scored
-
-    def _count_refusal(self) -> None:
-        """Count an event that its transport could not hand over."""
-        with self._lock:
-            self._events += 1
-            self._refused += 1
+        return self._rows_before + self._taught
 
     def _label_text(self, y: Any) -> str | None:
         text = checked_text(y, "y")
@@ -183,6 +216,7 @@ class Learner:
     def _on_row(
         self, identity: Any, key: Key | None, row: Any, y: str | None, time: float | None
     ) -> dict[str, Any]:
+        self._has_asked = True
         probabilities: Probabilities = self._predictor.predict_proba_one(row)
         guess = self._model._decide(probabilities)
         # It must be seen before it is learned, and counted only if it is not refused.
@@ -190,39 +224,18 @@ class Learner:
         if (classes := tuple(probabilities)) != self._classes:
             self._note_classes(classes)
         answer = {"id": identity, "prediction": guess, "probabilities": probabilities}
-        if not self._is_plain:
-            too_early = self._rows_learned < self._min_rows
+        if self._knows_little or not self._is_plain:
+            too_early = self._rows_learned < self._policy.min_rows or (
+                self._knows_little and len(self._model._option("classes") or ()) != 1
+            )
             answer |= self._answering.answer(self._predictor, row, probabilities, guess, too_early)
         if (version := self._lineage.version) is not None:
             answer["model"] = version
 
-        if key is None:
-            if y is not None:
-                self._learn(row, probabilities, guess, y)
-        else:
-            packed = self._pack([row, list(probabilities.values())])
-            earlier = self._learned.records.get(key) or self._waiting.records.get(key)
-            if earlier is not None and self._is_same_row(earlier, row):
-                if y is None:
-                    self._duplicates += 1
-                else:
-                    self._on_label(key, y)
-            else:
-                classes = self._classes
-                if y is None:
-                    stamp = self._waiting.clock.stamp
-                    if time is not None and time > stamp:  # `_on_time` lowers it if need be.
-                        stamp = time
-                    record = packed, classes, "", self._ticks, stamp
-                else:
-                    lessons, turn = self._learn(row, probabilities, guess, y)
-                    record = packed, classes, y, lessons, turn
-                if earlier is not None:  # The id now stands for another row.
-                    self._expired += self._waiting.discard(key)
-                    self._learned.discard(key)
-                (self._waiting if y is None else self._learned).add(key, record)
-                if key in self._early.records:
-                    self._apply_early_label(key)
+        if key is not None:
+            self._keep_row(key, row, probabilities, guess, y, time)
+        elif y is not None:
+            self._learn(row, probabilities, guess, y)
 
         self._predictions += 1
         self._unsure += "unsure" in answer
@@ -233,128 +246,85 @@ class Learner:
             self._warn(stopped_warning(stopped))
         return answer
 
-    def _on_label(self, key: Key, y: str) -> None:
-        if record := self._waiting.records.get(key):
-            packed, classes, _, predicted_at, _ = record
-            row, probabilities = self._open(record)
-            delay = self._ticks - predicted_at
-            guess = self._model._decide(probabilities)
-            lessons, turn = self._learn(row, probabilities, guess, y, delay)
-            self._waiting.discard(key)
-            self._learned.add(key, (packed, classes, y, lessons, turn))
-        elif record := self._learned.records.get(key):
-            self._correct(key, record, y)
+    def _keep_row(
+        self,
+        key: Key,
+        row: Any,
+        probabilities: Probabilities,
+        guess: Hashable,
+        y: str | None,
+        time: float | None,
+    ) -> None:
+        packed = self._pack([row, list(probabilities.values())])
+        rows = self._learned
+        if (earlier := rows.get(key)) is None:
+            rows = self._waiting
+            if (earlier := rows.get(key)) is None:
+                rows = self._presumed
+                earlier = rows.get(key)
+        if earlier is not None and self._is_same_row(earlier, row):
+            if y is None:
+                self._duplicates += 1
+            else:
+                self._on_label(key, y)
+            return
+        if y is None:
+            stamp = self._clock.stamp
+            if time is not None and time > stamp:  # `_on_time` lowers it if need be.
+                stamp = time
+            record = packed, self._classes, "", self._ticks, stamp
         else:
-            self._unmatched += not self._early.discard(key)
-            self._early.add(key, (y.encode(), (), "", 0, 0))
-
-    def _apply_early_label(self, key: Key) -> None:
-        label = self._early.records[key][0].decode()
-        self._early.discard(key)
-        # A label that the model refuses stays unmatched: its row has done nothing wrong.
-        if key in self._waiting.records or key in self._learned.records:
-            with contextlib.suppress(ValueError, TypeError):
-                self._on_label(key, label)
-                self._unmatched -= 1
+            lessons, turn = self._learn(row, probabilities, guess, y)
+            record = packed, self._classes, y, lessons, turn
+        if earlier is not None:  # The id now stands for another row.
+            if rows is not self._learned and earlier[2]:
+                self._end_wait(rows, key, earlier)
+            elif rows is not self._learned:
+                self._expired += rows.discard(key)
+            self._learned.discard(key)
+        if y is None:
+            self._waiting.add(key, record)
+            if self._default is not None:
+                self._delays.rows += 1
+        else:
+            self._keep_scored(key, record)
+        if self._early.count and (label := self._early.get(key)) is not None:
+            self._apply_early_label(key, label)
+        if y is None:
+            self._make_room()
 
     def _learn(
-        self, row: Any, probabilities: Probabilities, guess: Hashable, y: str, delay: int = 0
+        self, row: Any, probabilities: Probabilities, guess: Hashable, y: str
     ) -> tuple[Any, int]:
-        """Score and learn a row. Gives its lessons and its turn, as a record keeps them."""
-        label = self._labels[y]
-        if not self._policy.learns:
-            self._check_label(label)
-            self._only_scored += 1
-            return (), self._scores.add(probabilities, guess, label)
-        self._model.learn_one(row, label)
-        self._ticks += 1
-        self._delay_sum += delay
-        turn = self._scores.add(probabilities, guess, label)
-        if (turn + 1 - self._only_scored) % _LABELS_PER_DELAY == 0:
-            self._model._observe_delay(self._delay_sum / _LABELS_PER_DELAY, _DELAY_TOLERANCE)
-            self._delay_sum = 0
-        return self._ticks, turn
-
-    def _check_label(self, label: Hashable) -> None:
-        """Refuse what the model would, if it were learning."""
-        if (classes := self._model._option_values()["classes"]) and label not in classes:
-            raise ValueError(f"the label {label!r:.40} is not one of the classes")
-
-    def _correct(self, key: Key, record: Record, y: str) -> None:
-        packed, classes, earlier_y, lessons, turn = record
-        old, new = self._labels[earlier_y], self._labels[y]
-        if new == old:
-            self._duplicates += 1
-            return
-        row, probabilities = self._open(record)
-        if type(lessons) is int:
-            lessons = ((earlier_y, lessons),)
-        if self._policy.learns:
-            lessons = self._relearn(row, lessons, y)
-        else:
-            self._check_label(new)
-        self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
-        self._corrections += 1
-        self._learned.discard(key)
-        self._learned.add(key, (packed, classes, y, lessons, turn))
-
-    def _relearn(self, row: Any, lessons: tuple[Lesson, ...], y: str) -> tuple[Lesson, ...]:
-        """Put a label in place of the one that this model has for the row, if it has any."""
-        held, age = self._lineage.held(lessons, self._ticks)
-        if held is None or self._labels[held] != self._labels[y]:
-            # Learning comes first because only it can be refused.
-            self._model.learn_one(row, self._labels[y])
-            self._ticks += 1
-            lessons = (*lessons, (y, self._ticks))[-_MOST_LESSONS:]
-            if held is not None:
-                with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
-                    self._model.unlearn_one(row, self._labels[held], age=age + 1)
-        return lessons
+        """Learn and score a row that has its label with it. Gives its lessons and its turn."""
+        return self._teach(row, y, 0), self._scores.add(probabilities, guess, self._labels[y])
 
     def _read_time(self, value: Any) -> float | None:
         try:
             return read_time(value)
         except ValueError:
-            if self._policy.label_timeout is None:  # Then the key may well mean something else.
+            if self._timeout is None:  # Then the key may well mean something else.
                 return None
             raise
 
     def _on_time(self, time: float, key: Key | None) -> None:
-        waiting, clock = self._waiting, self._waiting.clock
-        if not clock.step(time, waiting.reach):
-            stamp, wild = clock.stamp, clock.wild
-            waiting.follow_event(time, key)
-            if waiting.timeout and clock.wild > wild == 0:
+        clock, reach = self._clock, self._timeout or _DAY
+        if not clock.step(time, reach):
+            stamp, wild, began = clock.stamp, clock.wild, not clock.support
+            clock.observe(time, key, reach)
+            self._restamp(everything=began)
+            if self._timeout and clock.wild > wild == 0:
                 self._warn(
                     f'the "time" {stamp:.0f} (in Unix seconds) is more than the label timeout '
                     "ahead of the events around it, and is not believed. Others are only counted"
                 )
-        if waiting.timeout:
-            self._expire()
 
-    def _expire(self) -> None:
-        waiting, default = self._waiting, self._policy.default_label
-        while waiting.is_overdue(waiting.clock.now):
-            key = next(iter(waiting.records))
-            if default is not None:
-                with contextlib.suppress(ValueError, TypeError):  # A row that is refused expires.
-                    self._on_label(key, default)
-                    self._defaulted += 1
-            self._expired += waiting.discard(key)
-        if waiting.evicted > self._crowded_out and self._policy.label_timeout:
-            self._crowded_out = math.inf
-            self._warn(
-                f"there is room for only {len(waiting.records):,} waiting rows (--max-waiting), so "
-                "the oldest expire before the label timeout, and get no default label"
-            )
-
-    def _warn(self, message: str) -> None:
-        self._model._diagnostics.report(message)
-
-    def _open(self, record: Record) -> tuple[Any, Probabilities]:
-        row, values = unpack_row(record[0])
-        # Prepared again, since a feature that was new then may have a kind by now.
-        return self._prepare(row), dict(zip(record[1], values, strict=True))
+    def _on_wall_time(self, time: float) -> None:
+        began = self._clock.now is None
+        self._clock.follow_wall(time)
+        self._restamp(everything=began)
+        self._allowance = MOST_AT_ONCE
+        self._pass_time()
 
     def _is_same_row(self, record: Record, row: Any) -> bool:
         try:
@@ -366,6 +336,7 @@ class Learner:
 
     def _note_classes(self, classes: tuple[Hashable, ...]) -> None:
         self._classes = classes  # one tuple, shared by every record until the classes change
+        self._knows_little = len(classes) < 2
         self._labels = self._reader.labels()
 
     def _stats(self) -> dict[str, Any]:
@@ -373,17 +344,18 @@ class Learner:
             "events": self._events,
             "predictions": self._predictions,
             "unsure": self._unsure,
-            "learned": self._scores.count - self._only_scored,
+            "labelled": self._scores.count - self._defaulted + self._told,
+            "learned": self._taught,
             "scored": self._scores.count,
             **self._scores.summary(),
             "corrections": self._corrections,
             "duplicates": self._duplicates,
-            "waiting": len(self._waiting.records),
-            "expired": self._waiting.evicted + self._expired,
+            "waiting": self._waiting.count + self._presumed.count - self._told,
+            "expired": self._expired,
             "defaulted": self._defaulted,
             "unmatched": self._unmatched,
             "refused": self._refused,
             "lost": self._lost,
             "gaps": self._gaps,
-            "wild_times": self._waiting.clock.wild,
+            "wild_times": self._clock.wild,
         }

@@ -34,9 +34,9 @@ class Lineage:
         self.versions[version] = self._spans(tick)
         self.version, self.kept_at = version, tick
 
-    def switch(self, version: int, now: int) -> None:
+    def switch(self, version: int | None, now: int) -> None:
         """Go on from a version. One that is not known here holds none of the lessons."""
-        self.version, self.inherited = version, self.versions.get(version, [])
+        self.version, self.inherited = version, self.versions.get(version or 0, [])
         self.kept_at = self.since = now
 
     def _spans(self, now: int) -> list[Span]:

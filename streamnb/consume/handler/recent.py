@@ -1,76 +1,161 @@
-"""The bounded memory of recent events, by id. Compiled."""
+"""A queue of records by id: the latest in memory, and any before those on disk. Compiled."""
 
 from __future__ import annotations
 
+import math
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, takewhile
 from typing import Any
 
+from . import archive
+from .archive import Archive, Classes, Extent, Record
+from .database import Database
 from .events import Key
 
-MAX_BYTES = 256 * 2**20
+MEMORY_ROWS = 100_000
+MEMORY_BYTES = 256 * 2**20
 _ROWS_PER_PART = 2000
-
-# A packed row with its probabilities, their classes, and then
-#   while it waits: "", the tick when it was predicted, and the clock's time then;
-#   once labelled: the last label, its lessons, and its turn in the scores. The usual lessons, just
-#   one of that label, are given as the tick alone.
-Record = tuple[bytes, tuple[Hashable, ...], str, Any, Any]
 
 
 class Recent:
-    """Keeps at most `capacity` records and MAX_BYTES of packed data. The oldest go first."""
+    """No result depends on where a record is, so a replay may divide them otherwise.
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    Attributes:
+        records: Those in memory, oldest first.
+        count: Of all the records.
+        size: The bytes of all their packed rows.
+    """
+
+    def __init__(self, database: Database, name: str) -> None:
         self.records: OrderedDict[Key, Record] = OrderedDict()
-        self.evicted = 0
-        self._bytes = 0
+        self.archive = Archive(database, name)
+        self.count = self.size = self._bytes = self._archived = 0
+        self._database = database
+        self._most_rows, self._most_bytes = MEMORY_ROWS + archive.STEP, MEMORY_BYTES
+
+    def get(self, key: Key) -> Record | None:
+        record = self.records.get(key)
+        return self.archive.get(key) if record is None and self._archived else record
+
+    def oldest(self) -> tuple[Key, Record]:
+        """There is one."""
+        return self.archive.oldest() if self._archived else next(iter(self.records.items()))
 
     def add(self, key: Key, record: Record) -> None:
         """Keep a record under a key that is not in use."""
-        records = self.records
-        records[key] = record
+        if len(self.records) >= self._most_rows or self._bytes > self._most_bytes:
+            self._spill()
+        self.records[key] = record
+        self.count += 1
+        self.size += len(record[0])
         self._bytes += len(record[0])
-        while len(records) > self.capacity or self._bytes > MAX_BYTES:
-            self._bytes -= len(records.popitem(False)[1][0])
-            self.evicted += 1
 
     def discard(self, key: Key) -> bool:
         record = self.records.pop(key, None)
         if record is not None:
+            self.count -= 1
+            self.size -= len(record[0])
             self._bytes -= len(record[0])
-        return record is not None
+            return True
+        if self._archived and self.archive.change(key, None):
+            self._recount()
+            return True
+        return False
+
+    def drop_oldest(self) -> None:
+        if self._archived:
+            self.discard(self.archive.oldest()[0])
+        else:
+            packed = self.records.popitem(False)[1][0]
+            self.count -= 1
+            self.size -= len(packed)
+            self._bytes -= len(packed)
 
     def replace(self, key: Key, record: Record) -> None:
-        """Change a record, and leave it in its place."""
-        self._bytes += len(record[0]) - len(self.records[key][0])
-        self.records[key] = record
+        """Change all but the row and the classes of a record, and leave it in its place."""
+        if key in self.records:
+            self.records[key] = record
+        else:
+            self.archive.change(key, record)
 
-    def parts(self) -> Iterator[dict[str, Any]]:
-        """The records in order, a few at a time, so that storing them takes little memory."""
+    def exceeds(self, rows: int, others: Recent | None = None) -> bool:
+        """Whether these are more than so many, or larger than the room that comes with that."""
+        count, size = self.count, self.size
+        if others is not None:
+            count, size = count + others.count, size + others.size
+        if count > rows:
+            return True
+        return size > self._most_bytes and size > rows / MEMORY_ROWS * self._most_bytes
+
+    def items(self) -> Iterator[tuple[Key, Record]]:
+        """Oldest first. Meanwhile only the one just given may be changed."""
+        return chain(self.archive.items(), list(self.records.items()))
+
+    def bound_stamps(self, least: float, most: float) -> None:
+        """For waiting rows, whose stamps are in order."""
+        records, limit = self.records, most if least == -math.inf else -math.inf
+        for key in list(takewhile(lambda key: records[key][4] > limit, reversed(records))):
+            records[key] = (*records[key][:4], min(max(records[key][4], least), most))
+        self.archive.bound_stamps(least, most)
+
+    def relabel(self, rename: Callable[[Classes], Classes]) -> None:
+        for key, (packed, classes, label, mark, last) in list(self.records.items()):
+            self.records[key] = packed, rename(classes), label, mark, last
+        self.archive.relabel(rename)
+
+    def parts(self, *, whole: bool) -> Iterator[dict[str, Any]]:
+        """The records in order, a few at a time. Only the `whole` has those on disk."""
+        older = self.archive.items() if whole else iter(())
+        while items := dict(islice(older, _ROWS_PER_PART)):
+            yield _in_columns(list(items), iter(items.values()))
         # Records are never reordered, so the underlying dict, quicker to walk, has their order.
         keys, records = iter(dict.keys(self.records)), iter(dict.values(self.records))
         while ids := list(islice(keys, _ROWS_PER_PART)):
-            # In columns, which are copied and encoded without a Python call per record.
-            fields = list(chain.from_iterable(islice(records, len(ids))))
-            packed, classes, labels, ticks, turns = (fields[i::5] for i in range(5))
-            distinct = dict(zip(map(id, classes), classes, strict=True))
-            numbers = {identity: number for number, identity in enumerate(distinct)}
-            yield {
-                "ids": ids,
-                "packed": packed,
-                "class_lists": list(distinct.values()),
-                "classes": list(map(numbers.__getitem__, map(id, classes))),
-                "labels": labels,
-                "ticks": ticks,
-                "turns": turns,
-            }
+            yield _in_columns(ids, records)
 
-    def restore(self, state: dict[str, Any]) -> None:
-        """Add the records of one of those parts."""
-        classes = [state["class_lists"][number] for number in state["classes"]]
-        columns = state["packed"], classes, state["labels"], state["ticks"], state["turns"]
-        for key, record in zip(state["ids"], zip(*columns, strict=True), strict=True):
-            self.add(key, record)
+    def load_archive(self, extent: Extent) -> None:
+        self.archive.load(extent)
+        self._recount()
+
+    def _spill(self) -> None:
+        if not self._database.is_writable:  # A reader's rows are bounded by the journal.
+            return
+        items, size = [], 0
+        for item in islice(self.records.items(), archive.STEP):
+            items.append(item)
+            if (size := size + len(item[1][0])) >= archive.STEP_BYTES:
+                break
+        self.archive.append(items)
+        for key, _ in items:
+            del self.records[key]
+        self._bytes -= size
+        self._recount()
+
+    def _recount(self) -> None:
+        self._archived = self.archive.extent.count
+        self.count = len(self.records) + self._archived
+        self.size = self._bytes + self.archive.extent.size
+
+
+def records_of(part: dict[str, Any]) -> list[tuple[Key, Record]]:
+    classes = [part["class_lists"][number] for number in part["classes"]]
+    columns = part["packed"], classes, part["labels"], part["ticks"], part["turns"]
+    return list(zip(part["ids"], zip(*columns, strict=True), strict=True))
+
+
+def _in_columns(ids: list[Key], records: Iterator[Record]) -> dict[str, Any]:
+    """Columns are copied and encoded without a Python call per record."""
+    fields = list(chain.from_iterable(islice(records, len(ids))))
+    packed, classes, labels, ticks, turns = (fields[i::5] for i in range(5))
+    distinct = dict(zip(map(id, classes), classes, strict=True))
+    numbers = {identity: number for number, identity in enumerate(distinct)}
+    return {
+        "ids": ids,
+        "packed": packed,
+        "class_lists": list(distinct.values()),
+        "classes": list(map(numbers.__getitem__, map(id, classes))),
+        "labels": labels,
+        "ticks": ticks,
+        "turns": turns,
+    }

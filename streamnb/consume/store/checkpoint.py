@@ -1,15 +1,13 @@
 """The checkpoint file and the journal after it, which can be read even while their consumer runs.
 
-Format 2 is a series of envelopes, so that neither writing nor reading holds all of it at once:
+A checkpoint is a series of envelopes, so that neither writing nor reading holds all of it at once:
 
-1. the state: "options", "position", "saved_at", "stats" and "version" (as reported then), the
-   handler's "counters", "scores", "evicted", "policy", "clock", "lineage" and "watch", and
-   "journal", the segment that continues it or None;
+1. the state, as `State._state` gives it, with "saved_at", a random "nonce", the "database" that
+   has its older rows or None, and "journal", the segment that continues it or None;
 2. the model's snapshot;
-3. the kept rows, in parts that each name their "store";
+3. the other kept rows, in parts that each name their "store";
 4. an empty mapping.
 
-Format 1 is one envelope, whose state holds the "model" and the "stores" too, and has no journal.
 A record of the journal has the handler's "entries", and the "position", "saved_at", "stats" and
 model's "version" that hold after them.
 """
@@ -20,19 +18,21 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..._storage.atomic import replacing
 from ..._storage.envelope import Envelope, read_next
-from . import journal
+from . import journal, migrations
 from .background import reading_back, release_freed_memory, write_gently
 from .permissions import for_file_in
 
 FILE_NAME = "checkpoint"
+FORMAT = 3
 
-_ENVELOPE = Envelope("checkpoint", b"SNBCHKPT", 2)
+_ENVELOPE = Envelope("checkpoint", b"SNBCHKPT", FORMAT)
 
 StrPath = str | os.PathLike[str]
 
@@ -44,6 +44,8 @@ class Stored(NamedTuple):
     model: Iterator[bytes]
     rows: Iterator[dict[str, Any]]
     journal: Iterator[dict[str, Any]]
+    identity: bytes
+    is_current: Callable[[], bool]  # whether the file has not been replaced since
 
 
 # Opens the model, and returns a function that opens the rest.
@@ -74,7 +76,8 @@ def write_to(file: IO[bytes], parts: Iterable[Any], check: Check, segment: str |
     `check` gets them back from the file. If it cannot use them, OSError is raised.
     """
     parts = iter(parts)
-    write_gently(file, [_ENVELOPE.seal({**next(parts), "journal": segment, "saved_at": now()})])
+    facts = {"journal": segment, "saved_at": now(), "nonce": os.urandom(8)}
+    write_gently(file, [_ENVELOPE.seal(next(parts) | facts)])
     write_gently(file, next(parts))
     with reading_back(file) as path, reading(path) as stored:
         # The model first: to walk the rows, a forked child must copy their pages, and keeps them.
@@ -95,17 +98,35 @@ def reading(path: StrPath) -> Iterator[Stored]:
     location = locate(path)
     file, segments = _open(location)
     with file, blaming(path):
-        version, state = _ENVELOPE.open(read_next(file))
+        version, state = _ENVELOPE.open(first := read_next(file))
+        identity = _identity(first, map(len, segments.values()))
+        model: Iterator[bytes] = map(read_next, [file])
+        rows: Iterable[Any] = iter(lambda: _ENVELOPE.open(read_next(file))[1], {})
         if version == 1:
-            stores = state["stores"].items()
-            state["evicted"] = {name: store["evicted"] for name, store in stores}
-            rows: Iterator[Any] = ({"store": name, **store} for name, store in stores)
-            yield Stored(state, iter([state.pop("model")]), rows, iter(()))
-            return
-        rows = iter(lambda: _ENVELOPE.open(read_next(file))[1], {})
-        first = state["journal"] if location.name == FILE_NAME else None
-        records = journal.records(location.parent, first, segments) if first else iter(())
-        yield Stored(state, map(read_next, [file]), rows, records)
+            state, snapshot, rows = migrations.from_format_1(state)
+            model = iter([snapshot])
+        if version <= 2:
+            state, rows = migrations.from_format_2(state, rows)
+        name = state["journal"] if location.name == FILE_NAME else None
+        records = journal.records(location.parent, name, segments) if name else iter(())
+        is_current = partial(_is_current, location, os.fstat(file.fileno()))
+        yield Stored(state, model, iter(rows), records, identity, is_current)
+
+
+def identity(path: Path) -> bytes | None:
+    """Differs after any commit. None if there is no checkpoint."""
+    if not (path.is_file() and _ENVELOPE.marks(path)):
+        return None
+    with open(path, "rb") as file:
+        return _identity(read_next(file), (each.stat().st_size for each in _segments_of(path)))
+
+
+def _identity(envelope: bytes, segment_sizes: Iterable[int]) -> bytes:
+    return envelope[-32:] + b"%d" % sum(segment_sizes)  # An envelope ends with its checksum.
+
+
+def _is_current(path: Path, status: os.stat_result) -> bool:
+    return os.path.samestat(status, path.stat())
 
 
 def _open(path: Path) -> tuple[IO[bytes], dict[str, bytes]]:
@@ -118,7 +139,7 @@ def _open(path: Path) -> tuple[IO[bytes], dict[str, bytes]]:
                 # Newest first, since a segment is complete before its successor has anything.
                 segments = {segment.name: segment.read_bytes() for segment in reversed(paths)}
                 unchanged = paths == _segments_of(path)
-                if unchanged and os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                if unchanged and _is_current(path, os.fstat(file.fileno())):
                     stack.pop_all()
                     return file, segments
 
@@ -139,13 +160,6 @@ def blaming(path: StrPath) -> Iterator[None]:
         raise ValueError(f"{locate(path)}: {error}") from error
     except (LookupError, TypeError) as error:
         raise ValueError(f"{locate(path)}: the checkpoint is corrupt: {error!r}") from error
-
-
-def read_model(state_dir: StrPath, encoder: Any = None) -> Any:
-    """The model as of the last commit."""
-    from ..handler.handler import Handler
-
-    return Handler.restore(state_dir, encoder=encoder).model
 
 
 def describe(state_dir: StrPath) -> dict[str, Any]:

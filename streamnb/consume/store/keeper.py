@@ -4,23 +4,36 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ... import load
+from ... import from_bytes
 from ..._base.classifier import Classifier
-from ..handler.handler import Entry, Handler
+from ..handler.learner import Entry
+from ..handler.state import State
+from . import rules
 from .background import BackgroundWrite
 from .checkpoint import now
 from .folder import LOCK
 from .history import History, write_version
+from .recovery import spent_model
 
 VERSION_SECONDS = 3600.0
 _RETRY_SECONDS = 60.0
+_SETTINGS = (*rules.CHANGEABLE, "positive", "threshold")
 
 log = logging.getLogger(__package__)
+
+
+class Replacement(NamedTuple):
+    undo: int  # the version that was replaced
+    version: int
+    waiting: int  # rows
+    misfits: int  # among the latest of those, which the new model cannot read
+    changes: dict[str, tuple[str, str]]  # options that differ: as they were, and as they are
 
 
 class Keeper:
@@ -39,13 +52,13 @@ class Keeper:
     def is_busy(self) -> bool:
         return self._writing is not None
 
-    def is_due(self, handler: Handler) -> bool:
+    def is_due(self, handler: State) -> bool:
         """Ask often: the hour runs from the last time that there was nothing new to keep."""
         if not _has_news(handler):
             self._due = time.time() + VERSION_SECONDS
         return time.time() >= self._due
 
-    def begin(self, handler: Handler) -> None:
+    def begin(self, handler: State) -> None:
         """Give a state its history. A model that comes to it trained is the first version."""
         if handler._lineage.version is None:
             handler._lineage.version = 0
@@ -54,24 +67,23 @@ class Keeper:
         if not _has_news(handler):
             self._due = time.time() + VERSION_SECONDS
 
-    def start(self, handler: Handler) -> None:
+    def start(self, handler: State) -> None:
         """Have the model written in the background."""
         self._due = time.time() + VERSION_SECONDS
         try:
             number = self._number(handler)
             describe = partial(self._history.describe, number, _facts(handler, "hourly"))
-            with handler._lock:
-                writing = BackgroundWrite(
-                    self._history.path(number),
-                    self._history.permissions(),
-                    lambda file: write_version(file, handler.model, handler._spent_model()),
-                    describe,
-                )
+            writing = BackgroundWrite(
+                self._history.path(number),
+                self._history.permissions(),
+                lambda file: write_version(file, handler.model, spent_model(handler)),
+                describe,
+            )
             self._writing = writing, number, handler._ticks
         except OSError as error:
             self._put_off(error)
 
-    def poll(self, handler: Handler) -> Entry:
+    def poll(self, handler: State) -> Entry:
         """The entry that tells the handler of a version that has just been written."""
         if self._writing is None or self._writing[0].is_running:
             return None
@@ -86,7 +98,7 @@ class Keeper:
         if self._writing is not None:
             self._writing[0].wait()
 
-    def end(self, handler: Handler) -> None:
+    def end(self, handler: State) -> None:
         if _has_news(handler):
             try:
                 self._keep(handler, "end of run")
@@ -94,36 +106,50 @@ class Keeper:
                 self._put_off(error)
             self.prune(handler)
 
-    def restore(
-        self, handler: Handler, wanted: int | tuple[Classifier, str]
-    ) -> tuple[int, int, int]:
-        """As `Store.restore`, short of saving the handler."""
+    def restore(self, handler: State, wanted: int | tuple[Classifier, str]) -> Replacement:
+        """As `Store.replace_model`, short of saving the handler."""
+        old = handler.model
         if isinstance(wanted, int):
             kept = {each["version"]: each for each in self._history.versions()}
             if wanted not in kept:
                 listed = ", ".join(map(str, kept)) or "none"
                 raise ValueError(f"there is no version {wanted}; those kept are: {listed}")
-            model = _load(self._history.path(wanted), getattr(handler.model, "encoder", None))
-            undo = self._keep(handler, "before restore")
-            return undo, wanted, handler._switch_model(model, wanted, kept[wanted]["learned"])
-        undo = self._keep(handler, "before restore")
-        number = self._number(handler)
-        misfits = handler._switch_model(wanted[0], number, None)
-        unscored = dict.fromkeys(["parent", *handler._recent_scores()])
-        self._history.add(number, handler.model, _facts(handler, f"from {wanted[1]}") | unscored)
-        return undo, number, misfits
+            path = self._history.path(wanted)
+            try:
+                model = opened(path.read_bytes, old)
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from error
+            undo, version = self._keep(handler, "before restore"), wanted
+            rows = kept[wanted]["learned"]
+        else:
+            model, name = wanted
+            rules.bound(model)
+            # The command line that started the state must still restart it.
+            model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)
+            undo, version = self._keep(handler, "before restore"), self._number(handler)
+            rows = round(sum(model.class_counts.values()))
+            unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
+            self._history.add(version, model, _facts(handler, f"from {name}") | unscored)
+        misfits = handler._switch_model(model, version, rows)
+        changes = {
+            name: (repr(old._option(name)), repr(model._option(name)))
+            for name in _SETTINGS
+            if old.tags.takes(name) and model.tags.takes(name) and name != "label_delay"
+            if old._option(name) != model._option(name)
+        }
+        return Replacement(undo, version, handler._stats()["waiting"], misfits, changes)
 
-    def prune(self, handler: Handler, *needed: int) -> None:
+    def prune(self, handler: State, *needed: int) -> None:
         keep = max(handler._policy.keep_models, len(needed))
         self._history.prune(keep, *needed, handler._lineage.version or 0)
 
-    def _keep(self, handler: Handler, cause: str) -> int:
+    def _keep(self, handler: State, cause: str) -> int:
         number = self._number(handler)
         self._history.add(number, handler.model, _facts(handler, cause))
         handler._apply(["version", number, handler._ticks, self._history.numbers()])
         return number
 
-    def _number(self, handler: Handler) -> int:
+    def _number(self, handler: State) -> int:
         # Never one that this state has used, even if its files were deleted.
         return self._history.reserve(*handler._lineage.versions, handler._lineage.version or 0)
 
@@ -135,11 +161,11 @@ class Keeper:
         )
 
 
-def _has_news(handler: Handler) -> bool:
+def _has_news(handler: State) -> bool:
     return bool(handler._policy.keep_models) and handler._ticks > handler._lineage.kept_at
 
 
-def _facts(handler: Handler, cause: str) -> dict[str, Any]:
+def _facts(handler: State, cause: str) -> dict[str, Any]:
     return {
         "saved_at": now(),
         "cause": cause,
@@ -149,11 +175,14 @@ def _facts(handler: Handler, cause: str) -> dict[str, Any]:
     }
 
 
-def _load(path: Path, encoder: Any) -> Classifier:
-    """A version names its encoder's folder as it was, and `encoder` may be that one, moved."""
-    try:
-        return load(path)
-    except ValueError:
-        if encoder is None:
-            raise
-    return load(path, encoder=encoder)
+def opened(read: Callable[[], bytes], current: Classifier) -> Classifier:
+    """A snapshot may need the functions of the model in use, or its encoder where that now is."""
+    data, (tokenizer, encoder) = read(), map(current._option, ("tokenizer", "encoder"))
+    for given in ({}, {"encoder": encoder}, {"tokenizer": tokenizer}):
+        if None not in given.values():
+            try:
+                return from_bytes(data, **given)
+            except ValueError:
+                if tokenizer is None and encoder is None:
+                    raise
+    return from_bytes(data, tokenizer=tokenizer, encoder=encoder)

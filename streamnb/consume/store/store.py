@@ -1,19 +1,23 @@
-"""Makes a handler durable at a cost that follows its events, whatever the size of its model."""
+"""Makes a handler durable at a cost that follows its events, whatever the size of its state."""
 
 from __future__ import annotations
 
 import logging
+import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from ..._base.classifier import Classifier
-from ..handler.handler import Entry, Handler
-from . import checkpoint, journal
+from ..handler import database
+from ..handler.learner import Entry
+from ..handler.state import State
+from . import checkpoint, journal, recovery, requests
 from .background import BackgroundWrite, release_freed_memory
-from .keeper import Keeper
+from .keeper import Keeper, Replacement, opened
 from .permissions import for_file_in
 
 # A snapshot is due when the journal would take this long to replay, which bounds a restart...
@@ -23,6 +27,7 @@ _SNAPSHOT_SHARE = 0.2
 _RECORD_SECONDS = 20e-6  # to read a record, whatever is in it
 # The least that a byte counts for. A restart holds the journal in memory, however quick its events.
 _BYTE_SECONDS = REPLAY_SECONDS / 2**26
+_LOOK_SECONDS = 0.1  # between looks for another process's requests
 
 log = logging.getLogger(__package__)
 
@@ -30,176 +35,296 @@ log = logging.getLogger(__package__)
 class Store:
     """The writer of a locked state folder: a snapshot, and a journal of what came after it.
 
-    Whoever changes the handler calls `record`. One `commit` makes all that was recorded durable,
-    so any number of events can share a sync. Calls must not overlap.
+    The handler notes each event that it takes. One `commit` makes all of those durable, so any
+    number of events can share a sync, and other threads may go on handling meanwhile.
 
-    The first commit, and the first after `close`, saves the whole state and begins a journal. That
-    is how to save a change that no entry describes, such as other options or another model.
+    The first commit, and the first after `lose_track`, saves the whole state and begins a journal.
+    That is how to save a change that no entry describes, such as other options or another model.
 
     Attributes:
-        handler: Replaced by `rewind`.
         committed: The handler's stats at the last commit, which no crash or rewind takes back.
         committed_at: When that was, in Unix seconds.
         last: The position, time, version and stats of that commit, as they were stored.
-        pending_bytes: The size of the events that wait for a commit.
         replay_seconds: About how long the journal would take to replay.
     """
 
-    def __init__(self, folder: Path, handler: Handler) -> None:
+    def __init__(self, folder: Path, handler: State) -> None:
         self.folder = folder
         self.handler = handler
         self.replay_seconds = 0.0
+        self._process = os.getpid()
         self._segment: journal.Segment | None = None
-        self._snapshot: BackgroundWrite | None = None
+        self._options: dict[str, Any] | None = None  # the model's, while the journal has track
+        self._has_lost_events = False
+        self._snapshot: tuple[BackgroundWrite, Callable[[], None]] | None = None
         self._covered = 0.0  # the part of `replay_seconds` that the snapshot under way will end
         self._due = REPLAY_SECONDS
+        self._requests: list[Path] = []
+        self._look_due = 0.0
         self._keeper = Keeper(folder)
         self._settle(self._head(handler.position))
         self._forget_pending()
 
     @property
     def is_dirty(self) -> bool:
-        return bool(self._pending)
+        return bool(self.handler._entries) or self._has_lost_events
+
+    @property
+    def pending_bytes(self) -> int:
+        """The size of the events that wait for a commit."""
+        return self.handler._entry_bytes
 
     @property
     def has_chores(self) -> bool:
-        """Whether a `commit` would begin a snapshot or a version, which a `seal` never does."""
+        """Whether a `commit` would do more than a `seal` does."""
+        if self._requests or self._options != _chosen_options(self.handler.model):
+            return True
         if self._snapshot is not None or self._keeper.is_busy:  # One child at a time.
             return False
-        return self.replay_seconds >= self._due or self._keeper.is_due(self.handler)
+        is_long = self.replay_seconds + self._pending_seconds() >= self._due
+        return is_long or self._keeper.is_due(self.handler)
+
+    def check_process(self) -> None:
+        if self._process != os.getpid():
+            raise RuntimeError(
+                f"{self.folder} was opened before this process was forked, and only the one that "
+                "opened it may write there. For several workers, run `streamnb serve`"
+            )
 
     def apply(self, entry: Entry) -> None:
         """Make and record a change that is no event."""
-        began = time.thread_time()
-        self.handler._apply(entry)
-        self.record([entry], 0, time.thread_time() - began)
-
-    def pass_time(self, *, idle: bool = False) -> None:
-        """Tell the handler the wall clock's time: before events, or if `idle`, to expire rows."""
-        waiting, now = self.handler._waiting, time.time()
-        if not waiting.clock.support and (not idle or waiting.is_overdue(now)):
-            self.apply(["now", now])
-
-    def record(self, entries: Sequence[Entry], size: int = 0, cpu_seconds: float = 0.0) -> None:
-        """Note entries that the handler has just been through, with their size and their cost."""
-        self._pending += entries
-        self.pending_bytes += size
-        self._pending_seconds += max(cpu_seconds, size * _BYTE_SECONDS)
+        with self.handler._lock:
+            self._apply(entry)
 
     def expect(self, events: Iterable[object]) -> None:
         """Let the handler prepare for events. A restart would have that work to do again."""
-        began = time.thread_time()
-        self.handler._expect(events)
-        self._pending_seconds += time.thread_time() - began
+        with self.handler._lock:
+            began = time.thread_time()
+            self.handler._expect(events)
+            self.handler._entry_seconds += time.thread_time() - began
 
-    def commit(self, position: Any) -> None:
-        """Return once everything recorded, and the position after it, would outlast a crash."""
-        if self._segment is None:
-            self._keeper.begin(self.handler)
-            segment = journal.Segment(self.folder / journal.first_name())
-            try:
-                self._save(position, segment.path.name)
-            except BaseException:
-                segment.close()  # No snapshot leads to it, so a restart would miss its records.
-                raise
-            self._segment = segment
-            self._keeper.prune(self.handler)
-            return
-        self.poll()
-        self.seal(position)()
-        if self.has_chores and self._keeper.is_due(self.handler):
-            self._keeper.start(self.handler)
-        elif self.has_chores:
-            self._segment = self._segment.successor()
-            self._start_snapshot(self._segment.path)
-
-    def seal(self, position: Any) -> Callable[[], None]:
-        """A commit in two steps. While another thread runs the one returned, `record` may go on."""
-        segment, head = self._segment, self._head(position)
-        record = {**head, "entries": self._pending}
-        self.replay_seconds += self._pending_seconds + _RECORD_SECONDS
+    def lose_track(self) -> None:
+        """Have the next commit save the whole state. The caller holds the handler's lock."""
+        self._has_lost_events = self.is_dirty
+        self._options = None
         self._forget_pending()
 
-        def write() -> None:
-            assert segment is not None, "the first commit is a whole one"
-            segment.append(record)
-            self.handler._position = position
-            self._settle(head)
-
-        return write
-
     def poll(self) -> None:
+        """Call it often, and before `has_chores`: time passes, and other processes finish."""
+        with self.handler._lock:
+            self._poll()
+
+    def commit(self, position: Any) -> None:
+        """Return once everything handled, and the position after it, would outlast a crash."""
+        handler = self.handler
+        with handler._writing:
+            with handler._lock:
+                self.check_process()
+                self._poll()
+                if self._options != _chosen_options(handler.model):
+                    self._begin(position)
+                    self._keeper.prune(handler)
+                if self.has_chores:  # They fork, when all that is in memory is in the journal.
+                    self._seal(position)()
+                    self._do_chores()
+                if not self.is_dirty and position == handler.position:
+                    return
+                write = self._seal(position)
+            write()
+
+    def seal(self, position: Any) -> Callable[[], None]:
+        """A commit without chores, in two steps. Another thread may run the one returned."""
+        with self.handler._lock:
+            return self._seal(position)
+
+    def rewind(self) -> None:
+        """Forget what has not been committed."""
+        handler = self.handler
+        with handler._writing, handler._lock:
+            self._wait()  # A later snapshot must not land once the database has gone back.
+            handler._database.close()
+            # The encoder may have moved since the state was saved.
+            tokenizer, encoder = map(handler.model._option, ("tokenizer", "encoder"))
+            recovery.recover(handler, self.folder, "own", tokenizer, encoder)
+            self._has_lost_events = False
+            self._forget_pending()
+
+    def replace_model(
+        self, wanted: int | tuple[Classifier, str], *, saves: bool = True
+    ) -> Replacement:
+        """Go on from a kept version, or from a model and its name."""
+        with self.handler._writing, self.handler._lock:
+            self.check_process()
+            return self._replace_model(wanted, saves)
+
+    def end(self) -> None:
+        """After the last commit, leave nothing to replay."""
+        with self.handler._writing, self.handler._lock:
+            self._stop()
+            self._keeper.end(self.handler)
+            self._save(self.handler.position, None)
+
+    def close(self) -> None:
+        """Stop writing, and leave the folder as a crash would."""
+        with self.handler._writing, self.handler._lock:
+            try:
+                self._stop()
+            finally:
+                self.handler._database.close()
+
+    # From here on, the caller holds the handler's lock.
+
+    def _apply(self, entry: Entry) -> None:
+        handler, began = self.handler, time.thread_time()
+        handler._apply(entry)
+        assert handler._entries is not None
+        handler._entries.append(entry)
+        handler._entry_seconds += time.thread_time() - began
+
+    def _poll(self) -> None:
+        handler, now = self.handler, time.time()
+        self._reap()
+        if not handler._clock.support and handler._due_rows(now) is not None:
+            self._apply(["now", now])
+        if time.monotonic() >= self._look_due:
+            self._requests = requests.waiting(self.folder)
+            any(queue.archive.tidy() for queue in handler._queues().values())
+            self._look_due = time.monotonic() + _LOOK_SECONDS
+
+    def _reap(self) -> None:
         """Take note of a snapshot or a version that has been written."""
         if entry := self._keeper.poll(self.handler):
-            self.apply(entry)
-        if (snapshot := self._snapshot) is None or snapshot.is_running:
+            self._apply(entry)
+        if self._snapshot is None or self._snapshot[0].is_running:
             return
-        self._snapshot = None
+        (snapshot, release), self._snapshot = self._snapshot, None
         if snapshot.failure:
             self._put_off(snapshot.failure)
         else:
             self.replay_seconds -= self._covered
             self._due = max(REPLAY_SECONDS, snapshot.cpu_seconds / _SNAPSHOT_SHARE)
+            release()
 
-    def rewind(self) -> None:
-        """Forget what has not been committed."""
-        encoder = getattr(self.handler.model, "encoder", None)  # It may have moved since then.
-        self.handler = Handler._recover(self.folder, encoder=encoder)
+    def _wait(self) -> None:
+        if self._snapshot is not None:
+            self._snapshot[0].wait()
+        self._keeper.wait()
+
+    def _stop(self) -> None:
+        segment, self._segment, self._options = self._segment, None, None
+        if segment is not None:
+            segment.close()
+        self._wait()
+        with suppress(OSError):  # The database has failed, and said so.
+            self._reap()
+
+    def _begin(self, position: Any) -> None:
+        self._stop()
+        self._keeper.begin(self.handler)
+        segment = journal.Segment(self.folder / journal.first_name())
+        try:
+            self._save(position, segment.path.name)
+        except BaseException:
+            segment.close()  # No snapshot leads to it, so a restart would miss its records.
+            raise
+        self._segment, self._options = segment, _chosen_options(self.handler.model)
+
+    def _seal(self, position: Any) -> Callable[[], None]:
+        handler, segment, head = self.handler, self._segment, self._head(position)
+        assert segment is not None and self._options is not None, "that commit is a whole one"
+        handler._database.check()
+        record = {**head, "entries": handler._entries}
+        self.replay_seconds += self._pending_seconds() + _RECORD_SECONDS
         self._forget_pending()
 
-    def end(self) -> None:
-        """After the last commit, leave one file and nothing to replay."""
-        self.close()
-        self._keeper.end(self.handler)
-        self._save(self.handler.position, None)
+        def write() -> None:
+            try:
+                segment.append(record)
+            except BaseException:
+                self._options, self._has_lost_events = None, True
+                raise
+            handler._position = position
+            self._settle(head)
 
-    def restore(self, version_or_model: int | tuple[Classifier, str]) -> tuple[int, int, int]:
-        """In place of a run, go on from a kept version, or from a model and its name.
+        return write
 
-        Returns the version that undoes this, the one now in use, and the waiting rows that the
-        new model cannot read.
-        """
-        undo, version, misfits = self._keeper.restore(self.handler, version_or_model)
-        self._save(self.handler.position, None)
-        self._keeper.prune(self.handler, undo)
-        return undo, version, misfits
+    def _do_chores(self) -> None:
+        if self._requests:
+            waiting, self._requests = self._requests, []
+            for path in waiting:
+                requests.answer(path, self._grant)
+            if self._options is None:  # The reply has told of the failure, and so must this.
+                self._begin(self.handler.position)
+        elif self._keeper.is_due(self.handler):
+            self._keeper.start(self.handler)
+        else:
+            assert self._segment is not None
+            options, self._options = self._options, None
+            self._segment, self._options = self._segment.successor(), options
+            self._start_snapshot(self._segment.path)
 
-    def close(self) -> None:
-        """Stop writing, and leave the folder as a crash would."""
-        if self._snapshot is not None:
-            self._snapshot.wait()
-        self._keeper.wait()
-        self.poll()
-        if self._segment is not None:
-            self._segment.close()
-            self._segment = None
+    def _grant(self, request: dict[str, Any]) -> Any:
+        if "model" in request:
+            model = opened(lambda: request["model"], self.handler.model)
+            return list(self._replace_model((model, request["name"]), True))
+        return list(self._replace_model(request["version"], True))
+
+    def _replace_model(self, wanted: int | tuple[Classifier, str], saves: bool) -> Replacement:
+        self._wait()
+        self._reap()
+        before = self.handler._lineage.version
+        try:
+            outcome = self._keeper.restore(self.handler, wanted)
+        except BaseException:
+            if self.handler._lineage.version != before:
+                self.lose_track()
+            raise
+        self.lose_track()
+        if saves:
+            self._begin(self.handler.position)
+        self._keeper.prune(self.handler, outcome.undo)
+        return outcome
 
     def _save(self, position: Any, segment: str | None) -> None:
-        with self.handler._lock:
-            checkpoint.write(
-                self.folder, self.handler._parts(position), self.handler._read_back, segment
-            )
+        handler, release = self.handler, self._prepare_database()
+        parts = recovery.parts(handler, position, whole=False)
+        checkpoint.write(self.folder, parts, recovery.checker(handler.model), segment)
         _delete([path for path in journal.segments(self.folder) if path.name != segment])
-        self.handler._position = position
-        self.replay_seconds = 0.0
+        files, name = self.folder.glob(database.PATTERN), handler._database.name
+        _delete([path for path in files if not (name and path.name.startswith(name))])
+        release()
+        handler._position = position
+        self.replay_seconds, self._has_lost_events = 0.0, False
         self._settle(self._head(position))
         self._forget_pending()
         release_freed_memory()
 
+    def _prepare_database(self) -> Callable[[], None]:
+        """Call it before a snapshot, and what it returns once that is on disk."""
+        database = self.handler._database
+        database.sync()
+        generation = database.generation
+        saved = [(each.archive, each.archive.saved()) for each in self.handler._queues().values()]
+
+        def release() -> None:
+            if database is self.handler._database:  # After a rewind, the next snapshot will.
+                database.release(generation)
+                for archive, extent in saved:
+                    archive.release(extent)
+
+        return release
+
     def _start_snapshot(self, segment: Path) -> None:
         def write(file: IO[bytes]) -> None:
-            checkpoint.write_to(
-                file, _spending(self.handler), self.handler._read_back, segment.name
-            )
+            check = recovery.checker(self.handler.model)
+            checkpoint.write_to(file, recovery.spending(self.handler), check, segment.name)
 
         covered = [path for path in journal.segments(self.folder) if path != segment]
-        self._covered = self.replay_seconds
+        self._covered, release = self.replay_seconds, self._prepare_database()
+        path, permissions = checkpoint.locate(self.folder), for_file_in(self.folder)
         try:
-            with self.handler._lock:
-                path = checkpoint.locate(self.folder)
-                self._snapshot = BackgroundWrite(
-                    path, for_file_in(self.folder), write, partial(_delete, covered)
-                )
+            snapshot = BackgroundWrite(path, permissions, write, partial(_delete, covered))
+            self._snapshot = snapshot, release
         except OSError as error:
             self._put_off(error)
 
@@ -212,28 +337,27 @@ class Store:
         )
 
     def _head(self, position: Any) -> dict[str, Any]:
-        stats, version = self.handler.stats(), self.handler._lineage.version
         return {
             "position": position,
             "saved_at": checkpoint.now(),
-            "version": version,
-            "stats": stats,
+            "version": self.handler._lineage.version,
+            "stats": self.handler._stats(),
         }
 
     def _settle(self, head: dict[str, Any]) -> None:
         self.last, self.committed, self.committed_at = head, head["stats"], time.time()
 
+    def _pending_seconds(self) -> float:
+        return max(self.handler._entry_seconds, self.handler._entry_bytes * _BYTE_SECONDS)
+
     def _forget_pending(self) -> None:
-        self._pending: list[Entry] = []
-        self.pending_bytes = 0
-        self._pending_seconds = 0.0
+        handler = self.handler
+        handler._entries, handler._entry_bytes, handler._entry_seconds = [], 0, 0.0
 
 
-def _spending(handler: Handler) -> Iterator[Any]:
-    """A child's parts of a checkpoint, each let go of before the next is made."""
-    yield handler._state(handler.position)
-    yield handler._spent_model()
-    yield from handler._rows()
+def _chosen_options(model: Classifier) -> dict[str, Any]:
+    """Those that only a program changes, which the journal does not see."""
+    return model._option_values() | {"label_delay": None}
 
 
 def _delete(paths: list[Path]) -> None:

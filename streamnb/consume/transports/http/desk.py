@@ -7,13 +7,11 @@ import logging
 import time
 from typing import Any
 
-from ..._batches import has_odd_labels, with_text_labels
+from ..._batches import with_text_labels
 from ..._status import StatusLine
 from ...store.store import Store
 
 _TICK_SECONDS = 0.2  # between commits that no request waits for
-_CLOCK_SECONDS = 0.01  # how stale the handler's wall clock may be
-_ENTRY_BYTES = 64  # what an entry takes in memory, whatever is in it
 
 log = logging.getLogger(__package__)
 
@@ -34,10 +32,8 @@ class Desk:
         self.failure: Exception | None = None
         self._max_event_bytes = max_event_bytes
         self._status = StatusLine(status_seconds, store.committed)
-        self._has_odd_labels = has_odd_labels(store.handler)
         self._wanted = asyncio.Event()  # A request is waiting.
         self._synced = asyncio.Event()  # the end of the next commit
-        self._clock_due = 0.0
         self._closing = False
 
     async def answer(self, events: list[bytes]) -> list[Any]:
@@ -70,7 +66,6 @@ class Desk:
             try:
                 self.check()
                 store.poll()
-                store.pass_time(idle=True)
                 # The position is kept, for a state that also has a source to go back to.
                 if store.has_chores:  # They fork, when all that is in memory is in the journal.
                     store.commit(store.handler.position)
@@ -97,15 +92,11 @@ class Desk:
         store, handler = self.store, self.store.handler
         if len(events) > 1:
             store.expect(event for event in events if len(event) <= self._max_event_bytes)
-        if (began := time.perf_counter()) >= self._clock_due:
-            store.pass_time()
-            self._clock_due = began + _CLOCK_SECONDS
-        scored, kept, size = handler._scores.count, False, 0
+        scored, kept = handler._scores.count, False
         answers: list[Any] = []
-        entries: list[bytes | None] = [None] * len(events)
-        for index, event in enumerate(events):
+        for event in events:
             if len(event) > self._max_event_bytes:
-                handler._count_refusal()
+                store.apply(None)
                 limit = f"{self._max_event_bytes} bytes (--max-event-bytes)"
                 answers.append(OverflowError(f"the event is larger than {limit}"))
                 continue
@@ -114,12 +105,10 @@ class Desk:
             except (ValueError, TypeError) as error:
                 answers.append(ValueError(str(error)))  # without the frames that it holds
                 continue
-            entries[index] = event
-            size += len(event)
             kept = kept or answer is None or answer["id"] is not None
-            answers.append(with_text_labels(answer) if answer and self._has_odd_labels else answer)
-        store.record(entries, size + _ENTRY_BYTES * len(events), time.perf_counter() - began)
-        return answers, kept or handler._scores.count > scored or handler._waiting.clock.support > 0
+            is_odd = handler._has_odd_labels
+            answers.append(with_text_labels(answer) if answer and is_odd else answer)
+        return answers, kept or handler._scores.count > scored or handler._clock.support > 0
 
     def check(self) -> None:
         if self.failure is not None:

@@ -1,0 +1,173 @@
+"""The SQLite file of what a handler keeps and memory does not hold.
+
+The journal is this file's redo log, so nothing here is synced with an event. A snapshot names the
+file, and says which of its rows count. Until a later snapshot is on disk those rows stay as they
+are, so a restart or a reader replays the journal against exactly what its events first met.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..._storage.atomic import create, sync_directory
+
+PATTERN = "rows.*.db*"  # with SQLite's own files
+
+_BUSY_SECONDS = 120.0  # A reader can hold up only the writer's first statement.
+_CACHE_KIB = 16_384
+_LOG_BYTES = 2**26  # what the write-ahead log shrinks to, once a slow reader has let go
+_INHERITED: list[Any] = []  # SQLite forbids a forked process even to close its parent's connection.
+
+
+class Database:
+    """Made when first needed: in `folder` or, without one, as a private temporary file.
+
+    Attributes:
+        generation: The number of the last snapshot that was begun.
+        is_writable: False for a reader of another process's file.
+    """
+
+    def __init__(self, folder: Path | None = None, permissions: int = 0o600) -> None:
+        self.folder, self._permissions = folder, permissions
+        self.name: str | None = None
+        self.generation = 0
+        self.is_writable = True
+        self._connection: Any = None
+        self._process = os.getpid()
+        self._failure: OSError | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self._connection is not None
+
+    def open(self, name: str, generation: int, *, writable: bool) -> None:
+        """Take the file that a snapshot names. A reader goes on seeing it as it is now."""
+        assert self.folder is not None
+        self.name, self.generation, self.is_writable = Path(name).name, generation, writable
+        if not (path := self.folder / self.name).exists():
+            raise ValueError(f"{path} is missing, and with it the older of the kept rows")
+        self._connect(f"{path.absolute().as_uri()}?mode={'rw' if writable else 'ro'}")
+        if not writable:
+            self.run("BEGIN")
+        ((oldest, newest),) = self.run("SELECT oldest, newest FROM generations")
+        if not oldest <= generation <= newest:
+            age = "newer" if oldest > generation else "older"
+            raise ValueError(f"{path} is {age} than this checkpoint: were they copied apart?")
+
+    def detach(self) -> None:
+        """Go on with a private copy, so that the folder's owner is free to change the file."""
+        original, self.folder, self.name, self.is_writable = self._connection, None, None, True
+        if original is not None:
+            self._connect("")
+            with self._guarded():
+                original.backup(self._connection)
+                original.close()
+
+    def run(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+        if self._failure is not None or self._process != os.getpid():
+            self.check()
+        try:
+            rows: list[Any] = self._connection.execute(statement, values).fetchall()
+        except self._connection.Error as error:
+            raise self.fail(error) from error
+        return rows
+
+    def write(self, *steps: tuple[str, Iterable[Sequence[Any]]]) -> None:
+        """One transaction, of statements that each run on many rows of values."""
+        self.run("BEGIN")
+        with self._guarded():
+            for statement, rows in steps:
+                self._connection.executemany(statement, rows)
+        self.run("COMMIT")
+
+    def sync(self) -> None:
+        """Before a snapshot: make all that was written durable, as its generation."""
+        self.check()
+        if self.exists:
+            self.generation += 1
+            self.run("PRAGMA synchronous = FULL")
+            self.run("UPDATE generations SET newest = ?", [self.generation])
+            self.run("PRAGMA synchronous = NORMAL")
+            with self._guarded():  # A deleted file takes writes without complaint.
+                os.stat(Path(self.folder or "", self.name or ""))
+
+    def release(self, generation: int) -> None:
+        """That snapshot is on disk, and no earlier one will be read again."""
+        if self.exists:
+            self.run("UPDATE generations SET oldest = ?", [generation])
+
+    def check(self) -> None:
+        if self._failure is not None:
+            raise OSError(self._failure.errno, self._failure.strerror, self._failure.filename)
+        if self.exists and self._process != os.getpid():
+            raise RuntimeError("this handler keeps rows on disk, so a forked process cannot use it")
+
+    def fail(self, cause: object) -> OSError:
+        """An event may now be half applied, so every later call fails too."""
+        path = Path(self.folder, self.name) if self.folder and self.name else "the temporary file"
+        full = getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
+        self._failure = OSError(errno.ENOSPC if full else errno.EIO, str(cause), os.fspath(path))
+        return self._failure
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is None:
+            return
+        self.fail("the handler is closed")
+        if self._process != os.getpid():
+            _INHERITED.append(connection)
+            return
+        if self.name and self.is_writable:
+            # Without its log, the file can be read by those who may not write to the folder.
+            with suppress(connection.Error):
+                connection.execute("PRAGMA busy_timeout = 0")
+                connection.execute("PRAGMA journal_mode = DELETE")
+        connection.close()
+
+    __del__ = close
+
+    def ensure(self) -> None:
+        """Make the file, if there is none yet."""
+        self.check()
+        if self.exists:
+            return
+        address = ""
+        if self.folder is not None:
+            self.name = f"rows.{os.urandom(6).hex()}.db"
+            with self._guarded():
+                os.close(create(self.folder / self.name, os.O_RDWR | os.O_EXCL, self._permissions))
+                sync_directory(self.folder)
+            address = (self.folder / self.name).absolute().as_uri()
+        self._connect(address)
+        self.run("CREATE TABLE generations (oldest INTEGER, newest INTEGER)")
+        self.run("INSERT INTO generations VALUES (0, 0)")
+
+    def _connect(self, address: str) -> None:
+        import sqlite3  # Most consumers never get here.
+
+        self._process = os.getpid()
+        with self._guarded():
+            self._connection = sqlite3.connect(
+                address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )
+        self.run(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        if address and self.is_writable:
+            self.run("PRAGMA fullfsync = ON")
+            self.run("PRAGMA secure_delete = ON")
+            self.run("PRAGMA journal_mode = WAL")
+            self.run("PRAGMA synchronous = NORMAL")
+            self.run(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        import sqlite3
+
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self.fail(error) from error

@@ -1,0 +1,208 @@
+"""A handler as a whole: as plain data and back, its journal replayed, and with another model."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, astuple, fields, replace
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from ..._base.classifier import Classifier
+from ..._schema.spellings import label_text
+from ..._storage.codec import unpack_row
+from .archive import Extent
+from .clock import Clock
+from .database import Database
+from .delays import Delays
+from .events import decode
+from .learner import Entry, Learner, log_slip
+from .lineage import Lineage
+from .policy import Policy
+from .recent import Recent, records_of
+from .watch import Watch
+
+_COUNTERS = (
+    "events",
+    "predictions",
+    "unsure",
+    "corrections",
+    "duplicates",
+    "unmatched",
+    "refused",
+    "ticks",
+    "taught",
+    "told",
+    "rows_before",
+    "delay_sum",
+    "allowance",
+    "lost",
+    "gaps",
+    "expired",
+    "defaulted",
+)
+_CHECKED_ROWS = 1000  # the latest waiting ones, which another model is asked to read
+
+log = logging.getLogger(__package__)
+
+
+class State(Learner):
+    """It touches no file but its database. A method's caller holds the lock."""
+
+    @property
+    def position(self) -> Any:
+        return self._position
+
+    def _state(self, position: Any) -> dict[str, Any]:
+        """All but the model and the kept rows."""
+        return {
+            "policy": asdict(self._policy),
+            "position": position,
+            "stats": self._stats(),
+            "version": self._lineage.version,
+            "counters": {name: getattr(self, f"_{name}") for name in _COUNTERS},
+            "scores": self._scores.state(),
+            "clock": astuple(self._clock),
+            "delays": astuple(self._delays),
+            "lineage": astuple(self._lineage),
+            "watch": self._watch.state(),
+        }
+
+    def _rows(self, *, whole: bool) -> Iterator[dict[str, Any]]:
+        for name, queue in self._queues().items():
+            yield from ({"store": name, **part} for part in queue.parts(whole=whole))
+
+    def _archives(self) -> dict[str, Any] | None:
+        """What a snapshot has in place of the rows on disk."""
+        if not (database := self._database).exists:
+            return None
+        tables = {
+            name: [getattr(queue.archive.extent, each.name) for each in fields(Extent)]
+            for name, queue in self._queues().items()
+        }
+        return {"name": database.name, "generation": database.generation, "tables": tables}
+
+    def _load(
+        self,
+        model: Classifier,
+        state: dict[str, Any],
+        rows: Iterable[dict[str, Any]],
+        database: Database,
+    ) -> None:
+        """Become the handler that these describe. `database` is open, if the state names one."""
+        locks = self._lock, self._writing
+        Learner.__init__(self, model, Policy(**state["policy"]), database)
+        if locks[0] is not None:  # Other threads may be waiting for them.
+            self._lock, self._writing = locks
+        self._position = state["position"]
+        for name in _COUNTERS:
+            setattr(self, f"_{name}", state["counters"][name])
+        self._scores.restore(state["scores"])
+        self._clock, self._delays = Clock(*state["clock"]), Delays(*state["delays"])
+        self._lineage = Lineage(*state["lineage"])
+        self._watch.restore(state["watch"])
+        queues = self._queues()
+        for name, extent in state["database"]["tables"].items() if state.get("database") else ():
+            queues[name].load_archive(Extent(*extent))
+        for part in rows:
+            queue = queues[part["store"]]
+            for key, record in records_of(part):
+                queue.add(key, record)
+
+    def _replay(self, records: Iterable[dict[str, Any]], path: object) -> None:
+        record = None
+        diagnostics = self._model._diagnostics, self._predictor._diagnostics
+        for each in diagnostics:
+            each.report = lambda message: None  # They were told when the events came.
+        for record in records:
+            self._expect(record["entries"])
+            for entry in record["entries"]:
+                self._apply(entry)
+            self._position = record["position"]
+        for each in diagnostics:
+            each.report = log_slip
+        self._was_crowded = False
+        stats = self._stats()
+        if record and not (record["stats"] | {"unsure": stats["unsure"]}).items() <= stats.items():
+            log.warning(
+                "the journal of %s was written by a streamnb that answered differently, and its "
+                "events are now learned as this one reads them",
+                path,
+            )
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case bytes():
+                with contextlib.suppress(ValueError, TypeError):  # as only another release would
+                    self._handle(entry)
+            case ["read", packed]:
+                with contextlib.suppress(ValueError, TypeError):
+                    self._handle(unpack_row(packed))
+            case ["refused", event]:
+                with contextlib.suppress(ValueError, TypeError, RecursionError, OverflowError):
+                    is_packed = event[0] & 0xF0 == 0x80  # No JSON begins as MessagePack's maps do.
+                    row = (unpack_row if is_packed else decode)(event)["x"]
+                    self._predictor.predict_proba_one(self._prepare(row))
+                self._apply(None)
+            case None:
+                self._events += 1
+                self._refused += 1
+            case ["lost", count]:
+                self._lost += count
+                self._gaps += 1
+            case ["now", time]:
+                self._on_wall_time(time)
+            case ["version", number, tick, kept]:
+                self._lineage.keep(number, tick, kept)
+            case _:
+                raise ValueError(f"the journal holds {entry!r:.40}: upgrade streamnb")
+
+    def _change_policy(self, **changes: Any) -> None:
+        self._set_policy(replace(self._policy, **changes))
+        self._apply_limits()
+
+    def _switch_model(self, model: Classifier, version: int | None, rows: int | None) -> int:
+        """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
+        self._take_model(model, rows)
+        self._set_policy(self._policy)
+        self._lineage.switch(version, self._ticks)
+        self._watch = Watch()
+        # The same label may be 1 there and "1" here.
+        own = cache(lambda classes: tuple(self._labels[label_text(each)] for each in classes))
+        for queue in self._queues().values():
+            queue.relabel(own)
+        self._scores.relabel(lambda label: self._labels[label_text(label)])
+        misfits = 0
+        for record in islice(reversed(self._waiting.records.values()), _CHECKED_ROWS):
+            try:
+                model.joint_log_likelihood(self._open(record)[0])
+            except (ValueError, TypeError):
+                misfits += 1
+        return misfits
+
+    def _queues(self) -> dict[str, Recent]:
+        names = ("waiting", "presumed", "learned", "early")
+        return {name: getattr(self, f"_{name}") for name in names}
+
+    def _recent_scores(self) -> dict[str, Any]:
+        recent = {"recent_accuracy": self._scores.summary()["recent_accuracy"]}
+        return recent | self._scores.of_class(self._model._option("positive"))
+
+    def _gauges(self, wall_time: float) -> dict[str, Any]:
+        """What is too costly to work out at every commit, or depends on when it is asked."""
+        clock, features = self._clock, self._model._describe()
+        now = clock.now if clock.support or clock.now is None else wall_time
+        return {
+            **self._recent_scores(),
+            **self._watch.summary(),
+            "predicted_share": self._scores.shares(),
+            "oldest_waiting_seconds": self._longest_wait(now),
+            "lag_seconds": wall_time - (clock.now or 0) if clock.support else None,
+            "learning": int(self._policy.learns),
+            "model_version": self._lineage.version,
+            "model_classes": len(self._model.classes_),
+            "model_features": len(features),
+            "model_vocabulary": sum(feature["size"] or 0 for feature in features),
+        }

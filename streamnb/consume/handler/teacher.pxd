@@ -1,0 +1,30 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from .recent cimport Recent
+from .scores cimport Scores
+
+
+cdef class Teacher:
+    cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
+    cdef public Recent _waiting, _presumed, _learned, _early
+    cdef public Scores _scores
+    cdef public int64_t _events, _ticks, _taught, _told, _delay_sum, _allowance
+    cdef public int64_t _corrections, _duplicates, _unmatched, _expired, _defaulted
+    cdef public int64_t _max_waiting, _max_correctable
+    cdef public object _timeout, _default
+    cdef public bint _learns, _was_crowded
+
+    cpdef _keep_scored(self, key, tuple record)
+    cpdef _close(self, Recent rows, key, tuple record, y)
+    cpdef _teach(self, row, y, int64_t delay)
+    cpdef tuple _open(self, tuple record)
+
+    @cython.locals(rows=Recent)
+    cpdef _make_room(self)
+
+    @cython.locals(rows=Recent)
+    cpdef _pass_time(self)
+
+    @cython.locals(rows=Recent)
+    cpdef _on_label(self, key, y)

@@ -1,0 +1,291 @@
+"""Joins labels to the kept rows, and decides when each row is learned and scored. Compiled.
+
+    waiting --(patience)--> presumed --(timeout)--> learned
+       +---------------(a label, or the timeout)-------^
+
+Under a default label, a row stays until its timeout even if its label has come, and is scored
+only then. Otherwise the scores would be of the quick labels alone.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Hashable
+from typing import Any
+
+from ..._base.classifier import Classifier
+from ..._schema.spellings import Spellings
+from ..._storage.codec import unpack_row
+from .archive import Record
+from .clock import Clock
+from .database import Database
+from .delays import Delays
+from .events import Key
+from .lineage import Lesson, Lineage
+from .policy import Policy
+from .recent import Recent
+from .scores import Probabilities, Scores
+
+# Rows that time may move on at one event, which bounds a pause, and for each further event.
+MOST_AT_ONCE, _MORE_PER_EVENT = 500, 8
+EARLY_EVENTS = 100_000  # for which a label waits for its row
+
+_LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
+_MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
+
+
+class Teacher:
+    def __init__(self, model: Classifier, labels: Spellings, database: Database) -> None:
+        self._model, self._labels, self._database = model, labels, database
+        self._prepare: Any = None
+        # An id is in at most one of these.
+        self._waiting = Recent(database, "waiting")
+        self._presumed = Recent(database, "presumed")
+        self._learned = Recent(database, "learned")
+        self._early = Recent(database, "early")  # labels that came before their rows
+
+        self._scores, self._lineage = Scores(), Lineage()
+        self._clock, self._delays = Clock(), Delays()
+        self._events = self._corrections = self._duplicates = self._unmatched = 0
+        self._expired = self._defaulted = self._delay_sum = 0
+        self._taught = 0  # rows, each counted once
+        self._told = 0  # rows that have their label, and wait only to be scored
+        self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
+        self._allowance = MOST_AT_ONCE
+        self._was_crowded = False
+
+    def _take_policy(self, policy: Policy) -> None:
+        self._policy, self._learns = policy, policy.learns
+        self._max_waiting = min(policy.max_waiting, 2**62)
+        self._max_correctable = min(policy.max_correctable, 2**62)
+        self._timeout: Any = policy.label_timeout
+        self._default: Any = policy.default_label
+
+    def _apply_limits(self) -> None:
+        """Bring the kept rows into line with a new policy."""
+        for rows in (self._presumed, self._waiting):
+            for key, record in rows.items() if self._told and self._default is None else ():
+                if record[2]:
+                    self._end_wait(rows, key, record)
+        self._make_room()
+        while self._learned.exceeds(self._max_correctable):
+            self._learned.drop_oldest()
+
+    def _on_label(self, key: Key, y: str) -> None:
+        rows = self._waiting
+        if (record := rows.get(key)) is None:
+            rows = self._presumed
+            record = rows.get(key)
+        if record is not None:
+            if self._default is None:
+                self._close(rows, key, record, y)
+            else:
+                self._tell(rows, key, record, y)
+        elif (record := self._learned.get(key)) is not None:
+            self._correct(key, record, y)
+        else:
+            self._keep_early_label(key, y)
+
+    def _close(self, rows: Recent, key: Key, record: Record, y: str) -> None:
+        """Give a waiting row its label: see that the model has it, and score it."""
+        packed, classes, told, lessons, _ = record
+        row, probabilities = self._open(record)
+        if type(lessons) is int:
+            lessons = self._teach(row, y, self._ticks - lessons)
+        elif not told and lessons and lessons[-1][0] != y:
+            lessons = self._reteach(row, lessons, y)
+        turn = self._scores.add(probabilities, self._model._decide(probabilities), self._labels[y])
+        rows.discard(key)
+        self._told -= bool(told)
+        self._keep_scored(key, (packed, classes, y, lessons, turn))
+
+    def _keep_scored(self, key: Key, record: Record) -> None:
+        self._learned.add(key, record)
+        while self._learned.exceeds(self._max_correctable):
+            self._learned.drop_oldest()
+
+    def _tell(self, rows: Recent, key: Key, record: Record, y: str) -> None:
+        """Note the label of a row that stays until its timeout."""
+        packed, classes, told, mark, stamp = record
+        label = self._labels[y]
+        if told and label == self._labels[told]:
+            self._duplicates += 1
+            return
+        self._check_label(label)
+        row, is_complaint = self._open(record)[0], label != self._labels[self._default]
+        if type(mark) is not int:
+            mark = self._reteach(row, mark, y)
+        elif not self._learns:
+            mark = ()
+        elif is_complaint and self._delays.is_known:
+            mark = ((y, self._teach(row, y, self._ticks - mark)),)
+        rows.replace(key, (packed, classes, y, mark, stamp))
+        if told:
+            self._corrections += 1
+            return
+        self._told += 1
+        if is_complaint and (now := self._clock.now) is not None:
+            self._delays.observe(min(max(now - stamp, 0), self._timeout), self._longest_wait(now))
+
+    def _correct(self, key: Key, record: Record, y: str) -> None:
+        packed, classes, earlier_y, lessons, turn = record
+        old, new = self._labels[earlier_y], self._labels[y]
+        if new == old:
+            self._duplicates += 1
+            return
+        row, probabilities = self._open(record)
+        if type(lessons) is int:
+            lessons = ((earlier_y, lessons),)
+        lessons = self._reteach(row, lessons, y)
+        self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
+        self._corrections += 1
+        self._learned.discard(key)
+        self._learned.add(key, (packed, classes, y, lessons, turn))
+
+    def _teach(self, row: Any, y: str, delay: int) -> Any:
+        """Give a row its first lesson. Returns the tick, or no lessons if the model is held."""
+        if not self._learns:
+            self._check_label(self._labels[y])
+            return ()
+        self._model.learn_one(row, self._labels[y])
+        self._ticks += 1
+        self._taught += 1
+        self._delay_sum += delay
+        if self._taught % _LABELS_PER_DELAY == 0:
+            self._model._observe_delay(self._delay_sum / _LABELS_PER_DELAY, _DELAY_TOLERANCE)
+            self._delay_sum = 0
+        return self._ticks
+
+    def _reteach(self, row: Any, lessons: tuple[Lesson, ...], y: str) -> tuple[Lesson, ...]:
+        """Put a label in place of the one that this model has for the row, if it has any."""
+        if not self._learns:
+            self._check_label(self._labels[y])
+            return lessons
+        held, age = self._lineage.held(lessons, self._ticks)
+        if held is None or self._labels[held] != self._labels[y]:
+            # Learning comes first because only it can be refused.
+            self._model.learn_one(row, self._labels[y])
+            self._ticks += 1
+            lessons = (*lessons, (y, self._ticks))[-_MOST_LESSONS:]
+            if held is not None:
+                with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
+                    self._model.unlearn_one(row, self._labels[held], age=age + 1)
+        return lessons
+
+    def _check_label(self, label: Hashable) -> None:
+        """Refuse what the model would, if it were learning now."""
+        if (classes := self._model._option("classes")) and label not in classes:
+            raise ValueError(f"the label {label!r:.40} is not one of the classes")
+
+    # Labels without rows.
+
+    def _keep_early_label(self, key: Key, y: str) -> None:
+        early, clock = self._early, self._clock
+        self._unmatched += not early.discard(key)
+        stamp = math.inf if clock.now is None else clock.stamp
+        early.add(key, (y.encode(), (), "", self._events, stamp))
+        while early.count > self._max_waiting or (
+            early.count and self._is_stale(early.oldest()[1])
+        ):
+            early.drop_oldest()
+
+    def _apply_early_label(self, key: Key, record: Record) -> None:
+        self._early.discard(key)
+        is_kept = self._waiting.get(key) or self._learned.get(key)
+        # A label that the model refuses stays unmatched: its row has done nothing wrong.
+        if is_kept and not self._is_stale(record):
+            with contextlib.suppress(ValueError, TypeError):
+                self._on_label(key, record[0].decode())
+                self._unmatched -= 1
+
+    def _is_stale(self, label: Record) -> bool:
+        """Whether a row with its id would by now be another row."""
+        if self._events - label[3] >= EARLY_EVENTS:
+            return True
+        return self._timeout is not None and self._clock.stamp - label[4] >= self._timeout
+
+    # The end of a wait.
+
+    def _end_wait(self, rows: Recent, key: Key, record: Record) -> None:
+        told = record[2]
+        if told or self._default is not None:
+            with contextlib.suppress(ValueError, TypeError):  # A row that is refused expires.
+                self._close(rows, key, record, told or self._default)
+                self._defaulted += not told
+                return
+        rows.discard(key)
+        self._told -= bool(told)
+        self._expired += 1
+
+    def _make_room(self) -> None:
+        while self._waiting.exceeds(self._max_waiting, self._presumed):
+            rows = self._presumed if self._presumed.count else self._waiting
+            if self._timeout is None and not self._told:
+                rows.drop_oldest()
+                self._expired += 1
+                continue
+            self._delays.is_known = self._default is not None  # No row can be watched for longer.
+            self._end_wait(rows, *rows.oldest())
+            if not self._was_crowded:
+                self._was_crowded = True
+                self._warn(
+                    f"there is room for only {self._waiting.count + self._presumed.count:,} "
+                    "waiting rows (max_waiting), so the oldest are treated as if they had waited "
+                    "out the label timeout"
+                )
+
+    def _pass_time(self) -> None:
+        """Move on the rows whose time has come, as far as the allowance goes."""
+        self._allowance = min(self._allowance + _MORE_PER_EVENT, MOST_AT_ONCE)
+        while self._allowance and (rows := self._due_rows(self._clock.now)) is not None:
+            self._allowance -= 1
+            key, record = rows.oldest()
+            if self._clock.now - record[4] >= self._timeout:
+                self._delays.is_known = self._default is not None
+                self._end_wait(rows, key, record)
+            else:
+                self._presume(key, record)
+
+    def _due_rows(self, now: float | None) -> Recent | None:
+        """The queue whose first row will be due by then."""
+        if now is None or self._timeout is None:
+            return None
+        if self._presumed.count and now - self._presumed.oldest()[1][4] >= self._timeout:
+            return self._presumed
+        if self._waiting.count:
+            wait = now - self._waiting.oldest()[1][4]
+            presumes = self._learns and self._default is not None
+            if wait >= self._timeout or (presumes and wait > self._delays.patience()):
+                return self._waiting
+        return None
+
+    def _presume(self, key: Key, record: Record) -> None:
+        packed, classes, told, mark, stamp = record
+        if type(mark) is int:
+            y = told or self._default
+            with contextlib.suppress(ValueError, TypeError):  # It is tried again at the timeout.
+                mark = ((y, self._teach(self._open(record)[0], y, self._ticks - mark)),)
+        self._waiting.discard(key)
+        self._presumed.add(key, (packed, classes, told, mark, stamp))
+
+    def _longest_wait(self, now: float | None) -> float:
+        rows = self._presumed if self._presumed.count else self._waiting
+        return max(0.0, now - rows.oldest()[1][4]) if rows.count and now is not None else 0.0
+
+    def _restamp(self, *, everything: bool) -> None:
+        """No row may wait from a time that is not believed, or from that of another clock."""
+        stamp = self._clock.stamp
+        for rows in (self._waiting, self._presumed):
+            rows.bound_stamps(stamp if everything else -math.inf, stamp)
+
+    def _open(self, record: Record) -> tuple[Any, Probabilities]:
+        row, values = unpack_row(record[0])[:2]
+        if type(row) is str and not self._model.tags.reads_bags:  # A bag model kept a bare text.
+            texts = [each["name"] for each in self._model._describe() if each["kind"] == "text"]
+            row = {texts[0]: row} if len(texts) == 1 else row
+        # Prepared again, since a feature that was new then may have a kind by now.
+        return self._prepare(row), dict(zip(record[1], values, strict=True))
+
+    def _warn(self, message: str) -> None:
+        self._model._diagnostics.report(message)

@@ -1,0 +1,46 @@
+"""The checkpoints of formats 1 and 2, as today's."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple
+from typing import Any
+
+from ..handler.clock import Clock
+from ..handler.lineage import Lineage
+from ..handler.watch import Watch
+
+
+def from_format_1(state: dict[str, Any]) -> tuple[dict[str, Any], bytes, list[dict[str, Any]]]:
+    """The state, the model and the rows of format 2. One envelope held them, with no journal."""
+    stores = state.pop("stores")
+    state |= {
+        "evicted": {name: store["evicted"] for name, store in stores.items()},
+        "journal": None,
+        "policy": {},
+        "clock": astuple(Clock()),
+        "lineage": astuple(Lineage()),
+        "watch": Watch().state(),
+    }
+    return state, state.pop("model"), [{"store": name, **store} for name, store in stores.items()]
+
+
+def from_format_2(
+    state: dict[str, Any], rows: Iterable[dict[str, Any]]
+) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
+    """Every kept row was in the file, and a row was learned when it was scored."""
+    counters = defaultdict(int, state["counters"])
+    counters["taught"] = state["scores"][0] - counters["only_scored"]
+    counters["expired"] += state["evicted"]["waiting"]
+    policy = state["options"] | state["policy"]
+    state = state | {"policy": policy, "counters": counters, "delays": (), "is_old": True}
+    return state, (_with_ages(part, counters["events"]) for part in rows)
+
+
+def _with_ages(part: dict[str, Any], events: int) -> dict[str, Any]:
+    """A label without a row waited for ever. Its wait begins now."""
+    count = len(part["ids"])
+    ages = {"ticks": [events] * count, "turns": [math.inf] * count}
+    return part | ages if part["store"] == "early" else part

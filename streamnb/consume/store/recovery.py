@@ -1,0 +1,96 @@
+"""Between a handler and its checkpoint: what is written, and bringing the handler back from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal
+
+from ... import from_bytes
+from ..._base.classifier import Classifier
+from ..handler.database import Database
+from ..handler.recent import records_of
+from ..handler.state import State
+from . import checkpoint
+from .background import release_freed_memory
+from .checkpoint import Stored, StrPath
+from .permissions import for_file_in
+
+# What to do with a folder's database: use it as its owner, copy it, or only read it meanwhile.
+Access = Literal["own", "copy", "read"]
+
+
+def recover(
+    handler: State, path: StrPath, access: Access, tokenizer: Any = None, encoder: Any = None
+) -> Stored:
+    """Make `handler` exactly what it was at the last commit."""
+    folder = checkpoint.locate(path).parent
+    while True:
+        with checkpoint.reading(path) as stored:
+            database = Database(folder, for_file_in(folder))
+            database.is_writable = access == "own"
+            if named := stored.state.get("database"):
+                try:
+                    database.open(named["name"], named["generation"], writable=access == "own")
+                except ValueError:
+                    database.close()
+                    if stored.is_current():
+                        raise
+                    continue  # Its consumer has just written another snapshot.
+            if access == "copy":
+                database.detach()
+            model = from_bytes(next(stored.model), tokenizer=tokenizer, encoder=encoder)
+            handler._load(model, stored.state, stored.rows, database)
+        handler._replay(stored.journal, path)
+        return stored
+
+
+def read_model(path: StrPath, encoder: Any = None) -> Classifier:
+    """The model as of the last commit."""
+    handler = State.__new__(State)
+    recover(handler, path, "read", encoder=encoder)
+    handler._database.close()
+    return handler.model
+
+
+def parts(handler: State, position: Any, *, whole: bool) -> Iterator[Any]:
+    """What a checkpoint holds, made as it is asked for. A `whole` one needs no other file."""
+    yield handler._state(position) | {"database": None if whole else handler._archives()}
+    yield handler.model._snapshot_pieces()
+    yield from handler._rows(whole=whole)
+
+
+def spending(handler: State) -> Iterator[Any]:
+    """A child's parts of a snapshot, each let go of before the next is made."""
+    yield handler._state(handler.position) | {"database": handler._archives()}
+    yield spent_model(handler)
+    yield from handler._rows(whole=False)
+
+
+def spent_model(handler: State) -> list[bytes]:
+    """For a forked child: the pieces of the model's snapshot, in place of the model.
+
+    For as long as the child has a page, the parent's first write to it makes a copy.
+    """
+    pieces = handler.model._snapshot_pieces()
+    handler.model._clear()
+    handler.model._attach(handler._reader)  # Or the reader would keep the old features.
+    release_freed_memory()
+    return pieces
+
+
+def checker(model: Classifier) -> checkpoint.Check:
+    """Does what a restart would with a checkpoint of this model, but keeps none of its rows."""
+
+    def check(stored: Stored) -> Callable[[], None]:
+        policy = stored.state["policy"] | {"learns": True}  # Or the model would be copied too.
+        state = stored.state | {"policy": policy, "database": None}
+        State.__new__(State)._load(model._reopened(stored.model.__next__), state, (), Database())
+        return partial(_check_rows, stored.rows)
+
+    return check
+
+
+def _check_rows(rows: Iterator[dict[str, Any]]) -> None:
+    for part in rows:
+        records_of(part)

@@ -1,0 +1,79 @@
+"""What may change when a state is opened again, and the bounds that a long run needs."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import fields
+from datetime import timedelta
+from typing import Any
+
+from ..._base.classifier import Classifier
+from ..._schema.spellings import label_text, listed, shown, tidy
+from ..handler.policy import OptionError, Policy
+from ..handler.state import State
+
+MAX_VOCABULARY = 1_000_000  # for a model that has no limit
+# The model's options that a restart may change. The others shape what it has learned.
+CHANGEABLE = ("classes", "label_delay", "max_bytes", "max_vocabulary", "order")
+LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
+RESTORED = "restored_from"  # and of the file that took its place
+
+log = logging.getLogger(__package__)
+
+
+def bound(model: Classifier) -> None:
+    """Give a model with no limit on its vocabulary one that leaves it all that it has."""
+    if _is_unbounded(model):
+        sizes = [feature["size"] or 0 for feature in model._describe()]
+        # A view of a text may hold most of its tokens, and gets a quarter of the limit.
+        needed = 4 * max([len(model._option("vocabulary") or ()), *sizes])
+        model.max_vocabulary = max(MAX_VOCABULARY, needed)
+
+
+def apply(handler: State, options: dict[str, Any]) -> None:
+    """Put options, of the policy or the model, in place of the saved ones."""
+    model, options = handler.model, dict(options)
+    for name in CHANGEABLE:
+        if name in options and model.tags.takes(name):
+            _change(model, name, options.pop(name))
+    if unknown := options.keys() - {field.name for field in fields(Policy)}:
+        if (name := min(unknown)) in CHANGEABLE:
+            raise OptionError(f"`{name}` does not apply to the {model.tags.name} model")
+        raise TypeError(f"{name!r} is not an option that can be set on a handler")
+    if isinstance(timeout := options.get("label_timeout"), timedelta):
+        options["label_timeout"] = timeout.total_seconds()
+    if "label_timeout" in options and timeout is None:
+        options.setdefault("default_label", None)
+    if (label := options.get("default_label")) is not None:
+        text = label_text(label)
+        options["default_label"] = label_text(model._label(text)) if tidy(text) else None
+    handler._change_policy(**{"learns": True, **options})
+
+
+def check(handler: State) -> None:
+    """Refuse, or warn of, what would spoil a long run."""
+    model, policy = handler.model, handler._policy
+    classes = model._option("classes") or model.classes_
+    if policy.default_label is not None and model._label(policy.default_label) not in classes:
+        doubt = f"{shown(policy.default_label)} is none of the classes: {listed(map(str, classes))}"
+        if model._option("classes"):
+            raise OptionError(f"`default_label` {doubt}")
+        if len(classes) > 1:
+            log.warning("the default label %s", doubt)
+    if _is_unbounded(model):
+        log.warning("the model grows with every new token; max_vocabulary would bound it")
+    if not (policy.learns or model.classes_):
+        log.warning("the model has learned nothing, and in this run never will: load a trained one")
+
+
+def _is_unbounded(model: Classifier) -> bool:
+    return model.tags.takes("max_vocabulary") and model._option("max_vocabulary") is None
+
+
+def _change(model: Any, option: str, value: Any) -> None:
+    if option == "label_delay":
+        model._choose_delay(value)
+    elif option == "classes" and value is not None:
+        model.classes = [model._label(each) if type(each) is str else each for each in value]
+    else:
+        setattr(model, option, value)
