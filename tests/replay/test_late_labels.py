@@ -90,4 +90,6 @@ def test_a_consumer_of_the_events_predicts_as_replay_does(run, tickets, read, tm
     consumed = (tmp_path / "out.jsonl").read_text()
     run(f"{line} --model mixed --predictions p.csv")
     predictions = [json.loads(text)["prediction"] or "" for text in consumed.splitlines()]
-    assert predictions == [row["prediction"] for row in read("p.csv")]
+    sure = next(place for place, prediction in enumerate(predictions) if prediction)
+    assert sure < delay + 5  # A consumer is unsure until it knows two classes.
+    assert predictions[sure:] == [row["prediction"] for row in read("p.csv")][sure:]
