@@ -30,6 +30,7 @@ class Arrivals:
         self._tickets = 0
         self._backlog = 0
         self._in_rows = in_rows
+        self.are_late = not (in_rows and 0 < wait <= 1)
 
     @property
     def rows_late(self) -> int:

@@ -106,6 +106,7 @@ class Run:
             "skipped": problems.skipped + problems.unlabelled,
             "unlabelled": problems.unlabelled,
             "warm_up": warm_up,
+            "before_first_label": results.before_first_label,
             "interrupted": interrupted,
             "frozen": self.protocol.frozen,
             "threshold": self.contenders[0].threshold,
@@ -137,7 +138,9 @@ class Run:
         protocol, summary = self.protocol, self.summary
         yield from self.results.refusal_warnings()
         yield protocol.arrivals.doubt() if protocol.arrivals else None
-        if protocol.warm_up and not summary["rows"]:
+        if summary["before_first_label"] and not summary["rows"]:
+            yield "no row was scored: all came before the first label"
+        elif protocol.warm_up and not summary["rows"]:
             yield f"no row was scored: all were within {option('warm_up')}"
         rows = sum(summary["unseen_labels"].values())
         wrong = f". {rows:,} row{'s' * (rows > 1)} with a new label scored as wrong" * bool(rows)

@@ -43,8 +43,8 @@ class Loop:
     """One pass over a stream, or over the part of one that follows `label_counts` and `last`.
 
     A row that every contender refuses is left out. One that only some refuse counts as their
-    abstention, so that all are scored on the same rows. The positive class is that of the first
-    contender that has one.
+    abstention, so that all are scored on the same rows. Where labels are late, the rows before the
+    first are only counted. The positive class is that of the first contender that has one.
     """
 
     def __init__(
@@ -72,6 +72,7 @@ class Loop:
         self.results = Results(names, self._labels, window, positive)
         self.warm_up_left = max(0, warm_up - sum(counts.values()))
         self._arrivals = arrivals
+        self._awaits_label = bool(arrivals and arrivals.are_late and not len(self._labels))
         self._waiting_codes: dict[int, int] = {}
 
     def pieces(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
@@ -112,7 +113,7 @@ class Loop:
             predictions = [each.select(kept) for each in predictions]
         if self.warm_up_left:
             self.warm_up_left -= len(piece)
-        elif len(piece):
+        else:
             self._score(piece, predictions, *baselines)
         return [(position, trials[0].refused[position]) for position in left_out]
 
@@ -166,6 +167,13 @@ class Loop:
     def _score(
         self, piece: Batch, predictions: list[Predictions], majority: Codes, no_change: Codes
     ) -> None:
+        if self._awaits_label and not (informed := majority != NO_PREDICTION).all():
+            self.results.before_first_label += int(np.count_nonzero(~informed))
+            piece = piece[np.flatnonzero(informed)]
+            predictions = [each.select(informed) for each in predictions]
+            majority, no_change = majority[informed], no_change[informed]
+        if not len(piece):
+            return
         label = self.results.positive
         positive = None if label is None else self._labels.find(label)
         outcomes = [

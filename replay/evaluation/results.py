@@ -61,6 +61,7 @@ class Results:
     ) -> None:
         self.labels = labels
         self.positive = positive
+        self.before_first_label = 0  # rows, which are not scored
         self.records = [Record(name, window) for name in names]
 
     @property

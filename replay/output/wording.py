@@ -55,6 +55,8 @@ def rows_line(summary: Mapping[str, Any]) -> str:
         parts.append("none learned")
     if summary["warm_up"]:
         parts.append(f"{summary['warm_up']:,} learned as warm-up")
+    if summary["before_first_label"]:
+        parts.append(f"{summary['before_first_label']:,} before the first label")
     parts.append(f"{summary['skipped']:,} skipped")
     if summary["unlabelled"]:
         parts[-1] += f" ({summary['unlabelled']:,} without a label)"

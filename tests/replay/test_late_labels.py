@@ -48,6 +48,17 @@ def test_three_ways_to_give_one_delay_agree(scores, timed):
     assert result("--delay 30") != result("--delay 1") == result("")
 
 
+def test_rows_before_the_first_label_are_counted_apart(run, scores, timed):
+    line = "timed.csv --target label --model mixed --ignore d --time t --delay 100m"
+    apart, warm = scores(line), scores(f"{line} --warm-up 100")
+    assert (apart["rows"], apart["before_first_label"]) == (300, 100)
+    assert (warm["rows"], warm["before_first_label"]) == (300, 0)
+    assert (apart["models"], apart["baselines"]) == (warm["models"], warm["baselines"])
+    assert "100 before the first label" in run(f"replay {line} --save m").stdout
+    assert scores("timed.csv --load m --time t --delay 100m")["rows"] == 400
+    assert "all came before" in scores("timed.csv --target label --delay 999")["warnings"][-1]
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [("--delay 30", 30), ("--delay-column d", 29), ("--delay 30 --label-delay 0", 0), ("", 0)],
@@ -62,7 +73,7 @@ def test_unreadable_and_backward_times_are_reported(run, scores, timed, write):
     write("timed.csv", timed)
     line = "timed.csv --target label --time t --delay 1h"
     result = scores(line)
-    assert (result["rows"], result["skipped"]) == (398, 2)
+    assert (result["rows"] + result["before_first_label"], result["skipped"]) == (398, 2)
     told = "\n".join(result["warnings"])
     assert "line 12 was skipped: 'soon' in column 't'" in told
     assert "line 32: the time goes backwards" in told
@@ -92,4 +103,4 @@ def test_a_consumer_of_the_events_predicts_as_replay_does(run, tickets, read, tm
     predictions = [json.loads(text)["prediction"] or "" for text in consumed.splitlines()]
     sure = next(place for place, prediction in enumerate(predictions) if prediction)
     assert sure < delay + 5  # A consumer is unsure until it knows two classes.
-    assert predictions[sure:] == [row["prediction"] for row in read("p.csv")][sure:]
+    assert predictions[sure:] == [row["prediction"] for row in read("p.csv")][sure - delay :]

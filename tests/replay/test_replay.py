@@ -49,7 +49,7 @@ def test_the_command_scores_as_the_library_does(
     got, expected = (flatten({key: each[key] for key in shared}) for each in (result, expected))
     assert got == pytest.approx(expected)
     assert result["columns"] == {"age": "numeric", "plan": "categorical", "body": "text"}
-    assert (result["rows"], result["warm_up"]) == (393, 7)
+    assert (result["rows"], result["warm_up"]) == (400 - max(7, delay), 7)
 
 
 def test_the_terminal_shows_columns_scores_and_baselines(run, scores, tickets):

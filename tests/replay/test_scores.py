@@ -126,7 +126,10 @@ def test_undefined_scores_are_none():
 def test_baselines_know_only_the_labels_that_have_arrived(delay, weights):
     labels = random.Random(delay).choices(range(len(weights)), weights, k=900)
     result = prequential([({}, label) for label in labels], Echo(), delay=delay)
-    expected = np.mean(baseline_hits(labels, delay), axis=1)
+    apart = min(delay, 900) if delay > 1 else 0
+    hits = np.array(baseline_hits(labels, delay))[:, apart:]
+    expected = hits.mean(axis=1) if hits.size else [None, None]
+    assert result["before_first_label"] == apart
     assert list(result["baselines"].values()) == pytest.approx(expected)
 
 
