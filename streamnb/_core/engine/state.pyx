@@ -8,6 +8,7 @@ from ..likelihoods.likelihood cimport Likelihood
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.memory cimport resized
 from ..support.values cimport array_bytes, require, shown, stored_weights
+from ..tokens.scanner cimport Scanner
 
 
 def dump(Engine engine not None):
@@ -23,6 +24,7 @@ def dump(Engine engine not None):
                 {"name": feature.name, "kind": feature.kind, "state": feature.dump()}
                 for feature in engine.features.known
             ],
+            "verbatim": getattr(engine.context.tokenizer, "verbatim", False),
             "extra": engine.dump_extra(),
         }
 
@@ -37,6 +39,7 @@ def load(Engine engine not None, state, *, bint skim=False):
         require(engine.context.n_classes == 0, "the model is not empty")
         _load_clock(&engine.context.clock, state["rows"], state["epoch"])
         _load_classes(engine, state["labels"], state["weights"])
+        _follow_tokens(engine, state.get("verbatim", engine.context.n_classes > 0))
         require(type(state["features"]) is list, "the features are not a list")
         if engine.features.whole is None:
             for entry in state["features"]:
@@ -48,6 +51,13 @@ def load(Engine engine not None, state, *, bint skim=False):
         engine.load_extra(state["extra"])
         if engine.context.clock.half_life:
             engine.watch()
+
+
+cdef int _follow_tokens(Engine engine, bint verbatim) except -1:
+    """A vocabulary is of use only while texts are split as they were when it was learned."""
+    if isinstance(engine.context.tokenizer, Scanner):
+        engine.context.tokenizer.verbatim = verbatim
+    return 0
 
 
 cdef dict _as_state(object state):
@@ -140,6 +150,8 @@ cdef int _merge(Engine engine, Engine other) except -1:
     cdef Clock* clock = &engine.context.clock
     cdef double factor = 1 / other.context.clock.scale
     engine.features.begin()
+    if engine.context.n_classes == 0:
+        _follow_tokens(engine, getattr(other.context.tokenizer, "verbatim", False))
     if clock.half_life:
         advance(clock, other.context.clock.rows)
         engine.rescale(new_epoch(clock))

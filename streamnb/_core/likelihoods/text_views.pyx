@@ -6,11 +6,14 @@ three everywhere, and letting the weights choose, does better than choosing by s
 from libc.stdint cimport int32_t
 
 from ..tokens.bag cimport Bag
+from ..tokens.invisible cimport visible
 from .likelihood cimport Likelihood
 from ..engine.removal cimport Removal
 from ..tokens.scanner cimport Scanner
 from .token_likelihood cimport TokenLikelihood
 from ..support.values cimport require
+
+from ..tokens.markup import hosts_in, is_html, rendered
 
 
 cdef class ViewScanner(Scanner):
@@ -22,6 +25,17 @@ cdef class ViewScanner(Scanner):
         Scanner.__init__(self, True, (1, 1), None)
         self.others = (Scanner(True, (2, 2), None, punctuation=True),
                        Scanner(True, None, (2, 3), punctuation=True))
+
+    cdef tuple as_seen(self, str text):
+        """The text without HTML's markup, and the hosts of its links."""
+        links = ()
+        if self.verbatim:
+            return text, links
+        if "<" in text and is_html(text):
+            text, links = rendered(text)
+        if links or "://" in text or "ww." in text or "WW." in text:
+            links = hosts_in(visible(" ".join([text, *links])))
+        return text, links
 
 
 cdef class TextViews(Text):
@@ -48,17 +62,28 @@ cdef class TextViews(Text):
     cdef int read(self, object value) except -1:
         cdef Py_ssize_t i
         cdef Bag bag
+        cdef Scanner other
         # A row is usually predicted and then learned, and once is enough to scan it.
         if value is self.text and value is not None:
             return 0
-        Text.read(self, value)
+        scanner, text, hosts = self.context.tokenizer, value, ()
+        if isinstance(scanner, ViewScanner) and isinstance(value, str):
+            text, hosts = (<ViewScanner>scanner).as_seen(str(value))
+        Text.read(self, text)
+        if hosts:
+            for host in hosts:
+                if len(host.encode()) <= self.bag.max_length:
+                    self.bag.add(host, 1)
+            self.finish()
         _count_once(self.bag)
         for i in range(len(self.views)):
             bag = (<TokenLikelihood>self.views[i]).bag
             bag.clear()
-            (<Scanner>(<ViewScanner>self.context.tokenizer).others[i]).scan(str(value), bag)
+            other = (<ViewScanner>scanner).others[i]
+            other.verbatim = (<Scanner>scanner).verbatim
+            other.scan(text, bag)
             _count_once(bag)
-        self.text = value if isinstance(self.context.tokenizer, Scanner) else None
+        self.text = value if isinstance(scanner, Scanner) else None
         return 0
 
     cdef void begin(self) noexcept:

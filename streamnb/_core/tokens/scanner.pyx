@@ -1,6 +1,7 @@
 """The built-in tokeniser: text to words and n-grams, with no Python string per token."""
 from cpython.mem cimport PyMem_Free
 
+from .invisible cimport visible
 from .keys cimport SHORT, key_value
 from ..support.memory cimport resized
 
@@ -77,7 +78,7 @@ cdef class Scanner:
     cdef int split(self, str text) except -1:
         self.is_ascii = PyUnicode_IS_ASCII(text)
         if not self.is_ascii:
-            text = normalize("NFKC", text)
+            text = normalize("NFKC", text if self.verbatim else visible(text))
             if self.lowercase:
                 text = text.lower()
         cdef Py_ssize_t i, n_words = 0, length = len(text)

@@ -1,0 +1,1 @@
+cdef str visible(str text)
