@@ -11,7 +11,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from streamnb._base.batch import Batch
-from streamnb._schema.dates import order_of, read_instant, seconds
+from streamnb._schema.dates import language_of, order_of, read_instant, seconds
 from streamnb._schema.wording import option
 
 from ..reading.problems import Problems
@@ -51,6 +51,7 @@ class Timing:
     date_order: str | None
     has_dates: bool | None = None  # Or numbers. The first time that reads decides.
     _in_seconds: bool = False  # Whether a cell has given a delay with a unit.
+    _language: str | None = None
 
     def timed(self, batches: Iterable[Batch], problems: Problems) -> Iterator[Batch]:
         """Add each row's time and delay, and leave out the rows in which they cannot be read."""
@@ -71,6 +72,7 @@ class Timing:
         times, waits = np.zeros((2, len(batch)))
         if self.time_column and self.has_dates is None:
             self.date_order = self.date_order or order_of(set(batch.extra[self.time_column]))
+            self._language = language_of(set(batch.extra[self.time_column]))
         kept = []
         for row in range(len(batch)):
             try:
@@ -140,7 +142,7 @@ class Timing:
             )
 
     def _date(self, cell: str) -> float | None:
-        return read_instant(cell, self.date_order, self.pattern)
+        return read_instant(cell, self.date_order, self.pattern, self._language)
 
 
 def as_number(value: float | date | timedelta) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from streamnb._schema.column import AS_ASKED, DECLARED, EMPTY, Column
-from streamnb._schema.dates import order_of
+from streamnb._schema.dates import language_of, order_of
 from streamnb._schema.inference import infer_column
 from streamnb._schema.kinds import BY_KEYWORD, KINDS, Numeric
 from streamnb._schema.sample import Sample
@@ -164,7 +164,7 @@ class Planner:
     def _field(self, column: Column, position: int | None, usual: str | None) -> Field:
         if column.kind == "datetime" and position is not None:
             return Field(self._dated(column), position)
-        if column.kind != "numeric" or position is None:
+        if column.kind != "numeric" or column.duration or position is None:
             return Field(column, position)
         found = self._sample(position).numbers
         if column.percent is None:  # No number has shown how the column is written.
@@ -196,8 +196,9 @@ class Planner:
         """A column with the order of day and month that the option or this file's dates give it."""
         if column.kind != "datetime" or column.name not in self._sheet.names:
             return column
-        shown = order_of(self._look.levels(self._sheet.names.index(column.name))[0])
-        return replace(column, date_order=self._options.date_order or shown or column.date_order)
+        cells = self._look.levels(self._sheet.names.index(column.name))[0]
+        order = self._options.date_order or order_of(cells) or column.date_order
+        return replace(column, date_order=order, language=language_of(cells) or column.language)
 
     def _chosen(self, target: int | None) -> dict[int, str]:
         """The kind that the options give each position."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core.engine import insight
 from .._schema.column import AS_ASKED
-from .._schema.dates import look_like_dates
+from .._schema.dates import SECONDS, look_like_dates
 from .._schema.kinds import SENTENCE
 from .._schema.numerals import is_number
 from .._schema.roles import as_used, kinds_used, named_kinds, takes_dates
@@ -97,7 +97,7 @@ class Diagnostics:
         named = {name: one.kind for name, one in used.items() if one.reason == AS_ASKED}
         named |= named_kinds(model)
         for name, kind in {} if model.tags.reads_bags else named.items():
-            seen = name in features or f"{name}@hour" in features or name in (columns or ())
+            seen = _is_expected(model, name, ignored=False) or name in (columns or ())
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
         if model._option("encoder") is not None and "text" not in named_kinds(model).values():
@@ -213,11 +213,11 @@ def usage_notes(model: Any, schema: Schema) -> list[str]:
     return notes
 
 
-def _is_expected(model: Any, name: Hashable) -> bool:
+def _is_expected(model: Any, name: Hashable, *, ignored: bool = True) -> bool:
     if model.tags.reads_bags:
         return insight.knows(model, None, name)
-    is_known = insight.knows(model, name) or insight.knows(model, f"{name}@hour")
-    return is_known or model._kind(name) == "ignore"
+    is_known = any(insight.knows(model, one) for one in (name, f"{name}@hour", f"{name}{SECONDS}"))
+    return is_known or (ignored and model._kind(name) == "ignore")
 
 
 def _are_positions(names: Iterable[Hashable]) -> bool:

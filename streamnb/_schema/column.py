@@ -22,5 +22,7 @@ class Column:
     unit: str = ""
     percent: bool | None = None
     date_order: str | None = None
+    language: str | None = None  # of its months' names, where they are not English
+    duration: bool = False  # Whether its numbers are written as lengths of time.
     unspaced: bool = False  # Whether its text has no spaces between words.
     length: int | None = None  # of its vectors

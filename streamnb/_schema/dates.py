@@ -8,7 +8,11 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Any
 
+from . import months
+from .durations import seconds_in
+
 PARTS = ("@hour", "@weekday", "@day", "@month")  # The suffixes of a date's features.
+SECONDS = "@seconds"  # And of a duration, or of a time that may be one.
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -24,15 +28,51 @@ _DATE = (
     rf"(?:(?:{'|'.join(_WEEKDAYS)})[a-z]*,? )?"
     r"(?:(?P<ymd>\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d\d?[.日일]?)"
     r"|(?P<numbers>\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})"
-    rf"|(?P<named>{_DAY}[- ]{_MONTH}(?:[-, ]+(?:\d\d){{1,2}})?|{_MONTH} +{_DAY}(?:,? \d{{4}})?)"
+    rf"|(?P<named>{_DAY}[-/ ]?{_MONTH}(?:[-/, ]*(?:\d\d){{1,2}})?"
+    rf"|{_MONTH}[-/ ]+{_DAY}(?:(?:, ?|[-/ ])\d{{4}})?)"
     rf"|(?:19|20)\d\d-[01]\d|{_MONTH}[- ](?:\d\d){{1,2}})"  # These two name no day.
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d\d(:|$))|\d{8}T\d\d")
+_WORD = r"[^\s\d,./:-]"
+# A month's name in any language, with its day and year: "lunes, 4 de agosto de 2024 a las 9:30".
+_WORDY = (
+    rf"(?:{_WORD}+(?:-feira)?\.?,? )?(?P<day>\d\d?)(?:\.|er|º|st|nd|rd|th)?[-/ ]?(?:de |of )?"
+    rf"(?P<month>{_WORD}{{3,}})\.?,?[-/ ]?(?:del? )?(?P<year>(?:\d\d){{1,2}})(?: ?[гр]\.| r\.)?",
+    rf"(?P<year>\d{{4}})\.?[-/ ](?P<month>{_WORD}{{3,}})\.?[-/ ](?P<day>\d\d?)\.?",
+    rf"(?:{_WORD}+\.?,? )?(?P<month>{_WORD}{{3,}})\.? (?P<day>\d\d?),? (?P<year>\d{{4}})",
+)
+_THEN = rf"(?:[,: ]+(?:{_WORD}{{1,4}}\.? ){{0,2}}(?P<time>\d\d?:.*?)(?: Uhr)?)?"
 
 
-@cache  # Most runs never need it, and it is slow to compile.
+@cache  # Most runs never need these, and they are slow to compile.
 def _pattern() -> re.Pattern[str]:
-    return re.compile(rf"(?P<date>{_DATE})?(?:(?(date)[t, ]+){_TIME})?", re.IGNORECASE)
+    return re.compile(rf"(?P<date>{_DATE})?(?:(?(date)[t,: ]+){_TIME})?", re.IGNORECASE)
+
+
+@cache
+def _wordy_patterns() -> list[re.Pattern[str]]:
+    return [re.compile(each + _THEN, re.IGNORECASE) for each in _WORDY]
+
+
+def _wordy(text: str) -> re.Match[str] | None:
+    return next(filter(None, (each.fullmatch(text) for each in _wordy_patterns())), None)
+
+
+def _matches(text: str, language: str | None = None) -> list[re.Match[str]]:
+    """A text's readings, in English. A month's name may leave two."""
+    if not 0 < len(text) < 60:
+        return []
+    if not text.isascii():
+        text = " ".join(text.split())  # Locales put a narrow space before PM.
+    if match := _pattern().fullmatch(text):
+        return [match]
+    if not (found := _wordy(text)):
+        return []
+    names = [found["month"]]
+    if not re.fullmatch(_MONTH, found["month"], re.IGNORECASE):
+        names = [_MONTHS[month - 1] for month in months.months_named(found["month"], language)]
+    texts = (f"{found['day']} {name} {found['year']} {found['time'] or ''}" for name in names)
+    return [match for each in texts if (match := _pattern().fullmatch(each.strip()))]
 
 
 def is_date(value: object) -> bool:
@@ -46,7 +86,9 @@ def read_iso(text: str) -> datetime | None:
         return None
 
 
-def read_date(text: str, order: str | None = None) -> datetime | time | None:
+def read_date(
+    text: str, order: str | None = None, language: str | None = None
+) -> datetime | time | None:
     """The moment as written, or None. A date alone is its midnight.
 
     `order` is "dmy", "mdy" or "ymd". Without it, 03/04/2024 9:30 gives only its time of day.
@@ -56,18 +98,20 @@ def read_date(text: str, order: str | None = None) -> datetime | time | None:
     try:
         if text.isdecimal():
             return _from_digits(text)
-        match = _pattern().fullmatch(text) if 0 < len(text) < 60 else None
-        return match and _from_match(match, order)
+        first, *others = [_from_match(each, order) for each in _matches(text, language)] or [None]
+        return first.time() if others and isinstance(first, datetime) else first
     except (ValueError, OverflowError):
         return None
 
 
-def read_instant(text: str, order: str | None, pattern: str | None = None) -> float | None:
+def read_instant(
+    text: str, order: str | None, pattern: str | None = None, language: str | None = None
+) -> float | None:
     """A date as Unix time, by a strptime `pattern` if there is one; None unless it is certain."""
     try:
         moment = datetime.strptime(text, pattern) if pattern else read_iso(text)
-        if not (moment or pattern) and (match := _pattern().fullmatch(text[:60])):
-            moment = _exact(match, _from_match(match, order))
+        if not (moment or pattern) and len(found := _matches(text, language)) == 1:
+            moment = _exact(found[0], _from_match(found[0], order))
         return seconds(moment) if moment else None
     except (ValueError, OverflowError):
         return None
@@ -78,7 +122,7 @@ def _exact(match: re.Match[str], moment: datetime | time | None) -> datetime | N
     is_utc = (match["zone"] or "z").lower() in ("z", "utc", "gmt")
     if not isinstance(moment, datetime) or not (is_utc or match["offset"]):
         return None
-    moment = datetime.fromisoformat(moment.isoformat() + (match["offset"] or ""))
+    moment = datetime.fromisoformat(moment.isoformat("T", "minutes") + (match["offset"] or ""))
     return moment + timedelta(seconds=float((match["second"] or "0").replace(",", ".")))
 
 
@@ -94,7 +138,7 @@ def _from_match(match: re.Match[str], order: str | None) -> datetime | time | No
     hour = int(match["hour"] or 0)
     if match["half"] and hour <= 12:
         hour = hour % 12 + 12 * (match["half"].lower() == "pm")
-    clock = time(hour, int(match["minute"] or 0))
+    clock = time(hour, int(match["minute"] or 0), min(int((match["second"] or "0")[:2]), 59))
     if not match["date"]:
         return clock
     numbers = re.findall(r"\d+", match["date"])
@@ -145,6 +189,18 @@ def order_of(cells: Iterable[str]) -> str | None:
     return orders[0] if len(orders) == 1 else None
 
 
+def language_of(cells: Iterable[str]) -> str | None:
+    """The language of these dates' months, if it is not English and they leave only one."""
+    foreign = (cell for cell in cells if len(cell) < 60 and not _pattern().fullmatch(cell))
+    words = {found["month"] for cell in foreign if (found := _wordy(cell))}
+    is_english = all(re.fullmatch(_MONTH, word, re.IGNORECASE) for word in words)
+    return None if is_english else months.language_of(words)
+
+
+def has_doubtful_month(text: str) -> bool:
+    return len(_matches(text)) > 1
+
+
 def seconds(moment: date) -> float:
     """Unix time. A moment with no zone is in UTC."""
     if not isinstance(moment, datetime):
@@ -157,15 +213,22 @@ def look_like_dates(cells: Sequence[str]) -> bool:
     sample = cells[:: len(cells) // 50 + 1]
     if sum(len(cell) < 50 and any(map(str.isdigit, cell)) for cell in sample) < len(sample) / 2:
         return False
-    return sum(bool(_pattern().fullmatch(cell[:60])) for cell in sample) >= 0.8 * len(sample)
+    return sum(bool(_matches(cell)) for cell in sample) >= 0.8 * len(sample)
 
 
-def feature_names(name: Hashable) -> list[str]:
-    return [f"{name}{part}" for part in PARTS]
+def features_of(name: Hashable, moment: Any, *, with_seconds: bool) -> dict[Hashable, Any]:
+    """What stands for a date, a time or a duration. A time alone may well be a duration."""
+    if (length := seconds_in(moment)) is not None:
+        return {f"{name}{SECONDS}": length}
+    parts = zip(PARTS, date_parts(moment), strict=True)
+    features: dict[Hashable, Any] = {f"{name}{suffix}": part for suffix, part in parts}
+    if with_seconds and isinstance(moment, time):
+        features[f"{name}{SECONDS}"] = 3600.0 * moment.hour + 60 * moment.minute + moment.second
+    return features
 
 
 def is_date_part(name: Any) -> bool:
-    return isinstance(name, str) and name.endswith(PARTS)
+    return isinstance(name, str) and name.endswith((*PARTS, SECONDS))
 
 
 def date_parts(moment: Any) -> tuple[str | None, ...]:
@@ -178,12 +241,3 @@ def date_parts(moment: Any) -> tuple[str | None, ...]:
         raise ValueError(f"{moment!r} is beyond the range of dates")
     hour = _NUMBERS[getattr(moment, "hour", 0)]
     return hour, _WEEKDAYS[moment.weekday()], _NUMBERS[moment.day], _MONTHS[moment.month - 1]
-
-
-def part_columns(name: Hashable, texts: list[str | None]) -> dict[Hashable, list[str | None]]:
-    """The features of a column of dates in ISO 8601."""
-    parts = {text: date_parts(read_date(text)) for text in set(texts) if text}
-    return {
-        feature: [text and parts[text][place] for text in texts]
-        for place, feature in enumerate(feature_names(name))
-    }

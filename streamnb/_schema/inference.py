@@ -10,7 +10,9 @@ from typing import Any
 
 from .column import AS_ASKED, DECLARED, EMPTY, TYPED, Column
 from .dates import is_date
+from .durations import seconds_in
 from .kinds import (
+    DURATIONS,
     NAMED,
     Categorical,
     Counts,
@@ -80,9 +82,8 @@ def infer_frame(frame: Any, named: Mapping[Hashable, str], warn: Warn) -> Schema
             column = kind.describe(sample, TYPED if as_typed else AS_ASKED)
         elif dtype in (nw.Categorical, nw.Enum):
             column = Categorical.describe(sample, DECLARED)
-        elif dtype == nw.Duration:
-            warn(f"{name!r} holds durations, and is left out")
-            column = Ignored.describe(sample, "durations")
+        elif dtype == nw.Duration or (values and None not in map(seconds_in, values)):
+            column = Column(name, Numeric.name, DURATIONS, duration=True)
         elif are_strings:
             column = infer_column(sample, warn)
         elif all(map(is_date, values)):

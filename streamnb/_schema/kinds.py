@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import time
+from datetime import time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, ClassVar, Protocol
 
 from . import dates
 from .column import AS_ASKED, DECLARED, Column
+from .durations import read_duration, seconds_in
 from .numerals import is_ambiguous, is_number, read_number
 from .records import cell_text
 from .sample import Sample, lack_spaces, words_per_cell
@@ -24,6 +25,7 @@ REMEMBERED = 5_000  # distinct strings a column, which bounds memory
 _ENOUGH = 40  # rows, before all values being distinct means anything
 _MANY_NUMBERS = 100
 _DATES = "dates or times"
+DURATIONS = "durations, in seconds"
 
 Warn = Callable[[str], object]
 Faults = dict[int, str]  # the cause of each bad row, by its position
@@ -104,6 +106,8 @@ class Numeric(Kind):
 
     @classmethod
     def infer(cls, sample: Sample, warn: Warn) -> Column | None:
+        if sample.holds_durations:
+            return cls.describe(sample, DURATIONS)
         found, name = sample.numbers, sample.name
         others = found.others.total()
         if found.numbers <= 2 * others or others > max(2, 0.05 * found.numbers):
@@ -123,6 +127,8 @@ class Numeric(Kind):
 
     @classmethod
     def describe(cls, sample: Sample, reason: str) -> Column:
+        if sample.holds_durations or (reason == AS_ASKED and _are_clocks(sample)):
+            return Column(sample.name, cls.name, reason, duration=True)
         found = sample.numbers
         return Column(sample.name, cls.name, reason, found.decimal, found.unit, found.percent)
 
@@ -133,6 +139,8 @@ class Numeric(Kind):
     def read(self, value: Any) -> Any:
         if isinstance(value, str):
             value = None if self._missing.as_number(value) else self._parse(value.strip())
+        elif (length := seconds_in(value)) is not None:
+            return length
         is_number = self._missing.given and isinstance(value, Real | Decimal)
         return None if is_number and value in self.codes() else value
 
@@ -165,6 +173,10 @@ class Numeric(Kind):
 
     def _parse(self, cell: str) -> float:
         column = self.column
+        is_unseen = column.reason == AS_ASKED and column.percent is None and not column.unit
+        may_last = column.duration or (is_unseen and not read_number(cell, "."))
+        if may_last and (length := read_duration(cell)) is not None:
+            return length
         usual = decimal = column.decimal or "."
         other = ".,".replace(usual, "")
         number = read_number(cell, usual)
@@ -203,17 +215,26 @@ class Datetime(Kind):
 
     @classmethod
     def describe(cls, sample: Sample, reason: str) -> Column:
-        return Column(sample.name, cls.name, reason, date_order=dates.order_of(sample.counts))
+        order, language = dates.order_of(sample.counts), dates.language_of(sample.counts)
+        return Column(sample.name, cls.name, reason, date_order=order, language=language)
 
     def read(self, value: Any) -> Any:
         name = self.column.name
-        if dates.is_date(value):
+        if dates.is_date(value) or seconds_in(value) is not None:
             return value
         if (cell := text_of(value)) is None:
             raise TypeError(f"feature {name!r} must be a date, not {type(value).__name__}")
         if self._missing.as_number(cell := cell.strip()):
             return None
-        moment = dates.read_date(cell, self.column.date_order)
+        moment = dates.read_date(cell, self.column.date_order, self.column.language)
+        if moment is None and (length := read_duration(cell)) is not None:
+            return timedelta(seconds=length)
+        if isinstance(moment, time) and dates.has_doubtful_month(cell):
+            self._warn(
+                f"the month of {shown(cell)} in {name!r} depends on its language, so of such a "
+                "date only the hour is used. ISO 8601 settles it",
+                (name, "language"),
+            )
         if isinstance(moment, time) and len(dates.possible_orders([cell])) > 1:
             self._warn(
                 f"day and month could be swapped in {name!r}, as in {shown(cell)}, so of such a "
@@ -232,7 +253,9 @@ class Datetime(Kind):
 
     def _read_cell(self, cell: str) -> Any:
         """In ISO 8601, so that nothing later depends on how the file wrote it."""
-        return (moment := self.read(cell)) and moment.isoformat()
+        if isinstance(moment := self.read(cell), timedelta):
+            return f"{'-' * (moment.days < 0)}PT{abs(moment).total_seconds():f}S"
+        return moment and moment.isoformat()
 
 
 class Text(Kind):
@@ -402,6 +425,10 @@ def cell_of(value: Any) -> str | None:
     if isinstance(value, list | Decimal) or dates.is_date(value):
         return cell_text(value)
     return text_of(value)
+
+
+def _are_clocks(sample: Sample) -> bool:
+    return 2 * sum(":" in cell for cell in sample.cells) > len(sample.cells)
 
 
 def _are_padded_codes(sample: Sample) -> bool:

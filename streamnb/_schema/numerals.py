@@ -55,7 +55,8 @@ def _without_accounting(cell: str) -> str:
 def _pattern(decimal: str) -> re.Pattern[str]:
     point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
     return re.compile(
-        rf"""(?P<open>\()? (?P<before>[-+])? (?:(?P<prefix>{_CURRENCY})[ ]*)? (?P<inside>[-+])?
+        rf"""(?P<open>\()? (?:(?P<before>[-+])[ ]*)? (?:(?P<prefix>{_CURRENCY})[ ]*)?
+        (?:(?P<inside>[-+])[ ]*)?
         (?={point}?\d)
         (?P<whole>
             [1-9]\d{{0,2}} (?P<group>[{group}\ ']) \d{{3}} (?:(?P=group)\d{{3}})*

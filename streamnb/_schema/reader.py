@@ -9,12 +9,14 @@ from numbers import Real
 from typing import Any
 
 from .._core.engine import insight
-from .._core.engine.gate import Gate, Rule
+from .._core.engine.gate import Gate, Rule, may_be_time
 from . import dates
 from .column import AS_ASKED, Column
+from .derived import read_time, spread, time_in
+from .durations import seconds_in
 from .kinds import KINDS, REMEMBERED, Categorical, cell_of
 from .records import flatten, parents_of, rows_of, values_of
-from .roles import as_counts, as_used, level_token, named_kinds, one_text, role_of
+from .roles import as_counts, as_used, is_open, level_token, named_kinds, one_text, role_of
 from .schema import Schema
 from .spellings import (
     Missing,
@@ -119,13 +121,15 @@ class RowReader(Gate):
         for key, cells in zip(names, columns, strict=True):
             name, role, levels = self._uses.get(key) or self._use(key)
             if role == "datetime":
-                used |= dates.part_columns(name, cells)
+                used |= self._dated_columns(name, cells)
             elif role != "ignored":
                 if role == "categorical" and type(cells) is not list:  # as CategoricalNB has them
                     values = cells.tolist()
                     texts = {value: number_text(value) for value in set(values) if value == value}
                     cells = list(map(texts.get, values))
                 used[name] = cells if levels is None else _respelled(cells, levels)
+                if role == "categorical" and self._is_open(name):
+                    used |= self._times_among(name, used[name])
         roles = {role for _, role, _ in self._uses.values()} if self._bags else set()
         if "text" in roles:
             return _as_one_text(list(used.values()))
@@ -134,6 +138,14 @@ class RowReader(Gate):
         if roles & {"counts", "categorical"}:
             return None, [as_counts(list(used), list(used.values()))]
         return list(used), list(used.values())
+
+    def _dated_columns(self, name: Hashable, cells: list[Any]) -> dict[Hashable, list[Any]]:
+        return spread(cells, lambda cell: self._time_features(name, read_time(cell)))
+
+    def _times_among(self, name: Hashable, levels: list[Any]) -> dict[Hashable, list[Any]]:
+        if not any(type(each) is str and may_be_time(each) and time_in(each) for each in {*levels}):
+            return {}
+        return spread(levels, lambda level: self._with_time(name, level))
 
     def _use(self, key: Hashable) -> tuple[Hashable, str | None, Spellings | None]:
         """A file's column: the model's name and role for it, and its own spellings if they differ.
@@ -174,6 +186,7 @@ class RowReader(Gate):
         self._levels = {name: self._levels[name] for name in names if name in self._levels}
         self._parents = parents_of(self._columns)
         self._ruled: set[Hashable] = set()
+        self._timeless: dict[Hashable, dict[str, None]] = {}  # levels that only look like times
         self.only_dates = self.partial and not (
             self._columns
             or "datetime" in named_kinds(self._model()).values()
@@ -235,7 +248,9 @@ class RowReader(Gate):
         elif role == "datetime" or (role is None and self._starts_dates(value)):
             self.only_dates = False  # From now on, its strings are dates too.
             if (moment := self._kind(name, "datetime").read(value)) is not None:
-                row.update(zip(dates.feature_names(name), dates.date_parts(moment), strict=True))
+                row.update(self._time_features(name, moment))
+        elif time_in(value) and self._is_open(name, role):
+            row.update(self._with_time(name, value))
         elif role == "categorical":
             level = self._level(name, value)
             if not self._bags:
@@ -250,6 +265,9 @@ class RowReader(Gate):
             row[name] = self._kind(name, role).read(value)
         else:
             row[name] = value if role or self.partial else self._first_value(name, value)
+            timeless = self._timeless.get(name)
+            if timeless is not None and type(value) is str and len(timeless) < REMEMBERED:
+                timeless[value] = None
 
     # Columns.
 
@@ -274,6 +292,8 @@ class RowReader(Gate):
             rule.text = self._missing.longest + 1
         elif role == "ignored":
             rule.ignored = name not in self._parents
+        elif role == "as it is" and self._is_open(name, role):
+            rule.anything, rule.levels = True, self._timeless.setdefault(name, {})
         else:
             rule.anything = role != "datetime" and not self._bags
             rule.text = rule.anything and role != "vector"
@@ -312,7 +332,7 @@ class RowReader(Gate):
         return kind
 
     def _new_kind(self, name: Hashable, role: str) -> Any:
-        column = self._columns.get(name) or Column(name, role, AS_ASKED)
+        column = self._columns.get(name) or Column(name, role, AS_ASKED * (role != "numeric"))
         kind = KINDS[role](column, self._missing, self._listener.tell)
         if isinstance(kind, Categorical):
             kind.folding = self._schema.fold_spelling
@@ -369,12 +389,31 @@ class RowReader(Gate):
         return level
 
     def _number(self, name: Hashable, value: Any) -> Any:
-        needs_reading = isinstance(value, str) or self._codes(name)
+        needs_reading = isinstance(value, str) or self._codes(name) or seconds_in(value) is not None
         return self._kind(name, "numeric").read(value) if needs_reading else value
+
+    def _is_open(self, name: Hashable, role: str | None = "categorical") -> bool:
+        """Whether a feature holds levels only because nobody has said what it holds."""
+        model = self._model()
+        if role == "as it is":
+            role = role_of(model, name, None)
+        return role in (None, "categorical") and is_open(model, name, self._columns.get(name))
+
+    def _with_time(self, name: Hashable, value: Any) -> dict[Hashable, Any]:
+        """A level, with the features of its date or duration. A level that is known stays."""
+        if (found := time_in(value)) is None:
+            return {name: value}
+        level = value if isinstance(value, str) and self._knows(name, value) else found[1]
+        return {name: level, **self._time_features(name, found[0])}
+
+    def _time_features(self, name: Hashable, moment: Any) -> dict[Hashable, Any]:
+        with_seconds = is_open(self._model(), name, self._columns.get(name))
+        return dates.features_of(name, moment, with_seconds=with_seconds)
 
     def _starts_dates(self, value: Any) -> bool:
         return self._model().tags.infers_dates and (
             dates.is_date(value)
+            or seconds_in(value) is not None
             or (not self.partial and isinstance(value, str) and bool(dates.read_iso(value.strip())))
         )
 

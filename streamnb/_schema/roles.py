@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._core.engine import insight
-from .column import AS_ASKED, EMPTY, Column
-from .dates import PARTS, is_date_part
+from .column import AS_ASKED, DECLARED, EMPTY, Column
+from .dates import PARTS, SECONDS, is_date_part
 from .kinds import NAMED
 from .records import values_of
 from .schema import Schema
@@ -27,6 +27,12 @@ def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
 def takes_dates(model: Any, name: Hashable) -> bool:
     """AdaptiveNB takes any column of dates, and MixedNB one that `kinds` names."""
     return model.tags.infers_dates or named_kinds(model).get(name) == "datetime"
+
+
+def is_open(model: Any, name: Hashable, column: Column | None) -> bool:
+    """Whether the model may make more of a column than its kind, which nobody has named."""
+    is_named = name in named_kinds(model) or (column and column.reason in (AS_ASKED, DECLARED))
+    return bool(model.tags.infers_dates and not is_named and not is_date_part(name))
 
 
 def named_kinds(model: Any) -> dict[Hashable, str]:
@@ -66,7 +72,8 @@ def role_of(model: Any, name: Hashable, column: Column | None) -> str | None:
         return "datetime"
     if kind := insight.kind_of(model, name):
         return NAMED[kind].name
-    if not declared and model.tags.infers_dates and insight.kind_of(model, f"{name}{PARTS[0]}"):
+    parts = (insight.kind_of(model, f"{name}{part}") for part in (PARTS[0], SECONDS))
+    if not declared and model.tags.infers_dates and any(parts):
         return "datetime"
     return declared
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from .durations import are_durations, read_duration
 from .numerals import is_ambiguous, read_number
 from .spellings import Missing
 
@@ -85,6 +86,19 @@ class Sample:
             if best.numbers:
                 best.ambiguous = next(filter(is_ambiguous, counts), None)
         return best
+
+    @cached_property
+    def holds_durations(self) -> bool:
+        """Whether nearly all cells are lengths of time, and could be nothing else."""
+        found, others = [], 0
+        for cell, count in self.counts.items():
+            if read_duration(cell) is not None:
+                found.append(cell)
+            elif cell != "0" and not self.missing.as_number(cell):
+                others += count
+                if others > 0.05 * len(self.cells):
+                    return False
+        return are_durations(found)
 
     @property
     def mostly_numbers(self) -> bool:

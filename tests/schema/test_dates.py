@@ -2,6 +2,8 @@
 
 import pickle
 import random
+import subprocess
+import sys
 from datetime import date, datetime, time, timedelta
 
 import numpy as np
@@ -41,6 +43,17 @@ def as_csv(rows, form="%Y-%m-%d %H:%M"):
         "Fri, 05 Jan 2024 21:30:00 +0900",
         "Fri Jan  5 21:30:00 UTC 2024",
         "2024년 1월 5일 21:30",
+        "05/Jan/24 9:30 PM",
+        "05/Jan/2024:21:30:00 +0000",
+        "05JAN2024:21:30:00",
+        "2024-Jan-05 21:30",
+        "Jan 5, 2024 at 9:30\u202fPM",
+        "05/ene/24 21:30",
+        "Freitag, 5. Januar 2024 um 21:30 Uhr",
+        "sexta-feira, 5 de janeiro de 2024 às 21:30",
+        "5 janv. 2024 à 21:30",
+        "5 января 2024 г., 21:30",
+        "2024. január 5. 21:30",
         "1704490200",
         "1704490200000",
     ],
@@ -49,7 +62,9 @@ def test_a_date_is_read_as_written(text):
     assert date_parts(read_date(text)) == FRIDAY
 
 
-@pytest.mark.parametrize("text", ["2024-02-30", "5 Jan", "2024-01", "25:00", "soon", "17", ""])
+@pytest.mark.parametrize(
+    "text", ["2024-02-30", "5 Jan", "2024-01", "25:00", "soon", "17", "", "5 Elm 24"]
+)
 def test_what_names_no_moment_is_no_date(text):
     assert read_date(text) is None
 
@@ -157,3 +172,25 @@ def test_events_have_their_dates_inferred_and_keep_them_after_a_restart(tmp_path
         each.handle({"id": 1, "y": "b"})
         each.handle({"x": {"sent": "7 Jan 2024"}, "y": "b"})
         assert each.model._levels("sent@weekday") == ["Fri", "Sat", "Sun"]
+
+
+@pytest.mark.parametrize(("other", "month"), [("paź", "Nov"), ("ožu", "Oct")])
+def test_a_column_shows_the_language_of_its_months(run, other, month):
+    run("train t --target y --save m", t=f"sent,y\n3 {other} 2024,a\n3 lis 2024,b\n")
+    parts = streamnb.load("m").explain_one({"sent": "4 lis 2025"})
+    assert ("sent@month", month) in [part[:2] for part in parts]
+
+
+def test_a_month_that_depends_on_the_language_is_not_guessed(run):
+    said = run("train t --target y --save m", t="sent,y\n3 lis 2024,a\n4 lis 2024,b\n").stderr
+    assert "depends on its language" in said
+    assert streamnb.load("m")._levels("sent@month") == []
+
+
+def test_english_dates_need_no_locale_data():
+    code = """if True:
+        import sys, streamnb
+        for value in ("22/Sep/25 9:26 AM", "2024-Jan-05", "5 kg", "2h 50m"):
+            streamnb.AdaptiveNB().learn_one({"t": value}, "a")
+        sys.exit("babel" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -20,13 +20,29 @@ cdef class Rule:
     """Which values of one column need no reading. It saves time, and never changes a result."""
 
 
+cpdef bint may_be_time(str text) noexcept:
+    """A first sieve for dates and durations, which nearly all levels and texts fail."""
+    cdef Py_ssize_t digits = 0, marks = 0, size = len(text)
+    cdef Py_UCS4 character
+    if not 2 <= size < 60:
+        return False
+    for character in text:
+        digits += "0" <= character <= "9"
+        marks += character in " -/"
+    character = PyUnicode_READ_CHAR(text, 0)
+    return 0 < digits < size and (
+        "0" <= character <= "9" or character in "-P" or (digits >= 3 and marks >= 2))
+
+
 cdef inline object _quickly(Rule rule, object value):
     """What the model takes for this value, or UNREAD."""
     cdef Py_ssize_t size
     if rule.levels is not None and (
             type(value) is str or type(value) is int or type(value) is bool):
         level = rule.levels.get((value,) if type(value) is bool else value, UNREAD)  # True == 1
-        return value if level is None else level
+        if level is not UNREAD or not rule.anything:
+            return value if level is None else level
+        return UNREAD if type(value) is str and may_be_time(value) else value
     if type(value) is float or type(value) is int:
         if rule.numbers and (rule.codes is None or value not in rule.codes):
             return value
@@ -35,6 +51,8 @@ cdef inline object _quickly(Rule rule, object value):
         if 0 < rule.text <= size and not (PyUnicode_READ_CHAR(value, 0).isspace()
                                           or PyUnicode_READ_CHAR(value, size - 1).isspace()):
             return value
+        return UNREAD
+    if rule.levels is not None and rule.anything and not _is_no_date(value):
         return UNREAD
     return value if rule.anything or (value is None and not rule.ignored) else UNREAD
 
@@ -52,7 +70,9 @@ cdef inline bint _is_clean(Gate gate, PyObject* key, PyObject* item, Py_ssize_t 
 
 cdef inline bint _is_no_date(object value) noexcept:
     kind = type(value)
-    return (kind is float or kind is str or kind is int or value is None or kind is bool
+    if kind is str:
+        return not may_be_time(value)
+    return (kind is float or kind is int or value is None or kind is bool
             or kind is dict or kind is list or kind is set)
 
 
@@ -85,8 +105,8 @@ cdef class Gate:
         cdef Rule rule
         self.check_rules()
         while PyDict_Next(x, &position, &key, &item):
-            if not (_is_no_date(<object>item) if self.only_dates
-                    else _is_clean(self, key, item, place)):
+            if not ((self.only_dates and _is_no_date(<object>item))
+                    or _is_clean(self, key, item, place)):
                 break
             place += 1
         else:
@@ -95,7 +115,7 @@ cdef class Gate:
         for place, (name, value) in enumerate(x.items()):
             rule = self.rule(name, place)
             if not rule.ignored:
-                clean = _quickly(rule, value)
+                clean = value if self.only_dates and _is_no_date(value) else _quickly(rule, value)
                 if clean is UNREAD:
                     self._read_value(row, name, value)
                 else:
