@@ -1,11 +1,12 @@
 """What a consumer's durability costs, and whether its memory stays flat.
 
-    python benchmarks/durability.py [cost] [flat] [cap] [--model NAME] [--events N] [--tokens N]
+    python benchmarks/durability.py [PART...] [--model NAME] [--events N] [--tokens N]
 
 `cost` and `flat` run the real command with its default flags on synthetic text. Memory is that of
 the whole process tree: the consumer's resident size, plus the pages that only its child has.
 `cap` scores the public text streams with and without the default `max_vocabulary`.
-`flat` takes ten million events, and so runs only when it is named.
+`waiting` sends rows with random ids and no labels, and `names` rows that each have a new feature.
+`flat` and `waiting` take ten million events, and so run only when they are named.
 """
 
 import argparse
@@ -17,7 +18,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -203,6 +204,57 @@ def flat(arguments: argparse.Namespace) -> None:
                     report(f"{start + step:,}", *(f"{size / 1e6:.0f} MB" for size in sizes))
 
 
+def unusual(arguments: argparse.Namespace, count: int, line: Callable[[int], str]) -> None:
+    """Memory and pauses along a stream, and the restart after a kill near its end."""
+    heading("Model", "Events/s", "Memory: halfway, end", "Longest gap", "Restart", "State folder")
+    for name in arguments.model or ["adaptive"]:
+        with tempfile.TemporaryDirectory() as folder:
+            events, output, state = (Path(folder, each) for each in ("events", "output", "state"))
+            with open(events, "w") as file:
+                file.writelines(map(line, range(count)))
+            output.touch()
+            command = [sys.executable, "-m", "streamnb.replay", "consume", events, "--follow"]
+            command += ["--state", state, "--output", output, "--model", name]
+            with (
+                subprocess.Popen(command, stderr=subprocess.DEVNULL) as process,
+                watching_memory(process.pid, 0.05) as samples,
+                open(output, "rb") as answers,
+            ):
+                times, answered = [], 0
+                for moment in growth_times(process, output):
+                    times.append(moment)
+                    if (answered := answered + answers.read().count(b"\n")) >= 0.98 * count:
+                        process.kill()
+            began = time.perf_counter()
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+                restart = next(growth_times(process, output)) - began
+                process.kill()
+            sizes = [own for own, _ in samples if own]
+            report(
+                f"`{name}`",
+                f"{answered / (times[-1] - times[0]):,.0f}",
+                f"{sizes[len(sizes) // 2] / 1e6:.0f}, {sizes[-2] / 1e6:.0f} MB",
+                f"{max(later - earlier for earlier, later in pairwise(times)) * 1000:.0f} ms",
+                f"{restart:.1f} s",
+                f"{folder_bytes(state) / 1e6:.0f} MB",
+            )
+
+
+def waiting(arguments: argparse.Namespace) -> None:
+    def line(number: int) -> str:
+        return f'{{"id":"{random.getrandbits(128):032x}","x":{{"amount":{number % 997}}}}}\n'
+
+    unusual(arguments, arguments.events or 10_000_000, line)
+
+
+def names(arguments: argparse.Namespace) -> None:
+    def line(number: int) -> str:
+        x = f'{{"amount":{number % 997},"order_{number}":1}}'
+        return f'{{"id":{number},"x":{x},"y":"{"ab"[number % 997 > 500]}"}}\n'
+
+    unusual(arguments, arguments.events or 300_000, line)
+
+
 def folder_bytes(folder: Path) -> int:
     while True:
         with suppress(FileNotFoundError):
@@ -226,11 +278,11 @@ def cap(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"cost": cost, "flat": flat, "cap": cap}
+    parts = {"cost": cost, "flat": flat, "cap": cap, "waiting": waiting, "names": names}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--model", action="append", choices=["adaptive", "mixed", "multinomial"])
-    parser.add_argument("--events", type=int, help="measured events, for cost and flat")
+    parser.add_argument("--events", type=int, help="measured events, for all but cap")
     parser.add_argument("--tokens", type=int, default=rules.MAX_VOCABULARY, help="for cost and cap")
     arguments = parser.parse_args()
     for part in arguments.parts or ["cost", "cap"]:

@@ -14,8 +14,9 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is far behind its source"
 
+      # Not by the counter's increase: after a long outage, there is no earlier sample to compare.
       - alert: StreamnbLosingEvents
-        expr: increase(streamnb_gaps_total[1h]) > 0
+        expr: time() - streamnb_last_gap_timestamp_seconds < 3600
         annotations:
           summary: "The source of {{ $labels.instance }} dropped events before they were read"
 

@@ -292,6 +292,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Refuse a row that would take features times classes past this size (adaptive).",
     },
     "max_classes": {"type": _POSITIVE, "help": "Refuse classes past this many."},
-    "max_features": {"type": _POSITIVE, "help": "Refuse features past this many."},
+    "max_features": {"type": _POSITIVE, "help": "The most features that a model may have."},
     "max_token_length": {"type": _POSITIVE, "help": "Refuse tokens longer than this."},
 }

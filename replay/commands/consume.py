@@ -149,16 +149,18 @@ def command(
         flags["kafka_config"],
     )
     asked = asked_schema(flags)
-    dead_letters = dead_letters or str(state / folder.DEAD_LETTERS)
+    outputs = {
+        "--output": output,
+        "--dead-letters": dead_letters or str(state / folder.DEAD_LETTERS),
+    }
 
-    with _reporting([source, output, dead_letters], settings), ExitStack() as stack:
+    with _reporting([source, *outputs.values()], settings), ExitStack() as stack:
         events = stack.enter_context(closing(addresses.open_source(source, settings)))
         store = stack.enter_context(open_state(state, load, models, asked, flags))
-        _check_distinct(source, state, load, {"--output": output, "--dead-letters": dead_letters})
-        predictions, rejects = (
-            stack.enter_context(closing(addresses.open_sink(address, settings, private=private)))
-            for address, private in ((output, False), (dead_letters, True))
-        )
+        _check_distinct(source, state, load, outputs)
+        predictions = stack.enter_context(closing(addresses.open_sink(output, settings)))
+        rejects = addresses.open_dead_letters(dead_letters or None, state, settings)
+        stack.callback(rejects.close)
         if addresses.is_url(source) and events.channel in (predictions.name, rejects.name):
             raise click.UsageError("an output is the source itself, and would be read back")
         loop = Loop(store, events, predictions, rejects, schedule, settings.max_event_bytes)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from river import base
 
 from .._core.batch import loops
-from .._core.engine import insight, state
+from .._core.engine import insight, room, state
 from .._core.engine.context import Context
 from .._core.engine.engine import Engine
 from .._schema.reader import RowReader
@@ -245,6 +245,8 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         changes = {name: _options.check(name, value) for name, value in changes.items()}
         options = self._option_values() | changes
         _options.check_decision(options)
+        if "max_features" in changes:
+            room.limit(self, changes["max_features"])
         if "max_vocabulary" in changes:
             state.bound(self, _vocabulary_limit(options))
         self._apply(options)

@@ -8,6 +8,7 @@ TUNABLE = frozenset(
     {
         "alpha",
         "classes",
+        "max_features",
         "max_vocabulary",
         "positive",
         "priors",

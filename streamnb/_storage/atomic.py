@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import functools
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,7 +31,7 @@ def replacing(
         with open(partial, "x" + mode, opener=opener, **text) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         os.replace(partial, target)
     except OSError as error:
         if error.errno and error.filename in (None, os.fspath(partial)):
@@ -51,11 +53,25 @@ def create(path: str | os.PathLike[str], flags: int, permissions: int | None) ->
     return descriptor
 
 
+def sync(descriptor: int) -> None:
+    """Return once what was written would outlast a power cut."""
+    if sys.platform == "darwin":  # There, fsync leaves it in the drive's cache.
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # a network's disk
+                raise
+    os.fsync(descriptor)
+
+
 def sync_directory(path: Path) -> None:
     """A new name lasts only once its directory is on disk too."""
     if os.name == "posix":
         directory = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(directory)
+            sync(directory)
         finally:
             os.close(directory)

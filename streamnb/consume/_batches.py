@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from .._schema.spellings import label_text
+from .._storage.codec import unpack_row
+from .handler.events import encode
+from .handler.state import State
 from .store.store import Store
-from .transports.base import Payload, Unreadable
+from .transports.base import BATCH, Overheard, Payload, Source, Unreadable
 
 Records = list[dict[str, Any]]
 
@@ -20,8 +24,8 @@ log = logging.getLogger(__package__)
 
 
 class Batches:
-    def __init__(self, origin: Callable[[int], str], destination: str, max_bytes: int) -> None:
-        self._origin = origin
+    def __init__(self, source: Source, destination: str, max_bytes: int) -> None:
+        self._source = source
         self._destination = destination
         self._max_bytes = max_bytes
         self._rejected = 0
@@ -31,8 +35,17 @@ class Batches:
         handler = store.handler
         handle, unmatched, limit = handler.handle, handler._unmatched, self._max_bytes
         predictions, rejects = [], []
+        if self._source.is_shared != handler._is_shared:
+            store.apply(["shared", self._source.is_shared])
+        partitions = self._source.origin_partitions
         for index, payload in enumerate(batch, start):
+            if partitions and partitions[index] != handler._partition:
+                store.apply(["partition", partitions[index]])
             if type(payload) is not bytes or len(payload) > limit:
+                if isinstance(payload, Overheard):
+                    if len(payload.event) <= limit:
+                        store.overhear(payload.event)
+                    continue
                 store.apply(None)
                 rejects.append(self._dead_letter(index, *_unreadable(payload, limit)))
                 continue
@@ -51,7 +64,7 @@ class Batches:
         return predictions, rejects
 
     def _dead_letter(self, index: int, reason: str, payload: bytes) -> dict[str, Any]:
-        origin, reason = self._origin(index), reason[:_EXCERPT_BYTES]
+        origin, reason = self._source.origin(index), reason[:_EXCERPT_BYTES]
         self._rejected += 1
         if self._rejected <= _DEAD_LETTERS_LOGGED:
             log.warning("%s: %s", origin, reason)
@@ -66,6 +79,25 @@ class Batches:
         }
 
 
+def stranded_rows(handler: State, partitions: list[int], source: str) -> Iterator[Records]:
+    """Dead letters, a few at a time, whose events can be sent again as they are."""
+    reason = "its partition went to another consumer while the row waited for its label"
+    letters = (
+        {
+            "reason": reason,
+            "origin": f"{source}, partition {unpack_row(record[0])[2]}",
+            "event": encode({"id": key, "x": unpack_row(record[0])[0]}).decode(),
+        }
+        for _, key, record in handler._waiting_in(partitions)
+    )
+    while True:
+        with handler._lock:
+            some = list(islice(letters, BATCH))
+        if not some:
+            return
+        yield some
+
+
 def with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
     label = prediction["prediction"]
     return prediction | {
@@ -74,7 +106,7 @@ def with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _unreadable(payload: Payload, limit: int) -> Unreadable:
+def _unreadable(payload: bytes | Unreadable, limit: int) -> Unreadable:
     if isinstance(payload, Unreadable):
         return Unreadable(payload.reason, payload.excerpt[:limit])
     reason = f"the event is larger than {limit} bytes (--max-event-bytes); only its start is kept"

@@ -124,13 +124,14 @@ class Handler(State):
             stack.enter_context(locked(folder))
             if checkpoint.locate(folder).exists():
                 stored = recovery.recover(handler, folder, "own", tokenizer, encoder)
-                if stored.state.get("is_old") and handler._policy.max_waiting == IN_MEMORY:
-                    options = {"max_waiting": ON_DISK, **options}  # That was the default then.
+                if stored.state.get("is_old"):
+                    rules.upgrade(handler)
             else:
                 model = _checked(model() if callable(model) else model)
                 rules.bound(model)
                 database = Database(folder, for_file_in(folder))
                 State.__init__(handler, model, Policy(max_waiting=ON_DISK), database)
+            handler._partition, handler._is_shared = None, False  # Those were of its last source.
             handler._store = store = Store(folder, handler)
             stack.callback(store.close)
             rules.apply(handler, options)

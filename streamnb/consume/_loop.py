@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from ._batches import Batches
+from ._batches import Batches, stranded_rows
 from ._status import StatusLine, figures
 from .store import checkpoint
 from .store.store import Store
@@ -67,7 +67,7 @@ class Loop:
         self._output = output
         self._dead_letters = dead_letters
         self._schedule = schedule
-        self._batches = Batches(source.origin, dead_letters.name, max_event_bytes)
+        self._batches = Batches(source, dead_letters.name, max_event_bytes)
         self._status = StatusLine(schedule.status_seconds, store.committed)
         self._stopping = False
         self._unsaved = self._rewinds = 0
@@ -112,7 +112,7 @@ class Loop:
 
     def run(self) -> None:
         source, schedule, store = self._source, self._schedule, self._store
-        self._heard_at = time.monotonic()
+        before, self._heard_at = store.committed, time.monotonic()
         self._due = self._heard_at + schedule.checkpoint_seconds
         with suppress(_Stopped):
             while not (self._stopping or source.finished):
@@ -142,10 +142,14 @@ class Loop:
         self.checkpoint()
         store.end()
         log.info("%s", self._status.text(store.committed, time.monotonic(), whole_run=True))
+        events, refused = (store.committed[name] - before[name] for name in ("events", "refused"))
+        if events == refused > 0:
+            raise ValueError(f"every event was refused: {self._dead_letters.name} has the reasons")
 
     def checkpoint(self) -> None:
         store = self._store
         store.poll()
+        self._report_stranded_rows()
         moved = self._source.cursor() != store.handler.position["cursor"]
         if store.is_dirty or store.has_chores or moved:
             self._deliver(self._output.sync)
@@ -174,7 +178,7 @@ class Loop:
 
     def lost(self, count: int | None, description: str) -> None:
         log.warning("%s", description)
-        self._store.apply(["lost", count or 0])
+        self._store.apply(["lost", count or 0, time.time()])
 
     def persist(self, action: Callable[[], T]) -> T:
         began, pause = time.monotonic(), _FIRST_RETRY_SECONDS
@@ -238,6 +242,23 @@ class Loop:
             for sink, records in zip((self._output, self._dead_letters), answers, strict=True):
                 if records:
                     self._deliver(partial(sink.send, records))
+
+    def _report_stranded_rows(self) -> None:
+        """The labels of a partition that has moved go to another consumer."""
+        held, handler = self._source.partitions(), self._store.handler
+        if held is None or not (gone := sorted(handler._partitions - held)):
+            return
+        count = 0
+        for letters in stranded_rows(handler, gone, self._source.name):
+            self._deliver(partial(self._dead_letters.send, letters))
+            count += len(letters)
+        self._store.apply(["moved", gone])
+        if count:
+            log.warning(
+                "partitions %s have gone to another consumer, which lacks their %d waiting rows. "
+                "Those are now in %s: send them again to have their labels learned",
+                *(gone, count, self._dead_letters.name),
+            )
 
     def _deliver(self, action: Callable[[], None]) -> None:
         try:

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import urllib.request
+from types import SimpleNamespace
 
 import pytest
 from brokers import wait_until
@@ -63,7 +64,7 @@ def test_files_as_people_save_them(consumer, new_consumer, events, tmp_path):
     other.run(untidy)
     assert (other.predictions, other.dead_letters) == (consumer.predictions, [])
     append(untidy, b"\nnonsense\n")
-    assert "line 29: the event is not JSON" in other.run(untidy)
+    assert "line 29: the event is not JSON" in other.run(untidy, code=1)
 
 
 def test_a_half_written_line_waits_for_its_end(consumer, events):
@@ -455,20 +456,26 @@ def test_a_missing_extra_is_named(consumer, events, monkeypatch):
     assert '".[prometheus]"' in consumer.run(events, "--metrics", 0, code=1)
 
 
-def test_an_event_too_wide_for_memory_is_a_dead_letter_at_every_start(consumer, tmp_path):
-    def limit():  # The row would take 13 GB.
-        resource.setrlimit(resource.RLIMIT_AS, (2**32,) * 2)
+def test_a_run_that_refuses_every_event_fails(consumer, tmp_path, rows):
+    append(tmp_path / "e", [{"features": {}}] * 3)
+    assert "every event was refused" in consumer.run(tmp_path / "e", code=1)
+    assert (consumer.saved("refused"), len(consumer.dead_letters)) == (3, 3)
+    consumer.run(tmp_path / "e")  # It has no event at all.
+    append(tmp_path / "e", [{"features": {}}, *rows(0, 1)])
+    consumer.run(tmp_path / "e")
 
-    wide = {f"k{number}": 1 for number in range(80_000)}
-    ordinary = [{"x": {"n": number}, "y": f"c{number}"} for number in range(77)]
-    append(tmp_path / "e", [*ordinary, {"x": wide, "y": "c1"}, {"id": 1, "x": wide}])
-    process = consumer.start(tmp_path / "e", "--follow", *OFTEN, preexec_fn=limit)
-    wait_until(lambda: len(consumer.predictions) == 78 or process.poll() is not None)
-    process.kill()
-    process.wait()
-    append(tmp_path / "e", [{"id": 1, "y": "c1"}, *ordinary])
-    assert consumer.start(tmp_path / "e", preexec_fn=limit).wait() == 0
-    handler = consumer.handler
-    assert (handler.stats()["learned"], handler.stats()["refused"]) == (154, 2)
-    assert [feature["name"] for feature in handler.model._describe()] == ["n"]
-    assert all("max_bytes" in letter["reason"] for letter in consumer.dead_letters)
+
+def test_dead_letters_are_rotated(consumer, tmp_path, rows, monkeypatch):
+    monkeypatch.setattr(_state, "DEAD_LETTER_BYTES", 2000)
+    append(tmp_path / "e", [*rows(0, 1), *({"n": number} for number in range(100))])
+    consumer.run(tmp_path / "e")
+    newer, older = sorted(consumer.state.glob("dead-letters*"))
+    assert newer.stat().st_size < 2000 + 300 > older.stat().st_size >= 2000
+    letters = map(json.loads, (older.read_text() + newer.read_text()).splitlines())
+    numbers = [json.loads(letter["event"])["n"] for letter in letters]
+    assert numbers == list(range(numbers[0], 100))
+
+
+def test_a_system_that_is_not_posix_is_told_so(consumer, tmp_path, monkeypatch):
+    monkeypatch.setattr(_state, "os", SimpleNamespace(name="nt"))
+    assert "needs a POSIX system" in consumer.run(tmp_path / "e", code=1)

@@ -204,6 +204,7 @@ def test_a_state_of_the_first_release_can_be_given_a_model(streamnb, tmp_path):
     streamnb("restore", state, 1)
     after = Handler.restore(state)
     assert (after.stats(), after.position) == (before.stats(), before.position)
+    before.model.max_features = 10_000
     assert after.model.to_bytes() == before.model.to_bytes()
 
 

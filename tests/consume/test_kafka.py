@@ -10,12 +10,14 @@ import socketserver
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import kill_repeatedly
 import pytest
 from brokers import PATIENCE, KafkaBroker, free_ports, wait_until
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
+from streamnb.consume.transports.addresses import Settings, open_source
 from streamnb.consume.transports.base import Outage
 from streamnb.consume.transports.kafka import BrokerSource
 
@@ -70,7 +72,7 @@ def test_the_checkpoint_decides_where_to_resume(kafka, topic, consumer, rows):
     kafka.send(topic, [None], partition=1)
     consumer.run(kafka.address(topic), *SOON)
     assert (consumer.saved("learned"), kafka.committed(topic)) == (30, 31)
-    assert "no value" in consumer.dead_letters[0]["reason"]
+    assert (consumer.saved("refused"), consumer.dead_letters) == (0, [])  # for the tombstone
 
     set_cursor(consumer, {0: 20, 1: 1})  # a backup, in the form of the first release
     consumer.run(kafka.address(topic), *SOON)
@@ -179,6 +181,47 @@ def test_a_rebalance_hands_over_what_is_unsaved(kafka, topic, new_consumer, rows
     merged = first.handler.model
     merged.merge(second.handler.model)
     assert (merged.class_counts, kafka.committed(topic)) == ({"a": 100, "b": 100}, 200)
+
+
+def test_rows_whose_partition_moves_are_reported_and_can_be_sent_again(kafka, topic, new_consumer):
+    first, second = new_consumer("first"), new_consumer("second")
+    address = kafka.address(topic) + "&heartbeat.interval.ms=100&session.timeout.ms=120000"
+    kafka.send(topic, [{"id": i, "x": {"n": i % 7}} for i in range(100)])
+    processes = [first.start(address, *OFTEN)]
+    wait_until(lambda: first.saved("waiting") == 100)
+    processes.append(second.start(address, *OFTEN))
+    stranded = wait_until(lambda: first.saved("stranded"))
+    assert (first.saved("waiting"), len(first.dead_letters)) == (100 - stranded, stranded)
+    assert f"their {stranded} waiting rows" in wait_until(
+        lambda: "send them" in first.log and first.log
+    )
+    again = [json.loads(letter["event"]) for letter in first.dead_letters]
+    kafka.send(topic, [*({"id": i, "y": "ab"[i % 2]} for i in range(100)), *again])
+    wait_until(
+        lambda: (first.saved("learned"), second.saved("learned")) == (100 - stranded, stranded)
+    )
+    stop(*processes)
+
+
+def test_schema_registry_framing_is_read_if_it_holds_json(kafka, topic, consumer, rows):
+    producer, frame = kafka.client(Producer), b"\0" + (77).to_bytes(4)
+    avro, protobuf = b"\x02\x06red", b"\0\x08\x07\x12\x03red"
+    for value in (json.dumps(rows(0, 1)[0]).encode(), avro, protobuf):
+        producer.produce(topic, frame + value)
+    assert producer.flush(PATIENCE) == 0
+    consumer.run(kafka.address(topic), *SOON)
+    assert (consumer.saved("learned"), consumer.saved("refused")) == (1, 2)
+    for letter in consumer.dead_letters:
+        assert re.search("schema 77.*Avro and Protobuf", letter["reason"])
+
+
+def test_closing_does_not_wait_for_ever(monkeypatch, caplog):
+    monkeypatch.setattr("streamnb.consume.transports.kafka.source._CLOSE_SECONDS", 0)
+    source, answer = open_source("kafka://127.0.0.1:1/unused", Settings()), threading.Event()
+    source._client = SimpleNamespace(close=answer.wait)
+    source.close()
+    answer.set()
+    assert "did not answer" in caplog.text
 
 
 def test_a_stalled_member_forgets_what_another_has_learned(kafka, topic, new_consumer, rows):
@@ -332,7 +375,8 @@ def test_a_connection_dropped_during_sasl_is_an_outage(kafka, topic, consumer, r
 
 def test_a_dead_letter_too_large_for_its_topic_is_cut(kafka, topic, consumer, tmp_path):
     (tmp_path / "e").write_text("x" * 9000 + "\n")
-    consumer.run(tmp_path / "e", "--dead-letters", kafka.address(topic) + "&message.max.bytes=2000")
+    letters = kafka.address(topic) + "&message.max.bytes=2000"
+    consumer.run(tmp_path / "e", "--dead-letters", letters, code=1)
     assert json.loads(kafka.messages(topic, 1)[0].value())["event"] == "x" * 1125
 
 

@@ -23,7 +23,7 @@ METRICS = {*_status._GAUGES, *(f"{name}_total" for name in _status._COUNTERS), "
 HEALTHY = {
     "up": "1x1020",
     "lag_events": "50x1020",
-    "gaps_total": "0x1020",
+    "last_gap_timestamp_seconds": "_x60 3600x960",
     "events_total": "0+1000x1020",
     "refused_total": "0+1x1020",
     "predictions_total": "0+500x1020",
@@ -38,7 +38,7 @@ TROUBLES = {
     None: {},
     "Down": {"up": "1x600 0x420"},
     "FallingBehind": {"lag_events": "50x600 50+100x420"},
-    "LosingEvents": {"gaps_total": "0x1000 1x20"},
+    "LosingEvents": {"last_gap_timestamp_seconds": "_x1000 60000x20"},  # after a long outage
     "RefusingEvents": {"refused_total": "0+1x600 600+50x420"},
     "LabelsStopped": {"labelled_total": "0+100x600 60000x420"},
     "AccuracyFell": {"recent_accuracy": "0.9x600 0.7x420"},

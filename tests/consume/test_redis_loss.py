@@ -7,6 +7,7 @@ import pytest
 from brokers import wait_until
 
 from streamnb.consume.transports.addresses import Settings, open_source
+from streamnb.consume.transports.base import Overheard
 from streamnb.consume.transports.redis import BrokerSource
 from streamnb.consume.transports.redis.ledger import GroupInfo, Ledger, StreamInfo
 
@@ -93,7 +94,8 @@ class Member:
         self.drain()
 
     def take(self, limit):
-        self.read += len(self.source.read(limit, 0)) + len(self.source.drain())
+        payloads = [*self.source.read(limit, 0), *self.source.drain()]
+        self.read += sum(not isinstance(each, Overheard) for each in payloads)
         self.source.acknowledge()
 
     def drain(self):

@@ -1,6 +1,7 @@
 """The journal and the snapshots of a state folder, whole and damaged."""
 
 import errno
+import fcntl
 import json
 import os
 import random
@@ -16,6 +17,7 @@ from kill_repeatedly import content, synthetic_events
 from streamnb import AdaptiveNB, MixedNB, MultinomialNB
 from streamnb._core.engine import state
 from streamnb._models.registry import MODELS
+from streamnb._storage import atomic
 from streamnb.consume import Handler
 from streamnb.consume._inner import opening
 from streamnb.consume.handler import learner
@@ -28,7 +30,7 @@ STEP = 20  # events in a commit
 
 
 def new_handler():
-    return Handler(AdaptiveNB(kinds={"body": "text"}, max_vocabulary=10**6))
+    return Handler(AdaptiveNB(kinds={"body": "text"}, max_vocabulary=10**6, max_features=99))
 
 
 def unbroken(count):
@@ -238,6 +240,15 @@ def test_the_journal_is_synced_before_a_commit_returns(store, monkeypatch):
     synced = []
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_size))
     assert [commit(store)] == synced
+
+
+def test_on_macos_a_sync_reaches_the_medium(store, monkeypatch):
+    calls = []
+    monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: calls.append(command))
+    commit(store)
+    assert calls == [51]
 
 
 def test_large_events_bring_a_snapshot_however_quick_they_are(store):

@@ -16,7 +16,7 @@ from .database import Database
 from .events import Key
 
 Classes = tuple[Hashable, ...]
-# A packed row with its probabilities, their classes, a label or "", and then
+# A packed row with its probabilities and any partition; their classes; a label or "", and then
 #   while it waits: the tick of its prediction or, once learned, its lessons; and the clock's time
 #   at its arrival;
 #   once scored: its lessons, and its turn in the scores. The usual lessons, just one of that

@@ -17,8 +17,6 @@ Key = int | str
 _MAX_TEXT_LENGTH = 1000  # of an id or a label, which the handler keeps for a long time
 
 _decode = msgspec.json.Decoder().decode
-_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_ARRAY = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[")
 _encoder = msgspec.json.Encoder()
 # JSON may hold these raw, but a terminal acts on them: DEL, the C1 controls, line separators and
 # direction overrides.
@@ -62,16 +60,6 @@ def decode(payload: bytes | str) -> Any:
         raise ValueError(
             f"the event is not JSON: {error.msg} (character {error.pos + 1})"
         ) from None
-
-
-def split(payload: bytes) -> list[bytes] | None:
-    """The events in a JSON array, each as JSON; None if it is no array."""
-    if not _ARRAY.match(payload):
-        return None
-    try:
-        return list(map(bytes, _split(payload)))
-    except (ValueError, RecursionError):
-        return [json.dumps(event).encode() for event in decode(payload)]
 
 
 def key_of(identity: object) -> Key | None:

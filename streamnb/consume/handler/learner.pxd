@@ -10,15 +10,15 @@ cdef dict _fields_of(event)
 
 cdef class Learner(Teacher):
     cdef public object _predictor, _reader, _pack, _lock, _writing
-    cdef public object _position, _answering, _watch, _rows_before
-    cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps
+    cdef public object _position, _answering, _watch, _rows_before, _partition, _partitions, _gap_at
+    cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded
     cdef public list _entries
     cdef public int64_t _entry_bytes
     cdef public double _entry_seconds, _tick_due
     cdef readonly bint _has_odd_labels
     cdef object _entry
     cdef tuple _classes
-    cdef bint _is_plain, _knows_little, _has_asked
+    cdef bint _is_plain, _knows_little, _has_asked, _was_flooded
 
     @cython.locals(began=double, ended=double)
     cdef _handle_and_record(self, event)
@@ -29,6 +29,7 @@ cdef class Learner(Teacher):
     @cython.locals(probabilities=dict, answer=dict)
     cdef dict _on_row(self, identity, key, row, y, time)
 
+    cpdef _read_row(self, x)
     cdef tuple _learn(self, row, dict probabilities, guess, y)
 
     @cython.locals(rows=Recent)

@@ -14,6 +14,7 @@ from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._schema.spellings import Spellings, label_text
 from ..._storage.codec import row_packer, unpack_row
+from .admission import MOST_NEW, WIDE, narrowed, pattern_of
 from .archive import Record
 from .clock import read_time
 from .database import Database
@@ -55,7 +56,12 @@ class Learner(Teacher):
     def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
         Teacher.__init__(self, model, Spellings(()), database)
         self._position: Any = None
-        self._predictions = self._unsure = self._refused = self._lost = self._gaps = 0
+        self._predictions = self._unsure = self._refused = self._lost = self._gaps = (
+            self._stranded
+        ) = 0
+        self._gap_at: float | None = None  # when the last gap was found, in Unix seconds
+        self._partition: int | None = None  # of the source, that the events now come from
+        self._partitions: set[int] = set()  # that waiting rows may have come from
         self._watch = Watch()
 
         # What has changed since the last commit; None without a journal.
@@ -63,7 +69,7 @@ class Learner(Teacher):
         self._entry: Any = None
         self._entry_bytes = 0
         self._entry_seconds = self._tick_due = 0.0
-        self._has_asked = False
+        self._has_asked = self._was_flooded = False
 
         # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
         # that it will not break a later checkpoint.
@@ -141,7 +147,7 @@ class Learner(Teacher):
                 if key is None or y is None:
                     raise ValueError('an event needs "x", or else both "id" and "y"')
             elif type(x) is dict or self._model.tags.reads_bags or hasattr(x, "items"):
-                x = self._prepare(x)
+                x = self._read_row(x)
             else:
                 raise TypeError(f'"x" must be an object of features, not {type(x).__name__}')
             if self._entries is not None and type(event) is not bytes:
@@ -175,7 +181,7 @@ class Learner(Teacher):
         for event in events:
             with bad:
                 if type(event) is bytes and type(fields := decode(event)) is dict:
-                    rows.append(self._prepare(fields.get("x")))
+                    rows.append(self._read_row(fields.get("x")))
         with bad:
             self._predictor._expect(WholeRows(rows))
 
@@ -207,6 +213,17 @@ class Learner(Teacher):
     def _rows_learned(self) -> int:
         """By the model, here or before."""
         return self._rows_before + self._taught
+
+    def _read_row(self, x: Any) -> Any:
+        if type(x) is dict and len(x) > WIDE and (kept := narrowed(self._model, x)) is not x:
+            if not self._was_flooded:
+                self._was_flooded = True
+                self._warn(
+                    f"an event has {len(x):,} keys, such as {pattern_of(list(x)[-20:])}, which is "
+                    f"over max_features. Only the known ones and the first {MOST_NEW:,} are read"
+                )
+            x = kept
+        return self._prepare(x)
 
     def _label_text(self, y: Any) -> str | None:
         text = checked_text(y, "y")
@@ -255,7 +272,8 @@ class Learner(Teacher):
         y: str | None,
         time: float | None,
     ) -> None:
-        packed = self._pack([row, list(probabilities.values())])
+        kept = [row, list(probabilities.values())]
+        packed = self._pack(kept if self._partition is None else [*kept, self._partition])
         rows = self._learned
         if (earlier := rows.get(key)) is None:
             rows = self._waiting
@@ -353,6 +371,7 @@ class Learner(Teacher):
             "waiting": self._waiting.count + self._presumed.count - self._told,
             "expired": self._expired,
             "defaulted": self._defaulted,
+            "stranded": self._stranded,
             "unmatched": self._unmatched,
             "refused": self._refused,
             "lost": self._lost,

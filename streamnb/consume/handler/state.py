@@ -13,11 +13,12 @@ from typing import Any
 from ..._base.classifier import Classifier
 from ..._schema.spellings import label_text
 from ..._storage.codec import unpack_row
-from .archive import Extent
+from .admission import Admission
+from .archive import Extent, Record
 from .clock import Clock
 from .database import Database
 from .delays import Delays
-from .events import decode
+from .events import Key, decode, key_of
 from .learner import Entry, Learner, log_slip
 from .lineage import Lineage
 from .policy import Policy
@@ -42,6 +43,9 @@ _COUNTERS = (
     "gaps",
     "expired",
     "defaulted",
+    "stranded",
+    "gap_at",
+    "is_shared",
 )
 _CHECKED_ROWS = 1000  # the latest waiting ones, which another model is asked to read
 
@@ -67,7 +71,9 @@ class State(Learner):
             "clock": astuple(self._clock),
             "delays": astuple(self._delays),
             "lineage": astuple(self._lineage),
+            "admission": self._admission.state(),
             "watch": self._watch.state(),
+            "partitions": [self._partition, sorted(self._partitions)],
         }
 
     def _rows(self, *, whole: bool) -> Iterator[dict[str, Any]]:
@@ -101,8 +107,9 @@ class State(Learner):
             setattr(self, f"_{name}", state["counters"][name])
         self._scores.restore(state["scores"])
         self._clock, self._delays = Clock(*state["clock"]), Delays(*state["delays"])
-        self._lineage = Lineage(*state["lineage"])
+        self._lineage, self._admission = Lineage(*state["lineage"]), Admission(*state["admission"])
         self._watch.restore(state["watch"])
+        self._partition, self._partitions = state["partitions"][0], set(state["partitions"][1])
         queues = self._queues()
         for name, extent in state["database"]["tables"].items() if state.get("database") else ():
             queues[name].load_archive(Extent(*extent))
@@ -144,20 +151,59 @@ class State(Learner):
                 with contextlib.suppress(ValueError, TypeError, RecursionError, OverflowError):
                     is_packed = event[0] & 0xF0 == 0x80  # No JSON begins as MessagePack's maps do.
                     row = (unpack_row if is_packed else decode)(event)["x"]
-                    self._predictor.predict_proba_one(self._prepare(row))
+                    self._predictor.predict_proba_one(self._read_row(row))
                 self._apply(None)
             case None:
                 self._events += 1
                 self._refused += 1
-            case ["lost", count]:
+            case ["lost", count, *time]:
                 self._lost += count
                 self._gaps += 1
+                self._gap_at = time[0] if time else self._gap_at
+            case ["partition", number]:
+                self._partition = number
+                self._partitions.add(number)
+            case ["moved", numbers]:
+                for rows, key, _ in self._waiting_in(numbers):
+                    self._stranded += rows.discard(key)
+                self._partitions.difference_update(numbers)
+                self._partition = None
+            case ["shared", is_shared]:
+                self._is_shared = is_shared
+            case ["label", key, y]:
+                was_shared, self._is_shared = self._is_shared, True
+                with contextlib.suppress(ValueError, TypeError):
+                    self._on_label(key, y)
+                self._is_shared = was_shared
+            case ["learned elsewhere", key]:
+                for rows in (self._waiting, self._presumed):
+                    if (record := rows.get(key)) is not None and not record[2]:
+                        self._duplicates += rows.discard(key)
             case ["now", time]:
                 self._on_wall_time(time)
             case ["version", number, tick, kept]:
                 self._lineage.keep(number, tick, kept)
             case _:
                 raise ValueError(f"the journal holds {entry!r:.40}: upgrade streamnb")
+
+    def _overheard(self, event: bytes) -> Entry:
+        """The entry for what another handler's event means to this one; None if nothing."""
+        with contextlib.suppress(ValueError, TypeError, AttributeError):  # That one refuses it.
+            fields = decode(event)
+            if fields.get("y") is None or (key := key_of(fields.get("id"))) is None:
+                return None
+            if fields.get("x") is None:
+                return ["label", key, y] if (y := self._label_text(fields["y"])) else None
+            if self._waiting.get(key) is not None or self._presumed.get(key) is not None:
+                return ["learned elsewhere", key]
+        return None
+
+    def _waiting_in(self, partitions: list[int]) -> Iterator[tuple[Recent, Key, Record]]:
+        """The rows from these partitions that have no label yet."""
+        for rows in (self._presumed, self._waiting):
+            for key, record in rows.items():
+                if not record[2] and set(unpack_row(record[0])[2:]).intersection(partitions):
+                    yield rows, key, record
 
     def _change_policy(self, **changes: Any) -> None:
         self._set_policy(replace(self._policy, **changes))
@@ -168,7 +214,7 @@ class State(Learner):
         self._take_model(model, rows)
         self._set_policy(self._policy)
         self._lineage.switch(version, self._ticks)
-        self._watch = Watch()
+        self._watch, self._admission = Watch(), Admission()
         # The same label may be 1 there and "1" here.
         own = cache(lambda classes: tuple(self._labels[label_text(each)] for each in classes))
         for queue in self._queues().values():
@@ -200,6 +246,7 @@ class State(Learner):
             "predicted_share": self._scores.shares(),
             "oldest_waiting_seconds": self._longest_wait(now),
             "lag_seconds": wall_time - (clock.now or 0) if clock.support else None,
+            "last_gap_timestamp_seconds": self._gap_at or None,
             "learning": int(self._policy.learns),
             "model_version": self._lineage.version,
             "model_classes": len(self._model.classes_),

@@ -7,17 +7,19 @@ from .scores cimport Scores
 
 cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
+    cdef public object _admission
     cdef public Recent _waiting, _presumed, _learned, _early
     cdef public Scores _scores
     cdef public int64_t _events, _ticks, _taught, _told, _delay_sum, _allowance
     cdef public int64_t _corrections, _duplicates, _unmatched, _expired, _defaulted
     cdef public int64_t _max_waiting, _max_correctable
     cdef public object _timeout, _default
-    cdef public bint _learns, _was_crowded
+    cdef public bint _learns, _was_crowded, _is_shared
 
     cpdef _keep_scored(self, key, tuple record)
     cpdef _close(self, Recent rows, key, tuple record, y)
     cpdef _teach(self, row, y, int64_t delay)
+    cdef _learn_one(self, row, label)
     cpdef tuple _open(self, tuple record)
 
     @cython.locals(rows=Recent)

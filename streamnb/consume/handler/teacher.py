@@ -15,8 +15,10 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..._base.classifier import Classifier
+from ..._core.engine.room import takes_whole
 from ..._schema.spellings import Spellings
 from ..._storage.codec import unpack_row
+from .admission import SMALL, Admission
 from .archive import Record
 from .clock import Clock
 from .database import Database
@@ -31,6 +33,7 @@ from .scores import Probabilities, Scores
 MOST_AT_ONCE, _MORE_PER_EVENT = 500, 8
 EARLY_EVENTS = 100_000  # for which a label waits for its row
 
+_ELSEWHERE = "elsewhere"  # marks an early label that is not counted as unmatched
 _LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
 _MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
 
@@ -46,7 +49,7 @@ class Teacher:
         self._early = Recent(database, "early")  # labels that came before their rows
 
         self._scores, self._lineage = Scores(), Lineage()
-        self._clock, self._delays = Clock(), Delays()
+        self._clock, self._delays, self._admission = Clock(), Delays(), Admission()
         self._events = self._corrections = self._duplicates = self._unmatched = 0
         self._expired = self._defaulted = self._delay_sum = 0
         self._taught = 0  # rows, each counted once
@@ -54,6 +57,7 @@ class Teacher:
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._allowance = MOST_AT_ONCE
         self._was_crowded = False
+        self._is_shared = False  # Labels without rows are then most likely for other handlers'.
 
     def _take_policy(self, policy: Policy) -> None:
         self._policy, self._learns = policy, policy.learns
@@ -126,7 +130,8 @@ class Teacher:
             return
         self._told += 1
         if is_complaint and (now := self._clock.now) is not None:
-            self._delays.observe(min(max(now - stamp, 0), self._timeout), self._longest_wait(now))
+            delay = min(max(now - stamp, 0), self._timeout)
+            self._delays.observe(delay, self._longest_wait(now))
 
     def _correct(self, key: Key, record: Record, y: str) -> None:
         packed, classes, earlier_y, lessons, turn = record
@@ -148,8 +153,7 @@ class Teacher:
         if not self._learns:
             self._check_label(self._labels[y])
             return ()
-        self._model.learn_one(row, self._labels[y])
-        self._ticks += 1
+        self._learn_one(row, self._labels[y])
         self._taught += 1
         self._delay_sum += delay
         if self._taught % _LABELS_PER_DELAY == 0:
@@ -165,13 +169,25 @@ class Teacher:
         held, age = self._lineage.held(lessons, self._ticks)
         if held is None or self._labels[held] != self._labels[y]:
             # Learning comes first because only it can be refused.
-            self._model.learn_one(row, self._labels[y])
-            self._ticks += 1
-            lessons = (*lessons, (y, self._ticks))[-_MOST_LESSONS:]
+            self._learn_one(row, self._labels[y])
             if held is not None:
+                if type(row) is dict and not self._model.tags.reads_bags:
+                    tick = max([lesson[1] for lesson in lessons if lesson[0] == held])
+                    row = self._admission.as_learned(self._model, row, tick)
                 with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
                     self._model.unlearn_one(row, self._labels[held], age=age + 1)
+            lessons = (*lessons, (y, self._ticks))[-_MOST_LESSONS:]
         return lessons
+
+    def _learn_one(self, row: Any, label: Hashable) -> None:
+        model, admission = self._model, self._admission
+        if takes_whole(model, row, SMALL if admission.began is None else 0):
+            model.learn_one(row, label)
+        else:
+            model.learn_one((plan := admission.plan(model, row)).row, label)
+            if warning := admission.commit(model, plan, self._ticks + 1):
+                self._warn(warning)
+        self._ticks += 1
 
     def _check_label(self, label: Hashable) -> None:
         """Refuse what the model would, if it were learning now."""
@@ -182,12 +198,16 @@ class Teacher:
 
     def _keep_early_label(self, key: Key, y: str) -> None:
         early, clock = self._early, self._clock
-        self._unmatched += not early.discard(key)
+        if (earlier := early.get(key)) is None:
+            mark = _ELSEWHERE if self._is_shared else ""
+            self._unmatched += not mark
+        else:
+            mark = earlier[2]
+            early.discard(key)
         stamp = math.inf if clock.now is None else clock.stamp
-        early.add(key, (y.encode(), (), "", self._events, stamp))
-        while early.count > self._max_waiting or (
-            early.count and self._is_stale(early.oldest()[1])
-        ):
+        early.add(key, (y.encode(), (), mark, self._events, stamp))
+        most = min(self._max_waiting, EARLY_EVENTS)
+        while early.count > most or (early.count and self._is_stale(early.oldest()[1])):
             early.drop_oldest()
 
     def _apply_early_label(self, key: Key, record: Record) -> None:
@@ -197,7 +217,7 @@ class Teacher:
         if is_kept and not self._is_stale(record):
             with contextlib.suppress(ValueError, TypeError):
                 self._on_label(key, record[0].decode())
-                self._unmatched -= 1
+                self._unmatched -= not record[2]
 
     def _is_stale(self, label: Record) -> bool:
         """Whether a row with its id would by now be another row."""

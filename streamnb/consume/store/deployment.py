@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._base.classifier import Classifier
 from ..handler.state import State
-from . import folder, requests
+from . import folder, requests, rules
 from .keeper import Replacement
 from .recovery import recover
 from .store import Store
@@ -34,9 +34,11 @@ def _stopped(state: Path, encoder: Any) -> Store:
     """`encoder` may be the state's own, moved, or only that of the model to come."""
     handler = State.__new__(State)
     try:
-        recover(handler, state, "own")
+        stored = recover(handler, state, "own")
     except ValueError:
         if encoder is None:
             raise
-        recover(handler, state, "own", encoder=encoder)
+        stored = recover(handler, state, "own", encoder=encoder)
+    if stored.state.get("is_old"):
+        rules.upgrade(handler)
     return Store(state, handler)

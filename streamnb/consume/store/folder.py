@@ -13,6 +13,7 @@ from .checkpoint import FILE_NAME
 
 LOCK = "lock"
 DEAD_LETTERS = "dead-letters.jsonl"
+DEAD_LETTER_BYTES = 2**26  # at which that file is rotated
 REMEDY = (
     "each needs a state of its own. In a web application with several workers, run one "
     "`streamnb serve` and have every worker post its events to that"

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from ..._storage.atomic import create, sync_directory
+from ..._storage.atomic import create, sync, sync_directory
 from ..._storage.codec import pack, unpack
 from .permissions import for_file_in
 
@@ -68,7 +68,7 @@ class Segment:
         try:
             while data:
                 data = data[os.write(self._descriptor, data) :]
-            os.fsync(self._descriptor)
+            sync(self._descriptor)
             # A deleted file takes writes without complaint, and no restart would find them.
             os.stat(self.path)
         except OSError as error:

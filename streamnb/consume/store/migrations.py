@@ -35,7 +35,8 @@ def from_format_2(
     counters["taught"] = state["scores"][0] - counters["only_scored"]
     counters["expired"] += state["evicted"]["waiting"]
     policy = state["options"] | state["policy"]
-    state = state | {"policy": policy, "counters": counters, "delays": (), "is_old": True}
+    new = {"delays": (), "admission": (), "partitions": [None, []], "is_old": True}
+    state = state | {"policy": policy, "counters": counters, **new}
     return state, (_with_ages(part, counters["events"]) for part in rows)
 
 

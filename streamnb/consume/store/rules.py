@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import logging
+import math
 from dataclasses import fields
 from datetime import timedelta
 from typing import Any
 
+from ..._base import options as model_options
 from ..._base.classifier import Classifier
+from ..._core.engine import room
 from ..._schema.spellings import label_text, listed, shown, tidy
-from ..handler.policy import OptionError, Policy
+from ..handler.policy import IN_MEMORY, ON_DISK, OptionError, Policy
 from ..handler.state import State
 
 MAX_VOCABULARY = 1_000_000  # for a model that has no limit
+MAX_FEATURES = 10_000  # for one that has the default
 # The model's options that a restart may change. The others shape what it has learned.
-CHANGEABLE = ("classes", "label_delay", "max_bytes", "max_vocabulary", "order")
+CHANGEABLE = ("classes", "label_delay", "max_bytes", "max_features", "max_vocabulary", "order")
 LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
 RESTORED = "restored_from"  # and of the file that took its place
 
@@ -22,7 +26,8 @@ log = logging.getLogger(__package__)
 
 
 def bound(model: Classifier) -> None:
-    """Give a model with no limit on its vocabulary one that leaves it all that it has."""
+    """Give a model the limits that it lacks, such that it keeps all that it has."""
+    _bound_features(model)
     if _is_unbounded(model):
         sizes = [feature["size"] or 0 for feature in model._describe()]
         # A view of a text may hold most of its tokens, and gets a quarter of the limit.
@@ -30,9 +35,19 @@ def bound(model: Classifier) -> None:
         model.max_vocabulary = max(MAX_VOCABULARY, needed)
 
 
+def upgrade(handler: State) -> None:
+    """Give the state of an earlier release today's limits, where it has the defaults of then."""
+    _bound_features(handler.model)
+    if handler._policy.max_waiting == IN_MEMORY:
+        handler._change_policy(max_waiting=ON_DISK)
+
+
 def apply(handler: State, options: dict[str, Any]) -> None:
     """Put options, of the policy or the model, in place of the saved ones."""
     model, options = handler.model, dict(options)
+    if model.tags.takes("max_features") and (limit := options.get("max_features")) is not None:
+        excess = room.count(model) - model_options.check("max_features", limit)
+        handler._admission.evict(model, excess, math.inf)
     for name in CHANGEABLE:
         if name in options and model.tags.takes(name):
             _change(model, name, options.pop(name))
@@ -64,6 +79,12 @@ def check(handler: State) -> None:
         log.warning("the model grows with every new token; max_vocabulary would bound it")
     if not (policy.learns or model.classes_):
         log.warning("the model has learned nothing, and in this run never will: load a trained one")
+
+
+def _bound_features(model: Classifier) -> None:
+    if model._option("max_features") == model_options.MAX_FEATURES:
+        needed = 2 * max(room.count(model), len(model._schema.columns if model._schema else ()))
+        model.max_features = min(max(MAX_FEATURES, needed), model_options.MAX_FEATURES)
 
 
 def _is_unbounded(model: Classifier) -> bool:

@@ -96,6 +96,12 @@ class Store:
         with self.handler._lock:
             self._apply(entry)
 
+    def overhear(self, event: bytes) -> None:
+        """Take what concerns this handler's rows from an event that another one was given."""
+        with self.handler._lock:
+            if entry := self.handler._overheard(event):
+                self._apply(entry)
+
     def expect(self, events: Iterable[object]) -> None:
         """Let the handler prepare for events. A restart would have that work to do again."""
         with self.handler._lock:

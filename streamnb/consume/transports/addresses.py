@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from ..store import folder
 from ..store.permissions import for_file_in
 from . import lines
 from .base import Sink, Source
@@ -93,13 +95,22 @@ def open_source(address: str, settings: Settings) -> Source:
     return source
 
 
-def open_sink(address: str, settings: Settings, *, private: bool = False) -> Sink:
-    """`private` is for raw events: a new file is then made as those of a state folder are."""
+def open_sink(address: str, settings: Settings) -> Sink:
     if not is_url(address):
-        return lines.LineSink(address, for_file_in(Path(address).parent) if private else None)
+        return lines.LineSink(address)
     url = parse(address)
     sink: Sink = _adapter(url).BrokerSink(url, settings)
     return sink
+
+
+def open_dead_letters(address: str | None, state: Path, settings: Settings) -> Sink:
+    """They hold raw events, so a new file is made as those of a state folder are."""
+    if address is None:
+        path = os.fspath(state / folder.DEAD_LETTERS)
+        return lines.RotatingSink(path, for_file_in(state), folder.DEAD_LETTER_BYTES)
+    if not is_url(address):
+        return lines.LineSink(address, for_file_in(Path(address).parent))
+    return open_sink(address, settings)
 
 
 def _adapter(url: Url) -> Any:

@@ -31,7 +31,13 @@ class Unreadable(NamedTuple):
     excerpt: bytes = b""
 
 
-Payload = bytes | Unreadable
+class Overheard(NamedTuple):
+    """An event that went to another consumer, and may hold the label of one of this one's rows."""
+
+    event: bytes
+
+
+Payload = bytes | Unreadable | Overheard
 
 
 class Host(Protocol):
@@ -62,6 +68,8 @@ class Source(ABC):
     checks_cursor = False  # `seek` raises SourceChanged for a cursor from other data
     finished = False  # nothing more will ever come
     ready = True  # an empty read means that the source is quiet
+    is_shared = False  # other consumers hold the rows of some of its labels, and overhear those
+    origin_partitions: Sequence[int] = ()  # of each event of the last read, if labels follow them
 
     def start(self, consumer: str, host: Host) -> None:
         """Take the identity that the state folder has among the source's consumers."""
@@ -102,6 +110,10 @@ class Source(ABC):
     def lag(self) -> dict[str, int]:
         """What was left after the last read, as "lag_events" or "lag_bytes". It asks no broker."""
         return {}
+
+    def partitions(self) -> set[int] | None:
+        """Those that this consumer has, once that is settled."""
+        return None
 
     def confirm_ownership(self) -> None:  # noqa: B027
         """Before a checkpoint, rewind the host if what was read may pass to other consumers."""

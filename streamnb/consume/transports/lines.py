@@ -12,9 +12,10 @@ import stat
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
-from ..._storage.atomic import create
+from ..._storage.atomic import create, sync, sync_directory
 from ..handler.events import decode, encode_lines
 from .base import Payload, Sink, Source, SourceChanged
 from .misfits import misfit
@@ -320,7 +321,7 @@ class LineSink(Sink):
 
     def sync(self) -> None:
         if self._unsynced:
-            os.fsync(self._descriptor)
+            sync(self._descriptor)
             self._unsynced = False
 
     def close(self) -> None:
@@ -340,6 +341,30 @@ class LineSink(Sink):
             os.ftruncate(self._descriptor, size - len(last))
         elif last:
             os.write(self._descriptor, b"\n")
+
+
+class RotatingSink(LineSink):
+    """A file that becomes NAME.1 when it is full, in place of the one before."""
+
+    def __init__(self, path: str, permissions: int, most_bytes: int) -> None:
+        super().__init__(path, permissions)
+        self._permissions, self._most_bytes = permissions, most_bytes
+
+    def send(self, records: list[dict[str, Any]]) -> None:
+        for record in records:
+            if self._regular and os.fstat(self._descriptor).st_size >= self._most_bytes:
+                self._rotate()
+            super().send([record])
+
+    def _rotate(self) -> None:
+        self.sync()
+        path = Path(self.name).resolve()
+        with suppress(FileNotFoundError):  # Someone has taken the file away.
+            path.replace(f"{path}.1")
+        fresh = create(path, os.O_WRONLY | os.O_APPEND, self._permissions)
+        os.close(self._descriptor)
+        self._descriptor = fresh
+        sync_directory(path.parent)
 
 
 def _is_regular(descriptor: int) -> bool:

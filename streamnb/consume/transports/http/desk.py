@@ -12,6 +12,7 @@ from ..._status import StatusLine
 from ...store.store import Store
 
 _TICK_SECONDS = 0.2  # between commits that no request waits for
+_ANSWER_BYTES, _PROBABILITY_BYTES = 100, 25  # in JSON; a reason is about as long as a bare answer
 
 log = logging.getLogger(__package__)
 
@@ -35,18 +36,29 @@ class Desk:
         self._wanted = asyncio.Event()  # A request is waiting.
         self._synced = asyncio.Event()  # the end of the next commit
         self._closing = False
+        self._sized: tuple[object, int, int] = None, 0, 0  # labels, their number and mean length
 
-    async def answer(self, events: list[bytes]) -> list[Any]:
+    async def answer(self, events: list[bytes], max_bytes: int) -> list[Any]:
         """Each event's answer, or the error that refused it, once all that they changed is safe."""
         self.check()
         try:
-            answers, matters = self._handle(events)
+            answers, matters = self._handle(events, max_bytes)
         except Exception as error:
             self._fail(error)
             raise Stopped(_cause(error)) from error
         if matters:
             await self.sync()
         return answers
+
+    def answer_bytes(self) -> int:
+        """About the size of one row's answer."""
+        handler = self.store.handler
+        if handler._labels is not self._sized[0]:
+            sizes = [len(text.encode(errors="replace")) for text in handler._labels]
+            self._sized = handler._labels, len(sizes), sum(sizes) // max(len(sizes), 1)
+        (_, classes, length), policy = self._sized, handler._policy
+        shown = min(classes, policy.top or classes)
+        return _ANSWER_BYTES * (1 + policy.explain) + shown * (length + _PROBABILITY_BYTES)
 
     async def sync(self) -> None:
         self.check()
@@ -87,14 +99,18 @@ class Desk:
     def summary(self) -> str:
         return self._status.text(self.store.committed, time.monotonic(), whole_run=True)
 
-    def _handle(self, events: list[bytes]) -> tuple[list[Any], bool]:
+    def _handle(self, events: list[bytes], max_bytes: int) -> tuple[list[Any], bool]:
         """The answers, and whether more has changed than the counts of events and predictions."""
         store, handler = self.store, self.store.handler
         if len(events) > 1:
             store.expect(event for event in events if len(event) <= self._max_event_bytes)
         scored, kept = handler._scores.count, False
         answers: list[Any] = []
+        labels, size = handler._labels, 0
         for event in events:
+            if size > max_bytes:  # The array itself has brought so many classes.
+                answers.append(OverflowError("the answers are too large: send this event again"))
+                continue
             if len(event) > self._max_event_bytes:
                 store.apply(None)
                 limit = f"{self._max_event_bytes} bytes (--max-event-bytes)"
@@ -105,6 +121,8 @@ class Desk:
             except (ValueError, TypeError) as error:
                 answers.append(ValueError(str(error)))  # without the frames that it holds
                 continue
+            if answer is not None and handler._labels is not labels:
+                size += _PROBABILITY_BYTES * len(answer["probabilities"])
             kept = kept or answer is None or answer["id"] is not None
             is_odd = handler._has_odd_labels
             answers.append(with_text_labels(answer) if answer and is_odd else answer)

@@ -11,6 +11,8 @@ from starlette.exceptions import HTTPException
 
 Headers = dict[bytes, bytes]
 
+_PLAIN = (b"", b"identity")
+
 
 class Guard:
     def __init__(self, token: bytes | None, host: str) -> None:
@@ -38,6 +40,12 @@ class Guard:
         kind = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
         if method == "POST" and kind != b"application/json":
             raise HTTPException(415, 'the header "Content-Type: application/json" is required')
+        if method == "POST" and headers.get(b"content-encoding", b"").lower() not in _PLAIN:
+            raise HTTPException(
+                415,
+                "the body must not be compressed: send it without a Content-Encoding",
+                {"Accept-Encoding": "identity"},
+            )
 
 
 def is_loopback(address: str) -> bool:

@@ -50,8 +50,8 @@ def _refusals(*statuses: str) -> dict[str, Any]:
         "401": "The bearer token is missing or wrong",
         "403": "The server has no token, and the Host is not this machine",
         "408": "The body came too slowly",
-        "413": "The body, the event or the array is too large",
-        "415": "The Content-Type is not application/json",
+        "413": "The body, the event, the array or its answer is too large",
+        "415": "The Content-Type is not application/json, or the body is compressed",
         "503": "The server is overloaded, or cannot save. Send the request again",
     }
     return {status: _json(causes[status], _named("Error")) for status in statuses or causes}

@@ -7,18 +7,17 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 import uvloop
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ...store.store import Store
 from .app import BODY_SECONDS, Application, Inspector
+from .connection import IDLE_SECONDS, Connection, Connections
 from .desk import Desk
 from .guard import Guard, is_loopback
-
-_MOST_HEADER_BYTES = 2**16
 
 log = logging.getLogger(__package__)
 
@@ -52,31 +51,12 @@ def bound(host: str, port: int, token: bytes | None) -> Iterator[socket.socket]:
         yield listener
 
 
-class _Protocol(HttpToolsProtocol):
-    """httptools keeps a request's headers in memory, however long they go on."""
-
-    _header_bytes = 0
-
-    def data_received(self, data: bytes) -> None:
-        self._header_bytes += len(data)
-        super().data_received(data)
-        if self._header_bytes > _MOST_HEADER_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The headers are larger than {_MOST_HEADER_BYTES} bytes.")
-
-    def on_headers_complete(self) -> None:
-        self._header_bytes = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._header_bytes = 0
-        super().on_body(body)
-
-
 class Uvicorn(uvicorn.Server):
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, connections: Connections) -> None:
+        self._connections = connections
         config = uvicorn.Config(
             app,
-            http=_Protocol,
+            http=partial(Connection, connections),  # type: ignore[arg-type]
             ws="none",
             lifespan="off",
             interface="asgi3",
@@ -85,10 +65,15 @@ class Uvicorn(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # longer than clients and proxies keep theirs
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=round(BODY_SECONDS) + 5,
         )
         super().__init__(config)
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % 10 == 0:  # each second
+            self._connections.sweep()
+        return await super().on_tick(counter)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -110,7 +95,9 @@ class Server:
     ) -> None:
         self._store = store
         self._desk = Desk(store, max_event_bytes, status_seconds)
-        self._uvicorn = Uvicorn(Application(self._desk, guard, max_body_bytes, inspect))
+        connections = Connections()
+        app = Application(self._desk, guard, max_body_bytes, inspect, connections.unsent)
+        self._uvicorn = Uvicorn(app, connections)
 
     def stop(self) -> None:
         """Answer the requests in hand, save and return. Safe in a signal handler."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 import math
 import re
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,14 +27,17 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient
 
 from ..addresses import BadAddress, Settings, Url
-from ..base import BATCH, Host, Outage, Payload, Source, SourceChanged, Unreadable
+from ..base import BATCH, Host, Outage, Payload, Source, SourceChanged
 from .client import REQUEST_SECONDS, Topic, is_final
+from .values import payload
 
 _RESERVED = {"enable.auto.commit": "false", "enable.partition.eof": "true"}
 _FENCING = (KafkaError._FATAL, KafkaError.FENCED_INSTANCE_ID)
 _FENCED = re.compile(r"fenced|Local: Fatal error$")
 _IDENTIFY_SECONDS = 1.0  # between checks of the topic's id, while messages come
 _FENCED_SECONDS = 60.0  # Fenced twice in this time, a member has a rival for its name.
+_CLOSE_SECONDS = 10.0
+_SETTLING_SECONDS = 10.0  # An incremental protocol may give a member its partitions in rounds.
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +53,8 @@ class BrokerSource(Topic, Source):
         self.channel = self.name
         self.name += f"?group={group}"
         self._is_classic = self._settings.get("group.protocol", "classic").lower() == "classic"
+        strategy = self._settings.get("partition.assignment.strategy", "")
+        self._is_eager = self._is_classic and "cooperative" not in strategy
         self._client: Any = None
         self._assigned: set[int] = set()
         self._saved: dict[int, int] = {}  # where each assigned partition's unsaved messages start
@@ -63,6 +69,7 @@ class BrokerSource(Topic, Source):
         self._closing = False
         self._fenced = False
         self._rejoined_at = -math.inf
+        self._settled_at = math.inf  # when the assignment can be taken as final
 
     def start(self, consumer: str, host: Host) -> None:
         super().start(consumer, host)
@@ -111,7 +118,8 @@ class BrokerSource(Topic, Source):
         if self._trouble is not None and not self._batch:
             self._check_health(self._trouble)
         self._advance()
-        return [m.value() or Unreadable("the message has no value") for m in self._batch]
+        self.origin_partitions = [message.partition() for message in self._batch]
+        return [payload(message.value()) for message in self._batch]
 
     def origin(self, index: int) -> str:
         message = self._batch[index]
@@ -132,6 +140,9 @@ class BrokerSource(Topic, Source):
                 unread += max(0, end - max(self._offsets.get(partition, 0), first))
         return {"lag_events": unread} if self._joined else {}
 
+    def partitions(self) -> set[int] | None:
+        return self._assigned if time.monotonic() >= self._settled_at else None
+
     def confirm_ownership(self) -> None:
         # A checkpoint whose commit is refused would be learned again by the next owner. Committing
         # the old offsets once more does no harm, and tells whether the group takes commits now.
@@ -149,8 +160,16 @@ class BrokerSource(Topic, Source):
     def close(self) -> None:
         self._closing = True
         if self._client is not None:
-            self._client.close()
+            self._close_client()
         self._admin = None
+
+    def _close_client(self) -> None:
+        """Leaving the group can wait for ever on a broker that is gone, and is not needed."""
+        closing = threading.Thread(target=self._client.close, daemon=True)
+        closing.start()
+        closing.join(_CLOSE_SECONDS)
+        if closing.is_alive():
+            log.warning("%s: the broker did not answer as the consumer left", self.name)
 
     def _subscribe(self) -> None:
         defaults: dict[str, Any] = {"auto.offset.reset": "earliest"}
@@ -185,7 +204,7 @@ class BrokerSource(Topic, Source):
                 "the state folder in use?"
             )
         self._rejoined_at, self._closing = time.monotonic(), True
-        self._client.close()
+        self._close_client()
         self._closing, self._fenced, self._trouble = False, False, None
         self._on_lost(self._client, [TopicPartition(self._topic, p) for p in self._assigned])
         self._subscribe()
@@ -201,7 +220,7 @@ class BrokerSource(Topic, Source):
         self._committed |= offsets
 
     def _advance(self) -> None:
-        """Move the offsets past the batch, and leave only its messages in it."""
+        """Move the offsets past the batch, and leave only its events in it."""
         offsets, starts, gaps = dict(self._offsets), {}, []
         for message in self._batch:
             partition, offset = message.partition(), message.offset()
@@ -220,7 +239,8 @@ class BrokerSource(Topic, Source):
             offsets[partition] = offset + (message.error() is None)
         self._offsets = offsets
         self._saved = starts | self._saved
-        self._batch = [message for message in self._batch if message.error() is None]
+        # A tombstone only tells a compacted topic to forget its key.
+        self._batch = [m for m in self._batch if m.error() is None and m.value() is not None]
         for partition, start, end in gaps:
             self._host.lost(
                 end - start,
@@ -286,9 +306,8 @@ class BrokerSource(Topic, Source):
                 self._offsets[partition] = self._saved[partition] = start
             self._assigned.add(partition)
             self._behind.add(partition)
-        strategy = self._settings.get("partition.assignment.strategy", "")
-        eager = self._is_classic and "cooperative" not in strategy
-        (client.assign if eager else client.incremental_assign)(starts)
+        (client.assign if self._is_eager else client.incremental_assign)(starts)
+        self._settled_at = time.monotonic() + (0 if self._is_eager else _SETTLING_SECONDS)
         log.info("%s: reading partitions %s", self.name, sorted(self._assigned))
         self._joined = True
 
@@ -302,6 +321,8 @@ class BrokerSource(Topic, Source):
         if not self._closing:
             self._host.checkpoint()  # The next owner starts at what this commits.
             self._release(partitions)
+            if not self._is_eager:  # No assignment need follow.
+                self._settled_at = time.monotonic() + _SETTLING_SECONDS
 
     def _on_lost(self, client: Any, partitions: list[Any]) -> None:
         if not self._closing:
@@ -314,7 +335,7 @@ class BrokerSource(Topic, Source):
         self._overshot &= self._assigned
         self._batch[:] = [m for m in self._batch if m.partition() in self._assigned]
         self._behind &= self._assigned
-        self._joined = bool(self._assigned)
+        self._joined, self._settled_at = bool(self._assigned), math.inf
 
 
 def _checked(partitions: list[Any]) -> list[Any]:

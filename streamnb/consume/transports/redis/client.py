@@ -87,7 +87,9 @@ class Stream:
             raise Outage(f"{self.name}: {error}") from None
 
     def _interrupted(self) -> None:
-        pass
+        """Connect anew: after a failover the address leads elsewhere, and the sockets do not."""
+        self._connection.disconnect()
+        self._client.connection_pool.disconnect()
 
     def close(self) -> None:
         self._connection.disconnect()

@@ -18,9 +18,10 @@ from urllib.parse import quote
 import redis
 
 from ..addresses import BadAddress, Settings, Url
-from ..base import BATCH, Outage, Payload, Source, Unreadable
+from ..base import BATCH, Outage, Overheard, Payload, Source, Unreadable
 from .client import FIELD, Stream
 from .ledger import START, GroupInfo, Ledger, StreamInfo, fields, order
+from .others import Others
 from .receipt import Receipt
 
 _IDS_PER_COMMAND = 5000
@@ -41,6 +42,7 @@ class BrokerSource(Stream, Source):
         self._receipt: Receipt | None = None  # from the first time that the group is joined
         self._next_sweep = 0.0
         self._unread: int | None = None  # by the whole group
+        self._held: list[Any] = []  # entries that wait until the others' before them are heard
 
     def seek(self, cursor: Any) -> None:
         cursor = cursor or {"last": START, "claimed": (), "handled": 0}
@@ -53,6 +55,8 @@ class BrokerSource(Stream, Source):
         self._held_since = 0.0  # when the first unacknowledged entry was read
         self._vanished: list[bytes] = []
         self._ids: list[bytes] = []
+        self._others = Others(self._client, self._key, self._group, self._consumer)
+        self._others.heard = cursor.get("heard", None if self._last == START else self._last)
         self._interrupted()
 
     def read(self, limit: int, timeout: float) -> Sequence[Payload]:
@@ -62,6 +66,8 @@ class BrokerSource(Stream, Source):
                 self._join()
             if self._forgotten:
                 return self._read_forgotten(*self._forgotten, count)
+            if self._held or (self._others.is_behind and not self._backlogs):
+                return self._overhear(count)
             if not (self._asked or self._backlogs) and time.monotonic() >= self._next_sweep:
                 self._sweep()
             if self._vanished:
@@ -72,6 +78,9 @@ class BrokerSource(Stream, Source):
             if not self._asked:
                 self._ask(count, timeout)
             entries = self._reply()
+            if self._others.is_behind:
+                self._held = entries
+                return self._overhear(count)
             # While this batch is handled, the server can get the next one ready.
             if len(entries) == count < limit and time.monotonic() < self._next_sweep:
                 self._ask(min(limit - count, BATCH))
@@ -81,7 +90,9 @@ class BrokerSource(Stream, Source):
     def drain(self) -> Sequence[Payload]:
         with suppress(Outage), self._talking():  # A lost reply's entries stay pending.
             if self._asked and (entries := self._reply()):
-                return self._accept(entries, claimed=False)
+                if not self._others.is_behind:
+                    return self._accept(entries, claimed=False)
+                self._held = entries
         return ()
 
     def origin(self, index: int) -> str:
@@ -89,10 +100,18 @@ class BrokerSource(Stream, Source):
 
     def cursor(self) -> dict[str, Any]:
         place = {"last": self._last, "claimed": sorted(self._claimed)}
-        return place | {"handled": self._handled, "ledger": asdict(self._ledger)}
+        return place | {
+            "heard": self._others.heard,
+            "handled": self._handled,
+            "ledger": asdict(self._ledger),
+        }
 
     def place(self) -> str:
         return f"entry {self._last.decode()}"
+
+    @property
+    def is_shared(self) -> bool:  # type: ignore[override]
+        return self._others.are_active
 
     def lag(self) -> dict[str, int]:
         return {} if self._unread is None else {"lag_events": self._unread}
@@ -120,8 +139,9 @@ class BrokerSource(Stream, Source):
         return f"{self._consumer}-claimed", self._consumer
 
     def _interrupted(self) -> None:
-        self._connection.disconnect()
+        super()._interrupted()
         self._joined = self._asked = False
+        self._held = []
 
     def _ask(self, count: int, wait: float = 0) -> None:
         """Ask for new entries, with the state of the stream just before and after.
@@ -152,7 +172,21 @@ class BrokerSource(Stream, Source):
             self._ledger.deliver([entry[0] for entry in entries])
             self._ledger.align(after, delivered=bool(entries))
             self._unread = self._ledger.unread(stream, after)
+            self._others.note_read(
+                before.delivered, entries[-1][0] if entries else before.delivered
+            )
         return entries
+
+    def _overhear(self, count: int) -> Sequence[Payload]:
+        """The entries that other members took, and then this one's that followed them."""
+        self.ready = False
+        if self._others.is_behind and (theirs := self._others.catch_up(count)):
+            return [Overheard(entry[1].get(FIELD, b"")) for entry in theirs]
+        entries, self._held = self._held, []
+        if not entries:
+            return ()
+        self._others.heard = entries[-1][0]
+        return self._accept(entries, claimed=False)
 
     def _taking(self, name: str, after: bytes, count: int) -> tuple[Any, ...]:
         return "XREADGROUP", "GROUP", self._group, name, "COUNT", count, "STREAMS", self._key, after
@@ -188,6 +222,7 @@ class BrokerSource(Stream, Source):
         self._forgotten = group and self._find_forgotten(self._receipt, stream, group)
         if not self._forgotten:
             self._settle()
+        self._others.join(group.delivered if group else self._last, self._claim_seconds)
         self._backlogs = dict.fromkeys(self._names, b"0")  # name: the last pending id read
         if joined_before:
             # After an outage everyone's entries look abandoned. Their owners get time to return.
