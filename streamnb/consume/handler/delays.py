@@ -16,6 +16,7 @@ _MEMORY = 1000  # complaints
 # Only the quick complaints have come at first. While more of ever greater delay are still coming,
 # the mean plus two deviations stays near 0.8 of the longest wait.
 _SETTLED_SHARE = 0.6
+_NOISE = 4.0  # so that the first few complaints do not pass that test by chance
 
 
 @dataclass(slots=True)
@@ -31,7 +32,8 @@ class Delays:
         pull, gap = 1 / min(self.complaints, _MEMORY), delay - self.mean
         self.mean += pull * gap
         self.variance = (1 - pull) * (self.variance + pull * gap * gap)
-        slow = self.mean + 2 * math.sqrt(self.variance)
+        margin = 1 + _NOISE / math.sqrt(self.complaints)
+        slow = self.mean + 2 * math.sqrt(self.variance) * margin
         if self.complaints >= _LEAST_COMPLAINTS and slow <= _SETTLED_SHARE * longest_wait:
             self.is_known = True
 
