@@ -56,6 +56,12 @@ def reading_options(*, target: bool = True) -> Callable[[Callable[..., Any]], Ca
             "--delimiter", metavar="CHAR", callback=_delimiter, help="Between cells, or 'tab'."
         ),
         click.option("--header/--no-header", default=None, help="Whether columns are named."),
+        click.option(
+            "--header-line", metavar="N", type=click.IntRange(1), help="The line of the names."
+        ),
+        click.option(
+            "--data-line", metavar="N", type=click.IntRange(1), help="The line of the first row."
+        ),
         click.option("--quotes/--no-quotes", default=None, help="Whether quotes enclose cells."),
         click.option(
             "--decimal", metavar="point|comma", callback=_decimal, help="The decimal mark."

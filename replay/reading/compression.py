@@ -14,7 +14,8 @@ from .problems import ReadError
 
 ZIP = b"PK\x03\x04", b"PK\x05\x06"  # The second begins an archive with nothing in it.
 _DAMAGE = (zlib.error, EOFError, NotImplementedError, UnicodeError, OSError)  # as zipfile has it
-_XZ_MEMORY = 1 << 28  # bytes; `xz -9` needs a quarter of this
+# Bytes. `xz -9` needs a quarter of this, and `zstd --long` all.
+_WINDOWS = {"xz": 1 << 28, "zstd": 1 << 27}
 _NO_TABLE = r"(?i)(^|/)(__MACOSX/|\.[^/]*$|$|thumbs\.db$|(readme|licen[cs]e)(\.(txt|md))?$)"
 
 
@@ -43,7 +44,7 @@ def _bzip2() -> tuple[Any, type[Exception]]:
 def _xz() -> tuple[Any, type[Exception]]:
     import lzma
 
-    return lzma.LZMADecompressor(memlimit=_XZ_MEMORY), lzma.LZMAError
+    return lzma.LZMADecompressor(memlimit=_WINDOWS["xz"]), lzma.LZMAError
 
 
 def _zstd() -> tuple[Any, type[Exception]]:
@@ -52,7 +53,10 @@ def _zstd() -> tuple[Any, type[Exception]]:
     else:
         from backports import zstd
 
-    return zstd.ZstdDecompressor(), zstd.ZstdError
+    options: dict[int, int] = {
+        zstd.DecompressionParameter.window_log_max: _WINDOWS["zstd"].bit_length() - 1
+    }
+    return zstd.ZstdDecompressor(options=options), zstd.ZstdError
 
 
 # How each begins, and what gives its decompressor and that one's error.
@@ -86,6 +90,11 @@ def decompressed(name: str, codec: str, blocks: Iterable[bytes], size: int) -> I
                 try:
                     piece = stream.decompress(block, size)
                 except corruption as error:
+                    if re.search("too much memory|Memory usage limit", str(error)):
+                        raise ReadError(
+                            f"{name} needs a larger {codec} window than the limit of "
+                            f"{_WINDOWS[codec]:,} bytes: unpack it first, or pipe it in unpacked"
+                        ) from error
                     raise ReadError(f"{name} is a corrupt {codec} file: {error}") from error
                 ended, block = stream.eof, stream.unused_data if stream.eof else b""
             yield piece

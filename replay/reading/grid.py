@@ -107,9 +107,10 @@ def gathered(
     records: Iterable[tuple[int, _Record]],
     cells_of: Callable[[_Record, int], list[str] | None],
     width: int,
+    rows: int = GRID_CELLS,
 ) -> Iterator[Grid]:
     """Grids of numbered records. `cells_of` may raise `BadRow`, or give None for no row at all."""
-    rows, lines, faults = list[list[str]](), list[int](), list[Fault]()
+    held, lines, faults = list[list[str]](), list[int](), list[Fault]()
     for line, record in records:
         try:
             row = cells_of(record, line)
@@ -117,9 +118,9 @@ def gathered(
             faults.append((line, str(error)))
             continue
         if row is not None:
-            rows.append(row)
+            held.append(row)
             lines.append(line)
-        if len(rows) * width >= GRID_CELLS:
-            yield Grid.of(rows, width, lines, faults)
-            rows, lines, faults = [], [], []
-    yield Grid.of(rows, width, lines, faults)
+        if len(held) * width >= GRID_CELLS or len(held) == rows:
+            yield Grid.of(held, width, lines, faults)
+            held, lines, faults = [], [], []
+    yield Grid.of(held, width, lines, faults)

@@ -38,3 +38,5 @@ class Options:
     datetime: tuple[str, ...] = ()
     date_order: str | None = None
     vector: tuple[str, ...] = ()
+    header_line: int | None = None
+    data_line: int | None = None

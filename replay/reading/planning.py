@@ -213,6 +213,10 @@ class Planner:
                         raise ReadError(f"{name!r} holds sparse rows, so it cannot be {kind}")
                     if chosen.setdefault(position, kind) != kind:
                         raise ReadError(f"{name!r} cannot be both {chosen[position]} and {kind}")
+        for repeat, first in self._sheet.repeats.items():
+            # A second column of labels would give the first away.
+            if repeat != target and (first in chosen or first == target):
+                chosen.setdefault(repeat, chosen.get(first, "ignored"))
         return chosen
 
     def _as_chosen(self, position: int, kind: str) -> Column:
@@ -223,6 +227,8 @@ class Planner:
         declared, doubts = self._sheet.kinds.get(position), list[str]()
         if declared == "counts":
             return Column(name, declared, "sparse rows, in which what is absent is zero")
+        if declared in ("vector", "ignored"):
+            return KINDS[declared].describe(self._sample(position), DECLARED)
         column = infer_column(self._sample(position), doubts.append)
         if declared not in (None, column.kind):
             return Column(name, str(declared), DECLARED)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from streamnb._schema.spellings import tidy
+from streamnb._schema.spellings import listed, shown, tidy
 
 from .formats import open_format
 from .formats.base import Opening
 from .grid import Grid
 from .options import LOOK_ROWS, LOOK_SIZE
-from .problems import ReadError
 
 _LOOK_CELLS = 400_000
 
@@ -25,7 +24,13 @@ class Sheet:
         header, self._grids = self.format.header, self.format.rows(opening)
         self.delimiter = self.format.delimiter
         self.has_header = any(header)
-        self.names = _names(self.source.name, header)
+        self.names, self.repeats = _names(header)
+        for first in dict.fromkeys(self.repeats.values()):
+            later = (self.names[at] for at in self.repeats if self.repeats[at] == first)
+            opening.problems.warn(
+                f"{self.source.name} repeats the name {shown(self.names[first])}, so the later "
+                f"columns are named {listed(later, 3)}"
+            )
         self.unnamed = {at for at, name in enumerate(header) if self.has_header and not name}
         declared = self.format.kinds
         self.kinds = {at: declared[name] for at, name in enumerate(header) if name in declared}
@@ -56,14 +61,15 @@ def generated_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def _names(source: str, header: list[str]) -> list[str]:
-    positions: dict[str, int] = {}
-    for position, cell in enumerate(header):
-        name = tidy(cell) or generated_name(position)
-        if name in positions:
-            raise ReadError(
-                f"{source} has two columns named {name!r} (numbers {positions[name] + 1} and "
-                f"{position + 1}). Rename one, or use --no-header if that line is data"
-            )
-        positions[name] = position
-    return list(positions)
+def _names(header: list[str]) -> tuple[list[str], dict[int, int]]:
+    """Distinct names, numbered as by pandas, and for each repeat the position of the first."""
+    names = [tidy(cell) or generated_name(position) for position, cell in enumerate(header)]
+    taken, firsts, repeats, numbers = set(names), dict[str, int](), {}, dict[str, int]()
+    for position, name in enumerate(names):
+        if firsts.setdefault(name, position) != position:
+            while names[position] in taken:
+                numbers[name] = numbers.get(name, 0) + 1
+                names[position] = f"{name}.{numbers[name]}"
+            taken.add(names[position])
+            repeats[position] = firsts[name]
+    return names, repeats

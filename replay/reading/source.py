@@ -6,6 +6,7 @@ import codecs
 import io
 import os
 import queue
+import re
 import stat
 import sys
 import threading
@@ -25,6 +26,10 @@ from .problems import ReadError
 BLOCK = 1 << 18
 PARQUET = b"PAR1\x15"
 _MARK = 8  # bytes, which tell any binary format
+_CLUTTER = (
+    r"\.|dovecot|(__MACOSX|Thumbs\.db|desktop\.ini)$"
+    r"|_(SUCCESS|temporary|(common_)?metadata)$|_(started|committed)_"
+)
 _NOT_TEXT = {
     ZIP[0]: "a zip archive or a workbook, which can be read only from a plain file",
     PARQUET: "Parquet, which can be read only from a plain file",
@@ -40,13 +45,29 @@ def source_name(path: str) -> str:
 
 
 def size_of(path: str) -> int | None:
-    """The size of a regular file, or None for a pipe."""
+    """The size of a regular file or of those in a folder, or None for a pipe."""
     if path == "-":
         return None
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
-        raise ReadError(f"{path} is a folder: name the files in it")
+        return sum(os.path.getsize(os.path.join(path, name)) for name in files_in(path))
     return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def files_in(folder: str, above: tuple[str, ...] = ()) -> list[str]:
+    """The paths of the regular files at any depth, in order, without what programs leave there."""
+    if (real := os.path.realpath(folder)) in above:
+        raise ReadError(f"{folder} is a link to a folder that holds it")
+    names = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if re.match(_CLUTTER, entry.name):
+            continue
+        if entry.is_dir():
+            inner = files_in(entry.path, (*above, real))
+            names += [os.path.join(entry.name, name) for name in inner]
+        elif entry.is_file():
+            names.append(entry.name)
+    return names
 
 
 def find_encoding(label: str | None) -> Any:
@@ -68,6 +89,8 @@ class Source:
         self.name = source_name(path)
         self.size = size_of(path)
         self.is_pipe = self.size is None
+        self.is_folder = not self.is_pipe and os.path.isdir(path)
+        self.files = files_in(path) if self.is_folder else []
         self.bytes_read = 0
         self.encoding = ""  # Known once there is text.
         self.packing = ""  # Such as "gzip"; likewise.
@@ -86,7 +109,7 @@ class Source:
     @property
     def mark(self) -> bytes:
         """A file's first bytes. A pipe's cannot be looked at without taking them."""
-        if self.is_pipe:
+        if self.is_pipe or self.is_folder:
             return b""
         with open(self.path, "rb") as file:
             return file.read(_MARK)
@@ -106,7 +129,7 @@ class Source:
         line_ends = io.IncrementalNewlineDecoder(None, translate=True)
         accents = 0  # that were decoded well
         try:
-            for block in self._unpacked():
+            for block in self.blocks():
                 text = line_ends.decode(decoder.decode(block))
                 accents += _beyond_ascii(text) if accents < 1000 else 0
                 self.encoding = decoder.encoding.codec_info.name if decoder.encoding else ""
@@ -137,7 +160,10 @@ class Source:
         if rest:
             yield rest + "\n"
 
-    def _unpacked(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[bytes]:
+        """The bytes, unpacked."""
+        if self.is_folder:
+            raise ReadError(f"{self.name} is a folder: name the files in it")
         blocks = self._from_pipe() if self.is_pipe else self._from_file()
         if self._start:
             yield from blocks

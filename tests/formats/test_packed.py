@@ -1,6 +1,7 @@
 """Compressed files, archives, workbooks and Parquet."""
 
 import io
+import re
 import tarfile
 import zipfile
 from datetime import date, datetime
@@ -107,3 +108,34 @@ def test_no_damaged_byte_of_parquet_crashes_the_reader(read, make):
         except ReadError:
             refused += 1
     assert refused > 100
+
+
+def test_a_long_window_is_not_called_corrupt(read, make):
+    zstd = make.codecs["zstd"]
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    with pytest.raises(ReadError, match="larger zstd window than the limit of 134,217,728"):
+        read(packer.compress(CSV) + packer.flush(), target="y")
+
+
+def rewritten(make, book, old, new):
+    with zipfile.ZipFile(io.BytesIO(book)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    name = "xl/worksheets/sheet1.xml"
+    sheet, count = re.subn(old, new, members[name])
+    assert count
+    return make.zipped(members | {name: sheet})
+
+
+def test_line_ends_and_merged_cells_of_a_worksheet(read, make):
+    book = make.workbook(s=[["t", "y"], ["a_x000D_\nb", "p"], ["c"], ["d"], ["e", "q"], ["f"]])
+    merged = b'</sheetData><mergeCells><mergeCell ref="B2:B4"/></mergeCells>'
+    got = read(rewritten(make, book, b"</sheetData>", merged), target="y", text=("t",))
+    assert got.rows == [("a\nb", "p"), ("c", "p"), ("d", "p"), ("e", "q")]
+
+
+@pytest.mark.parametrize(("stored", "value"), [(b"", None), (b"0", None), (b"2", 2)])
+def test_a_formula_that_was_never_computed(read, make, stored, value):
+    book = make.workbook(s=[["x", "y"], [1, "a"], ["=1+1", "b"]])
+    got = read(rewritten(make, book, b"<v ?/>|<v></v>", b"<v>%b</v>" % stored), target="y")
+    assert got.rows == [(1, "a"), (value, "b")]
+    assert ("never computed (1, from cell A3)" in got.said) == (value is None)

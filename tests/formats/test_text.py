@@ -219,3 +219,14 @@ def test_a_model_from_fasttext_predicts_plain_lines_and_tables(put, run):
     for rows in ("a train, at night\nboat\n", "id,Text\n1,train\n2,boat\n"):
         answers = run(f"predict m {put(rows)} --json").stdout.splitlines()
         assert [json.loads(answer)["prediction"] for answer in answers] == ["rail", "sea"]
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "fasttext"}])
+def test_a_comma_after_a_fasttext_label_is_no_part_of_it(read, options):
+    got = read("__label__tea, green leaves\n__label__coffee, dark, roasted\n", **options)
+    assert got.rows == [("green leaves", "tea"), ("dark, roasted", "coffee")]
+    assert read("__label__tea, green leaves\n", **options).rows == [("green leaves", "tea")]
+
+
+def test_a_table_whose_labels_look_like_fasttext(read):
+    assert read("__label__a, 1, 2\n" * 3, target="1").rows == [(1, 2, "__label__a")] * 3

@@ -24,9 +24,9 @@ def test_case_23_surplus_and_lacking_cells_are_told_with_their_line(read):
     assert "line 5 was skipped" in got.said
 
 
-def test_case_23_a_repeated_name_is_refused(read):
-    with pytest.raises(ReadError, match="two columns named 't'"):
-        read("t,t ,y\n1,2,a\n")
+def test_case_23_a_repeated_name_is_announced(read):
+    got = read("t,t ,y\n1,2,a\n")
+    assert got.rows == [{"t": 1, "t.1": 2}] and "repeats the name 't'" in got.said
 
 
 @pytest.mark.parametrize(("delimiter", "late"), [(",", "1.7"), (";", "1,7")])

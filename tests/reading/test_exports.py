@@ -68,3 +68,51 @@ def test_a_unit_on_only_some_numbers_is_told(read):
 def test_lists_of_numbers_are_told(read):
     lines = (f'{{"v": [0.{i}, -1.5, 2], "y": {i % 2}}}\n' for i in range(9))
     assert "lists of numbers" in read("".join(lines)).said
+
+
+def test_repeated_names_are_numbered(read):
+    text = "Labels,Labels,Labels.1,Labels,y,y\na,b,c,d,p,p\n"
+    got = read(text)
+    assert got.rows == [{"Labels": "a", "Labels.2": "b", "Labels.1": "c", "Labels.3": "d"}]
+    assert "later columns are named 'Labels.2', 'Labels.3'" in got.said
+    assert read(text, ignore=("Labels",), text=("Labels.3",)).rows == [
+        {"Labels.1": "c", "Labels.3": "d"}
+    ]
+
+
+@pytest.mark.parametrize(
+    "further",
+    [
+        ["How old are you?,Do you agree?", '"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"'],
+        ["How old are you?,Do you agree?", "QID1,QID2"],
+        ["Open-Ended Response,Response"],
+        ["years,Do you agree?"],
+    ],
+)
+def test_further_header_rows_are_no_data(read, further):
+    rows = [f"{20 + n % 7},{['Yes', 'No'][n % 2]}" for n in range(30)]
+    text = "\n".join(["age,y", *further, *rows])
+    got = read(text)
+    assert (got.labels, got.skipped) == (["Yes", "No"] * 15, 0)
+    assert f"rows start on line {len(further) + 2}" in got.said
+    assert not read(text, data_line=len(further) + 2).said
+    assert read(text, data_line=2).skipped == len(further)
+
+
+def test_an_unusual_first_row_is_data(read):
+    rows = [f"{'pq'[n % 2]},{'uv'[n % 2]},{'ab'[n % 2]}" for n in range(30)]
+    assert len(read("\n".join(["c,d,y", "rare,odd,a", *rows])).rows) == 31
+
+
+def test_the_lines_of_the_header_and_the_data_can_be_named(read):
+    text = "x,y\nnote,this\nx,y\nu,v\n1,a\n"
+    got = read(text, header_line=3, data_line=5)
+    assert (got.rows, got.lines, got.said) == ([{"x": 1}], [5], "")
+    assert read(text, target="2", header=False, data_line=5).rows == [{"column_1": 1}]
+    for options, cause in [
+        ({"header_line": 9}, "no line 9"),
+        ({"header_line": 3, "data_line": 2}, "must be below the header"),
+        ({"header_line": 3, "header": False}, "contradicts"),
+    ]:
+        with pytest.raises(ReadError, match=cause):
+            read(text, **options)

@@ -11,22 +11,32 @@ from .base import Format, Opening
 from .delimited import Delimited
 from .dialect import shows_a_row
 from .fasttext import FastText
+from .folder import Folder
 from .json_array import JsonArray
 from .json_lines import JsonLines
 from .libsvm import Libsvm
+from .mail import Mail
 from .parquet import Parquet
 from .xlsx import Workbook
 
 # By the name that the option `format` takes. Delimited text is what no other format claims.
 FORMATS: dict[str, type[Format]] = {
     "parquet": Parquet,
+    "folder": Folder,
     "xlsx": Workbook,
+    "mail": Mail,
     "json": JsonArray,
     "jsonl": JsonLines,
     "arff": Arff,
     "libsvm": Libsvm,
     "fasttext": FastText,
     "csv": Delimited,
+}
+_OWN_OPTIONS: dict[str, list[type[Format]]] = {
+    "delimiter": [Delimited],
+    "sheet": [Workbook],
+    "header_line": [Delimited, Workbook],
+    "data_line": [Delimited, Workbook],
 }
 
 
@@ -36,14 +46,11 @@ def open_format(opening: Opening) -> Format:
     if options.format is not None and options.format not in FORMATS:
         raise ReadError(f"there is no format {options.format!r}; choose from: {listed(FORMATS)}")
     found = FORMATS[options.format] if options.format else _recognised(opening)
-    if options.delimiter and found is not Delimited:
-        opening.problems.warn(
-            f"{opening.name} is {found.title}, so {option('delimiter')} does not apply"
-        )
-    if options.sheet is not None and found is not Workbook:
-        opening.problems.warn(
-            f"{opening.name} is {found.title}, so {option('sheet')} does not apply"
-        )
+    for name, formats in _OWN_OPTIONS.items():
+        if getattr(options, name) is not None and found not in formats:
+            opening.problems.warn(
+                f"{opening.name} is {found.title}, so {option(name)} does not apply"
+            )
     return found(opening)
 
 

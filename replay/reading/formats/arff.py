@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -48,6 +49,9 @@ class Arff(LineFormat):
         self._positions = {index: position for position, index in enumerate(own)}
         self._omitted = [attributes[index].omitted for index in own]
         self.header = [attributes[index].name for index in own] + [COUNTS] * self._sparse
+        for name, count in Counter(self.header).most_common(1):
+            if count > 1:  # Their declared types could not be told apart.
+                raise ReadError(f"{self.name} has two columns named {name!r}: rename one")
         self.kinds = {attributes[at].name: kind for at in own if (kind := attributes[at].kind)}
         self.kinds |= {COUNTS: "counts"} if self._sparse else {}
         levels = {level for index in own for level in attributes[index].levels or ()}

@@ -15,6 +15,7 @@ from streamnb._schema.wording import option
 from ..options import MAX_COLUMNS, Options
 from ..problems import Problems, ReadError
 from .base import Request
+from .header_rows import further_header_rows
 from .splitting import Dialect
 
 DELIMITERS = "\t;|,"  # On a tie the rarer character wins: 1,5;2,5 has two cells.
@@ -67,7 +68,7 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
             f"use {option('encoding', 'utf-16le')} or {option('encoding', 'utf-16be')}"
         )
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)
-    skip = 1 if declared else 0
+    skip = _lines_above(name, lines, options) or (1 if declared else 0)
     names = filter(None, [*request.features, request.target])
     keys = {name_key(wanted) for wanted in names if not wanted.isdecimal()}
     given = options.delimiter or (declared[1] if declared else None)
@@ -95,7 +96,11 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
         )
     named = None if options.header is False else _naming_record(records, keys)
     top = _first_full_record(records) if named is None else named
+    if options.header_line or (options.data_line and options.header is False):
+        top = 0
     first, body = records[top], records[top + 1 :]
+    if options.data_line:
+        body = [record for record in body if record.start >= options.data_line - 1]
     if len(first.cells) > MAX_COLUMNS:
         raise ReadError(
             f"{name} has {len(first.cells):,} columns, over the limit of {MAX_COLUMNS:,}"
@@ -104,23 +109,51 @@ def read_head(name: str, lines: list[str], request: Request, problems: Problems)
         title = next(filter(None, records[0].cells))
         problems.warn(
             f"{name}: the table starts on line {first.start + 1}; what is above it was taken "
-            f"for a title ({shown(title)})"
+            f"for a title ({shown(title)}). {option('header_line')} settles it"
         )
-    has_header = options.header
+    has_header = True if options.header_line else options.header
+    if options.data_line and options.data_line <= first.end:
+        if has_header or options.data_line <= first.start:
+            raise ReadError(
+                f"{name}: {option('data_line')} must be below the header, on line "
+                f"{first.start + 1} (see {option('header_line')})"
+            )
+        has_header = False
     if has_header is None:
         has_header = named is not None or _looks_like_header(name, first, body, problems)
+    end = first.end if has_header else first.start
+    if options.data_line:
+        end = options.data_line - 1
+    elif has_header and (count := further_header_rows(first.cells, [one.cells for one in body])):
+        end, described = body[count - 1].end, next(filter(None, body[0].cells))
+        problems.warn(
+            f"{name}: the rows start on line {end + 1}; what is between them and the names was "
+            f"taken for more of the header ({shown(described)}). {option('data_line')} settles it"
+        )
     if has_header and _has_row_numbers(first, body, lines, dialect):
         problems.warn(f"{name}: each row begins with its number, for which the header has no name")
-        return Head(dialect, ["", *first.cells], first.extent + 1, first.end)
+        return Head(dialect, ["", *first.cells], first.extent + 1, end)
     if has_header:
-        return Head(dialect, first.cells, first.extent, first.end)
+        return Head(dialect, first.cells, first.extent, end)
     width = _usual_width(records[top:])
     least = max(record.extent for record in records[top:] if len(record.cells) == width)
-    return Head(dialect, [""] * width, least, first.start)
+    return Head(dialect, [""] * width, least, end)
+
+
+def _lines_above(name: str, lines: list[str], options: Options) -> int:
+    """Those that the options put above the table."""
+    if options.header_line and options.header is False:
+        raise ReadError(f"{option('header_line')} contradicts {option('header', False)}")
+    first = options.header_line or (options.data_line if options.header is False else 0) or 1
+    if first > len(lines):
+        raise ReadError(f"{name} has no line {first:,} among the {len(lines):,} at its start")
+    return first - 1
 
 
 def shows_a_row(lines: list[str], options: Options) -> bool:
     """Whether these lines reach past any title, comment and header."""
+    if len(lines) < max((options.header_line or 0) + 1, options.data_line or 0):
+        return False
     lines = [line for line in lines if line.strip() and not line.startswith(("sep=", "% ", "%\n"))]
     marks = options.delimiter or [*DELIMITERS, "  "]
     divided = [line for line in lines if any(mark in line for mark in marks)]

@@ -10,7 +10,7 @@ from ..grid import check_cell
 from ..problems import Problems
 from .base import LineFormat, Opening, Request, several_labels
 
-_LABEL = r"(?<!\S)__label__(\S*)"
+_LABEL = r"(?<![^\s,])__label__((?:(?!,__label__)\S)*?)(?:,(?!\S)|,(?=__label__)|(?!\S))"
 
 
 class FastText(LineFormat):
@@ -29,7 +29,7 @@ class FastText(LineFormat):
     @classmethod
     def has_lines(cls, lines: list[str], opening: Opening) -> bool:
         top = [line for line in lines[:50] if line.strip() and not line.startswith("```")]
-        labelled = [line for line in top if re.search(r"(?<!\S)__label__[^\s,;|]+\s", line)]
+        labelled = [line for line in top if re.search(r"(?<!\S)__label__[^\s,;|]+,?\s", line)]
         if labelled[:1] != top[:1]:  # That may be a table's header, so the rest must be typical.
             labelled = [line for line in labelled if re.match(r"__label__[^\s,;|]+ [^,;|]", line)]
         if 2 * len(labelled) <= len(top):
@@ -38,6 +38,11 @@ class FastText(LineFormat):
         tabs, options = {line.count("\t") for line in top}, opening.options
         as_table = options.header is not None or options.delimiter == "\t"
         as_table |= any(name.startswith("column_") for name in opening.request.named())
+        commas = {line.count(",") for line in top}
+        # Or of one with commas, which then has the same number on every line.
+        is_even = len(commas) == 1 and all(re.match(r"\S+, ", line) for line in top)
+        if is_even and (as_table or options.delimiter or (min(commas) > 1 and len(top) > 2)):
+            return False
         return min(tabs) < (1 if as_table else 2)
 
     def cells(self, text: str, line: int, problems: Problems) -> list[str] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -22,6 +23,7 @@ from ..source import BLOCK
 from ..spellings import match_column
 from .base import Format, Opening
 from .delimited import Delimited
+from .xlsx_survey import Survey
 
 # XML cannot hold these characters, so no cell needs quotes, and a line's number is its row's.
 _BETWEEN, _LINE_END = "\x01", "\x02"
@@ -61,19 +63,18 @@ class Workbook(Format):
     def _text(self, opening: Opening) -> Iterator[str]:
         """Blocks of lines, each with as many cells as the longest of the first rows."""
         with _opened(opening) as book:
-            rows = enumerate(_chosen(book, opening).iter_rows(), 1)
-            lines = (self._line(row, number, opening.options.decimal) for number, row in rows)
+            rows = enumerate(_rows(book, _chosen(book, opening), opening), 1)
+            lines = (self._line(cells, number) for number, cells in rows)
             top = _some(lines, LOOK_ROWS, 10 * GRID_CELLS)
             width = max((line.count(_BETWEEN) for line in top), default=0) + 1
             for block in chain([top], iter(lambda: _some(lines, BLOCK // width, BLOCK), [])):
                 yield "".join(self._fitted(line, width, opening) for line in block)
 
-    def _line(self, row: Any, number: int, decimal: str | None) -> str:
+    def _line(self, cells: list[str], number: int) -> str:
         if number > _MOST_ROWS:
             raise ReadError(f"{self.name} has more rows than a worksheet's {_MOST_ROWS:,}")
-        if not row:
+        if not cells:
             return ""
-        cells = ["" if cell.value is None else _cell(cell, decimal) for cell in row]
         check_cell(self.name, number, max(map(len, cells)))
         if sum(map(len, cells)) > MAX_LINE:
             raise ReadError(
@@ -104,8 +105,42 @@ def _some(lines: Iterator[str], most: int, size: int) -> list[str]:
     return taken
 
 
+def _rows(book: Any, sheet: Any, opening: Opening) -> Iterator[list[str]]:
+    """Cells that are merged downwards have their value in each row."""
+    from openpyxl.utils import get_column_letter
+
+    settings = book._archive.read("xl/workbook.xml")
+    with sheet._get_source() as xml:
+        survey = Survey(xml, bool(re.search(rb'fullCalcOnLoad="(1|true)"', settings)))
+    if idle := survey.uncomputed:
+        count, first = sum(map(len, idle.values())), min(idle)
+        opening.problems.warn(
+            f"{opening.name} has formulas that were never computed ({count:,}, from cell "
+            f"{get_column_letter(idle[first][0])}{first}), so those cells are missing. Open it in "
+            "a spreadsheet program, and save it"
+        )
+    decimal, merged = opening.options.decimal, dict[int, tuple[int, str]]()
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = ["" if cell.value is None else _cell(cell, decimal) for cell in row]
+        for column in idle.get(number, ()):
+            cells[column - 1 : column] = [""]
+        if merged and any(cells):
+            merged = {column: span for column, span in merged.items() if number <= span[0]}
+            cells += [""] * (max(merged, default=0) - len(cells))
+            for column, (_, value) in merged.items():
+                cells[column - 1] = value
+        for column, last in survey.merged.get(number, {}).items():
+            merged[column] = last, "".join(cells[column - 1 : column])
+        yield cells
+
+
 def _cell(cell: Any, decimal: str | None) -> str:
     value = cell.value
+    if isinstance(value, str):
+        if "_x00" in value:  # So a workbook writes control characters.
+            value = re.sub("_x000D_\n?|_x000A_", "\n", value)
+            value = re.sub("_x00[01][0-9A-F]_", " ", value)
+        return value.replace("\r\n", "\n") if "\r" in value else value
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace(".", decimal or ".")
     if isinstance(value, datetime):
