@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from streamnb._schema.column import AS_ASKED, DECLARED, EMPTY, Column
 from streamnb._schema.dates import language_of, order_of
-from streamnb._schema.inference import infer_column
+from streamnb._schema.inference import infer_column, without_row_numbers
 from streamnb._schema.kinds import BY_KEYWORD, KINDS, Numeric
 from streamnb._schema.sample import Sample
 from streamnb._schema.schema import Schema
@@ -71,7 +71,7 @@ class Planner:
             elif position != target:
                 columns.append(self._infer(name, position))
         label = None if target is None else names[target]
-        columns = list(map(self._dated, columns))
+        columns = without_row_numbers(list(map(self._dated, columns)), self._problems.warn)
         return Schema(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
 
     def adapted(self, saved: Schema) -> Schema:

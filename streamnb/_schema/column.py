@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 EMPTY = "empty"  # The reason of a column that is ignored only for want of values.
+ROW_NUMBERS = "row numbers"  # That of one that only counts the rows.
 AS_ASKED = "as asked"  # The reason of a column whose kind was given by a flag.
 DECLARED = "as declared"  # And of one whose kind was given by its file.
 TYPED = "as typed"  # And of a frame's column whose values need no reading.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from .column import AS_ASKED, DECLARED, EMPTY, TYPED, Column
+from .column import AS_ASKED, DECLARED, EMPTY, ROW_NUMBERS, TYPED, Column
 from .dates import is_date
 from .durations import seconds_in
 from .kinds import (
@@ -94,7 +94,27 @@ def infer_frame(frame: Any, named: Mapping[Hashable, str], warn: Warn) -> Schema
         else:
             column = Categorical.describe(sample, TYPED)
         columns.append(column)
-    return Schema(columns=tuple(columns), partial=True)
+    return Schema(columns=tuple(without_row_numbers(columns, warn)), partial=True)
+
+
+def without_row_numbers(columns: list[Column], warn: Warn) -> list[Column]:
+    """Tell of the columns that number the rows. With nothing else to learn from, they are used."""
+    if all(column.kind == Ignored.name for column in columns):
+        return [
+            Column(one.name, Numeric.name, "numbers") if one.reason == ROW_NUMBERS else one
+            for one in columns
+        ]
+    for column in columns:
+        if column.reason == ROW_NUMBERS:
+            warn(row_numbers_note(column.name))
+    return columns
+
+
+def row_numbers_note(name: Hashable) -> str:
+    return (
+        f"{name!r} looks like an id or a row number, which can leak the label, and is left out. "
+        f"{as_kind('numeric', name)} uses it anyway"
+    )
 
 
 def is_sparse(width: int, rows: int, stored: int) -> bool:

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, ClassVar, Protocol
 
 from . import dates
-from .column import AS_ASKED, DECLARED, Column
+from .column import AS_ASKED, DECLARED, ROW_NUMBERS, Column
 from .durations import read_duration, seconds_in
 from .numerals import is_ambiguous, is_number, read_number
 from .records import cell_text
@@ -117,6 +117,8 @@ class Numeric(Kind):
         if identity := sample.identity():
             if sample.unnamed:
                 return Column(name, Ignored.name, "unnamed row numbers")
+            if sample.numbers_the_rows():
+                return Column(name, Ignored.name, ROW_NUMBERS)
             warn(
                 f"{name!r} looks like an id or a row number ({identity}). It can leak the label "
                 f"and flatter the score: {as_kind('ignore', name)} leaves it out"

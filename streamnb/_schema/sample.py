@@ -16,6 +16,7 @@ from .spellings import Missing
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
+_UNORDERED = "whole numbers that do not repeat"
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Scripts written without spaces, and Korean, say a word in about two characters.
 _DENSE_SCRIPT = f"[{_UNSPACED}\uac00-\ud7af]"
@@ -104,26 +105,37 @@ class Sample:
     def mostly_numbers(self) -> bool:
         return self.numbers.numbers > self.numbers.others.total()
 
+    @cached_property
+    def _serials(self) -> list[float]:
+        """The values, if they are whole numbers that hardly ever repeat."""
+        if len(self.counts) < 0.9 * len(self.cells):
+            return []
+        values = list(map(float, filter(_PLAIN.fullmatch, self.cells)))
+        is_enough = len(values) >= max(10, 0.9 * self.rows)
+        return values if is_enough and all(map(float.is_integer, values)) else []
+
     def identity(self) -> str:
         """Why the numbers look like an id, or nothing."""
-        if len(self.counts) < 0.9 * len(self.cells):
-            return ""
-        values = []
-        for value in map(float, filter(_PLAIN.fullmatch, self.cells)):
-            if not value.is_integer():
-                return ""
-            values.append(value)
-        if len(values) < max(10, 0.9 * self.rows):
+        if not (values := self._serials):
             return ""
         steps = Counter((a < b) - (a > b) for a, b in pairwise(values))
         if max(steps[1], steps[-1]) >= 0.98 * steps.total():
             return "whole numbers in order"
-        distinct = len(set(values))
-        if distinct == len(values) == max(values) - min(values) + 1:
+        if len(set(values)) == len(values) == max(values) - min(values) + 1:
             return "each whole number once"
-        if distinct >= 0.9 * len(values) and re.search(_ID_NAME, str(self.name)):
-            return "whole numbers that do not repeat"
-        return ""
+        return _UNORDERED if is_id_name(self.name) else ""
+
+    def numbers_the_rows(self) -> bool:
+        """Whether it does for certain. A customer's id may yet recur, and a time be a quantity."""
+        if self.identity() in ("", _UNORDERED):
+            return False
+        values = self._serials
+        counts_up = min(values) in (0, 1) and max(values) <= 1.1 * len(values)
+        return counts_up or is_id_name(self.name)
+
+
+def is_id_name(name: Any) -> bool:
+    return bool(re.search(_ID_NAME, str(name)))
 
 
 def _reading(counts: Counter[str], decimal: str) -> NumberFormat:

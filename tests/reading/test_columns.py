@@ -127,3 +127,24 @@ def test_a_file_that_lacks_columns_of_the_layout(read):
     assert "lacks 'zip'" in read("t\n1\n", **saved).said
     with pytest.raises(ReadError, match="none of the columns"):
         read("a,b\n1,2\n", **saved)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "kind"),
+    [
+        ("t", lambda n: n + 1, "ignored"),
+        ("t", lambda n: n * 7 % 50, "ignored"),
+        ("TicketId", lambda n: 9000 + 3 * n, "ignored"),
+        ("year", lambda n: 1970 + n, "numeric"),
+        ("customer_id", lambda n: n * 7919 % 1009, "numeric"),
+    ],
+)
+def test_a_row_number_is_left_out(read, name, cell, kind):
+    text = f"{name},x,y\n" + "".join(f"{cell(n)},{n % 3},{'ab'[n % 2]}\n" for n in range(50))
+    got = read(text)
+    assert (got.kinds[name], "is left out" in got.said) == (kind, kind == "ignored")
+    assert (
+        read(text, numeric=(name,)).kinds[name]
+        == read(text, ignore=("x",)).kinds[name]
+        == "numeric"
+    )

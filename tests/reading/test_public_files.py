@@ -6,10 +6,10 @@ import pytest
     [
         ("adult.data", "15", {}, 32_561, 6),
         ("adult.test", "15", {}, 16_281, 6),
-        ("glass.data", "11", {"header": False}, 214, 10),
+        ("glass.data", "11", {"header": False}, 214, 9),
         ("spam.csv", "v1", {"encoding": "iso-8859-1"}, 5_572, 0),
         ("SMSSpamCollection", "1", {}, 5_574, 0),
-        ("titanic.csv", "Survived", {}, 891, 6),
+        ("titanic.csv", "Survived", {}, 891, 5),
         ("raisin.csv", "Class", {}, 900, 7),
         ("algerian_fires.csv", "Classes", {}, 244, 13),
         ("credito.csv", "default", {}, 10_127, 10),

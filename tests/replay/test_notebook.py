@@ -48,7 +48,7 @@ def test_row_numbers_are_treated_as_in_a_file(tickets, tmp_path):
     pd.DataFrame(tickets).assign(id=range(400)).to_csv(tmp_path / "a.csv")
     with pytest.warns(streamnb.DataWarning) as given:
         result = prequential(pd.read_csv(tmp_path / "a.csv"), streamnb.MixedNB(), target="label")
-    assert (result["columns"]["Unnamed: 0"], result["columns"]["id"]) == ("ignored", "numeric")
+    assert (result["columns"]["Unnamed: 0"], result["columns"]["id"]) == ("ignored", "ignored")
     assert "'id' looks like an id or a row number" in str(given[-1].message)
 
 

@@ -143,11 +143,11 @@ def test_the_other_decimal_mark_is_told_and_a_named_one_is_obeyed(run):
 def test_python_is_told_of_options_and_the_command_line_of_flags(run):
     text = "id,t,y\n" + "".join(f"{i},{'NA' if i % 9 else 'x'},{i % 2}\n" for i in range(60))
     said = run("train t --target y --save m", t=text).stderr
-    assert "--ignore 'id'" in said and "--missing ''" in said
+    assert "--numeric 'id'" in said and "--missing ''" in said
     with warnings.catch_warnings(record=True, action="always") as given:
         train("t", "y")
     said = "\n".join(str(each.message) for each in given)
-    assert "kinds={'id': 'ignore'}" in said and "missing=''" in said and "--" not in said
+    assert "kinds={'id': 'numeric'}" in said and "missing=''" in said and "--" not in said
 
 
 def test_the_remedy_for_an_event_names_no_private_class(caplog):
