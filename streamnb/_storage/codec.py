@@ -102,6 +102,8 @@ def _in_row(value: Any) -> Any:
         return str.__str__(value)
     if type(value).__module__ == "numpy":
         return value.tolist()
+    if type(value).__name__ == "Decimal":
+        return float(value)
     if type(value).__name__ == "NAType":
         return None
     raise TypeError(f'"x" holds a {type(value).__name__}, which a checkpoint cannot store')

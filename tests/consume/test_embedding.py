@@ -8,6 +8,7 @@ import pickle
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -44,7 +45,10 @@ def test_a_sync_outlasts_a_crash_whatever_form_the_events_had(tmp_path):
     day = datetime.datetime(2030, 1, 1)
     for number, event in enumerate(EVENTS):
         if "x" in event and number % 4 == 3:
-            event = event | {"x": event["x"] | {"at": day, "n": np.float32(number)}, "time": day}
+            event = event | {
+                "x": event["x"] | {"at": day, "n": np.float32(number), "d": Decimal("0.1")},
+                "time": day,
+            }
         handler.handle(
             [json.dumps, lambda e: json.dumps(e).encode(), dict, dict][number % 4](event)
         )

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import time
 
 import pytest
 from brokers import wait_until
@@ -81,6 +82,7 @@ def test_a_stream_made_anew_is_a_gap(server, consumer, rows):
     server.send("s", rows(5, 20))
     assert "made anew" in consumer.run(server.address("s"), *QUICKLY)
     assert (consumer.saved(), losses(consumer)) == (20, (0, 1))
+    assert consumer.handler._gauges(0)["last_gap_timestamp_seconds"] == pytest.approx(time.time())
 
 
 class Member:

@@ -89,6 +89,15 @@ def test_a_bad_time_is_refused_only_where_time_matters(value, cause):
     assert Handler(MixedNB()).handle(event)
 
 
+@pytest.mark.parametrize(("day", "learned"), [(29, 1), (31, 0)])
+def test_a_label_waits_for_its_row_no_longer_than_the_timeout(day, learned):
+    handler = timing_out(None)
+    for event, on in [({"x": {}}, 0), ({"id": 1, "y": "a"}, 0), ({"x": {}}, 20), ({"x": {}}, day)]:
+        handler.handle(event | {"time": START + on * DAY})
+    handler.handle({"id": 1, "x": {}, "time": START + day * DAY})
+    assert counts(handler, "learned", "unmatched") == (learned, 1 - learned)
+
+
 def test_a_refused_event_does_not_move_the_clock():
     handler = timing_out()
     rows_on(handler, 0, 20)

@@ -20,6 +20,7 @@ PATTERN = "rows.*.db*"  # with SQLite's own files
 
 _BUSY_SECONDS = 120.0  # A reader can hold up only the writer's first statement.
 _CACHE_KIB = 16_384
+_LOG_PAGES = 500  # that are moved from the log into the file at a time, which is a pause
 _LOG_BYTES = 2**26  # what the write-ahead log shrinks to, once a slow reader has let go
 _INHERITED: list[Any] = []  # SQLite forbids a forked process even to close its parent's connection.
 
@@ -161,6 +162,7 @@ class Database:
             self.run("PRAGMA secure_delete = ON")
             self.run("PRAGMA journal_mode = WAL")
             self.run("PRAGMA synchronous = NORMAL")
+            self.run(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
             self.run(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
 
     @contextmanager

@@ -204,7 +204,7 @@ class Teacher:
         else:
             mark = earlier[2]
             early.discard(key)
-        stamp = math.inf if clock.now is None else clock.stamp
+        stamp = math.inf if clock.now is None else clock.now
         early.add(key, (y.encode(), (), mark, self._events, stamp))
         most = min(self._max_waiting, EARLY_EVENTS)
         while early.count > most or (early.count and self._is_stale(early.oldest()[1])):
@@ -223,7 +223,7 @@ class Teacher:
         """Whether a row with its id would by now be another row."""
         if self._events - label[3] >= EARLY_EVENTS:
             return True
-        return self._timeout is not None and self._clock.stamp - label[4] >= self._timeout
+        return self._timeout is not None and (self._clock.now or 0) - label[4] >= self._timeout
 
     # The end of a wait.
 

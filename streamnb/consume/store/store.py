@@ -172,6 +172,8 @@ class Store:
 
     def close(self) -> None:
         """Stop writing, and leave the folder as a crash would."""
+        if self._process != os.getpid():  # A forked process must leave it to the owner.
+            return
         with self.handler._writing, self.handler._lock:
             try:
                 self._stop()
