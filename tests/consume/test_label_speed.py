@@ -82,7 +82,7 @@ def test_the_share_of_fraud_is_right_on_every_day(model, days, a_day, loaded, de
     assert min(risks) == 0 if loaded else 5 < min(risks) < 20
     assert {day: risk for day, risk in risks.items() if not 0.01 <= risk <= 0.03} == {}
     counts = handler.model.class_counts
-    assert counts["fraud"] / sum(counts.values()) == pytest.approx(0.02, abs=0.002)
+    assert counts["fraud"] / sum(counts.values()) == pytest.approx(0.02, abs=0.003)
 
 
 @pytest.mark.parametrize("model", [MixedNB, AdaptiveNB])

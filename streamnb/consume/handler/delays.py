@@ -2,8 +2,8 @@
 
 A complaint, which is any label but the default, comes long before silence is final. A model that
 learned each when it was sure would have weeks more of complaints than of the rest. So a silent row
-is presumed to have the default label once it is as old as the mean complaint: then both reach the
-model from equally many rows. A complaint that comes later corrects the presumption.
+is presumed to have the default label once it is about as old as the mean complaint: then both reach
+the model from equally many rows. A complaint that comes later corrects the presumption.
 """
 
 from __future__ import annotations
@@ -38,8 +38,12 @@ class Delays:
             self.is_known = True
 
     def patience(self) -> float:
-        """Where complaints are common, so would wrong presumptions be, and it is longer."""
+        """Somewhat more than the mean, since not every model can take a lesson back in full.
+
+        Where complaints are common, so would wrong presumptions be, and it is longer still.
+        """
         if not (self.is_known and self.complaints):
             return math.inf
         share = self.complaints / max(self.rows, self.complaints)
-        return self.mean + share * (self.mean + 3 * math.sqrt(self.variance))
+        deviation = math.sqrt(self.variance)
+        return self.mean + deviation / 2 + share * (self.mean + 3 * deviation)
