@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 
 from river import base
 
@@ -283,7 +283,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         model._take_metadata(stored["metadata"])
         return model
 
-    def _reopened(self, read: Callable[[], bytes]) -> Self:
+    def _reopened(self, read: Callable[[], bytes | IO[bytes]]) -> Self:
         """Open a snapshot of this model with its tokenizer and encoder, neither of which is run.
 
         The result is only for checking: to spare memory, it lacks most of a large vocabulary.

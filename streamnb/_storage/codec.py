@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import IO, Any
 
 import msgpack
 
@@ -36,18 +36,17 @@ def unpack(data: bytes | memoryview) -> Any:
     return _unpack(data, _extension)
 
 
+def unpack_next(file: IO[bytes]) -> Any:
+    """The next value in a file, whose bytes are never all in memory. It reads past the end."""
+    return msgpack.Unpacker(file, ext_hook=_extension, max_buffer_size=0, **_UNPACKING).unpack()
+
+
 def unpack_row(data: bytes) -> Any:
     return _unpack(data, _row_extension)
 
 
 def _unpack(data: bytes | memoryview, extension: Callable[[int, bytes], Any]) -> Any:
-    return msgpack.unpackb(
-        data,
-        list_hook=_restore_list,
-        ext_hook=extension,
-        strict_map_key=False,
-        unicode_errors="surrogatepass",
-    )
+    return msgpack.unpackb(data, ext_hook=extension, **_UNPACKING)
 
 
 def _packer(other: Callable[[Any], Any] | None = None) -> Any:
@@ -111,6 +110,13 @@ def _in_row(value: Any) -> Any:
 
 def _restore_list(items: list[Any]) -> Any:
     return items[0](items[1:]) if items and type(items[0]) is type else items
+
+
+_UNPACKING = {
+    "list_hook": _restore_list,
+    "strict_map_key": False,
+    "unicode_errors": "surrogatepass",
+}
 
 
 def _extension(code: int, data: bytes) -> Any:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -12,6 +15,7 @@ from . import codec
 
 _HEADER = struct.Struct("<8sIQ")  # magic, format version, payload length
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_CHUNK = 2**20
 
 
 @dataclass(frozen=True)
@@ -40,31 +44,61 @@ class Envelope:
         with open(path, "rb") as file:
             return file.read(len(self.magic)) == self.magic
 
-    def open(self, data: bytes) -> tuple[int, Any]:
-        """Return the format version and the content, or raise ValueError with the cause."""
-        view = memoryview(data).cast("B")
-        if not self.magic.startswith(bytes(view[: len(self.magic)])):
+    def open(self, data: bytes | IO[bytes]) -> tuple[int, Any]:
+        """Return the format version and the content, or raise ValueError with the cause.
+
+        Of a regular file, it reads the next envelope, and never holds all of its bytes.
+        """
+        if isinstance(data, io.IOBase):
+            return self._read(data)
+        view = memoryview(data).cast("B")  # type: ignore[arg-type]
+        version, end = self._measure(bytes(view[: _HEADER.size]), len(view))
+        self._compare(hashlib.sha256(view[:end]).digest(), view[end:], version)
+        with self._decoding():
+            return version, codec.unpack(view[_HEADER.size : end])
+
+    def _read(self, file: Any) -> tuple[int, Any]:
+        start, header = file.tell(), file.read(_HEADER.size)
+        version, end = self._measure(header, os.fstat(file.fileno()).st_size - start)
+        digest = hashlib.sha256(header)
+        for offset in range(_HEADER.size, end, _CHUNK):
+            digest.update(file.read(min(_CHUNK, end - offset)))
+        self._compare(digest.digest(), file.read(_DIGEST_SIZE), version)
+        file.seek(start + _HEADER.size)
+        with self._decoding():
+            content = codec.unpack_next(file)
+        file.seek(start + end + _DIGEST_SIZE)
+        return version, content
+
+    def _measure(self, header: bytes, size: int) -> tuple[int, int]:
+        """The version, and where the payload ends, of an envelope within so many bytes."""
+        if not self.magic.startswith(header[: len(self.magic)]):
             raise ValueError(f"not a streamnb {self.name}")
-        if len(view) < _HEADER.size + _DIGEST_SIZE:
-            raise ValueError(f"the {self.name} is truncated: it has only {len(view)} bytes")
-        _, version, length = _HEADER.unpack_from(view)
+        if size < _HEADER.size + _DIGEST_SIZE:
+            raise ValueError(f"the {self.name} is truncated: it has only {size} bytes")
+        _, version, length = _HEADER.unpack(header)
         if version > self.version:
             raise ValueError(
                 f"the {self.name} has format {version}, newer than the format {self.version} "
                 "that this streamnb reads: upgrade streamnb"
             )
         end = _HEADER.size + length
-        if len(view) < end + _DIGEST_SIZE:
+        if size < end + _DIGEST_SIZE:
             raise ValueError(
-                f"the {self.name} is truncated: it has {len(view)} of {end + _DIGEST_SIZE} bytes"
+                f"the {self.name} is truncated: it has {size} of {end + _DIGEST_SIZE} bytes"
             )
-        if version < 1 or hashlib.sha256(view[:end]).digest() != view[end:]:
+        return version, end
+
+    def _compare(self, digest: bytes, stored: bytes | memoryview, version: int) -> None:
+        if version < 1 or digest != stored:
             raise ValueError(f"the {self.name} is corrupt: its checksum does not match")
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
         try:
-            content = codec.unpack(view[_HEADER.size : end])
+            yield
         except (ValueError, TypeError) as error:
             raise ValueError(f"the {self.name} is corrupt: {error!r}") from error
-        return version, content
 
 
 def read_next(file: IO[bytes]) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, NotRequired, TypedDict
+from typing import IO, Any, NotRequired, TypedDict
 
 from .._encoding import option as encoding
 from .._tokenizer import Tokenizer, TokenizerFunction
@@ -53,7 +53,9 @@ def pieces(name: str, stored: dict[str, Any], metadata: dict[str, Any]) -> list[
 
 
 def decode(
-    read: Callable[[], bytes], tokenizer: TokenizerFunction | None, encoder: encoding.Encoder | None
+    read: Callable[[], bytes | IO[bytes]],
+    tokenizer: TokenizerFunction | None,
+    encoder: encoding.Encoder | None,
 ) -> dict[str, Any]:
     """A snapshot's model, options, state and metadata, with the options as a model takes them."""
     _, data = _ENVELOPE.open(read())  # The bytes are freed before the model is built.

@@ -42,6 +42,7 @@ class Stored(NamedTuple):
 
     state: dict[str, Any]
     model: Iterator[bytes]
+    file: IO[bytes]  # at the model, in any format but the first
     rows: Iterator[dict[str, Any]]
     journal: Iterator[dict[str, Any]]
     identity: bytes
@@ -110,7 +111,7 @@ def reading(path: StrPath) -> Iterator[Stored]:
         name = state["journal"] if location.name == FILE_NAME else None
         records = journal.records(location.parent, name, segments) if name else iter(())
         is_current = partial(_is_current, location, os.fstat(file.fileno()))
-        yield Stored(state, model, iter(rows), records, identity, is_current)
+        yield Stored(state, model, file, iter(rows), records, identity, is_current)
 
 
 def identity(path: Path) -> bytes | None:

@@ -86,5 +86,5 @@ def write_version(file: IO[bytes], model: Classifier, pieces: list[bytes]) -> No
     """Write the pieces of a model's snapshot, which are used up, and see that they open."""
     write_gently(file, pieces)
     pieces.clear()
-    with reading_back(file) as path:
-        model._reopened(path.read_bytes)
+    with reading_back(file) as path, open(path, "rb") as written:
+        model._reopened(lambda: written)

@@ -85,7 +85,7 @@ def checker(model: Classifier) -> checkpoint.Check:
     def check(stored: Stored) -> Callable[[], None]:
         policy = stored.state["policy"] | {"learns": True}  # Or the model would be copied too.
         state = stored.state | {"policy": policy, "database": None}
-        State.__new__(State)._load(model._reopened(stored.model.__next__), state, (), Database())
+        State.__new__(State)._load(model._reopened(lambda: stored.file), state, (), Database())
         return partial(_check_rows, stored.rows)
 
     return check
