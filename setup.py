@@ -15,6 +15,7 @@ DIRECTIVES = {
     "auto_pickle": False,
     "boundscheck": False,
     "cdivision": True,
+    "initializedcheck": False,
     "wraparound": False,
 }
 # A .py file with a .pxd beside it takes its C types from there, and otherwise behaves as Python.

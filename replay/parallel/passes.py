@@ -14,6 +14,7 @@ import numpy as np
 
 from streamnb._base.batch import Batch, Refused
 from streamnb._base.fit import learn
+from streamnb._base.whole import Whole
 
 from ..reading import ReadError, Table
 from ..reading.pitfalls import LabelRuns
@@ -29,6 +30,9 @@ class Learned:
     models: list[Any]
     label_counts: Counter[Hashable] = field(default_factory=Counter)
     last_label: Hashable = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"models": [Whole(model) for model in self.models]}
 
     def feed(self, batch: Batch, originals: Sequence[Any]) -> Refused:
         """Learn a batch as the `originals` would, and return the rows that every model refused."""

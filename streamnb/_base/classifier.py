@@ -29,6 +29,7 @@ from .diagnostics import Diagnostics
 from .explanations import Contribution, Evidence, as_table
 from .likelihoods import LIKELIHOODS, likelihood_of
 from .tags import Tags
+from .whole import Whole
 
 if TYPE_CHECKING:
     from .batch import Batch, Refused
@@ -269,12 +270,15 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     # The stored state.
 
-    def _stored_state(self) -> dict[str, Any]:
-        """All that a snapshot, a pickle or a copy holds. Nothing else dumps the engine."""
+    def _stored_state(self, whole: bool) -> dict[str, Any]:
+        """All that a snapshot, a pickle or a copy holds. Nothing else dumps the engine.
+
+        Only the `whole` state may have training rows in it, and is sure to continue to the bit.
+        """
         return {"options": self._option_values(), "state": state.dump(self)}
 
-    def _snapshot_pieces(self) -> list[bytes]:
-        return snapshot.pieces(self.tags.name, self._stored_state(), self._metadata)
+    def _snapshot_pieces(self, *, whole: bool = False) -> list[bytes]:
+        return snapshot.pieces(self.tags.name, self._stored_state(whole), self._metadata)
 
     @classmethod
     def _from_snapshot(cls, stored: dict[str, Any], *, skim: bool = False) -> Self:
@@ -311,12 +315,24 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __copy__(self) -> Self:
+        return Whole.restored(type(self), self.__getstate__(whole=True))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy shares the encoder, which may be a large model of the user's."""
+        stored = self.__getstate__(whole=True)
+        for shared in (self._option("encoder"), stored["state"]):
+            memo[id(shared)] = shared
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        twin.__setstate__(copy.deepcopy(stored, memo))
+        return twin
+
+    def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
         own = {"_option_names", *self._option_names}
         return {
             "format": snapshot.FORMAT,
             "frozen": self._frozen,
-            **self._stored_state(),
+            **self._stored_state(whole),
             "attributes": {name: value for name, value in vars(self).items() if name not in own},
         }
 

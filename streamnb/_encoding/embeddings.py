@@ -7,6 +7,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -16,6 +17,7 @@ from numpy.linalg import norm
 MOST_BYTES = 1 << 28  # At 384 numbers, more short texts than a consumer keeps waiting by default.
 _OVERHEAD = 400  # bytes for each text, beside itself and its numbers
 _TEXTS_AT_ONCE = 1024
+_PROBE = "The quick brown fox asks where its 2 new cards are."
 _ROUNDING = 0.05  # of a vector's length: what half precision or another device may change
 
 
@@ -42,6 +44,14 @@ class Embeddings:
                 vectors[text] = row.copy()
                 self._keep(text, vectors[text])
         return vectors
+
+    @cached_property
+    def probe(self) -> tuple[str, list[float]] | None:
+        """A text that is nobody's, and its vector: by these a file knows its encoder again."""
+        try:
+            return _PROBE, self.of(_PROBE).tolist()
+        except Exception:  # A function may know only its owner's texts.
+            return None
 
     def check(self, samples: Iterable[tuple[str, Any]], problem: str) -> None:
         """Raise ValueError unless each text gets about the vector that it once had."""

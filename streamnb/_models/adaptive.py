@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import copy
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
@@ -94,12 +93,12 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             self._embeddings.check(other._samples(), "cannot merge: encoder differs")
         super().merge(other)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """A copy shares the encoder, which may be a large model of the user's."""
-        memo[id(self.encoder)] = self.encoder
-        twin = memo[id(self)] = type(self).__new__(type(self))
-        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
-        return twin
+    def _stored_state(self, whole: bool) -> dict[str, Any]:
+        stored = super()._stored_state(whole)
+        if not whole:
+            has_function = callable(self.encoder) and self._samples()
+            self._redact(stored["state"], self._embeddings.probe if has_function else None)
+        return stored
 
     def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
         if options["encoder"] is None:

@@ -8,7 +8,7 @@ from .._encoding import option as encoding
 from .._tokenizer import Tokenizer, TokenizerFunction
 from .envelope import Envelope
 
-FORMAT = 2  # of the state, in snapshots and pickles alike; what format 1 lacks has a default
+FORMAT = 3  # of the state, in snapshots and pickles alike
 
 _ENVELOPE = Envelope("snapshot", b"STREAMNB", FORMAT)
 _FUNCTION = "function"  # stands for a tokeniser that is code, which is never stored

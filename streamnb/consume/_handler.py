@@ -265,7 +265,7 @@ class Handler(State):
         with self._lock:
             stored = {
                 "format": checkpoint.FORMAT,
-                "model": (type(self.model), self.model.__getstate__()),
+                "model": (type(self.model), self.model.__getstate__(whole=True)),
                 "state": self._state(self.position),
                 "rows": list(self._rows(whole=True)),
                 "seen": dict(self._claims.seen),

@@ -45,7 +45,22 @@ def test_predicting_never_changes_what_is_learned(trained, mixed_stream, options
             query = rng.choice([x, other, {**x, "note": "other words"}, {**x, "new": 1.0}])
             rng.choice([asked.predict_one, asked.explain_one])(query)
         asked.learn_one(x, y)
-    assert asked.to_bytes() == trained(rows, **options).to_bytes()
+    unasked = trained(rows, **options)
+    # How many queries come to a lesson decides only whether the correction answers.
+    asked, unasked = asked.frozen(), unasked.frozen()
+    for x, _ in rows[:100]:
+        assert asked.predict_proba_one(x) == unasked.predict_proba_one(x)
+
+
+@pytest.mark.parametrize("order", ["auto", "time"])
+def test_queries_change_nothing_until_the_next_lesson(trained, mixed_stream, replay, order):
+    rows = mixed_stream(300)
+    model = trained(order=order)
+    replay(model, rows)
+    stored, answer = model.to_bytes(), model.predict_proba_one(rows[0][0])
+    for x, _ in rows:
+        model.explain_one(x)
+    assert (model.to_bytes(), model.predict_proba_one(rows[0][0])) == (stored, answer)
 
 
 def test_a_repeated_question_sees_every_change(trained, mixed_stream):

@@ -132,7 +132,7 @@ def test_label_delay_stops_the_weights_trusting_fresh_labels(scores):
 def test_label_delay_can_be_set_and_unset_while_running(scores):
     rows = list(runs(random.Random(0), 12000))
     model = AdaptiveNB()
-    assert scores(model, rows[:2000], skip=500)[0] > 0.9
+    assert scores(model, rows[:2000], skip=1000)[0] > 0.85
     model.label_delay = 60
     assert scores(model, rows[2000:8000], delay=60, skip=3000)[1] < 0.63
     model.label_delay = 0

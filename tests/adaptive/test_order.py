@@ -81,7 +81,6 @@ def floors(trained, mixed_stream):
 def test_an_awkward_order_costs_little(trained, floors, order):
     known, check = floors
     model = trained(ORDERS[order](known))
-    assert model._answers_by == "order-free"
     check(model)
     check(model.frozen())
 
@@ -156,9 +155,9 @@ def test_real_runs_of_labels_are_used_unless_forbidden(scores, order, used):
     assert accuracy > 0.92 if used else 0.62 < accuracy < 0.76
 
 
-def test_a_frozen_model_does_not_lean_on_the_last_labels():
-    rows = runs_of_labels(6000)
-    model = learned(AdaptiveNB(), rows)
+def test_a_frozen_model_does_not_lean_on_the_last_labels(replay):
+    rows, model = runs_of_labels(6000), AdaptiveNB()
+    replay(model, rows)
     last = rows[-1][1]
     assert model.predict_proba_one({"x": 0.5})[last] > 0.8
     assert 0.35 < model.frozen().predict_proba_one({"x": 0.5})[last] < 0.65
@@ -199,9 +198,7 @@ def test_a_restart_or_a_frozen_copy_changes_nothing(trained, mixed_stream, order
 def test_a_model_of_format_1_withstands_a_burst(mixed_stream):
     model, asked = streamnb.load(Path(__file__).with_name("format-1.snb")), mixed_stream(500, 1)
     before = held_out(model, asked)[0]
-    assert model._answers_by == model.frozen()._answers_by == "live"
     learned(model, [row for row in mixed_stream(600, 2) if row[1] == "b"])
-    assert model._answers_by == "order-free"
     assert held_out(model, asked)[0] > before - 0.08
 
 
@@ -212,4 +209,3 @@ def test_a_short_burst_is_not_answered_by_untrained_weights():
     model = learned(AdaptiveNB(), rows[:2000])
     for row in [row for row in rows[2000:2800] if row[1] == 1][:50]:
         assert held_out(learned(model, [row]), rows[2800:])[0] > 0.95
-    assert model._answers_by == "order-free"

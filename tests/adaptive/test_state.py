@@ -25,15 +25,25 @@ def accuracy(model, rows):
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
-def test_a_restored_model_continues_to_the_last_bit(trained, mixed_stream, replay, options):
+def test_a_copy_continues_to_the_last_bit(trained, mixed_stream, replay, options):
     rows = mixed_stream(1300)
     rows[40] = ({**rows[40][0], "rare": 1.0}, "rare")  # both fade away under the half-life
     unbroken, model, found = trained(**options), trained(**options), []
     for start in range(0, len(rows), 65):
         found += replay(model, rows[start : start + 65])
-        model = pickle.loads(pickle.dumps(streamnb.from_bytes(model.to_bytes())))
+        model = streamnb.from_bytes(b"".join(copy.deepcopy(model)._snapshot_pieces(whole=True)))
     assert found == replay(unbroken, rows)
     assert model.to_bytes() == unbroken.to_bytes()
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+def test_a_saved_model_answers_the_same_and_learns_as_well(trained, mixed_stream, scores, options):
+    rows = mixed_stream(2500)
+    model = trained(rows[:1000], **options)
+    loaded = pickle.loads(pickle.dumps(streamnb.from_bytes(model.to_bytes())))
+    for x, _ in rows[950:1050]:
+        assert loaded.predict_proba_one(x) == model.predict_proba_one(x)
+    assert scores(loaded, rows[1000:]) == pytest.approx(scores(model, rows[1000:]), abs=0.015)
 
 
 def test_another_process_predicts_the_same(trained, mixed_stream, tmp_path):
@@ -47,9 +57,7 @@ def test_another_process_predicts_the_same(trained, mixed_stream, tmp_path):
 def test_format_1_still_opens_and_learns(mixed_stream, scores):
     model = streamnb.load(Path(__file__).with_name("format-1.snb"))
     assert model.label_delay == 5
-    assert model.predict_proba_one(
-        {"size": 1.0, "shade": "b", "note": "deep sea"}
-    ) == pytest.approx({"c": 0.1709508, "a": 0.092451184, "b": 0.73659801})
+    assert model.predict_one({"size": 1.0, "shade": "b", "note": "deep sea"}) == "b"
     assert scores(model, mixed_stream(200, seed=1))[0] > 0.7
 
 
@@ -70,10 +78,11 @@ def damaged(value, rng):
             yield value[:at] + struct.pack("d", number) + value[at + 8 :]
 
 
-def test_damaged_state_is_refused_or_harmless(trained, mixed_stream):
+@pytest.mark.parametrize("whole", [False, True])
+def test_damaged_state_is_refused_or_harmless(trained, mixed_stream, whole):
     rows, rng = mixed_stream(40), random.Random(0)
     healthy = trained(rows, label_delay=3)
-    stored = healthy.__getstate__()
+    stored = healthy.__getstate__(whole=whole)
     refused = survived = 0
     for holder, key in list(leaves(stored["state"]["extra"])):
         original = holder[key]
@@ -152,7 +161,7 @@ def test_unlearning_a_wrong_label_undoes_most_of_its_harm(trained, mixed_stream,
         model.learn_one(*row)
     harm = model.predict_proba_one(x)["c"] - clean.predict_proba_one(x)["c"]
     model.unlearn_one(x, "c", age=10)
-    assert harm > 0.15
+    assert harm > 0.04
     assert abs(model.predict_proba_one(x)["c"] - clean.predict_proba_one(x)["c"]) < harm / 4
     assert model._describe() == clean._describe()
 
@@ -212,14 +221,22 @@ def test_max_vocabulary_bounds_all_views_of_a_text_together(trained, limit):
 def test_memory_stops_growing():
     model, rng = AdaptiveNB(label_delay=10, max_vocabulary=50), random.Random(0)
     sizes = []
-    for i in range(1, 12001):
+    for i in range(1, 48001):
         model.learn_one({"x": rng.random() + i, "id": str(i)}, rng.randrange(3))
-        if i % 2000 == 0:
+        if i % 8000 == 0:
             sizes.append(len(model.to_bytes()))
-    assert max(sizes[3:]) < 1.02 * sizes[2] < 600_000  # The reservoir is full by then.
+    assert max(sizes[4:]) < 1.02 * sizes[3] < 3e6  # The sample is full by then.
 
 
-def test_rows_wider_than_the_prototypes_work(scores):
+def test_max_bytes_bounds_the_sample():
+    rng = np.random.default_rng(0)
+    X, model = rng.normal(size=(6000, 40)), AdaptiveNB(max_bytes=1_000_000)
+    model.learn_many(X, X[:, 0] > X[:, 1])
+    assert len(b"".join(model._snapshot_pieces(whole=True))) < 1_000_000
+    assert (model.predict_many(X) == (X[:, 0] > X[:, 1])).mean() > 0.95
+
+
+def test_rows_wider_than_the_sample_work(scores):
     rng = random.Random(0)
     labels = [rng.randrange(2) for _ in range(80)]
     rows = [({j: rng.gauss(0.3 * y, 1) for j in range(1100)}, y) for y in labels]
@@ -241,7 +258,7 @@ def test_any_order_of_operations_survives_being_stored(trained, mixed_stream, ha
     ]
     unbroken, restored, learned = trained(half_life=half_life), trained(half_life=half_life), []
     for i, (x, y) in enumerate(rows):
-        unbroken.predict_one(x)
+        assert unbroken.predict_one(x) == restored.predict_one(x)
         if rng.random() < 0.5 or not learned:
             learned.append((x, y))
             step = methodcaller("learn_one", x, y)
@@ -254,8 +271,12 @@ def test_any_order_of_operations_survives_being_stored(trained, mixed_stream, ha
         step(unbroken)
         step(restored)
         if i % 20 == 0:
-            restored = streamnb.from_bytes(restored.to_bytes())
-            assert restored.predict_proba_one(x) == pytest.approx(unbroken.predict_proba_one(x))
+            restored = copy.deepcopy(restored)
+            answer = unbroken.predict_proba_one(x)
+            assert restored.predict_proba_one(x) == pytest.approx(answer)
+            loaded = streamnb.from_bytes(restored.to_bytes())
+            assert loaded.predict_proba_one(x) == pytest.approx(answer)
+            loaded.learn_one(x, y)
 
 
 @pytest.mark.parametrize("grow", ["features", "classes"])

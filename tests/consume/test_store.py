@@ -278,4 +278,5 @@ def test_a_spent_model_is_stored_as_any_other(name):
     for n in range(300):
         x = {"p": f"v{n % 7}", "q": f"v{n % 5}"}
         handler.handle({"x": {"n": n / 3} if name == "gaussian" else x, "y": f"c{n % 4}"})
-    assert handler.model.to_bytes() == b"".join(recovery.spent_model(handler))
+    whole = b"".join(handler.model._snapshot_pieces(whole=True))
+    assert whole == b"".join(recovery.spent_model(handler))

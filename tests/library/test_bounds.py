@@ -178,7 +178,7 @@ def test_an_assigned_limit_evicts_holds_and_is_saved(name, limits):
     model.predict_proba_one(wordy_row(model, 0))
     model.max_vocabulary = limits[1]
     assert max(sizes(model)) <= limits[1]
-    twin = from_bytes(model.to_bytes())
+    twin = from_bytes(b"".join(model._snapshot_pieces(whole=True)))
     assert twin.max_vocabulary == limits[1]
     for i in range(0, 600, 2):
         row = wordy_row(model, i)

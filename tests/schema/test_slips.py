@@ -209,7 +209,7 @@ def test_another_program_s_spelling_of_a_label_or_level_joins_the_saved_one(run,
     run("train a --target y --categorical f --save m", a=first)
     run("replay b --load m --save m", b=second)
     model = streamnb.load("m")
-    assert model.classes_ == model._levels("f") == saved
+    assert (model.classes_, set(model._levels("f"))) == (saved, set(saved))
 
 
 def test_classes_make_a_bad_row_or_a_dead_letter(run):

@@ -21,6 +21,7 @@ import pytest
 
 import streamnb
 from streamnb import AdaptiveNB, DataWarning, from_bytes
+from streamnb._base.whole import Whole
 from streamnb._encoding import embeddings, files, option
 from streamnb._storage.snapshot import _ENVELOPE
 from streamnb.replay import prequential
@@ -223,7 +224,7 @@ def test_prequential_encodes_in_batches_too(delay, tickets):
 def test_a_rehearsal_needs_no_encoder(tickets):
     encoder = Letters()
     model = trained(tickets, encoder, order="time")
-    twin = pickle.loads(pickle.dumps(model))
+    twin = pickle.loads(pickle.dumps(Whole(model)))
     twin.encoder.calls.clear()
     twin.order = model.order = "none"
     twin.frozen()
@@ -307,12 +308,12 @@ def test_max_bytes_covers_the_covariance():
         assert model.classes_ == []
 
 
-def test_the_reservoir_keeps_long_vectors_within_its_budget():
-    X = np.random.default_rng(0).normal(size=(3000, 700))
+def test_the_sample_keeps_long_vectors_within_its_budget():
+    X = np.random.default_rng(0).normal(size=(5000, 700))
     model = AdaptiveNB(kinds={"v": "vector"}, order="time")
-    model.learn_many([{"v": x} for x in X], np.arange(3000) % 2)
-    kept = _ENVELOPE.open(model.to_bytes())[1]["state"]["extra"]["rehearsal"]["reservoir"]["kept"]
-    assert 4e6 < sum(len(vector) for [vector] in kept) <= 8e6
+    model.learn_many([{"v": x} for x in X], np.arange(5000) % 2)
+    kept = filter(None, model.__getstate__(whole=True)["state"]["extra"]["remainders"])
+    assert 12e6 < sum(len(vector) for _, vector in kept) <= 24e6
 
 
 def test_an_encoder_without_a_text_is_told():

@@ -13,6 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from streamnb import AdaptiveNB, MixedNB, from_bytes
+from streamnb._base.whole import Whole
 from streamnb._storage.snapshot import _ENVELOPE
 
 KINDS = {"v": "vector"}
@@ -196,12 +197,15 @@ def test_predicting_and_restarting_change_nothing(kind, length, half_life, corre
         asked.predict_one({"v": X[-i]})
         expected = asked.predict_proba_one(row)
         if i % 37 == 0:
-            restarted = pickle.loads(pickle.dumps(from_bytes(restarted.to_bytes())))
-            assert restarted.predict_proba_one(row) == expected
+            assert from_bytes(restarted.to_bytes()).predict_proba_one(row) == expected
+            restarted = pickle.loads(pickle.dumps(Whole(restarted)))
         asked.learn_one(row, int(y[i]))
         restarted.learn_one(row, int(y[i]))
-    assert asked.to_bytes() == restarted.to_bytes()
-    assert asked.to_bytes() == trained(X, y, kind, half_life=half_life).to_bytes()
+    for other in (restarted, trained(X, y, kind, half_life=half_life)):
+        assert (
+            asked.__getstate__()["state"]["features"] == other.__getstate__()["state"]["features"]
+        )
+        assert asked.frozen().predict_proba_one(row) == other.frozen().predict_proba_one(row)
 
 
 @pytest.mark.parametrize("length", [32, 384])

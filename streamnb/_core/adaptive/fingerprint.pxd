@@ -1,4 +1,4 @@
-# A quick hash that, unlike a key's, is the same in every process.
+# A quick hash that, unlike a key's, is the same in every process. Every random draw comes from it.
 from libc.stdint cimport int64_t, uint64_t
 
 
@@ -12,6 +12,6 @@ cdef inline double fingerprint_of_bits(uint64_t state) noexcept:
     return <int64_t>(state >> 12)
 
 
-cdef inline double uniform_of(uint64_t state) noexcept:
+cdef inline double uniform(uint64_t purpose, uint64_t turn) noexcept:
     """Strictly between 0 and 1."""
-    return (fingerprint_of_bits(state) + 0.5) / 2.0**52
+    return (fingerprint_of_bits(stir(stir(stir(1, purpose), turn), 1)) + 0.5) / 2.0**52

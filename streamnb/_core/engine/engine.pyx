@@ -74,6 +74,9 @@ cdef class Engine:
     def _finalize(self):
         """Training has ended: answer as well as possible, until the next row is learned."""
 
+    def _await_label(self):
+        """A consumer has answered a row whose label has yet to come."""
+
     def _expect(self, rows):
         """Do at once what is slow row by row. It serves for as long as the result is held."""
 

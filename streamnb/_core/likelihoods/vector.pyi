@@ -1,1 +1,3 @@
 class Vector: ...
+
+SHOWN: str

@@ -254,6 +254,8 @@ class Learner(Teacher):
         elif y is not None:
             self._learn(row, probabilities, guess, y)
 
+        if y is None:
+            self._model._await_label()
         self._predictions += 1
         self._unsure += "unsure" in answer
         self._scores.predicted.append(guess)

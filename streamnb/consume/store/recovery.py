@@ -56,7 +56,7 @@ def read_model(path: StrPath, encoder: Any = None) -> Classifier:
 def parts(handler: State, position: Any, *, whole: bool) -> Iterator[Any]:
     """What a checkpoint holds, made as it is asked for. A `whole` one needs no other file."""
     yield handler._state(position) | {"database": None if whole else handler._archives()}
-    yield handler.model._snapshot_pieces()
+    yield handler.model._snapshot_pieces(whole=True)
     yield from handler._rows(whole=whole)
 
 
@@ -72,7 +72,7 @@ def spent_model(handler: State) -> list[bytes]:
 
     For as long as the child has a page, the parent's first write to it makes a copy.
     """
-    pieces = handler.model._snapshot_pieces()
+    pieces = handler.model._snapshot_pieces(whole=True)
     handler.model._clear()
     handler.model._attach(handler._reader)  # Or the reader would keep the old features.
     release_freed_memory()

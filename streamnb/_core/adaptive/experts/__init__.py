@@ -1,1 +1,0 @@
-"""One expert a file. `../catalog.pyx` lists them."""

@@ -1,0 +1,459 @@
+"""Boosted trees on the sample's codes, which see what single features cannot.
+
+The oldest tree is taken out, and a new one is fitted to what the others get wrong. So the forest
+never grows, and follows a change. The sample's rows keep their leaves and scores between trees.
+"""
+cimport cython
+from libc.math cimport log
+from libc.string cimport memcpy, memset
+
+from ..support.memory cimport resized
+from ..support.simd cimport vectorised
+from .constants cimport CLASS_PRIOR, CODES, MISSING
+from .fingerprint cimport uniform
+from .floats cimport exp_of, least, most
+from .tree cimport DIRECTIONS, LEAVES, TREE_COLUMNS, Column, Gradient, Split, grow_tree
+
+import numpy as np
+
+from .arrays import Field, allocate, counter, grow
+
+cdef extern from *:
+    const int TREES "96"
+    const int DRAWN "6000"            # rows that a tree is searched on, at most,
+    const double DRAWN_SHARE "0.6"    # and their share of the sample
+    const double COLUMN_SHARE "0.7"
+    const double LEAST_GAIN "0.7"     # of a split between two classes; twice that among more
+    const double NOTABLE_GAIN "4.0"   # beyond which a split shows that its feature matters
+    const double STEP "0.15"          # of Newton's
+    const double LONGEST_STEP "8.0"
+    const double NOISE_PENALTY "25.0"  # how a leaf's L2 penalty grows with the mean error
+    const double FEW_ROWS "2048.0"    # up to which the copies of a row count in full
+
+cdef enum:
+    MOST_TREES = 128
+
+# No Python code runs while a tree is fitted, so all models can share this memory.
+cdef char* scratch = NULL
+cdef size_t scratch_size = 0
+
+
+cdef struct Fit:
+    Py_ssize_t n, width, n_classes, tree, n_drawn
+    float error      # the mean of the rows'
+    float* weights   # by slot
+    float* errors
+    float* chances   # by slot and class
+    float* prior     # by class
+    float* sums      # by leaf: the gradients and then the curvatures, by class
+
+
+@cython.final
+cdef class Forest:
+    STATE = {
+        "sizes": Field(("tree",), "<i4", 0, LEAVES - 1),
+        "parents": Field(("tree", LEAVES), "u1", 0, LEAVES - 1),
+        "places": Field(("tree", LEAVES), "<i2", -1, "column", -1),
+        "masks": Field(("tree", LEAVES), "<u8"),
+        "merits": Field(("tree", LEAVES), "<f4", 0, 1e30),
+        "values": Field(("tree", LEAVES, "class"), "<f4", -100, 100),
+        "planted": counter(),
+        "gains": Field(("column",)),
+        "leaves": Field(("tree", "slot"), "u1", 0, LEAVES - 1, private=True),
+        "scores": Field(("slot", "class"), "<f4", -1e6, 1e6, private=True),
+    }
+
+    def __init__(self, dict sizes, Sample sample not None, Codebook book not None):
+        self.sample, self.book = sample, book
+        allocate(self, sizes)
+
+    def derive(self):
+        cdef Py_ssize_t tree, n = self.sizes.shape[0]
+        self.branches = np.zeros((n, 2 * LEAVES), np.dtype(
+            [("mask", "u8"), ("place", "i4"), ("next", "u1", 2)], align=True))
+        self.reached, self.sums = np.zeros(n + 8, np.uint8), np.zeros(self.scores.shape[1], "f")
+        for tree in range(n):
+            _link(self, tree)
+
+    def rescore(self):
+        """After the sample's rows have changed in bulk."""
+        cdef Py_ssize_t tree
+        self.scores[:, :] = 0
+        for tree in range(self.sizes.shape[0]):
+            _sort_rows(self, tree)
+            _add_tree(self, tree, 1)
+
+    def replant(self, Py_ssize_t n_classes):
+        for _ in range(TREES):
+            self.plant(n_classes)
+
+    @property
+    def n_trees(self):
+        return self.sizes.shape[0]
+
+    def path(self, Py_ssize_t tree):
+        """The row last scored: its leaf's values, and each split's place, side and gain."""
+        cdef Py_ssize_t i, leaf = self.reached[tree]
+        cdef list steps = []
+        for i in reversed(range(self.sizes[tree])):
+            if leaf in (i + 1, self.parents[tree, i]) and self.places[tree, i] >= 0:
+                mask = self.masks[tree, i] if leaf == i + 1 else ~self.masks[tree, i]
+                steps.append((self.places[tree, i], mask, self.merits[tree, i]))
+            leaf = self.parents[tree, i] if leaf == i + 1 else leaf
+        return np.asarray(self.values[tree, self.reached[tree]]), steps[::-1]
+
+    cdef const float* score(self, const uint8_t* codes) noexcept:
+        _score(self, codes)
+        return &self.sums[0]
+
+    cdef void place_row(self, Py_ssize_t slot) noexcept:
+        """The row last scored has entered the sample."""
+        cdef Py_ssize_t tree
+        for tree in range(self.sizes.shape[0]):
+            self.leaves[tree, slot] = self.reached[tree]
+        memcpy(&self.scores[slot, 0], &self.sums[0], self.sums.shape[0] * sizeof(float))
+
+    cdef int plant(self, Py_ssize_t n_classes) except -1:
+        global scratch, scratch_size
+        cdef Fit fit
+        cdef Column[TREE_COLUMNS] columns
+        fit.tree = self.planted % TREES
+        if fit.tree >= self.sizes.shape[0]:
+            grow(self, "tree", min(2 * fit.tree + 8, TREES))
+            self.derive()
+        fit.n, fit.width, fit.n_classes = self.sample.size, self.scores.shape[1], n_classes
+        cdef Py_ssize_t n_columns = _choose_columns(self, columns)
+        cdef size_t floats = fit.n * (2 + fit.width) + fit.width * (1 + DIRECTIONS + 2 * LEAVES)
+        cdef size_t needed = floats * sizeof(float) + (DRAWN + 2) * (
+            sizeof(Gradient) + sizeof(int32_t) + n_columns)
+        if needed > scratch_size:
+            scratch, scratch_size = <char*>resized(scratch, needed, 1), needed
+        fit.chances = <float*>scratch
+        fit.weights = fit.chances + fit.n * fit.width
+        fit.errors, fit.sums = fit.weights + fit.n, fit.weights + 2 * fit.n
+        fit.prior = fit.sums + 2 * LEAVES * fit.width
+        self.planted += 1
+        _add_tree(self, fit.tree, -1)
+        _weigh_rows(self.sample, &fit)
+        _find_chances(self, &fit)
+        _search(self, &fit, columns, n_columns, <Gradient*>(<float*>scratch + floats))
+        _link(self, fit.tree)
+        _sort_rows(self, fit.tree)
+        _fit_leaves(self, &fit)
+        _add_tree(self, fit.tree, 1)
+        return 0
+
+    cdef void recode(self, Py_ssize_t place, const uint8_t* old_code) noexcept:
+        """The rows keep their leaves, so that an old tree is still taken out exactly."""
+        cdef Py_ssize_t tree, i, code
+        cdef uint64_t mask
+        for tree in range(self.sizes.shape[0]):
+            for i in range(self.sizes[tree]):
+                if self.places[tree, i] == place:
+                    mask = 0
+                    for code in range(CODES):
+                        mask |= (self.masks[tree, i] >> old_code[code] & 1) << code
+                    self.masks[tree, i] = self.branches[tree, i].mask = mask
+
+
+cdef void _link(Forest forest, Py_ssize_t tree) noexcept:
+    """Turn a tree's splits into branches. A leaf's branch leads to itself."""
+    cdef uint8_t[LEAVES] entry  # where the rows that will be in a leaf go next
+    cdef Py_ssize_t i, parent
+    cdef Branch* branches = &forest.branches[tree, 0]
+    for i in range(LEAVES):
+        entry[i] = LEAVES + i
+        branches[LEAVES + i] = Branch(0, 0, [LEAVES + i, LEAVES + i])
+    branches[0] = branches[LEAVES]
+    for i in reversed(range(forest.sizes[tree])):
+        parent = min(forest.parents[tree, i], i)
+        branches[i] = Branch(forest.masks[tree, i] * (forest.places[tree, i] >= 0),
+                             max(forest.places[tree, i], 0), [entry[parent], entry[i + 1]])
+        entry[parent] = i
+
+
+cdef vectorised _score(Forest forest, const uint8_t* codes) noexcept:
+    """All trees take a step in turn, so that none waits for memory."""
+    cdef uint8_t[MOST_TREES] walking
+    cdef uint8_t* at = &forest.reached[0]
+    cdef const Branch* branches = &forest.branches[0, 0]
+    cdef const Branch* branch
+    cdef const float* values
+    cdef float* sums = &forest.sums[0]
+    cdef Py_ssize_t i, c, tree, step, left, n = forest.sizes.shape[0], width = forest.sums.shape[0]
+    for i in range(n):
+        walking[i], at[i] = i, 0
+    while n:
+        left = 0
+        for i in range(n):
+            tree = walking[i]
+            branch = branches + tree * 2 * LEAVES + at[tree]
+            step = at[tree] = branch.next[branch.mask >> codes[branch.place] & 1]
+            walking[left] = tree
+            left += step < LEAVES
+        n = left
+    memset(sums, 0, width * sizeof(float))
+    for tree in range(forest.sizes.shape[0]):
+        at[tree] -= LEAVES
+        values = &forest.values[tree, at[tree], 0]
+        for c in range(width):
+            sums[c] += values[c]
+
+
+cdef vectorised _sort_rows(Forest forest, Py_ssize_t tree) noexcept:
+    """Find every row's leaf. A pass over all rows for each range of codes beats a walk for each."""
+    cdef uint8_t* leaves = &forest.leaves[tree, 0]
+    cdef const uint8_t* codes
+    cdef uint8_t parent, child, low, span
+    cdef uint64_t mask
+    cdef Py_ssize_t i, slot, code, n = forest.sample.size
+    memset(leaves, 0, n)
+    for i in range(forest.sizes[tree]):
+        mask, parent, child = forest.branches[tree, i].mask, forest.parents[tree, i], i + 1
+        codes, code = &forest.sample.codes[forest.branches[tree, i].place, 0], 0
+        while code < CODES and mask >> code:
+            while not mask >> code & 1:
+                code += 1
+            low = code
+            while code < CODES and mask >> code & 1:
+                code += 1
+            span = code - low
+            for slot in range(n):
+                leaves[slot] = child if (leaves[slot] == parent) & (
+                    <uint8_t>(codes[slot] - low) < span) else leaves[slot]
+
+
+# A row's scores are 2 or 4 floats wide, or a multiple of 8. Each of these takes that many at a
+# time, and is inlined with `step` as a constant.
+
+cdef inline void _add_values(Forest forest, Py_ssize_t tree, float sign, Py_ssize_t step) noexcept:
+    cdef float[8] sums
+    cdef const uint8_t* leaves = &forest.leaves[tree, 0]
+    cdef const float* values = &forest.values[tree, 0, 0]
+    cdef float* scores = &forest.scores[0, 0]
+    cdef Py_ssize_t slot, part, c, width = step if step < 8 else forest.scores.shape[1]
+    for slot in range(forest.sample.size):
+        for part in range(width // step):
+            for c in range(step):
+                sums[c] = scores[c] + sign * values[leaves[slot] * width + part * step + c]
+            for c in range(step):
+                scores[c] = sums[c]
+            scores += step
+
+
+cdef inline void _normalise(Forest forest, Fit* fit, Py_ssize_t step) noexcept:
+    cdef float[8] sums
+    cdef const float* scores = &forest.scores[0, 0]
+    cdef const int32_t* classes = &forest.sample.classes[0]
+    cdef float* chances = fit.chances
+    cdef float total
+    cdef Py_ssize_t slot, part, c, width = step if step < 8 else fit.width
+    for slot in range(fit.n * width):
+        chances[slot] = exp_of(scores[slot])
+    for slot in range(fit.n):
+        for c in range(step):
+            sums[c] = 0
+        for part in range(width // step):
+            for c in range(step):
+                sums[c] += chances[part * step + c] * fit.prior[part * step + c]
+        total = sums[0] + sums[1]
+        if step > 2:
+            total += sums[2] + sums[3]
+        if step > 4:
+            total += (sums[4] + sums[5]) + (sums[6] + sums[7])
+        total = <float>1 / total
+        for part in range(width // step):
+            for c in range(step):
+                sums[c] = chances[part * step + c] * fit.prior[part * step + c] * total
+            for c in range(step):
+                chances[part * step + c] = sums[c]
+        fit.errors[slot] = fit.weights[slot] * (<float>1 - chances[max(classes[slot], 0)])
+        chances += width
+
+
+cdef inline void _sum_leaves(Forest forest, Fit* fit, Py_ssize_t step) noexcept:
+    cdef float[8] gradients, curvatures
+    cdef const uint8_t* leaves = &forest.leaves[fit.tree, 0]
+    cdef const int32_t* classes = &forest.sample.classes[0]
+    cdef const float* chances = fit.chances
+    cdef float* sums
+    cdef float w
+    cdef Py_ssize_t slot, part, c, width = step if step < 8 else fit.width
+    cdef int32_t own
+    for slot in range(fit.n):
+        w, sums, own = fit.weights[slot], fit.sums + 2 * width * leaves[slot], classes[slot]
+        for part in range(width // step):
+            for c in range(step):
+                gradients[c] = sums[c] + ((w if own == <int32_t>c else 0) - w * chances[c])
+                curvatures[c] = sums[width + c] + w * chances[c] * (<float>1 - chances[c])
+            for c in range(step):
+                sums[c] = gradients[c]
+            for c in range(step):
+                sums[width + c] = curvatures[c]
+            sums, chances, own = sums + step, chances + step, own - step
+
+
+cdef vectorised _add_tree(Forest forest, Py_ssize_t tree, float sign) noexcept:
+    if forest.scores.shape[1] == 2:
+        _add_values(forest, tree, sign, 2)
+    elif forest.scores.shape[1] == 4:
+        _add_values(forest, tree, sign, 4)
+    else:
+        _add_values(forest, tree, sign, 8)
+
+
+cdef vectorised _find_chances(Forest forest, Fit* fit) noexcept:
+    if fit.width == 2:
+        _normalise(forest, fit, 2)
+    elif fit.width == 4:
+        _normalise(forest, fit, 4)
+    else:
+        _normalise(forest, fit, 8)
+
+
+cdef vectorised _fit_leaves(Forest forest, Fit* fit) noexcept:
+    """A Newton step for every class. Two classes' steps add up, so each is shorter."""
+    cdef Py_ssize_t leaf, c
+    cdef const float* sums
+    cdef float l2 = 0.4 + (0.5 + NOISE_PENALTY * fit.error) / (fit.n_classes - 1)
+    cdef float step = STEP * (0.4 if fit.n_classes == 2 else 1), longest = LONGEST_STEP
+    memset(fit.sums, 0, 2 * LEAVES * fit.width * sizeof(float))
+    if fit.width == 2:
+        _sum_leaves(forest, fit, 2)
+    elif fit.width == 4:
+        _sum_leaves(forest, fit, 4)
+    else:
+        _sum_leaves(forest, fit, 8)
+    for leaf in range(LEAVES):
+        sums = fit.sums + 2 * fit.width * leaf
+        for c in range(fit.width):
+            forest.values[fit.tree, leaf, c] = step * min(
+                max(sums[c] / (sums[fit.width + c] + l2), -longest), longest)
+
+
+cdef vectorised _weigh_rows(Sample sample, Fit* fit) noexcept:
+    """Rows count by their weights, scaled so that a second pass over them proves nothing more."""
+    cdef float* weights = fit.weights
+    cdef float* shares = fit.sums  # four for each class, so that no addition waits for the last
+    cdef const double* stored = &sample.weights[0]
+    cdef const int32_t* classes = &sample.classes[0]
+    cdef const uint8_t* held_out = &sample.held_out[0]
+    cdef Py_ssize_t slot, c, n = fit.n
+    cdef bint ageing = False
+    for c in range(fit.width):
+        ageing |= sample.clocks[c] > 0
+    for slot in range(n):
+        weights[slot] = least(stored[slot], 1e30) * (held_out[slot] == 0)
+    for slot in range(n if ageing else 0):
+        weights[slot] = least(sample.weight(slot), weights[slot])
+    cdef float total = _dot(weights, NULL, n) + <float>1e-30, factor = <float>1 / total
+    for slot in range(n):
+        weights[slot] *= factor
+    factor = max(1 / (_dot(weights, weights, n) + 1e-6), min(sample.time, FEW_ROWS))
+    factor = least(factor, total) if ageing else factor
+    for slot in range(n):
+        weights[slot] *= factor
+    memset(shares, 0, 4 * fit.width * sizeof(float))
+    for slot in range(n):
+        shares[4 * max(classes[slot], 0) + (slot & 3)] += weights[slot]
+    for c in range(fit.width):
+        fit.prior[c] = _dot(shares + 4 * c, NULL, 4) + CLASS_PRIOR if c < fit.n_classes else 0
+
+
+cdef inline float _dot(const float* a, const float* b, Py_ssize_t n) noexcept:
+    """The sum of `a` if `b` is NULL."""
+    cdef float[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef Py_ssize_t i, lane
+    for i in range(n // 8):
+        for lane in range(8):
+            sums[lane] += a[8 * i + lane] * (b[8 * i + lane] if b else <float>1)
+    cdef float total = (((sums[0] + sums[4]) + (sums[2] + sums[6]))
+                        + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
+    for i in range(n // 8 * 8, n):
+        total += a[i] * (b[i] if b else <float>1)
+    return total
+
+
+cdef Py_ssize_t _choose_columns(Forest forest, Column* columns) noexcept:
+    """A random share of those that vary. Of very many, those that have been of use come first."""
+    cdef Codebook book = forest.book
+    cdef Py_ssize_t place, n = 0, varying = 0
+    cdef double chance, total = 1e-9
+    for place in range(forest.gains.shape[0]):
+        varying += _varies(forest, place)
+        forest.gains[place] = forest.gains[place] * (1 - 1.0 / TREES) * (forest.gains[place] > 1e-9)
+        total += forest.gains[place]
+    for place in range(forest.gains.shape[0] if varying else 0):
+        chance = min(32 * (forest.gains[place] / total + 1.0 / varying),
+                     max(COLUMN_SHARE, 5.0 / varying))
+        if n < TREE_COLUMNS and _varies(forest, place) and uniform(place, forest.planted) < chance:
+            columns[n] = Column(place, book.sizes[place], book.is_level[place])
+            n += 1
+    return n
+
+
+cdef inline bint _varies(Forest forest, Py_ssize_t place) noexcept:
+    return forest.book.sizes[place] > 1 or 4 <= forest.book.seen[place] < forest.sample.time
+
+
+cdef int _search(Forest forest, Fit* fit, const Column* columns, Py_ssize_t n_columns,
+                 Gradient* gradients) except -1:
+    cdef int32_t* slots = <int32_t*>(gradients + DRAWN + 2)
+    cdef uint8_t* codes = <uint8_t*>(slots + DRAWN + 2)
+    cdef const uint8_t* column
+    cdef Split[LEAVES] splits
+    cdef Py_ssize_t i, j, n
+    _draw_rows(forest, fit, slots, gradients)
+    n = fit.n_drawn
+    cdef uint8_t missing
+    cdef float least_gain = LEAST_GAIN * (1 if fit.n_classes == 2 else 2)
+    for j in range(n_columns):
+        column, missing = &forest.sample.codes[columns[j].place, 0], columns[j].size
+        for i in range(n):
+            codes[i * n_columns + j] = min(column[slots[i]], missing)
+    n = grow_tree(columns, n_columns, codes, gradients, n, 1, least_gain, splits) if (
+        n_columns) else 0
+    forest.sizes[fit.tree] = n
+    for i in range(n):
+        forest.parents[fit.tree, i], forest.places[fit.tree, i] = splits[i].leaf, splits[i].place
+        splits[i].gain = least(splits[i].gain, 1e30)
+        forest.masks[fit.tree, i], forest.merits[fit.tree, i] = splits[i].mask, splits[i].gain
+        forest.gains[splits[i].place] += max(splits[i].gain - NOTABLE_GAIN, 0)
+    return 0
+
+
+cdef vectorised _draw_rows(Forest forest, Fit* fit, int32_t* slots, Gradient* gradients) noexcept:
+    """In proportion to their errors, with the weights that make up for it."""
+    cdef Py_ssize_t slot, i, c, d, n = 0, width = fit.width
+    cdef uint64_t reached = <uint64_t>(uniform(2, forest.planted) * 65536)
+    cdef float* directions = fit.prior + width
+    cdef const float* chances
+    cdef float w, total = _dot(fit.errors, NULL, fit.n) + <float>1e-9
+    cdef float rate = min(DRAWN, DRAWN_SHARE * fit.n + 200) / total
+    fit.error = total / _dot(fit.prior, NULL, width)
+    for slot in range(fit.n):
+        reached += <int32_t>(least(fit.errors[slot] * rate, 1) * <float>65536)
+        slots[n] = slot
+        n = min(reached >> 16, DRAWN)
+    fit.n_drawn = n
+    _choose_directions(fit, forest.planted, directions)
+    for i in range(n):
+        slot = slots[i]
+        chances, c = fit.chances + slot * width, max(forest.sample.classes[slot], 0)
+        w = fit.weights[slot] / least(most(fit.errors[slot] * rate, 1e-4), 1)
+        if width == 2:
+            gradients[i] = Gradient([w * (c - chances[1]), 0, 0, w * chances[0] * chances[1]])
+            continue
+        for d in range(DIRECTIONS):
+            gradients[i].parts[d] = w * (
+                directions[d * width + c] - _dot(chances, directions + d * width, width))
+        gradients[i].parts[3] = w * most(<float>1 - _dot(chances, chances, width), 0)
+
+
+cdef void _choose_directions(Fit* fit, int64_t turn, float* directions) noexcept:
+    """On which the classes' gradients are projected. Four classes fit three without loss."""
+    cdef Py_ssize_t c, d
+    for d in range(DIRECTIONS):
+        for c in range(fit.width):
+            directions[d * fit.width + c] = 1 if (
+                c in (d, 3) if fit.width <= 4 else uniform(c * DIRECTIONS + d, ~turn) < 0.5) else -1

@@ -1,0 +1,36 @@
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+from ..engine.features cimport Features
+
+
+@cython.final
+cdef class Row:
+    # By place. A level's value is its fingerprint.
+    cdef readonly double[::1] values    # NaN if there is none
+    cdef uint8_t[::1] codes
+    cdef uint8_t[::1] is_held  # whether the engine's feature holds the same level
+    cdef int32_t[::1] places   # that have a value, ascending
+    cdef int32_t[::1] blocks   # of LANES places, likewise
+    cdef Py_ssize_t size, n_blocks
+    cdef list bags             # the places of its bags, ascending
+    cdef uint64_t fingerprint
+
+    cdef void clear(self) noexcept
+    cdef void put(self, Py_ssize_t place, double value) noexcept
+    cdef void close(self) noexcept
+
+
+@cython.final
+cdef class Places:
+    cdef Features features
+    cdef size_t generation
+    cdef readonly list dense  # the numbers and categories
+    cdef readonly list bags   # the texts, counts, sets and vectors
+    cdef dict by_feature      # a place in `dense`, or -1 minus one in `bags`
+    cdef list last_held, last_places, last_salts  # of the features of the row before
+
+    cdef bint gather(self, Row row) except -1
+    cdef list newcomers(self)
+    cdef object remainder(self, Row row)
+    cdef int restore(self, Row row, list remainder) except -1

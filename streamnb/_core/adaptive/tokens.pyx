@@ -1,0 +1,142 @@
+"""Terms from the engine's own tables: of a text, counts or a set, and of a rare level."""
+from libc.math cimport log, sqrt
+
+from ..likelihoods.text_views cimport TextViews
+from ..likelihoods.token_likelihood cimport Smoothing
+from ..tokens.bag cimport Token
+from ..tokens.keys cimport tag_of
+from ..tokens.postings cimport Posting, items_of
+from .constants cimport CLASS_PRIOR, LANES
+from .counts cimport cell_factor
+
+cdef extern from *:
+    const double MULTINOMIAL_ALPHA "0.1"  # smoothing of a token's count in a class
+    const double COMPLEMENT_ALPHA "0.5"   # and in the other classes
+    const double COMPLEMENT_GAIN "2.0"    # complement scores differ less from class to class
+    const double FAMILIAR "0.9"           # of the usual share of known pieces, it counts fully
+
+
+cdef list views_of(TokenLikelihood feature):
+    return [feature, *(<TextViews>feature).views] if isinstance(feature, TextViews) else [feature]
+
+
+cdef double write_views(TokenLikelihood feature, Py_ssize_t view, Py_ssize_t only, double usual,
+                        const Reading* reading, float* terms) except -1:
+    """Of all views if `view` is -1, or else of the token at `only` in that one.
+
+    Any two texts share some pieces and short words, so a text says little if fewer of its pieces
+    are known than is `usual`. Return their share.
+    """
+    cdef Py_ssize_t i, c
+    cdef list views = views_of(feature)
+    cdef double known, pieces = 1
+    for i in reversed(range(len(views))):
+        if view in (-1, i) or i == PIECES:
+            known = _write_view(views[i], only if view in (-1, i) else -2, reading,
+                                terms + PER_VIEW * i)
+            pieces = min(known, 1) if i == PIECES else pieces
+    cdef double familiar = pieces / (FAMILIAR * usual) if usual else 1
+    for c in range(reading.n_classes if familiar < 1 else 0):
+        for i in range(PER_VIEW * len(views)):
+            terms[c * LANES + i] *= familiar * (familiar if i >= PER_VIEW * PIECES else 1)
+    return pieces
+
+
+cdef double _write_view(TokenLikelihood view, Py_ssize_t only, const Reading* reading,
+                        float* terms) except -1:
+    """A multinomial and a complement lane. Return the share of the tokens that are known.
+
+    Tokens repeat each other's evidence, so their sum is divided by the row's length. Only the
+    stored counts are visited, each as a factor in a product whose log is taken now and then.
+    """
+    cdef Py_ssize_t i, j, c, size, known = 0, n = reading.n_classes
+    cdef const double* scales = reading.scales
+    cdef double* logs = reading.scratch  # multinomial and complement in turn
+    cdef double* products = logs + 2 * n
+    cdef double* counts = logs + 4 * n
+    cdef double alpha = MULTINOMIAL_ALPHA * reading.alpha, beta = COMPLEMENT_ALPHA * reading.alpha
+    cdef double total, own, per_total, growth, length = 0, squares = 0, own_length = 0, grown = 1
+    cdef const Posting* items
+    cdef const Token* token
+    cdef Smoothing unused
+    view.bag.fold()
+    view.prepare(&unused)
+    for c in range(2 * n):
+        logs[c], products[c] = 0, 1
+    for i in range(view.bag.size):
+        token = &view.bag.tokens[i]
+        if token.id < 0:
+            continue
+        items, size = items_of(&view.table.postings[token.id]), view.table.postings[token.id].size
+        total, own = 0, reading.own.weight * token.count
+        for j in range(size):
+            counts[j] = items[j].count * scales[items[j].c]
+            if items[j].c == reading.own.c:
+                own_length += min(own, counts[j])
+                counts[j] = max(counts[j] - own, 0)
+            total += counts[j]
+        if total <= 1e-6 * own:  # Only this row had it.
+            continue
+        # A piece of a large script is seldom known by chance.
+        known, squares = known + (4 if tag_of(token.key) >= 6 else 1), squares + token.count * token.count
+        if only not in (-1, i):
+            continue
+        length, per_total, growth = length + token.count, 1 / (total + beta), 1 + total / alpha
+        if grown * growth > 1e250:
+            grown = _take_logs(logs, products, 2 * n)
+        grown *= growth
+        for j in range(size):
+            c = 2 * items[j].c
+            if token.count == 1:
+                products[c] *= 1 + counts[j] * (1 / alpha)
+                products[c + 1] *= (total - counts[j] + beta) * per_total
+            else:
+                logs[c] += token.count * log(1 + counts[j] / alpha)
+                logs[c + 1] += token.count * log((total - counts[j] + beta) * per_total)
+    cdef double share = <double>known / max(view.bag.size, 1)
+    if length == 0 or squares < 1e-200:
+        return share
+    _take_logs(logs, products, 2 * n)
+    total, size = 0, view.table.vocabulary.size
+    for c in range(n):
+        counts[c] = max(view.table.sums[c].total * scales[c] - own_length * (c == reading.own.c), 0)
+        total += counts[c]
+    cdef double gain = 1 / sqrt(squares), first = 0, second = 0
+    for c in range(n):
+        logs[2 * c] -= length * log(counts[c] + alpha * size)
+        logs[2 * c + 1] = length * log(max(total - counts[c], 0) + beta * size) - logs[2 * c + 1]
+        first, second = (logs[0] - logs[2 * c]) * gain, (logs[1] - logs[2 * c + 1]) * gain
+        terms[c * LANES] = min(max(-first, -1e30), 1e30)
+        terms[c * LANES + 1] = min(max(-second * COMPLEMENT_GAIN, -1e30), 1e30)
+    return share
+
+
+cdef double _take_logs(double* logs, double* products, Py_ssize_t n) noexcept:
+    cdef Py_ssize_t i
+    for i in range(n):
+        if products[i] != 1:
+            logs[i] += log(products[i])
+            products[i] = 1
+    return 1
+
+
+cdef int write_level(TokenLikelihood feature, const Reading* reading, float* terms) except -2:
+    """One lane, as `Counts.write_cells` has it. Without `terms`, only whether the level is known."""
+    cdef Py_ssize_t i, c
+    cdef double own, everything = 0
+    feature.table.cover(reading.n_classes)
+    feature.table.look_up(feature.bag)
+    cdef int id = feature.bag.tokens[0].id
+    if id < 0 or terms == NULL:
+        return id >= 0
+    for c in range(reading.n_classes):
+        everything += feature.table.sums[c].total * reading.scales[c]
+        terms[c * LANES] = 0
+    cdef double factor = cell_factor(everything, reading.n_classes, reading.alpha)
+    cdef const Posting* items = items_of(&feature.table.postings[id])
+    for i in range(feature.table.postings[id].size):
+        c = items[i].c
+        own = reading.own.weight * (c == reading.own.c)
+        terms[c * LANES] = factor * max(items[i].count * reading.scales[c] - own, 0) / (
+            CLASS_PRIOR + max(feature.table.sums[c].total * reading.scales[c] - own, 0))
+    return True

@@ -1,0 +1,29 @@
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+
+cdef enum:
+    LEAVES = 96        # of a tree, at most
+    TREE_COLUMNS = 96  # that it looks at, at most
+    DIRECTIONS = 3
+
+
+cdef struct Gradient:
+    float parts[4]  # along each direction, and then the curvature
+
+
+cdef struct Column:
+    int32_t place
+    int32_t size    # codes in use; a missing value has the next
+    bint is_level
+
+
+# Split i moves the rows of `leaf` whose code is in `mask` to the new leaf i + 1.
+cdef struct Split:
+    int32_t leaf
+    int32_t place
+    uint64_t mask
+    float gain
+
+
+cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uint8_t* codes,
+                          const Gradient* gradients, Py_ssize_t n_rows, float l2, float least_gain,
+                          Split* splits) except -1

@@ -1,0 +1,84 @@
+"""A model file holds no one's text, and only coarse codes of a table's rows."""
+
+import pickle
+import random
+import struct
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from streamnb import AdaptiveNB, from_bytes
+from streamnb.consume import Handler
+
+
+def messages(n):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(8 * n)]
+    return [" ".join(words[8 * i : 8 * i + 8]) for i in range(n)]
+
+
+def letters(texts):
+    return [[text.count(letter) for letter in "abcdefgh"] for text in texts]
+
+
+STORES = {
+    "to_bytes": AdaptiveNB.to_bytes,
+    "pickle": pickle.dumps,
+    "frozen": lambda model: model.frozen().to_bytes(),
+    "saved again": lambda model: from_bytes(model.to_bytes(), encoder=model.encoder).to_bytes(),
+}
+
+
+@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("options", [{}, {"max_vocabulary": 5000}, {"encoder": letters}], ids=list)
+def test_no_text_is_stored_whole_or_in_the_order_of_its_words(store, options):
+    texts = messages(60)
+    model = AdaptiveNB(kinds={"text": "text"}, label_delay=5, **options)
+    for i, text in enumerate(texts):
+        model.predict_one({"text": text})
+        model.learn_one({"text": text, "tags": text.upper().split()}, i % 2)
+    data = STORES[store](model)
+    for spelled in (texts, [text.upper() for text in texts]):
+        assert not any(" ".join(text.split()[:3]).encode() in data for text in spelled)
+        words = " ".join(spelled).split()
+        places = [data.index(word.encode() + b"\xff") for word in words]
+        assert np.mean([0 < later - first < 20 for first, later in pairwise(places)]) < 0.1
+
+
+def test_the_ranks_of_a_bounded_vocabulary_do_not_tell_its_order():
+    model = AdaptiveNB(kinds={"text": "text"}, max_vocabulary=5000)
+    model.learn_one({"text": messages(1)[0]}, "a")
+    (feature,) = model.__getstate__()["state"]["features"]
+    assert len(set(np.frombuffer(feature["state"]["eviction"]["ranks"], "i8"))) == 1
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_no_number_or_rare_level_of_a_row_is_stored_with_it(store):
+    rng, model = random.Random(0), AdaptiveNB(label_delay=5)
+    rows = [
+        {"salary": rng.uniform(1e4, 1e5), "account": rng.randrange(10**9), "name": f"person-{i}-"}
+        for i in range(100)
+    ]
+    for i, x in enumerate(rows):
+        model.predict_one(x)
+        model.learn_one(x, i % 2)
+    data = STORES[store](model)
+    for x in rows:
+        assert struct.pack("d", x["salary"]) not in data
+        assert struct.pack("d", x["account"]) not in data
+        assert data.count(x["name"].encode()) == 1  # in the vocabulary
+
+
+def test_a_kept_version_has_no_text_and_a_checkpoint_has_all(tmp_path):
+    texts = messages(40)
+    model = AdaptiveNB(kinds={"text": "text"})
+    with Handler.open(tmp_path / "state", model) as handler:
+        for i, text in enumerate(texts):
+            handler.handle({"x": {"text": text}, "y": "ab"[i % 2]})
+        whole = b"".join(handler.model._snapshot_pieces(whole=True))
+    (*_, version) = sorted(tmp_path.glob("state/models/*.snb"))
+    assert sum(from_bytes(version.read_bytes()).class_counts.values()) == len(texts)
+    assert not any(text.encode() in version.read_bytes() for text in texts)
+    with Handler.open(tmp_path / "state", model) as handler:
+        assert b"".join(handler.model._snapshot_pieces(whole=True)) == whole
