@@ -23,18 +23,23 @@ DATA = Path(os.environ.get("STREAMNB_DATA", Path(__file__).resolve().parents[2] 
 Stream = list[tuple[Any, Any]]
 TABLES = ("adult", "electricity", "weather", "insects", "nursery")
 TEXTS = ("sms", "banking77", "reviews", "nsmc")
+MORE_STREAMS = ("telco", "car", "keystroke", "outdoor", "clinc", "nsl_kdd")
+SHUFFLED = (
+    *("coil2000", "covertype", "credit_default", "dry_bean", "hotel", "kr_vs_k", "letter"),
+    *("magic", "online_shoppers", "phoneme", "satimage", "spambase", "splice"),
+)
 KINDS = dict.fromkeys(("text", "Title", "Review Text"), "text")
 
 
 def is_present(name: str) -> bool:
-    return (DATA / "streams" / f"{name}.csv").is_file()
+    return any(DATA.glob(f"*/{name}.csv"))
 
 
 @cache
 def stream_path(name: str) -> Path:
     """A public stream's CSV file or, with a notice, a stand-in of the same kinds of column."""
     if is_present(name):
-        return DATA / "streams" / f"{name}.csv"
+        return next(DATA.glob(f"*/{name}.csv"))
     import stand_ins
 
     path = Path(tempfile.mkdtemp(), f"{name}.csv")

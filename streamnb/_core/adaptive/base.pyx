@@ -180,7 +180,8 @@ cdef class Base:
             self.last_weights.train(self.last, errors)
             # Each is a score in its own right, and stays one when its trees are replaced.
             shared = &self.last_weights.shared[0, 0, 0]
-            shared[COUNTED], shared[FOREST] = max(shared[COUNTED], LEAST_COUNTED), max(shared[FOREST], 0)
+            shared[COUNTED] = max(shared[COUNTED], LEAST_COUNTED)
+            shared[FOREST] = max(shared[FOREST], 0)
         return 0
 
     cdef void follow(self, int32_t c, double w) noexcept:
@@ -284,7 +285,7 @@ cdef int _write_last(Base self, Row row, Py_ssize_t slot) except -1:
             + abs(self.last_weights.shared[0, 0, NARROW_VOTE])):
         self.measured = neighbours.measure(row)
     if self.measured:
-        neighbours.vote(0, neighbours.size - min(self.gap, neighbours.size // 32) * (slot < 0), slot,
-                        0, &self.factors[0], n, chunk + WIDE_VOTE)
+        neighbours.vote(0, neighbours.size - min(self.gap, neighbours.size // 32) * (slot < 0),
+                        slot, 0, &self.factors[0], n, chunk + WIDE_VOTE)
     finish(chunk, n, 1, 30)
     return 0

@@ -46,7 +46,8 @@ cdef class Correction:
         self.dense_weights = Weights(
             sizes, (DENSE_FAMILIES, "feature"), [0] * DENSE_FAMILIES, (0.035, 0.035, 0.025))
         self.row_weights = Weights(sizes, (1, LANES), [[1]], rates)
-        self.statistics.fading = [Counts(sizes, self.statistics.book, True) for _ in range(MEMORIES)]
+        self.statistics.fading = [Counts(sizes, base.statistics.book, True)
+                                  for _ in range(MEMORIES)]
         self.fading, self.whole = Terms(), Terms()
         allocate(self, sizes)
         self.derive()
@@ -189,7 +190,7 @@ cdef int _learn_packed(Correction self, bytes packed) except -1:
 
 
 cdef void _write_labels(Correction self, int64_t time, float* chunk) noexcept:
-    """The classes' recent shares, and their shares among the rows that came after the last label."""
+    """The classes' recent shares, and their shares of the rows that came after the last label."""
     cdef Py_ssize_t i, c, n = self.statistics.n_classes
     cdef int32_t label, after = -1, last = self.labels[(time + RING - 1) % RING]
     for c in range(n):

@@ -2,16 +2,6 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-cdef extern from *:
-    """
-    #if __GNUC__ >= 12
-    #define bytewise for_targets("arch=x86-64-v4", "avx2") void
-    #else
-    #define bytewise vectorised
-    #endif
-    """
-    ctypedef void bytewise
-
 cdef extern from "<math.h>" nogil:
     float sqrtf(float)
 

@@ -4,12 +4,11 @@ The oldest tree is taken out, and a new one is fitted to what the others get wro
 never grows, and follows a change. The sample's rows keep their leaves and scores between trees.
 """
 cimport cython
-from libc.math cimport log
 from libc.string cimport memcpy, memset
 
 from ..support.memory cimport resized
 from ..support.simd cimport vectorised
-from .constants cimport CLASS_PRIOR, CODES, MISSING
+from .constants cimport CLASS_PRIOR, CODES
 from .fingerprint cimport uniform
 from .floats cimport exp_of, least, most
 from .tree cimport DIRECTIONS, LEAVES, TREE_COLUMNS, Column, Gradient, Split, grow_tree
@@ -278,11 +277,11 @@ cdef inline void _sum_leaves(Forest forest, Fit* fit, Py_ssize_t step) noexcept:
     cdef const float* chances = fit.chances
     cdef float* sums
     cdef float w
-    cdef Py_ssize_t slot, part, c, width = step if step < 8 else fit.width
+    cdef Py_ssize_t slot, _, c, width = step if step < 8 else fit.width
     cdef int32_t own
     for slot in range(fit.n):
         w, sums, own = fit.weights[slot], fit.sums + 2 * width * leaves[slot], classes[slot]
-        for part in range(width // step):
+        for _ in range(width // step):
             for c in range(step):
                 gradients[c] = sums[c] + ((w if own == <int32_t>c else 0) - w * chances[c])
                 curvatures[c] = sums[width + c] + w * chances[c] * (<float>1 - chances[c])

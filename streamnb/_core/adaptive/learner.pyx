@@ -30,7 +30,8 @@ cdef class Learner:
 
     def __init__(self, features, double half_life):
         self.places, self.statistics = Places(features), Statistics(half_life)
-        self.base, self.selector = Base(self.statistics, self.places), Selector(self.statistics.sizes)
+        self.base = Base(self.statistics, self.places)
+        self.selector = Selector(self.statistics.sizes)
         self.correction, self.rehearsal = Correction(self.base), Rehearsal(self.base)
         self.derive()
 

@@ -101,7 +101,8 @@ cdef class AdaptiveEngine(Engine):
         dense, bags = [[place for place, feature in enumerate(features)
                         if (<Likelihood>feature).known] for features in (places.dense, places.bags)]
         if len(dense) + len(bags) < len(places.by_feature):
-            layout.move_features(self.learner, dense, bags, self.learner.statistics.sizes["feature"])
+            room = self.learner.statistics.sizes["feature"]
+            layout.move_features(self.learner, dense, bags, room)
             places.arrange([places.dense[i] for i in dense], [places.bags[i] for i in bags])
         return 0
 
@@ -169,7 +170,8 @@ cdef class AdaptiveEngine(Engine):
 
     cdef int merge_extra(self, Engine engine, const int32_t* classes, double factor) except -1:
         cdef AdaptiveEngine other = <AdaptiveEngine?>engine
-        cdef Learner ours = self.learner, theirs = Learner(other.features, ours.statistics.half_life)
+        cdef Learner ours = self.learner
+        cdef Learner theirs = Learner(other.features, ours.statistics.half_life)
         cdef Py_ssize_t c
         self.align()
         storage.load(theirs, other.dump_extra(), other.features.known, other.context.n_classes)
@@ -180,7 +182,8 @@ cdef class AdaptiveEngine(Engine):
         for c in range(other.context.n_classes):
             sources[classes[c]] = c
         layout.move_classes(theirs, sources)
-        their_places = {(<Likelihood>each).name: place for each, place in theirs.places.by_feature.items()}
+        their_places = {(<Likelihood>each).name: place
+                        for each, place in theirs.places.by_feature.items()}
         layout.move_features(
             theirs, [their_places.get((<Likelihood>each).name, -1) for each in ours.places.dense],
             [-1 - their_places.get((<Likelihood>each).name, 0) for each in ours.places.bags],

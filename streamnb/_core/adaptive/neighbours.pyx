@@ -5,8 +5,7 @@ A feature counts by how much the forest has gained from it, so that noise drops 
 cimport cython
 from libc.string cimport memcpy, memset
 
-from ..support.simd cimport vectorised
-from .floats cimport bytewise
+from ..support.simd cimport bytewise
 from .constants cimport CODES, LANES, MAX_COLUMNS, MISSING
 from .floats cimport exp_of, least, log_of
 
@@ -128,9 +127,10 @@ cdef class Neighbours:
         """
         cdef int32_t[MOST_NEAREST + 1] nearest
         cdef float[MOST_NEAREST] squares
-        cdef Py_ssize_t i, c, entry
-        cdef Py_ssize_t n = _find_nearest(self, start, stop, without, nearest) if start < stop else 0
+        cdef Py_ssize_t i, c, entry, n = 0
         cdef float vote, closeness, mean = 1, lowest = 1e30, total = 1e-30
+        if start < stop:
+            n = _find_nearest(self, start, stop, without, nearest)
         if n == 0:
             return False
         memset(&self.votes[0, 0], 0, 2 * n_classes * sizeof(float))
@@ -195,8 +195,7 @@ cdef inline uint8_t _gap(Axis axis, Py_ssize_t i, bint levels) noexcept:
     return gap & axis.gap
 
 
-cdef bytewise _add_gaps(const Axis* axes, bint levels, Py_ssize_t n,
-                          uint16_t* distances) noexcept:
+cdef bytewise _add_gaps(const Axis* axes, bint levels, Py_ssize_t n, uint16_t* distances) noexcept:
     cdef Axis a = axes[0], b = axes[1], c = axes[2], d = axes[3]
     cdef Py_ssize_t i
     for i in range(n if levels else 0):
@@ -232,8 +231,8 @@ cdef Py_ssize_t _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop
 
 
 cdef bytewise _screen(const uint16_t* measured, const int32_t* slots, Py_ssize_t n,
-                        int32_t without, Py_ssize_t k, uint16_t* distances, uint16_t* minima,
-                        uint16_t* bound) noexcept:
+                      int32_t without, Py_ssize_t k, uint16_t* distances, uint16_t* minima,
+                      uint16_t* bound) noexcept:
     """The k-th least of TILE interleaved minima bounds the k nearest, and few others pass it."""
     cdef uint16_t[TILE] lowest
     cdef uint16_t trial, below, found = 0

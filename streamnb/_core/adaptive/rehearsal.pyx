@@ -7,14 +7,13 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport uint64_t
 
-from .constants cimport CLASS_PRIOR
 from .fingerprint cimport uniform
 
 from .arrays import Field, allocate, counter
 
 cdef extern from *:
     const double RUN_SURPRISE "4.0"   # nats, beyond which a class's rows are a run
-    const double LONG_SURPRISE "9.0"  # and up to which they still train, where runs are the exception
+    const double LONG_SURPRISE "9.0"  # and up to which they still train, where runs are rare
     const double MOST_SURPRISE "12.0"
     const double STRAYS "6.0"         # other classes are this many times rarer within a run
     const double MIXED_WORTH "2.0"    # rows in runs that one mixed row makes up for

@@ -3,7 +3,7 @@ cimport cython
 from libc.math cimport exp2, sqrt
 from libc.stdint cimport uint8_t
 
-from .constants cimport CODES, LANES, MAX_COLUMNS, MISSING
+from .constants cimport CODES, MISSING
 
 import numpy as np
 
@@ -99,7 +99,7 @@ cdef class Statistics:
             return book.review(place, _typical_values(self, place), np.zeros(CODES))
         values = np.asarray(self.sample.values[place, :self.sample.size])
         if book.moved[place] and book.seen[place] - book.moved[place] < 4 * LATEST_ROWS:
-            latest = np.asarray(self.sample.times[:self.sample.size]) > self.sample.time - LATEST_ROWS
+            latest = np.asarray(self.sample.times)[:len(values)] > self.sample.time - LATEST_ROWS
             values = np.append(values, values[latest].repeat(2 * (len(values) // LATEST_ROWS)))
         values = np.sort(values)
         values = values[:np.searchsorted(values, np.inf)]
@@ -172,8 +172,9 @@ cdef class Statistics:
         for i in range(row.size):
             place = row.places[i]
             self.book.seen[place] += 1
-            if budget > 0 and self.book.needs_review(
-                    place, row.values[place], sample, &self.neighbours.slots[0], self.neighbours.size):
+            if budget > 0 and self.book.needs_review(place, row.values[place], sample,
+                                                     &self.neighbours.slots[0],
+                                                     self.neighbours.size):
                 self.review(place)
                 budget -= 1000 + sample.size
         if (sample.size + 2 >= sample.classes.shape[0] and sample.count + 2 >= sample.size
@@ -238,7 +239,8 @@ cdef int _recode(Statistics self, Py_ssize_t place, const uint8_t* new_code) exc
     cdef uint8_t[::1] codes = sample.codes[place], before = codes.copy()
     cdef Counts counts
     self.encode_column(place)
-    self.lasting.recode(place, new_code, before, codes, sample.classes, sample.weights[:sample.size])
+    self.lasting.recode(place, new_code, before, codes, sample.classes,
+                        sample.weights[:sample.size])
     for counts in self.fading:
         counts.recode(place, new_code, before, codes, sample.classes, sample.weights[:0])
     return 0

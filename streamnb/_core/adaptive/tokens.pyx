@@ -78,7 +78,8 @@ cdef double _write_view(TokenLikelihood view, Py_ssize_t only, const Reading* re
         if total <= 1e-6 * own:  # Only this row had it.
             continue
         # A piece of a large script is seldom known by chance.
-        known, squares = known + (4 if tag_of(token.key) >= 6 else 1), squares + token.count * token.count
+        known += 4 if tag_of(token.key) >= 6 else 1
+        squares += token.count * token.count
         if only not in (-1, i):
             continue
         length, per_total, growth = length + token.count, 1 / (total + beta), 1 + total / alpha
@@ -121,7 +122,7 @@ cdef double _take_logs(double* logs, double* products, Py_ssize_t n) noexcept:
 
 
 cdef int write_level(TokenLikelihood feature, const Reading* reading, float* terms) except -2:
-    """One lane, as `Counts.write_cells` has it. Without `terms`, only whether the level is known."""
+    """One lane, as in `Counts.write_cells`. With no `terms`, only whether the level is known."""
     cdef Py_ssize_t i, c
     cdef double own, everything = 0
     feature.table.cover(reading.n_classes)

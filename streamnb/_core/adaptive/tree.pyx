@@ -111,7 +111,8 @@ cdef void _count(const Search* search, Node* node) noexcept:
     cdef Gradient* histogram = node.histogram
     memset(histogram, 0, search.offsets[n_columns] * sizeof(Gradient))
     for i in range(node.start, node.stop):
-        codes, gradient = search.codes + search.rows[i] * n_columns, search.gradients[search.rows[i]]
+        codes = search.codes + search.rows[i] * n_columns
+        gradient = search.gradients[search.rows[i]]
         for j in range(n_columns):
             cell = histogram + search.offsets[j] + codes[j]
             cell[0] = _plus(cell[0], gradient)

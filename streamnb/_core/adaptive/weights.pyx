@@ -88,15 +88,16 @@ cdef class Weights:
         self.save()
 
     def contributions(self, Terms terms not None):
-        """The chunks' positions, and what their terms add to the scores by chunk, class and lane."""
+        """The chunks' positions, and what each term adds to a score, by chunk, class and lane."""
         cdef Py_ssize_t n = terms.n_classes
         labels = np.frombuffer((<char*>terms.labels)[:8 * terms.size] if terms.size else b"", "i4")
         values = np.frombuffer(
             (<char*>terms.values)[:4 * LANES * n * terms.size] if terms.size else b"", "f4")
         positions, families = labels[::2], labels[1::2]
-        common = np.take(self.shared[0], families, 0) + np.reshape(self.own[0], (-1, LANES))[positions]
-        by_class = np.reshape(self.by_class[0, :n], (n, self.own[0].size // LANES, LANES))[:, positions]
-        return positions, (common + by_class).swapaxes(0, 1) * values.reshape(-1, n, LANES).astype(float)
+        own = np.reshape(self.own[0], (-1, LANES))
+        weights = (np.take(self.shared[0], families, 0) + own[positions]
+                   + np.reshape(self.by_class[0, :n], (n, *own.shape))[:, positions])
+        return positions, weights.swapaxes(0, 1) * values.reshape(-1, n, LANES).astype(float)
 
     cdef void add_scores(self, Terms terms, double* scores) noexcept:
         _add_scores(self, terms, scores)

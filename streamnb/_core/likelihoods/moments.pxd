@@ -102,40 +102,12 @@ cdef inline void pool(Moments* m, const Moments* other) noexcept nogil:
         m.noise += other.noise
 
 
-cdef inline void add_value_roughly(Moments* m, double x, double w) noexcept nogil:
-    """`add_value` in plain doubles, for moments that soon fade."""
-    cdef Moments one = Moments(double_double(w, 0), double_double(x, 0), double_double(0, 0), 0)
-    pool(m, &one)
-    m.mean = plus(double_double(m.mean.high, 0), double_double(m.mean.low, 0))
-
-
 cdef inline Moments pooled(const Moments* groups, Py_ssize_t count) noexcept nogil:
     cdef Moments result
     cdef Py_ssize_t i
     clear_moments(&result)
     for i in range(count):
         pool(&result, &groups[i])
-    return result
-
-
-cdef inline Moments pooled_roughly(const Moments* groups, Py_ssize_t count) noexcept nogil:
-    """`pooled` in two passes, with one division in all and other rounding."""
-    cdef Moments result
-    cdef Py_ssize_t i, first = 0
-    cdef double offset, shift = 0
-    while first < count - 1 and groups[first].weight.high == 0:
-        first += 1
-    result = groups[first]
-    for i in range(first + 1, count):
-        offset = deviation(groups[i].mean.high, result.mean) + groups[i].mean.low
-        shift += groups[i].weight.high * offset
-        result.weight.high += groups[i].weight.high
-        result.m2.high += groups[i].m2.high
-        result.noise += groups[i].noise
-    result.mean.low += shift / result.weight.high if shift else 0
-    for i in range(first, count):
-        offset = deviation(groups[i].mean.high, result.mean) + groups[i].mean.low
-        result.m2.high += groups[i].weight.high * offset * offset
     return result
 
 

@@ -3,7 +3,7 @@ from .bag cimport Bag
 
 cdef class Scanner:
     cdef bint lowercase
-    cdef public bint verbatim  # whether invisible characters and markup count, as in formats 1 and 2
+    cdef public bint verbatim  # whether invisible characters and markup count, as up to format 2
     cdef bint is_ascii  # the text last split
     cdef bint punctuation  # whether every other visible character is a word of its own
     cdef Py_ssize_t min_words, max_words
