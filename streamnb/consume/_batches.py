@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from .._schema.spellings import label_text
+from .._schema.wording import option
 from .._storage.codec import unpack_row
 from .handler.events import encode
 from .handler.state import State
@@ -106,8 +107,11 @@ def with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def too_large(limit: int) -> str:
+    return f"the event is larger than {limit} bytes ({option('max_event_bytes')})"
+
+
 def _unreadable(payload: bytes | Unreadable, limit: int) -> Unreadable:
     if isinstance(payload, Unreadable):
         return Unreadable(payload.reason, payload.excerpt[:limit])
-    reason = f"the event is larger than {limit} bytes (--max-event-bytes); only its start is kept"
-    return Unreadable(reason, payload[:_EXCERPT_BYTES])
+    return Unreadable(f"{too_large(limit)}; only its start is kept", payload[:_EXCERPT_BYTES])

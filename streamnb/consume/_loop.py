@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeVar
 
+from .._schema.wording import option
 from ._batches import Batches, stranded_rows
 from ._status import StatusLine, figures
 from .store import checkpoint
@@ -210,7 +211,7 @@ class Loop:
         movable = _kind(old) == _kind(new)
         if self._source.continues(old) or (moved and movable):
             return None
-        hint = " (if that is the same data at a new address, use --source-is moved)"
+        hint = f" (if that is the same data at a new address, use {option('source_is', 'moved')})"
         return f"{self._store.folder} has been reading {old}, not {new}{hint if movable else ''}"
 
     def _read(self) -> Sequence[Payload]:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from .._schema.spellings import label_text
+from .._schema.wording import option
 from .store import checkpoint
 from .store.store import Store
 
@@ -50,7 +51,7 @@ _GAUGES = {
     "unknown_token_share": "Share of tokens new to the model, in about the last 1,000 rows",
     "unknown_level_share": "Share of levels new to the model, in about the last 1,000 rows",
     "stopped_features": "Features that rows used to have, and have no longer",
-    "learning": "0 under --no-learn, else 1",
+    "learning": "1 while the model learns, and 0 while it is held still",
     "model_version": "The latest version that the model descends from",
     "model_classes": "Classes in the model",
     "model_features": "Features in the model",
@@ -147,12 +148,12 @@ def serving_metrics(host: str, port: int, stats: Callable[[], Stats]) -> Iterato
         from prometheus_client import start_http_server
     except ModuleNotFoundError as error:
         raise ImportError(
-            '--metrics needs the prometheus extra: pip install ".[prometheus]"'
+            f'{option("metrics")} needs the prometheus extra: pip install ".[prometheus]"'
         ) from error
     try:
         server, _ = start_http_server(port, host, registry(stats))
     except OSError as error:
-        raise OSError(error.errno, error.strerror, f"--metrics {host}:{port}") from error
+        raise OSError(error.errno, error.strerror, option("metrics", f"{host}:{port}")) from error
     try:
         yield server.server_port
     finally:

@@ -51,6 +51,11 @@ def test_a_failed_checkpoint_leaves_the_last_one(tmp_path):
     assert Handler.restore(tmp_path).position == handler.position == 1
 
 
+def with_head(data, **changes):
+    envelope, end = Envelope("", data[:8], 3), 52 + int.from_bytes(data[12:20], "little")
+    return envelope.seal(envelope.open(data[:end])[1] | changes) + data[end:]
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -59,6 +64,8 @@ def test_a_failed_checkpoint_leaves_the_last_one(tmp_path):
         (lambda data: MixedNB().to_bytes(), "not a streamnb checkpoint"),
         (lambda data: Envelope("", data[:8], 4).seal({}), "upgrade streamnb"),
         (lambda data: Envelope("", data[:8], 1).seal({}), "corrupt"),
+        (lambda data: with_head(data, counters={"events": "7"}), r"corrupt: .* `\$.counters"),
+        (lambda data: with_head(data, journal=7), r"corrupt: .* `\$.journal"),
     ],
 )
 def test_a_damaged_checkpoint_is_named(tmp_path, damage, message):

@@ -6,9 +6,11 @@ import json
 import os
 import pickle
 import random
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -280,3 +282,10 @@ def test_a_request_that_nobody_takes_is_withdrawn(streamnb, tmp_path, monkeypatc
     with Handler.open(tmp_path, trained("a", "b")):
         assert "nothing has changed" in streamnb("restore", tmp_path, 1, code=1)
         assert not list(tmp_path.glob("request*"))
+
+
+def test_the_library_names_no_flag():
+    import streamnb.consume
+
+    for path in Path(streamnb.consume.__file__).parent.rglob("*.py"):
+        assert not re.findall(r"--[a-z][a-z-]+", path.read_text()), path

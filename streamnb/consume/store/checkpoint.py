@@ -2,14 +2,10 @@
 
 A checkpoint is a series of envelopes, so that neither writing nor reading holds all of it at once:
 
-1. the state, as `State._state` gives it, with "saved_at", a random "nonce", the "database" that
-   has its older rows or None, and "journal", the segment that continues it or None;
+1. a `Head`, with a random "nonce";
 2. the model's snapshot;
-3. the other kept rows, in parts that each name their "store";
+3. the kept rows that are not on disk, as `Rows`;
 4. an empty mapping.
-
-A record of the journal has the handler's "entries", and the "position", "saved_at", "stats" and
-model's "version" that hold after them.
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from ..._storage.envelope import Envelope, read_next
 from . import journal, migrations
 from .background import reading_back, release_freed_memory, write_gently
 from .permissions import for_file_in
+from .structures import Head, Record, Rows, valid
 
 FILE_NAME = "checkpoint"
 FORMAT = 3
@@ -108,8 +105,10 @@ def reading(path: StrPath) -> Iterator[Stored]:
             model = iter([snapshot])
         if version <= 2:
             state, rows = migrations.from_format_2(state, rows)
+        state, rows = valid(Head, state), map(partial(valid, Rows), rows)
         name = state["journal"] if location.name == FILE_NAME else None
         records = journal.records(location.parent, name, segments) if name else iter(())
+        records = map(partial(valid, Record), records)
         is_current = partial(_is_current, location, os.fstat(file.fileno()))
         yield Stored(state, model, file, iter(rows), records, identity, is_current)
 

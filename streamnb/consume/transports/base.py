@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from ..._schema.wording import option
+
 T = TypeVar("T")
 
 BATCH = 1000  # the most messages in one exchange with a broker
@@ -20,7 +22,8 @@ class SourceChanged(ValueError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(
-            f"{cause}. To keep the model and drop the saved position, run once with --source-is new"
+            f"{cause}. To keep the model and drop the saved position, run once with "
+            + option("source_is", "new")
         )
 
 

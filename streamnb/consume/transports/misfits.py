@@ -6,8 +6,10 @@ import codecs
 import json
 import re
 
+from ..._schema.wording import wording
+
 _LINES_TRIED = 20
-_ROWS = "`streamnb replay FILE --target COL --events` prints its rows as events"
+_ROWS = "{rows}"  # how to make events of a table
 _STARTS = {
     r"\xff\xfe|\xfe\xff|\0\0\xfe\xff|\0{0,3}[{\[]\0": (
         "is in UTF-16 or UTF-32, and events must be in UTF-8"
@@ -35,7 +37,8 @@ def misfit(head: bytes) -> str | None:
         return "has a comma, or no line end, between its events: it needs one event a line"
     if (start := _WRAPPER.match(text)) and _after_event(text[start.end() :]) is not None:
         return "is a JSON array inside an object: `jq -c '.KEY[]'` prints one event a line"
-    return next((cause for start, cause in _STARTS.items() if re.match(start, text)), None)
+    cause = next((cause for start, cause in _STARTS.items() if re.match(start, text)), None)
+    return cause and cause.replace(_ROWS, wording().as_events)
 
 
 def _after_event(text: str) -> str | None:

@@ -15,6 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...._schema.wording import option
 from ... import _status
 from ...handler.events import encode
 from ...store import checkpoint
@@ -124,7 +125,8 @@ class Application:
             raise HTTPException(
                 413,
                 f"the answers would be larger than {self._max_answer_bytes} bytes: send at most "
-                f"{max(1, self._max_answer_bytes // each)} rows at a time, or serve with --top",
+                f"{max(1, self._max_answer_bytes // each)} rows at a time, or serve with "
+                + option("top"),
             )
         if size > _SMALL_ANSWER:
             held = self._answer_bytes + self._unsent()
@@ -138,7 +140,7 @@ class Application:
 
     def _check_size(self, size: int) -> None:
         if size > self._max_body_bytes:
-            limit = f"{self._max_body_bytes} bytes (--max-body-bytes)"
+            limit = f"{self._max_body_bytes} bytes ({option('max_body_bytes')})"
             raise HTTPException(413, f"the body is larger than {limit}")
 
     async def _health(self, request: Request) -> Response:

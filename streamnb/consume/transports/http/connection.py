@@ -130,7 +130,7 @@ class Connection(HttpToolsProtocol):
     def _without_upgrade(self, rest: bytes) -> bytes:
         """The request again, for a new parser. The old one took its body for another protocol.
 
-        Java's client and `curl --http2` offer HTTP/2 in this way, and go on if it is ignored.
+        Java's client and curl can offer HTTP/2 in this way, and go on if it is ignored.
         """
         method, version = self.parser.get_method(), self.parser.get_http_version().encode()
         if method == b"CONNECT":

@@ -7,7 +7,7 @@ import logging
 import time
 from typing import Any
 
-from ..._batches import with_text_labels
+from ..._batches import too_large, with_text_labels
 from ..._status import StatusLine
 from ...store.store import Store
 
@@ -113,8 +113,7 @@ class Desk:
                 continue
             if len(event) > self._max_event_bytes:
                 store.apply(None)
-                limit = f"{self._max_event_bytes} bytes (--max-event-bytes)"
-                answers.append(OverflowError(f"the event is larger than {limit}"))
+                answers.append(OverflowError(too_large(self._max_event_bytes)))
                 continue
             try:
                 answer = handler.handle(event)

@@ -93,7 +93,7 @@ DOCUMENT: dict[str, Any] = {
         },
         "/health": _get("health", "Whether the server is ready"),
         "/metrics": _get("metrics", "Metrics for Prometheus", _TEXT),
-        "/model": _get("model", "What `streamnb inspect --json` prints"),
+        "/model": _get("model", "What `streamnb inspect` tells of the model"),
         "/openapi.json": _get("openapi", "This description"),
     },
     "components": {

@@ -13,6 +13,7 @@ import uvicorn
 import uvloop
 from starlette.types import ASGIApp
 
+from ...._schema.wording import option
 from ...store.store import Store
 from .app import BODY_SECONDS, Application, Inspector
 from .connection import IDLE_SECONDS, Connection, Connections
@@ -35,8 +36,8 @@ def bound(host: str, port: int, token: bytes | None) -> Iterator[socket.socket]:
         )[0]
         if token is None and not is_loopback(str(address[0])):
             raise NotLoopback(
-                f"--host {host} would let other machines teach the model: set STREAMNB_TOKEN to a "
-                "secret that clients must send"
+                f"{option('host', host)} would let other machines teach the model: set "
+                "STREAMNB_TOKEN to a secret that clients must send"
             )
         listener = socket.socket(family, kind, protocol)
         try:
@@ -46,7 +47,8 @@ def bound(host: str, port: int, token: bytes | None) -> Iterator[socket.socket]:
             listener.close()
             raise
     except OSError as error:
-        raise OSError(error.errno, error.strerror, f"--host {host} --port {port}") from error
+        place = f"{option('host', host)} {option('port', str(port))}"
+        raise OSError(error.errno, error.strerror, place) from error
     with listener:
         yield listener
 

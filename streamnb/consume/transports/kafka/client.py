@@ -10,6 +10,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
 
+from ...._schema.wording import option
 from ..addresses import BadAddress, Settings, Url
 from ..base import Outage
 
@@ -37,7 +38,9 @@ class Topic:
 
     def __init__(self, url: Url, settings: Settings) -> None:
         if url.username or url.password:
-            raise BadAddress("give Kafka's sasl.username and sasl.password in --kafka-config")
+            raise BadAddress(
+                f"give Kafka's sasl.username and sasl.password in {option('kafka_config')}"
+            )
         if not _TOPIC.fullmatch(url.path):
             raise BadAddress("a Kafka address is kafka://HOST:PORT/TOPIC")
         self._topic = url.path

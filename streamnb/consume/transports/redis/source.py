@@ -17,6 +17,7 @@ from urllib.parse import quote
 
 import redis
 
+from ...._schema.wording import option
 from ..addresses import BadAddress, Settings, Url
 from ..base import BATCH, Outage, Overheard, Payload, Source, Unreadable
 from .client import FIELD, Stream
@@ -353,7 +354,9 @@ def _claim_seconds(given: str | None, settings: Settings) -> float:
     if given is None:
         return max(60.0, 2 * least)
     if not given.replace(".", "", 1).isdecimal() or float(given) < least:
-        raise BadAddress(f"claim_seconds must be at least {least:g}, twice --checkpoint-seconds")
+        raise BadAddress(
+            f"claim_seconds must be at least {least:g}, twice {option('checkpoint_seconds')}"
+        )
     return float(given)
 
 
