@@ -30,6 +30,7 @@ _COMMANDS = (
     "serve",
     "history",
     "restore",
+    "edit",
 )
 
 

@@ -64,6 +64,13 @@ _FLAGS = [
     click.option("--missing", metavar="TEXT", multiple=True, help="A spelling of a missing value."),
     click.option("--fold-spelling", is_flag=True, help="Make one label or level of Spam and SPAM."),
     answer_options,
+    click.option(
+        "--ask",
+        type=Number(0, 1),
+        metavar="SHARE",
+        help="Have about this share of the answers ask for a label, and score only a random audit.",
+    ),
+    click.option("--weight", metavar="KEY", help="The key of events that holds a row's weight."),
     click.option("--min-rows", type=_COUNT, help="Be unsure until this many rows are learned."),
     click.option(
         "--max-waiting", type=_COUNT, help=f"Rows kept for a late label; {ON_DISK} at first."

@@ -23,7 +23,7 @@ from ._saved import open_model
 
 _OPTIONS = (
     *("max_waiting", "max_correctable", "min_confidence", "min_rows", "top", "explain"),
-    *("keep_models", "label_timeout", "default_label"),
+    *("keep_models", "label_timeout", "default_label", "ask"),
 )
 
 
@@ -40,6 +40,8 @@ def open_state(
     options["learns"] = not flags["no_learn"]
     if flags["label_timeout"] == math.inf:
         options["label_timeout"] = None
+    if flags["weight"] is not None:
+        options["weight"] = flags["weight"] or None
     made = []
 
     def new_model() -> Any:

@@ -9,8 +9,9 @@ from typing import Any
 
 from .._schema.spellings import label_text
 from .._schema.wording import option
-from .._storage.codec import unpack_row
-from .handler.events import encode
+from .handler.archive import Record
+from .handler.events import Key, encode
+from .handler.kept import PARTITION, WEIGHT, opened
 from .handler.state import State
 from .store.store import Store
 from .transports.base import BATCH, Overheard, Payload, Source, Unreadable
@@ -60,6 +61,8 @@ class Batches:
             elif handler._unmatched > unmatched:
                 rejects.append(self._dead_letter(index, _UNMATCHED, payload))
             unmatched = handler._unmatched
+        if handler._erasing:  # Their reports go out once they are complete.
+            predictions = [each for each in predictions if "erasure" not in each]
         if handler._has_odd_labels:
             predictions = [with_text_labels(prediction) for prediction in predictions]
         return predictions, rejects
@@ -83,14 +86,16 @@ class Batches:
 def stranded_rows(handler: State, partitions: list[int], source: str) -> Iterator[Records]:
     """Dead letters, a few at a time, whose events can be sent again as they are."""
     reason = "its partition went to another consumer while the row waited for its label"
-    letters = (
-        {
-            "reason": reason,
-            "origin": f"{source}, partition {unpack_row(record[0])[2]}",
-            "event": encode({"id": key, "x": unpack_row(record[0])[0]}).decode(),
-        }
-        for _, key, record in handler._waiting_in(partitions)
-    )
+
+    def letter(key: Key, record: Record) -> dict[str, Any]:
+        row, _, notes = opened(record, handler.model)
+        event = {"id": key, "x": row}
+        if WEIGHT in notes and handler._policy.weight:
+            event[handler._policy.weight] = notes[WEIGHT]
+        origin = f"{source}, partition {notes[PARTITION]}"
+        return {"reason": reason, "origin": origin, "event": encode(event).decode()}
+
+    letters = (letter(key, record) for _, key, record in handler._waiting_in(partitions))
     while True:
         with handler._lock:
             some = list(islice(letters, BATCH))

@@ -41,6 +41,8 @@ class Handler(State):
         min_rows: Answer "unsure" until the model has learned this many rows.
         top: Give only this many of the likeliest classes' probabilities; 0 gives all.
         explain: Give this many of the strongest reasons for each prediction.
+        ask: Have about this share of the answers ask for a label, and score only a random audit.
+        weight: The key of events that holds a row's weight.
 
     Attributes:
         model: The classifier.
@@ -73,8 +75,19 @@ class Handler(State):
         min_rows: int = 0,
         top: int = 0,
         explain: int = 0,
+        ask: float = 0.0,
+        weight: str | None = None,
     ) -> None:
-        policy = Policy(max_waiting, max_correctable, float(min_confidence), min_rows, top, explain)
+        policy = Policy(
+            max_waiting,
+            max_correctable,
+            float(min_confidence),
+            min_rows,
+            top,
+            explain,
+            ask=ask,
+            weight=weight,
+        )
         super().__init__(_checked(model), policy, Database())
         self._claims = Claims()
 
@@ -143,7 +156,7 @@ class Handler(State):
         """Return once all that was handled would outlast a crash. Threads share one write.
 
         `position` is plain data that says where in the source those events end. None keeps the
-        last one. The cost is that of the events, not of the model.
+        last one. The cost is that of the events, not of the model, unless one was an erasure.
         """
         store = self._open_store()
         store.commit(self.position if position is None else copy.deepcopy(position))

@@ -11,7 +11,7 @@ from ._loop import Loop, Schedule
 from ._status import serving_metrics
 from .handler.policy import ON_DISK, OptionError, Policy
 from .store import checkpoint, folder, rules
-from .store.deployment import replace_model
+from .store.deployment import edit, replace_model
 from .store.history import History
 from .store.recovery import read_model
 from .store.store import Store
@@ -29,6 +29,7 @@ __all__ = [
     "Store",
     "addresses",
     "checkpoint",
+    "edit",
     "folder",
     "http_server",
     "opening",

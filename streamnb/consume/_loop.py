@@ -77,6 +77,7 @@ class Loop:
         self._lag_due = 0.0
         self._saved = threading.Condition()
         self._due = self._heard_at = math.inf
+        store.eraser.tell, store.eraser.may_wait = self._report_erasures, True
 
     def stop(self) -> None:
         """Finish the events in hand, checkpoint and return. Safe in a signal handler."""
@@ -260,6 +261,10 @@ class Loop:
                 "Those are now in %s: send them again to have their labels learned",
                 *(gone, count, self._dead_letters.name),
             )
+
+    def _report_erasures(self, reports: list[dict[str, Any]]) -> None:
+        self._deliver(partial(self._output.send, reports))
+        self._deliver(self._output.sync)
 
     def _deliver(self, action: Callable[[], None]) -> None:
         try:

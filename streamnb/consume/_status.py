@@ -19,10 +19,12 @@ _COUNTERS = {
     "events": "Events read",
     "predictions": "Predictions made",
     "unsure": "Predictions withheld as unsure",
+    "asked": "Answers that asked for a label",
     "labelled": "Rows that got a real label",
     "scored": "Rows scored",
     "learned": "Rows learned",
     "corrections": "Labels corrected",
+    "erasures": "Erasures that were asked for",
     "duplicates": "Repeated rows and labels, which changed nothing",
     "expired": "Rows dropped before a label came",
     "defaulted": "Rows given the default label",
@@ -35,6 +37,7 @@ _COUNTERS = {
 }
 _GAUGES = {
     "waiting": "Rows waiting for a label",
+    "pending_erasures": "Erasures that are not yet complete",
     "unmatched": "Labels that found no row",
     "accuracy": "Prequential accuracy",
     "recent_accuracy": "Prequential accuracy over the last 1,000 labels",
@@ -60,7 +63,9 @@ _GAUGES = {
 }
 _MOST_CLASSES, _OTHERS = 20, "(other)"  # in the series of predicted classes
 _SHOWN_IF_ANY = (
+    "asked",
     "corrections",
+    "erasures",
     "duplicates",
     "unsure",
     "waiting",
@@ -102,7 +107,7 @@ class StatusLine:
 def figures(store: Store) -> Stats:
     """The counts are those of the last commit, since no rewind or crash makes those fall."""
     with store.handler._lock:
-        gauges = store.handler._gauges(time.time())
+        gauges = store.handler._gauges(time.time()) | {"pending_erasures": store.eraser.pending}
     found = {
         **store.committed,
         **gauges,

@@ -80,6 +80,17 @@ def spoiled(events):
         yield event | {"x": event["x"] | {"size": "large", "new": 1}} if spoil else event
 
 
+def erased(events, rng):
+    """Now and then a row with a word of its own, which is erased some events later."""
+    for place, event in enumerate(events):
+        yield event
+        if place % 200 == 50:
+            x = {"body": f"secret{place} w1", "size": 1.0, "shop": "p"}
+            yield {"id": f"person {place}", "x": x, "y": rng.choice([*LABELS, None])}
+        elif place % 200 == 140:
+            yield {"erase": f"person {place - 90}"}
+
+
 def synthetic_events(size, rng):
     return list(islice(event_stream(rng), size))
 
@@ -95,10 +106,11 @@ def run(transport, kills, folder, seed=0, broker=None):
     rng, stream = random.Random(seed), timed(spoiled(event_stream(random.Random(seed))))
     events, aims = [], Counter()
     ordered = transport != "kafka"
+    stream = erased(stream, random.Random(seed)) if ordered else stream
     flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
     if ordered:  # Eviction and expiry must come out the same too.
         flags += ["--max-vocabulary", 2000, "--max-waiting", 500, "--max-correctable", 500]
-        flags += ["--label-timeout", "10m", "--default-label", LABELS[0]]
+        flags += ["--label-timeout", "10m", "--default-label", LABELS[0], "--ask", 0.5]
     state, output = folder / "state", folder / "predictions.jsonl"
     output.touch()
     with ExitStack() as stack:
@@ -141,6 +153,9 @@ def run(transport, kills, folder, seed=0, broker=None):
     assert set(map(key, answers)) == set(map(key, due))
     refused = [_refused(each / "dead-letters.jsonl") for each in (state, unbroken)]
     assert refused[0] == refused[1] != set()
+    secrets = {b"secret" + each["erase"][7:].encode() for each in events if "erase" in each}
+    stored = b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())
+    assert not secrets.intersection(re.findall(rb"secret\d+", stored))
     assert "answered differently" not in (folder / "log").read_text()
     repeated = len(answers) - len(due)
     return {"events": len(events), "kills": kills, **aims, "repeated predictions": repeated}

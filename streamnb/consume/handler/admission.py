@@ -92,7 +92,7 @@ class Admission:
             self.evict(model, count, tick - _STALE_ROWS)
             self.eviction_due = tick + min(count, _STALE_ROWS // 10)
         if len(self.last_seen) > 2 * room.count(model) + MOST_NEW:  # Features fade, too.
-            self._forget(room.unknown(model, self.last_seen))
+            self.forget_unknown(model)
         self.trimmed_rows += bool(plan.left_out)
         if not plan.left_out or self.trimmed_rows != _WARNING_ROWS:
             return None
@@ -112,14 +112,24 @@ class Admission:
             room.drop(model, names)
             self._forget(names)
 
-    def as_learned(self, model: Classifier, row: Row, tick: int) -> Row:
+    def of(self, row: Any) -> Admission:
+        """Enough to tell `as_learned` of this row later."""
+        names = self.admitted_at.keys() & row.keys() if type(row) is dict else ()
+        return Admission(admitted_at={name: self.admitted_at[name] for name in names})
+
+    def as_learned(self, model: Classifier, row: Any, tick: int) -> Any:
         """What the model still has of a row that it learned then."""
+        if type(row) is not dict or model.tags.reads_bags:
+            return row
         unknown = set(room.unknown(model, row))
         return {
             name: value
             for name, value in row.items()
             if name not in unknown and self.admitted_at.get(name, 0) <= tick
         }
+
+    def forget_unknown(self, model: Classifier) -> None:
+        self._forget(room.unknown(model, self.last_seen))
 
     def _forget(self, names: list[Hashable]) -> None:
         for name in names:

@@ -16,11 +16,11 @@ from .database import Database
 from .events import Key
 
 Classes = tuple[Hashable, ...]
-# A packed row with its probabilities and any partition; their classes; a label or "", and then
+# A packed row, for `kept.opened`; the classes of its probabilities; a label or "", and then
 #   while it waits: the tick of its prediction or, once learned, its lessons; and the clock's time
 #   at its arrival;
-#   once scored: its lessons, and its turn in the scores. The usual lessons, just one of that
-#   label, are given as the tick alone.
+#   once scored: its lessons, and its turn in the scores or -1. The usual lessons, just one of
+#   that label, are given as the tick alone.
 Record = tuple[bytes, Classes, str, Any, Any]
 
 STEP = 250  # rows that are written, read or cleared away at a time, which bounds a pause
@@ -111,6 +111,7 @@ class Archive:
         if record is not None:
             number = max(start for start in extent.class_lists if start <= place)
             extent.changes[place] = _sealed(record, number)
+            extent.size += len(record[0]) - len(before[0])
             if place in self._ahead:
                 self._ahead[place] = key, record
         else:

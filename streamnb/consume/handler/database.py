@@ -102,6 +102,13 @@ class Database:
         if self.exists:
             self.run("UPDATE generations SET oldest = ?", [generation])
 
+    def wipe(self) -> None:
+        """Leave no byte of a deleted row. `secure_delete` misses the copies of rows that moved."""
+        if self.exists:
+            self.run("VACUUM")
+            if self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+                raise self.fail("a reader keeps it from being rewritten, which an erasure needs")
+
     def check(self) -> None:
         if self._failure is not None:
             raise OSError(self._failure.errno, self._failure.strerror, self._failure.filename)

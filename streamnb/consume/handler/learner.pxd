@@ -11,14 +11,17 @@ cdef dict _fields_of(event)
 cdef class Learner(Teacher):
     cdef public object _predictor, _reader, _pack, _lock, _writing
     cdef public object _position, _answering, _watch, _rows_before, _partition, _partitions, _gap_at
-    cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded
+    cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded, _asked, _erasures
+    cdef public object _asking, _erasing
     cdef public list _entries
     cdef public int64_t _entry_bytes
     cdef public double _entry_seconds, _tick_due
     cdef readonly bint _has_odd_labels
-    cdef object _entry
+    cdef public object _entry
+    cdef object _weight_key
+    cdef double _ask
     cdef tuple _classes
-    cdef bint _is_plain, _knows_little, _has_asked, _was_flooded
+    cdef bint _is_plain, _knows_little, _has_asked, _was_flooded, _is_outdated
 
     @cython.locals(began=double, ended=double)
     cdef _handle_and_record(self, event)
@@ -26,11 +29,11 @@ cdef class Learner(Teacher):
     @cython.locals(fields=dict)
     cpdef _handle(self, event)
 
-    @cython.locals(probabilities=dict, answer=dict)
-    cdef dict _on_row(self, identity, key, row, y, time)
+    @cython.locals(probabilities=dict, answer=dict, notes=dict)
+    cdef dict _on_row(self, identity, key, row, y, time, weight)
 
     cpdef _read_row(self, x)
-    cdef tuple _learn(self, row, dict probabilities, guess, y)
+    cdef tuple _learn(self, row, dict probabilities, guess, y, dict notes)
 
     @cython.locals(rows=Recent)
-    cdef _keep_row(self, key, row, dict probabilities, guess, y, time)
+    cdef _keep_row(self, key, row, dict probabilities, guess, y, time, dict notes)

@@ -9,16 +9,20 @@ from collections.abc import Hashable, Iterable, Mapping
 from time import perf_counter
 from typing import Any
 
+from ..._base.asking import Asking
 from ..._base.classifier import Classifier
 from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._schema.spellings import Spellings, label_text
+from ..._schema.weights import read_weight
 from ..._storage.codec import row_packer, unpack_row
 from .admission import MOST_NEW, WIDE, narrowed, pattern_of
 from .archive import Record
 from .clock import read_time
 from .database import Database
+from .erasure import Erasure
 from .events import Key, checked_text, decode, key_of
+from .kept import PARTITION, UNSCORED, WEIGHT, Notes, opened
 from .policy import Policy
 from .scores import Probabilities
 from .teacher import MOST_AT_ONCE, Teacher
@@ -56,13 +60,14 @@ class Learner(Teacher):
     def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
         Teacher.__init__(self, model, Spellings(()), database)
         self._position: Any = None
-        self._predictions = self._unsure = self._refused = self._lost = self._gaps = (
-            self._stranded
-        ) = 0
+        self._predictions = self._unsure = self._asked = self._refused = 0
+        self._lost = self._gaps = self._stranded = self._erasures = 0
         self._gap_at: float | None = None  # when the last gap was found, in Unix seconds
         self._partition: int | None = None  # of the source, that the events now come from
         self._partitions: set[int] = set()  # that waiting rows may have come from
-        self._watch = Watch()
+        self._watch, self._asking = Watch(), Asking()
+        # The erasures that the folder's files have yet to get, by number; None without a folder.
+        self._erasing: dict[int, Erasure] | None = None
 
         # What has changed since the last commit; None without a journal.
         self._entries: list[Entry] | None = None
@@ -85,8 +90,8 @@ class Learner(Teacher):
     def handle(self, event: Mapping[str, Any] | str | bytes) -> dict[str, Any] | None:
         """Apply one event, given as a mapping or as JSON.
 
-        Returns the prediction for an event with "x", and None for a label on its own. A bad event
-        raises ValueError or TypeError, and changes nothing but the counts of events and refusals.
+        Returns the prediction for an event with "x", a report for an erasure, and else None. A bad
+        event raises ValueError or TypeError, and changes only the counts of events and refusals.
         """
         with self._lock:
             return self._handle(event) if self._entries is None else self._handle_and_record(event)
@@ -143,21 +148,29 @@ class Learner(Teacher):
                 y = self._label_text(y)
             if (time := fields.get("time")) is not None:
                 time = self._read_time(time)
+            weight = None
+            if self._weight_key is not None and self._weight_key in fields:
+                weight = read_weight(fields[self._weight_key], self._weight_key)
             if x is None:
                 if key is None or y is None:
-                    raise ValueError('an event needs "x", or else both "id" and "y"')
+                    return self._on_edit(fields)
             elif type(x) is dict or self._model.tags.reads_bags or hasattr(x, "items"):
                 x = self._read_row(x)
             else:
                 raise TypeError(f'"x" must be an object of features, not {type(x).__name__}')
             if self._entries is not None and type(event) is not bytes:
-                self._entry = self._pack({"id": key, "x": x, "y": y, "time": time})
+                read = {"id": key, "x": x, "y": y, "time": time}
+                self._entry = self._pack(
+                    read if weight is None else read | {self._weight_key: weight}
+                )
 
             if x is None:
                 answer = None
+                if weight is not None:
+                    self._set_weight(key, weight)
                 self._on_label(key, y)
             else:
-                answer = self._on_row(identity, key, x, y, time)
+                answer = self._on_row(identity, key, x, y, time, weight)
             # Only now, since an event that is refused must not move the clock.
             if time is not None:
                 self._on_time(time, key)
@@ -172,6 +185,10 @@ class Learner(Teacher):
         except (RecursionError, OverflowError) as error:
             self._refused += 1
             raise ValueError(f"the event is too deeply nested or too large: {error}") from None
+
+    def _on_edit(self, fields: dict[str, Any]) -> dict[str, Any] | None:
+        """Take an event that has neither a row nor the label of one."""
+        raise NotImplementedError
 
     def _expect(self, events: Iterable[object]) -> None:
         """Encode the texts of these events together. `handle` will refuse any that is bad."""
@@ -207,7 +224,14 @@ class Learner(Teacher):
         self._is_plain = self._answering.is_plain and not policy.min_rows
         # A copy, so that the model goes on afterwards just as it was.
         self._predictor = self._model if policy.learns else self._model.frozen()
+        self._is_outdated = False
+        self._ask, self._weight_key = policy.ask, policy.weight
         self._labels = self._reader.labels()
+
+    def _model_changed(self) -> None:
+        """By an edit, which changes even a model that is held still."""
+        self._is_outdated = self._predictor is not self._model
+        self._note_classes(tuple(self._model.classes_))
 
     @property
     def _rows_learned(self) -> int:
@@ -231,8 +255,16 @@ class Learner(Teacher):
         return label if label is None or label is text else label_text(label)
 
     def _on_row(
-        self, identity: Any, key: Key | None, row: Any, y: str | None, time: float | None
+        self,
+        identity: Any,
+        key: Key | None,
+        row: Any,
+        y: str | None,
+        time: float | None,
+        weight: float | None,
     ) -> dict[str, Any]:
+        if self._is_outdated:
+            self._set_policy(self._policy)
         self._has_asked = True
         probabilities: Probabilities = self._predictor.predict_proba_one(row)
         guess = self._model._decide(probabilities)
@@ -249,11 +281,17 @@ class Learner(Teacher):
         if (version := self._lineage.version) is not None:
             answer["model"] = version
 
+        notes: Notes = {} if weight is None else {WEIGHT: weight}
+        if self._ask and not self._asking.audits(self._ask):
+            notes[UNSCORED] = True
         if key is not None:
-            self._keep_row(key, row, probabilities, guess, y, time)
+            self._keep_row(key, row, probabilities, guess, y, time, notes)
         elif y is not None:
-            self._learn(row, probabilities, guess, y)
+            self._learn(row, probabilities, guess, y, notes)
 
+        if self._ask and self._asking.choose(self._ask, probabilities.values()):
+            answer["ask"] = True
+            self._asked += 1
         if y is None:
             self._model._await_label()
         self._predictions += 1
@@ -273,9 +311,12 @@ class Learner(Teacher):
         guess: Hashable,
         y: str | None,
         time: float | None,
+        notes: Notes,
     ) -> None:
+        if self._partition is not None:
+            notes[PARTITION] = self._partition
         kept = [row, list(probabilities.values())]
-        packed = self._pack(kept if self._partition is None else [*kept, self._partition])
+        packed = self._pack([*kept, notes] if notes else kept)
         rows = self._learned
         if (earlier := rows.get(key)) is None:
             rows = self._waiting
@@ -286,6 +327,8 @@ class Learner(Teacher):
             if y is None:
                 self._duplicates += 1
             else:
+                if WEIGHT in notes:
+                    self._set_weight(key, notes[WEIGHT])
                 self._on_label(key, y)
             return
         if y is None:
@@ -294,7 +337,7 @@ class Learner(Teacher):
                 stamp = time
             record = packed, self._classes, "", self._ticks, stamp
         else:
-            lessons, turn = self._learn(row, probabilities, guess, y)
+            lessons, turn = self._learn(row, probabilities, guess, y, notes)
             record = packed, self._classes, y, lessons, turn
         if earlier is not None:  # The id now stands for another row.
             if rows is not self._learned and earlier[2]:
@@ -314,10 +357,22 @@ class Learner(Teacher):
             self._make_room()
 
     def _learn(
-        self, row: Any, probabilities: Probabilities, guess: Hashable, y: str
+        self, row: Any, probabilities: Probabilities, guess: Hashable, y: str, notes: Notes
     ) -> tuple[Any, int]:
         """Learn and score a row that has its label with it. Gives its lessons and its turn."""
-        return self._teach(row, y, 0), self._scores.add(probabilities, guess, self._labels[y])
+        return self._teach(row, y, notes, 0), self._score(probabilities, guess, y, notes)
+
+    def _set_weight(self, key: Key, weight: float) -> None:
+        """Take a weight that comes with a late label."""
+        for rows in (self._waiting, self._presumed, self._learned):
+            if (record := rows.get(key)) is None:
+                continue
+            row, values, notes = opened(record, self._model)
+            if weight == (earlier := notes.get(WEIGHT, 1.0)):
+                return
+            if rows is self._learned or type(record[3]) is not int:
+                raise ValueError(f"the row has been learned with the weight {earlier:g}")
+            rows.replace(key, (self._pack([row, values, notes | {WEIGHT: weight}]), *record[1:]))
 
     def _read_time(self, value: Any) -> float | None:
         try:
@@ -364,11 +419,13 @@ class Learner(Teacher):
             "events": self._events,
             "predictions": self._predictions,
             "unsure": self._unsure,
-            "labelled": self._scores.count - self._defaulted + self._told,
+            "asked": self._asked,
+            "labelled": self._scores.count + self._unscored - self._defaulted + self._told,
             "learned": self._taught,
             "scored": self._scores.count,
             **self._scores.summary(),
             "corrections": self._corrections,
+            "erasures": self._erasures,
             "duplicates": self._duplicates,
             "waiting": self._waiting.count + self._presumed.count - self._told,
             "expired": self._expired,

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 Span = tuple[int, int]  # the ticks after the first, up to and with the second
 Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as that
 
+MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
+
 
 @dataclass(slots=True)
 class Lineage:
@@ -18,20 +20,12 @@ class Lineage:
     since: int = 0  # the tick at which it did
     versions: dict[int, list[Span]] = field(default_factory=dict)  # what each kept one holds
 
-    def held(self, lessons: tuple[Lesson, ...], now: int) -> tuple[str | None, int]:
-        """The label that the model has for a row, if any, and how much it has learned since."""
-        spans = self._spans(now)
-        for label, tick in reversed(lessons):
-            if any(start < tick <= end for start, end in spans):
-                return label, sum(max(0, end - max(start, tick)) for start, end in spans)
-        return None, 0
-
     def keep(self, version: int, tick: int, kept: list[int]) -> None:
         """Note a version that was taken at `tick`, and forget those that are no longer kept."""
         self.versions = {
             number: self.versions[number] for number in kept if number in self.versions
         }
-        self.versions[version] = self._spans(tick)
+        self.versions[version] = self.spans(tick)
         self.version, self.kept_at = version, tick
 
     def switch(self, version: int | None, now: int) -> None:
@@ -39,5 +33,13 @@ class Lineage:
         self.version, self.inherited = version, self.versions.get(version or 0, [])
         self.kept_at = self.since = now
 
-    def _spans(self, now: int) -> list[Span]:
+    def spans(self, now: int) -> list[Span]:
         return [*self.inherited, (self.since, now)] if now > self.since else self.inherited
+
+
+def held(lessons: tuple[Lesson, ...], spans: list[Span]) -> tuple[str, int, int] | None:
+    """The lesson that a model has of a row, if any, and how much the model has learned since."""
+    for label, tick in reversed(lessons):
+        if any(start < tick <= end for start, end in spans):
+            return label, tick, sum(max(0, end - max(start, tick)) for start, end in spans)
+    return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..._base.answers import Answering
 
 IN_MEMORY, ON_DISK = 100_000, 10_000_000  # waiting rows, without a state folder and with one
+_KEYS = ("", "id", "x", "y", "time")
 
 
 class OptionError(ValueError):
@@ -28,6 +29,8 @@ class Policy:
     label_timeout: float | None = None  # in seconds
     default_label: str | None = None
     keep_models: int = 24
+    ask: float = 0.0  # the share of the answers that ask for a label
+    weight: str | None = None  # the key of events that holds it
 
     def __post_init__(self) -> None:
         for name in ("max_waiting", "max_correctable", "min_rows", "keep_models"):
@@ -37,6 +40,10 @@ class Policy:
             raise OptionError(f"`label_timeout` must be a time above 0, not {timeout!r}")
         if self.default_label is not None and timeout is None:
             raise OptionError("`default_label` needs `label_timeout`, to say when it applies")
+        if not 0 <= self.ask <= 1:
+            raise OptionError(f"`ask` must be a share from 0 to 1, not {self.ask!r}")
+        if self.weight is not None and (type(self.weight) is not str or self.weight in _KEYS):
+            raise OptionError(f"`weight` must name a further key of events, not {self.weight!r}")
         self.answering()
 
     def answering(self) -> Answering:

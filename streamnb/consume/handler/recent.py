@@ -73,11 +73,13 @@ class Recent:
             self._bytes -= len(packed)
 
     def replace(self, key: Key, record: Record) -> None:
-        """Change all but the row and the classes of a record, and leave it in its place."""
+        """Change all but the classes of a record, and leave it in its place."""
         if key in self.records:
+            self._bytes += len(record[0]) - len(self.records[key][0])
             self.records[key] = record
         else:
             self.archive.change(key, record)
+        self._recount()
 
     def exceeds(self, rows: int, others: Recent | None = None) -> bool:
         """Whether these are more than so many, or larger than the room that comes with that."""

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from ..._base.asking import Asking
 from ..._base.classifier import Classifier
 from ..._schema.spellings import label_text
 from ..._storage.codec import unpack_row
@@ -18,7 +19,9 @@ from .archive import Extent, Record
 from .clock import Clock
 from .database import Database
 from .delays import Delays
+from .editor import EDITS, Editor
 from .events import Key, decode, key_of
+from .kept import PARTITION, opened
 from .learner import Entry, Learner, log_slip
 from .lineage import Lineage
 from .policy import Policy
@@ -29,7 +32,10 @@ _COUNTERS = (
     "events",
     "predictions",
     "unsure",
+    "asked",
+    "unscored",
     "corrections",
+    "erasures",
     "duplicates",
     "unmatched",
     "refused",
@@ -52,7 +58,7 @@ _CHECKED_ROWS = 1000  # the latest waiting ones, which another model is asked to
 log = logging.getLogger(__package__)
 
 
-class State(Learner):
+class State(Editor):
     """It touches no file but its database. A method's caller holds the lock."""
 
     @property
@@ -73,6 +79,7 @@ class State(Learner):
             "lineage": astuple(self._lineage),
             "admission": self._admission.state(),
             "watch": self._watch.state(),
+            "asking": self._asking.state(),
             "partitions": [self._partition, sorted(self._partitions)],
         }
 
@@ -109,6 +116,7 @@ class State(Learner):
         self._clock, self._delays = Clock(*state["clock"]), Delays(*state["delays"])
         self._lineage, self._admission = Lineage(*state["lineage"]), Admission(*state["admission"])
         self._watch.restore(state["watch"])
+        self._asking = Asking(*state["asking"])
         self._partition, self._partitions = state["partitions"][0], set(state["partitions"][1])
         queues = self._queues()
         for name, extent in state["database"]["tables"].items() if state.get("database") else ():
@@ -175,6 +183,9 @@ class State(Learner):
                 with contextlib.suppress(ValueError, TypeError):
                     self._on_label(key, y)
                 self._is_shared = was_shared
+            case ["edit", event]:
+                with contextlib.suppress(ValueError, TypeError):
+                    self._on_edit(decode(event))
             case ["learned elsewhere", key]:
                 for rows in (self._waiting, self._presumed):
                     if (record := rows.get(key)) is not None and not record[2]:
@@ -190,6 +201,8 @@ class State(Learner):
         """The entry for what another handler's event means to this one; None if nothing."""
         with contextlib.suppress(ValueError, TypeError, AttributeError):  # That one refuses it.
             fields = decode(event)
+            if fields.get("x") is None is fields.get("y") and fields.keys() & EDITS:
+                return ["edit", event]
             if fields.get("y") is None or (key := key_of(fields.get("id"))) is None:
                 return None
             if fields.get("x") is None:
@@ -202,7 +215,7 @@ class State(Learner):
         """The rows from these partitions that have no label yet."""
         for rows in (self._presumed, self._waiting):
             for key, record in rows.items():
-                if not record[2] and set(unpack_row(record[0])[2:]).intersection(partitions):
+                if not record[2] and opened(record, self._model)[2].get(PARTITION) in partitions:
                     yield rows, key, record
 
     def _change_policy(self, **changes: Any) -> None:
@@ -227,10 +240,6 @@ class State(Learner):
             except (ValueError, TypeError):
                 misfits += 1
         return misfits
-
-    def _queues(self) -> dict[str, Recent]:
-        names = ("waiting", "presumed", "learned", "early")
-        return {name: getattr(self, f"_{name}") for name in names}
 
     def _recent_scores(self) -> dict[str, Any]:
         recent = {"recent_accuracy": self._scores.summary()["recent_accuracy"]}

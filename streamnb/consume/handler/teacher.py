@@ -17,14 +17,14 @@ from typing import Any
 from ..._base.classifier import Classifier
 from ..._core.engine.room import takes_whole
 from ..._schema.spellings import Spellings
-from ..._storage.codec import unpack_row
 from .admission import SMALL, Admission
 from .archive import Record
 from .clock import Clock
 from .database import Database
 from .delays import Delays
 from .events import Key
-from .lineage import Lesson, Lineage
+from .kept import UNSCORED, WEIGHT, Notes, lessons_of, opened
+from .lineage import MOST_LESSONS, Lesson, Lineage, held
 from .policy import Policy
 from .recent import Recent
 from .scores import Probabilities, Scores
@@ -35,7 +35,6 @@ EARLY_EVENTS = 100_000  # for which a label waits for its row
 
 _ELSEWHERE = "elsewhere"  # marks an early label that is not counted as unmatched
 _LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
-_MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
 
 
 class Teacher:
@@ -54,6 +53,7 @@ class Teacher:
         self._expired = self._defaulted = self._delay_sum = 0
         self._taught = 0  # rows, each counted once
         self._told = 0  # rows that have their label, and wait only to be scored
+        self._unscored = 0  # real labels that are left out of the scores
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
         self._allowance = MOST_AT_ONCE
         self._was_crowded = False
@@ -94,15 +94,22 @@ class Teacher:
     def _close(self, rows: Recent, key: Key, record: Record, y: str) -> None:
         """Give a waiting row its label: see that the model has it, and score it."""
         packed, classes, told, lessons, _ = record
-        row, probabilities = self._open(record)
+        row, probabilities, notes = self._open(record)
         if type(lessons) is int:
-            lessons = self._teach(row, y, self._ticks - lessons)
+            lessons = self._teach(row, y, notes, self._ticks - lessons)
         elif not told and lessons and lessons[-1][0] != y:
-            lessons = self._reteach(row, lessons, y)
-        turn = self._scores.add(probabilities, self._model._decide(probabilities), self._labels[y])
+            lessons = self._reteach(row, y, notes, lessons)
+        turn = self._score(probabilities, self._model._decide(probabilities), y, notes)
         rows.discard(key)
         self._told -= bool(told)
         self._keep_scored(key, (packed, classes, y, lessons, turn))
+
+    def _score(self, probabilities: Probabilities, guess: Hashable, y: str, notes: Notes) -> int:
+        """Gives the row's turn in the scores, or -1."""
+        if UNSCORED in notes:
+            self._unscored += 1
+            return -1
+        return self._scores.add(probabilities, guess, self._labels[y])
 
     def _keep_scored(self, key: Key, record: Record) -> None:
         self._learned.add(key, record)
@@ -117,13 +124,14 @@ class Teacher:
             self._duplicates += 1
             return
         self._check_label(label)
-        row, is_complaint = self._open(record)[0], label != self._labels[self._default]
+        row, _, notes = self._open(record)
+        is_complaint = label != self._labels[self._default]
         if type(mark) is not int:
-            mark = self._reteach(row, mark, y)
+            mark = self._reteach(row, y, notes, mark)
         elif not self._learns:
             mark = ()
         elif is_complaint and self._delays.is_known:
-            mark = ((y, self._teach(row, y, self._ticks - mark)),)
+            mark = ((y, self._teach(row, y, notes, self._ticks - mark)),)
         rows.replace(key, (packed, classes, y, mark, stamp))
         if told:
             self._corrections += 1
@@ -134,26 +142,25 @@ class Teacher:
             self._delays.observe(delay, self._longest_wait(now))
 
     def _correct(self, key: Key, record: Record, y: str) -> None:
-        packed, classes, earlier_y, lessons, turn = record
+        packed, classes, earlier_y, _, turn = record
         old, new = self._labels[earlier_y], self._labels[y]
         if new == old:
             self._duplicates += 1
             return
-        row, probabilities = self._open(record)
-        if type(lessons) is int:
-            lessons = ((earlier_y, lessons),)
-        lessons = self._reteach(row, lessons, y)
-        self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
+        row, probabilities, notes = self._open(record)
+        lessons = self._reteach(row, y, notes, lessons_of(record))
+        if turn >= 0:
+            self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
         self._corrections += 1
         self._learned.discard(key)
         self._learned.add(key, (packed, classes, y, lessons, turn))
 
-    def _teach(self, row: Any, y: str, delay: int) -> Any:
+    def _teach(self, row: Any, y: str, notes: Notes, delay: int) -> Any:
         """Give a row its first lesson. Returns the tick, or no lessons if the model is held."""
         if not self._learns:
             self._check_label(self._labels[y])
             return ()
-        self._learn_one(row, self._labels[y])
+        self._learn_one(row, self._labels[y], notes.get(WEIGHT, 1.0))
         self._taught += 1
         self._delay_sum += delay
         if self._taught % _LABELS_PER_DELAY == 0:
@@ -161,30 +168,31 @@ class Teacher:
             self._delay_sum = 0
         return self._ticks
 
-    def _reteach(self, row: Any, lessons: tuple[Lesson, ...], y: str) -> tuple[Lesson, ...]:
+    def _reteach(
+        self, row: Any, y: str, notes: Notes, lessons: tuple[Lesson, ...]
+    ) -> tuple[Lesson, ...]:
         """Put a label in place of the one that this model has for the row, if it has any."""
         if not self._learns:
             self._check_label(self._labels[y])
             return lessons
-        held, age = self._lineage.held(lessons, self._ticks)
-        if held is None or self._labels[held] != self._labels[y]:
+        lesson, weight = held(lessons, self._lineage.spans(self._ticks)), notes.get(WEIGHT, 1.0)
+        if lesson is None or self._labels[lesson[0]] != self._labels[y]:
             # Learning comes first because only it can be refused.
-            self._learn_one(row, self._labels[y])
-            if held is not None:
-                if type(row) is dict and not self._model.tags.reads_bags:
-                    tick = max([lesson[1] for lesson in lessons if lesson[0] == held])
-                    row = self._admission.as_learned(self._model, row, tick)
+            self._learn_one(row, self._labels[y], weight)
+            if lesson is not None:
+                old, tick, age = lesson
+                row = self._admission.as_learned(self._model, row, tick)
                 with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
-                    self._model.unlearn_one(row, self._labels[held], age=age + 1)
-            lessons = (*lessons, (y, self._ticks))[-_MOST_LESSONS:]
+                    self._model.unlearn_one(row, self._labels[old], weight, age=age + 1)
+            lessons = (*lessons, (y, self._ticks))[-MOST_LESSONS:]
         return lessons
 
-    def _learn_one(self, row: Any, label: Hashable) -> None:
+    def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission
         if takes_whole(model, row, SMALL if admission.began is None else 0):
-            model.learn_one(row, label)
+            model.learn_one(row, label, weight)
         else:
-            model.learn_one((plan := admission.plan(model, row)).row, label)
+            model.learn_one((plan := admission.plan(model, row)).row, label, weight)
             if warning := admission.commit(model, plan, self._ticks + 1):
                 self._warn(warning)
         self._ticks += 1
@@ -285,7 +293,8 @@ class Teacher:
         if type(mark) is int:
             y = told or self._default
             with contextlib.suppress(ValueError, TypeError):  # It is tried again at the timeout.
-                mark = ((y, self._teach(self._open(record)[0], y, self._ticks - mark)),)
+                row, _, notes = self._open(record)
+                mark = ((y, self._teach(row, y, notes, self._ticks - mark)),)
         self._waiting.discard(key)
         self._presumed.add(key, (packed, classes, told, mark, stamp))
 
@@ -299,13 +308,10 @@ class Teacher:
         for rows in (self._waiting, self._presumed):
             rows.bound_stamps(stamp if everything else -math.inf, stamp)
 
-    def _open(self, record: Record) -> tuple[Any, Probabilities]:
-        row, values = unpack_row(record[0])[:2]
-        if type(row) is str and not self._model.tags.reads_bags:  # A bag model kept a bare text.
-            texts = [each["name"] for each in self._model._describe() if each["kind"] == "text"]
-            row = {texts[0]: row} if len(texts) == 1 else row
+    def _open(self, record: Record) -> tuple[Any, Probabilities, Notes]:
+        row, values, notes = opened(record, self._model)
         # Prepared again, since a feature that was new then may have a kind by now.
-        return self._prepare(row), dict(zip(record[1], values, strict=True))
+        return self._prepare(row), dict(zip(record[1], values, strict=True)), notes
 
     def _warn(self, message: str) -> None:
         self._model._diagnostics.report(message)

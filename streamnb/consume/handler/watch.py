@@ -7,6 +7,9 @@ from collections.abc import Hashable
 from itertools import islice
 from typing import Any
 
+from ..._base.classifier import Classifier
+from ..._core.engine import room
+
 STRIDE = 13  # One row in this many is sampled. A prime does not fall in step with a stream.
 _SAMPLES = 77  # about the last 1,000 rows
 _BLOCK = 8  # samples between looks for features that have stopped
@@ -41,6 +44,15 @@ class Watch:
             return []
         self._block += names[:_MOST_FEATURES]
         return self._review() if (row // STRIDE + 1) % _BLOCK == 0 else []
+
+    def forget_unknown(self, model: Classifier) -> None:
+        """Keep no name that the model does not have."""
+        if model.tags.reads_bags:
+            return
+        gone = set(room.unknown(model, dict.fromkeys([*self._block, *self._habits])))
+        self._habits = {name: self._habits[name] for name in self._habits if name not in gone}
+        self._block = [name for name in self._block if name not in gone]
+        self.stopped = [name for name in self.stopped if name not in gone]
 
     def summary(self) -> dict[str, Any]:
         tokens, new_tokens, levels, new_levels = map(sum, zip((0,) * 4, *self._counts, strict=True))

@@ -13,6 +13,7 @@ from .checkpoint import FILE_NAME
 
 LOCK = "lock"
 DEAD_LETTERS = "dead-letters.jsonl"
+ERASURES = "erasures"
 DEAD_LETTER_BYTES = 2**26  # at which that file is rotated
 REMEDY = (
     "each needs a state of its own. In a web application with several workers, run one "
@@ -70,6 +71,8 @@ def locked(folder: Path) -> Iterator[None]:
                     raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         for unfinished in [
             *folder.glob(f"{FILE_NAME}.*.partial"),
+            *folder.glob(f"{DEAD_LETTERS}.*.partial"),
+            *folder.glob(f"{ERASURES}.*.partial"),
             *folder.glob(f".{FILE_NAME}.*.tmp"),
             *folder.glob(f"{history.FOLDER}/*.partial"),
         ]:

@@ -59,9 +59,12 @@ class History:
         return max(0, *taken, *self._named("json")) + 1
 
     def add(self, version: int, model: Classifier, facts: dict[str, Any]) -> None:
+        self.write(version, model)
+        self.describe(version, facts)
+
+    def write(self, version: int, model: Classifier) -> None:
         with replacing(self.path(version), permissions=self.permissions()) as file:
             write_version(file, model, model._snapshot_pieces())
-        self.describe(version, facts)
 
     def describe(self, version: int, facts: dict[str, Any]) -> None:
         """Complete a version whose model is written."""
@@ -74,8 +77,12 @@ class History:
         numbers = self.numbers()
         ranked = dict.fromkeys([*(one for one in spared if one in numbers), *reversed(numbers)])
         for number in {*self._named("json"), *self._named("snb")} - set(list(ranked)[:keep]):
-            self.path(number).with_suffix(".json").unlink(missing_ok=True)
-            self.path(number).unlink(missing_ok=True)
+            self.remove(number)
+
+    def remove(self, version: int) -> None:
+        self.path(version).with_suffix(".json").unlink(missing_ok=True)
+        self.path(version).unlink(missing_ok=True)
+        sync_directory(self._folder)
 
     def _named(self, suffix: str) -> list[int]:
         stems = (path.stem for path in self._folder.glob(f"*.{suffix}"))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ... import from_bytes
 from ..._base.classifier import Classifier
+from ..handler.erasure import Erasure
 from ..handler.learner import Entry
 from ..handler.state import State
 from . import rules
@@ -23,6 +24,7 @@ from .recovery import spent_model
 
 VERSION_SECONDS = 3600.0
 _RETRY_SECONDS = 60.0
+_FOREIGN = "from "  # begins the cause of a version that was trained elsewhere
 _SETTINGS = (*rules.CHANGEABLE, "positive", "threshold")
 
 log = logging.getLogger(__package__)
@@ -129,7 +131,7 @@ class Keeper:
             undo, version = self._keep(handler, "before restore"), self._number(handler)
             rows = round(sum(model.class_counts.values()))
             unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
-            self._history.add(version, model, _facts(handler, f"from {name}") | unscored)
+            self._history.add(version, model, _facts(handler, _FOREIGN + name) | unscored)
         misfits = handler._switch_model(model, version, rows)
         changes = {
             name: (repr(old._option(name)), repr(model._option(name)))
@@ -138,6 +140,29 @@ class Keeper:
             if old._option(name) != model._option(name)
         }
         return Replacement(undo, version, handler._stats()["waiting"], misfits, changes)
+
+    def erase(self, handler: State, erasures: list[Erasure]) -> None:
+        """Apply erasures to each version, and delete any that cannot be given them."""
+        history = self._history
+        history.prune(len(history.numbers()))  # what a kill has left unfinished
+        for facts in history.versions():
+            number = facts["version"]
+            try:
+                if (spans := handler._lineage.versions.get(number)) is None:
+                    if facts["cause"].startswith(_FOREIGN):
+                        continue
+                    raise ValueError("it is not known which rows it has learned")
+                if due := [each for each in erasures if each.is_in(spans)]:
+                    model = opened(history.path(number).read_bytes, handler.model)
+                    marks = dict.fromkeys(model._metadata.get(rules.ERASED, ()))
+                    for each in [each for each in due if each.mark not in marks]:
+                        each.take_from(model, spans)
+                        marks[each.mark] = None
+                    model._metadata[rules.ERASED] = list(marks)
+                    history.write(number, model)
+            except (ValueError, TypeError) as error:
+                history.remove(number)
+                log.warning("version %d is deleted, to complete an erasure: %s", number, error)
 
     def prune(self, handler: State, *needed: int) -> None:
         keep = max(handler._policy.keep_models, len(needed))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from typing import Any
 
+from ..._base.asking import Asking
 from ..handler.clock import Clock
 from ..handler.lineage import Lineage
 from ..handler.watch import Watch
@@ -35,7 +36,8 @@ def from_format_2(
     counters["taught"] = state["scores"][0] - counters["only_scored"]
     counters["expired"] += state["evicted"]["waiting"]
     policy = state["options"] | state["policy"]
-    new = {"delays": (), "admission": (), "partitions": [None, []], "is_old": True}
+    new: dict[str, Any] = {"delays": (), "admission": (), "partitions": [None, []], "is_old": True}
+    new["asking"] = Asking().state()
     state = state | {"policy": policy, "counters": counters, **new}
     return state, (_with_ages(part, counters["events"]) for part in rows)
 

@@ -21,12 +21,14 @@ MAX_FEATURES = 10_000  # for one that has the default
 CHANGEABLE = ("classes", "label_delay", "max_bytes", "max_features", "max_vocabulary", "order")
 LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
 RESTORED = "restored_from"  # and of the file that took its place
+ERASED = "erased"  # and, in a version, the marks of the erasures that it has been given since
 
 log = logging.getLogger(__package__)
 
 
 def bound(model: Classifier) -> None:
     """Give a model the limits that it lacks, such that it keeps all that it has."""
+    model._metadata.pop(ERASED, None)  # Those were another handler's.
     _bound_features(model)
     if _is_unbounded(model):
         sizes = [feature["size"] or 0 for feature in model._describe()]

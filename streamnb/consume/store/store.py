@@ -13,10 +13,12 @@ from typing import IO, Any
 
 from ..._base.classifier import Classifier
 from ..handler import database
+from ..handler.erasure import completed, outcome
 from ..handler.learner import Entry
 from ..handler.state import State
 from . import checkpoint, journal, recovery, requests
 from .background import BackgroundWrite, release_freed_memory
+from .eraser import Eraser
 from .keeper import Keeper, Replacement, opened
 from .permissions import for_file_in
 
@@ -62,6 +64,7 @@ class Store:
         self._requests: list[Path] = []
         self._look_due = 0.0
         self._keeper = Keeper(folder)
+        self.eraser = Eraser(folder, handler, self._keeper)
         self._settle(self._head(handler.position))
         self._forget_pending()
 
@@ -78,6 +81,8 @@ class Store:
     def has_chores(self) -> bool:
         """Whether a `commit` would do more than a `seal` does."""
         if self._requests or self._options != _chosen_options(self.handler.model):
+            return True
+        if self.eraser.is_due:
             return True
         if self._snapshot is not None or self._keeper.is_busy:  # One child at a time.
             return False
@@ -163,10 +168,16 @@ class Store:
             self.check_process()
             return self._replace_model(wanted, saves)
 
+    def edit(self, events: list[dict[str, Any]]) -> list[Any]:
+        """Apply edits that come from no source, and save them. Gives their reports."""
+        with self.handler._writing, self.handler._lock:
+            return self._edit(events)
+
     def end(self) -> None:
         """After the last commit, leave nothing to replay."""
         with self.handler._writing, self.handler._lock:
             self._stop()
+            self.eraser.clean()
             self._keeper.end(self.handler)
             self._save(self.handler.position, None)
 
@@ -228,6 +239,7 @@ class Store:
 
     def _begin(self, position: Any) -> None:
         self._stop()
+        self.eraser.clean()
         self._keeper.begin(self.handler)
         segment = journal.Segment(self.folder / journal.first_name())
         try:
@@ -261,8 +273,11 @@ class Store:
             waiting, self._requests = self._requests, []
             for path in waiting:
                 requests.answer(path, self._grant)
-            if self._options is None:  # The reply has told of the failure, and so must this.
+            # The reply has told of any failure, and so must this.
+            if self._options is None or self.eraser.pending:
                 self._begin(self.handler.position)
+        elif self.eraser.pending:  # No child may write what it has yet to clean.
+            self._begin(self.handler.position)
         elif self._keeper.is_due(self.handler):
             self._keeper.start(self.handler)
         else:
@@ -272,17 +287,28 @@ class Store:
             self._start_snapshot(self._segment.path)
 
     def _grant(self, request: dict[str, Any]) -> Any:
+        if "edits" in request:
+            return self._edit(request["edits"])
         if "model" in request:
             model = opened(lambda: request["model"], self.handler.model)
             return list(self._replace_model((model, request["name"]), True))
         return list(self._replace_model(request["version"], True))
 
+    def _edit(self, events: list[dict[str, Any]]) -> list[Any]:
+        handler = self.handler
+        self.lose_track()
+        reports = [handler._on_edit(event) for event in events]
+        self._begin(handler.position)
+        # A reply is a file too, so it names nothing that was erased.
+        return [each and outcome(completed(each)) for each in reports]
+
     def _replace_model(self, wanted: int | tuple[Classifier, str], saves: bool) -> Replacement:
         self._wait()
         self._reap()
+        self.eraser.clean()
         before = self.handler._lineage.version
         try:
-            outcome = self._keeper.restore(self.handler, wanted)
+            replaced = self._keeper.restore(self.handler, wanted)
         except BaseException:
             if self.handler._lineage.version != before:
                 self.lose_track()
@@ -290,8 +316,8 @@ class Store:
         self.lose_track()
         if saves:
             self._begin(self.handler.position)
-        self._keeper.prune(self.handler, outcome.undo)
-        return outcome
+        self._keeper.prune(self.handler, replaced.undo)
+        return replaced
 
     def _save(self, position: Any, segment: str | None) -> None:
         handler, release = self.handler, self._prepare_database()
@@ -305,6 +331,7 @@ class Store:
         self.replay_seconds, self._has_lost_events = 0.0, False
         self._settle(self._head(position))
         self._forget_pending()
+        self.eraser.finish()
         release_freed_memory()
 
     def _prepare_database(self) -> Callable[[], None]:

@@ -37,6 +37,7 @@ class Head(Commit):
     lineage: tuple[int | None, int, list[tuple[int, int]], int, dict[int, list[tuple[int, int]]]]
     admission: list[Any]
     watch: list[Any]
+    asking: tuple[int, float, list[float]]
     partitions: tuple[int | None, list[int]]
 
 

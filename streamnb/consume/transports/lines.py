@@ -351,6 +351,8 @@ class RotatingSink(LineSink):
         self._permissions, self._most_bytes = permissions, most_bytes
 
     def send(self, records: list[dict[str, Any]]) -> None:
+        if self._regular and not os.fstat(self._descriptor).st_nlink:  # An erasure replaced it.
+            self._reopen()
         for record in records:
             if self._regular and os.fstat(self._descriptor).st_size >= self._most_bytes:
                 self._rotate()
@@ -361,6 +363,10 @@ class RotatingSink(LineSink):
         path = Path(self.name).resolve()
         with suppress(FileNotFoundError):  # Someone has taken the file away.
             path.replace(f"{path}.1")
+        self._reopen()
+
+    def _reopen(self) -> None:
+        path = Path(self.name).resolve()
         fresh = create(path, os.O_WRONLY | os.O_APPEND, self._permissions)
         os.close(self._descriptor)
         self._descriptor = fresh

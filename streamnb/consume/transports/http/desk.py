@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._batches import too_large, with_text_labels
 from ..._status import StatusLine
+from ...handler.erasure import completed
 from ...store.store import Store
 
 _TICK_SECONDS = 0.2  # between commits that no request waits for
@@ -104,7 +105,7 @@ class Desk:
         store, handler = self.store, self.store.handler
         if len(events) > 1:
             store.expect(event for event in events if len(event) <= self._max_event_bytes)
-        scored, kept = handler._scores.count, False
+        labelled, kept = handler._scores.count + handler._unscored, False
         answers: list[Any] = []
         labels, size = handler._labels, 0
         for event in events:
@@ -120,12 +121,18 @@ class Desk:
             except (ValueError, TypeError) as error:
                 answers.append(ValueError(str(error)))  # without the frames that it holds
                 continue
+            if answer is not None and "erasure" in answer:
+                kept = True
+                answers.append(completed(answer))  # It is sent only after the commit.
+                continue
             if answer is not None and handler._labels is not labels:
                 size += _PROBABILITY_BYTES * len(answer["probabilities"])
             kept = kept or answer is None or answer["id"] is not None
             is_odd = handler._has_odd_labels
             answers.append(with_text_labels(answer) if answer and is_odd else answer)
-        return answers, kept or handler._scores.count > scored or handler._clock.support > 0
+        kept = kept or handler._scores.count + handler._unscored > labelled
+        # Which rows are asked for depends on every answer before them.
+        return answers, kept or handler._clock.support > 0 or handler._policy.ask > 0
 
     def check(self) -> None:
         if self.failure is not None:

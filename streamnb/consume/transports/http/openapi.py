@@ -1,20 +1,23 @@
 """The routes, as OpenAPI 3.1 describes them."""
 
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 from msgspec.json import schema_components
+
+from ...handler.editor import EDITS
 
 Scalar = str | float | bool | None
 
 
 class Event(TypedDict, total=False):
-    """A row, a label with its row's id, or both."""
+    """A row, a label with its row's id, both, or an edit."""
 
     id: Annotated[Scalar, Meta(description="Joins a row to its later label, and marks a repeat")]
     x: Annotated[dict[str, Any] | str | list[Any], Meta(description="The row's features")]
     y: Annotated[Scalar, Meta(description="The label")]
     time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds")]
+    erase: Annotated[Scalar, Meta(description="The id of a row to unlearn, and to keep no copy of")]
 
 
 class Reason(TypedDict):
@@ -29,7 +32,14 @@ class Answer(TypedDict):
     probabilities: dict[str, float]
     model: Annotated[int, Meta(description="The version that the model descends from")]
     unsure: NotRequired[bool]
+    ask: NotRequired[bool]
     reasons: NotRequired[list[Reason]]
+
+
+class Erasure(TypedDict):
+    id: Scalar
+    erasure: Literal["complete", "unknown", "failed"]
+    reason: NotRequired[str]
 
 
 class Error(TypedDict):
@@ -63,14 +73,19 @@ def _get(name: str, summary: str, success: dict[str, Any] | None = None) -> dict
     return {"get": {"operationId": name, "summary": summary, "responses": responses | refusals}}
 
 
-(_EVENTS, _ANSWER, _), _SCHEMAS = schema_components(
-    [Event | list[Event], Answer | None, Error], ref_template="#/components/schemas/{name}"
+(_EVENTS, _ANSWER, *_), _SCHEMAS = schema_components(
+    [Event | list[Event], Answer | None, Erasure, Error], ref_template="#/components/schemas/{name}"
 )
 _SCHEMAS["Event"] |= {
-    "anyOf": [{"required": ["x"]}, {"required": ["id", "y"]}],
+    "anyOf": [
+        {"required": ["x"]},
+        {"required": ["id", "y"]},
+        *({"required": [key]} for key in EDITS),
+    ],
     "examples": [{"id": 7, "x": {"body": "claim your prize"}}, {"id": 7, "y": "spam"}],
 }
-_ANSWERS = {"oneOf": [_ANSWER, {"type": "array", "items": {"oneOf": [_ANSWER, _named("Error")]}}]}
+_ONE = [_ANSWER, _named("Erasure")]
+_ANSWERS = {"oneOf": [*_ONE, {"type": "array", "items": {"oneOf": [*_ONE, _named("Error")]}}]}
 _TEXT = {"description": "Metrics", "content": {"text/plain": {"schema": {"type": "string"}}}}
 
 DOCUMENT: dict[str, Any] = {

@@ -1,0 +1,29 @@
+"""What a record holds of a row: its values, its probabilities, and any notes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._base.classifier import Classifier
+from ..._storage.codec import unpack_row
+from .archive import Record
+from .lineage import Lesson
+
+# The keys of the notes, which are stored with each row that has one.
+PARTITION, WEIGHT, UNSCORED = "p", "w", "u"
+
+Notes = dict[str, Any]
+
+
+def opened(record: Record, model: Classifier) -> tuple[Any, list[float], Notes]:
+    """The row, which this model's reader has yet to read, its probabilities and its notes."""
+    row, values, *notes = unpack_row(record[0])
+    if type(row) is str and not model.tags.reads_bags:  # A bag model kept a bare text.
+        texts = [each["name"] for each in model._describe() if each["kind"] == "text"]
+        row = {texts[0]: row} if len(texts) == 1 else row
+    return row, values, notes[0] if notes else {}
+
+
+def lessons_of(record: Record) -> tuple[Lesson, ...]:
+    """Of a record that has been scored."""
+    return ((record[2], record[3]),) if type(record[3]) is int else record[3]

@@ -1,0 +1,132 @@
+"""Completes erasures: takes what a handler has erased out of every file of its folder.
+
+1. `clean` rewrites the versions and the dead letters, and notes the reports that will be due.
+2. The store writes a snapshot, which replaces the old one and the journal.
+3. `finish` rewrites the database, and gives the reports.
+
+Each step can be repeated. After a kill, the journal leads to the first, or the note to the third.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..._storage.atomic import replacing, sync_directory
+from ..._storage.envelope import Envelope
+from ..handler.erasure import Erasure, Report
+from ..handler.events import decode, key_of
+from ..handler.state import State
+from .folder import DEAD_LETTERS, ERASURES
+from .keeper import Keeper
+from .permissions import for_file_in
+
+_ENVELOPE = Envelope("list of erasures", b"SNBERASE", 1)
+_REST = 4.0  # times as long as the last erasures took, for which the next ones may wait
+_FIELD = re.compile(r'"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*"|[\w.+-]+)')
+
+
+class Eraser:
+    """The caller holds the handler's lock.
+
+    Attributes:
+        tell: Takes the reports of erasures that are complete. After a kill, they may come again.
+        may_wait: Whether erasures can gather for a while, since no caller waits for them.
+    """
+
+    def __init__(self, folder: Path, handler: State, keeper: Keeper) -> None:
+        self.tell: Callable[[list[Report]], None] = lambda reports: None
+        self.may_wait = False
+        self._folder, self._handler, self._keeper = folder, handler, keeper
+        self._began = self._due = 0.0
+        self._reports: dict[int, Report] = {}  # by the erasure's number
+        handler._erasing = handler._erasing or {}
+        with suppress(FileNotFoundError):
+            noted = _ENVELOPE.open((folder / ERASURES).read_bytes())[1]
+            # The handler lacks those that were never committed.
+            self._reports = {n: noted[n] for n in noted if n <= handler._erasures}
+            if not self._reports:
+                (folder / ERASURES).unlink()
+            elif len(self._reports) < len(noted):
+                self._note()
+
+    @property
+    def pending(self) -> int:
+        return len(self._reports.keys() | (self._handler._erasing or {}))
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self.pending) and not (self.may_wait and time.monotonic() < self._due)
+
+    def clean(self) -> None:
+        """Call it before any snapshot or version is written, while no child is writing one."""
+        self._began = time.monotonic()
+        if not (erasing := self._handler._erasing):
+            return
+        erasures = list(erasing.values())
+        self._keeper.erase(self._handler, erasures)
+        for name in (DEAD_LETTERS, f"{DEAD_LETTERS}.1"):
+            _clean_letters(self._folder / name, erasures)
+        self._reports |= {number: erasure.report for number, erasure in erasing.items()}
+        self._note()
+        erasing.clear()
+
+    def finish(self) -> None:
+        if not self._reports:
+            return
+        for queue in self._handler._queues().values():
+            while queue.archive.tidy():
+                pass
+        self._handler._database.wipe()
+        sync_directory(self._folder)  # The journal has been deleted.
+        self.tell(list(self._reports.values()))
+        (self._folder / ERASURES).unlink(missing_ok=True)
+        sync_directory(self._folder)
+        self._reports = {}
+        self._due = (now := time.monotonic()) + _REST * (now - self._began)
+
+    def _note(self) -> None:
+        with replacing(self._folder / ERASURES, permissions=for_file_in(self._folder)) as file:
+            file.write(_ENVELOPE.seal(self._reports))
+
+
+def _clean_letters(path: Path, erasures: list[Erasure]) -> None:
+    if not path.is_file():
+        return
+    with open(path, "rb") as file:
+        lines = file.readlines()
+    by_key = defaultdict(list)
+    for erasure in erasures:
+        by_key[erasure.key].append(erasure)
+
+    def is_erased(event: dict[str, Any]) -> bool:
+        key = None
+        with suppress(ValueError, TypeError):
+            key = key_of(event.get("id"))
+        return any(each.concerns(event) for one in {key, None} for each in by_key.get(one, ()))
+
+    # A torn line was never acknowledged, so it will be written again.
+    kept = [
+        line for line in lines if line[-1:] == b"\n" and not any(map(is_erased, _events_in(line)))
+    ]
+    if len(kept) < len(lines):
+        with replacing(path) as new:
+            new.writelines(kept)
+
+
+def _events_in(line: bytes) -> Iterator[dict[str, Any]]:
+    """A dead letter's event or, if that is no JSON object, each field that can be made out."""
+    text = line.decode(errors="replace")
+    with suppress(ValueError, TypeError, KeyError):
+        text = str(decode(line)["event"])
+        if type(event := decode(text)) is dict:
+            yield event
+            return
+    for name, value in _FIELD.findall(text):
+        with suppress(ValueError):
+            yield {name: decode(value)}
