@@ -358,7 +358,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             self._metadata.pop("schema", None)
         else:
             self._metadata["schema"] = schema.to_data()
-        if schema is None and (self.tags.infers_dates or "datetime" in named_kinds(self).values()):
+        if schema is None and (self.tags.infers or "datetime" in named_kinds(self).values()):
             schema = Schema(partial=True)
         self._gate = schema and self._reader(schema)
 

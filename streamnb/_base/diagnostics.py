@@ -9,6 +9,7 @@ from typing import Any
 from .._core.engine import insight
 from .._schema.column import AS_ASKED
 from .._schema.dates import SECONDS, look_like_dates
+from .._schema.inference import row_numbers_note
 from .._schema.kinds import SENTENCE
 from .._schema.numerals import is_number
 from .._schema.roles import as_used, kinds_used, named_kinds, takes_dates
@@ -20,7 +21,8 @@ from .._schema.wording import as_kind, option, wording
 from .._tokenizer import Tokenizer
 
 _ENOUGH_ROWS = 128
-_REVIEWS = 1, 4, 16, _ENOUGH_ROWS, 1_000, 10_000  # after so many rows; then at each doubling
+_FEW_ROWS = 16
+_REVIEWS = 1, 4, _FEW_ROWS, _ENOUGH_ROWS, 1_000, 10_000  # after so many rows; then at each doubling
 _FEW_LEVELS, _MANY_LEVELS = 12, 10_000
 _LONG_SENTENCE, _PHRASE = 6, 2.5  # words
 _QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often have nothing known
@@ -100,11 +102,17 @@ class Diagnostics:
             seen = _is_expected(model, name, ignored=False) or name in (columns or ())
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
-        if model._option("encoder") is not None and "text" not in named_kinds(model).values():
+        kinds = {*named_kinds(model).values(), *(one["kind"] for one in features.values())}
+        if model._option("encoder") is not None and "text" not in kinds and self._rows >= _FEW_ROWS:
             self.tell(_no_text())
+        for name in model._row_numbers():
+            self.tell(row_numbers_note(name), ("row numbers", name))
+        sources = model._sources()
         for name, feature in features.items():
             size = feature["size"]
-            if feature["kind"] == "categorical" and not (name in named or name in used):
+            if feature["kind"] == "categorical" and not (
+                name in named or name in used or name in sources
+            ):
                 self.check_levels(model, name, self._new_texts(model, name, size), size)
             elif feature["kind"] == "text" or model.tags.reads_bags:
                 # The first few hundred tokens show the script.
@@ -146,6 +154,8 @@ class Diagnostics:
         rows = max(self._rows, sum(model.class_counts.values()))
         words = words_per_cell(texts) if texts else 0
         varied = size > max(2, rows / 2)  # A level may be a few words long, but it recurs.
+        if model.tags.infers and words > 1:
+            return
         if words >= (_LONG_SENTENCE if not varied else SENTENCE if size < 100 else _PHRASE):
             doubt, kind = "reads like text", "text"
         elif len(texts) > 20 and look_like_dates(texts):

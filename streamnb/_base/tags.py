@@ -30,7 +30,7 @@ class Tags:
     column_kinds: tuple[str, ...] | None = None  # the only ones that it uses
     reads_bags: bool = False  # whether a whole row is one bag of tokens
     positive_only: bool = False  # whether it refuses a negative number
-    infers_dates: bool = False  # whether it uses dates that nobody has named
+    infers: bool = False  # whether it finds dates, text and codes that nobody has named
     splits_unspaced: bool = False  # whether its default tokens suit a text without spaces
     sparse_is_absent: bool = False  # whether what a sparse frame of words omits is missing, or 0
     merges_exactly: bool = True  # whether merged parts equal one pass over their rows

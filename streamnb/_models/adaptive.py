@@ -12,9 +12,11 @@ from .._base.tags import TUNABLE, Tags
 from .._core.adaptive.model import AdaptiveEngine
 from .._core.batch.rows import Rows
 from .._core.likelihoods.encoded_text import EncodedText
+from .._core.likelihoods.phrase import Phrase
 from .._core.likelihoods.text_views import TextViews, ViewScanner
 from .._encoding.option import Encoder, embeddings_of
-from .._schema.roles import named_kinds
+from .._schema.roles import judged_columns, named_kinds
+from .._schema.schema import Schema
 from .._tokenizer import TokenizerFunction
 
 
@@ -33,7 +35,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
 
     Examples
     --------
-    >>> model = AdaptiveNB(kinds={"body": "text"})
+    >>> model = AdaptiveNB()
     >>> model.learn_one({"age": 31, "plan": "pro", "body": "refund please"}, "billing")
     >>> model.learn_one({"age": 45, "plan": "free", "body": "cannot log in"}, "access")
     >>> model.predict_one({"body": "was I refunded?"})
@@ -50,7 +52,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     tags = Tags(
         "adaptive",
         tunable=TUNABLE | {"label_delay", "max_bytes", "order"},
-        infers_dates=True,
+        infers=True,
         splits_unspaced=True,
         sparse_is_absent=True,
         merges_exactly=False,
@@ -59,7 +61,6 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
     _likelihoods: ClassVar[dict[str, type]] = {
         **LIKELIHOODS,
         "kernel": LIKELIHOODS["gaussian"],
-        "text": TextViews,
     }
 
     def __init__(
@@ -101,15 +102,26 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         return stored
 
     def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
-        if options["encoder"] is None:
-            return self._likelihoods
-        self._embeddings = embeddings = embeddings_of(options["encoder"])
-        return self._likelihoods | {"text": lambda context: EncodedText(context, embeddings)}
+        text: Any = TextViews
+        if options["encoder"] is not None:
+            self._embeddings = embeddings = embeddings_of(options["encoder"])
+            text = lambda context: EncodedText(context, embeddings)  # noqa: E731
+        columns = self._columns  # A maker that held the model would keep it alive.
+        return self._likelihoods | {
+            "text": text,
+            "categorical": lambda context: Phrase(context, text, columns),
+        }
+
+    def _set_schema(self, schema: Schema | None) -> None:
+        super()._set_schema(schema)
+        self._columns.clear()
+        self._columns.update(judged_columns(schema))
 
     def _expect(self, rows: Rows) -> object:
         if self._embeddings is None:
             return None
         names = [name for name, kind in named_kinds(self).items() if kind == "text"]
+        names += [name for name in self._sources().values() if not self._levels(name, 1 << 30)]
         values = (value for name in names for value in rows.objects(name))
         return self._embeddings.of_all(str(value) for value in values if isinstance(value, str))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._core.engine import insight
 from .._core.engine.gate import Gate, Rule, may_be_time
+from .._core.likelihoods.phrase import WORDS
 from . import dates
 from .column import AS_ASKED, Column
 from .derived import read_time, spread, time_in
@@ -363,6 +364,8 @@ class RowReader(Gate):
         if dates.is_date_part(name):
             return value
         known = type(value) is str and knows(name, value)
+        if not known and type(value) is str and " " in value and self._is_text(name):
+            return value.strip()
         level = value if known else self._other_level(name, value, levels)
         if type(value) not in (str, int, bool) or level is None or len(levels.quick) >= REMEMBERED:
             return level
@@ -370,6 +373,10 @@ class RowReader(Gate):
             same = type(level) is type(value) and level == value
             levels.quick[(value,) if type(value) is bool else value] = None if same else level
         return level
+
+    def _is_text(self, name: Hashable) -> bool:
+        """Whether the model takes all of a feature's strings as words, and none as a level."""
+        return self._knows(f"{name}{WORDS}") and not insight.levels(self._model(), name, 1 << 30)
 
     def _other_level(self, name: Hashable, value: Any, levels: _Levels) -> Any:
         knows, column = self._knows, self._columns.get(name)
@@ -384,8 +391,8 @@ class RowReader(Gate):
         for spelling in (word, *equivalents(word)):
             if knows(name, spelling):
                 return spelling
-        if (level := levels.own[word]) == word:
-            levels.kind.compare(word)
+        if (level := levels.own[word]) == word and not knows(f"{name}{WORDS}"):
+            levels.kind.compare(word)  # Words would make up for a spelling.
         return level
 
     def _number(self, name: Hashable, value: Any) -> Any:
@@ -411,7 +418,7 @@ class RowReader(Gate):
         return dates.features_of(name, moment, with_seconds=with_seconds)
 
     def _starts_dates(self, value: Any) -> bool:
-        return self._model().tags.infers_dates and (
+        return self._model().tags.infers and (
             dates.is_date(value)
             or seconds_in(value) is not None
             or (not self.partial and isinstance(value, str) and bool(dates.read_iso(value.strip())))

@@ -26,13 +26,22 @@ def kinds_used(model: Any, columns: Iterable[Column]) -> tuple[str, ...] | None:
 
 def takes_dates(model: Any, name: Hashable) -> bool:
     """AdaptiveNB takes any column of dates, and MixedNB one that `kinds` names."""
-    return model.tags.infers_dates or named_kinds(model).get(name) == "datetime"
+    return model.tags.infers or named_kinds(model).get(name) == "datetime"
 
 
 def is_open(model: Any, name: Hashable, column: Column | None) -> bool:
     """Whether the model may make more of a column than its kind, which nobody has named."""
     is_named = name in named_kinds(model) or (column and column.reason in (AS_ASKED, DECLARED))
-    return bool(model.tags.infers_dates and not is_named and not is_date_part(name))
+    return bool(model.tags.infers and not is_named and not is_date_part(name))
+
+
+def judged_columns(schema: Schema | None) -> dict[Hashable, bool]:
+    """The numbers and levels whose kind was inferred from many rows, or (True) was named."""
+    return {
+        column.name: column.reason == AS_ASKED
+        for column in (schema.columns if schema else ())
+        if column.reason and column.kind in ("numeric", "categorical")
+    }
 
 
 def named_kinds(model: Any) -> dict[Hashable, str]:
@@ -73,7 +82,7 @@ def role_of(model: Any, name: Hashable, column: Column | None) -> str | None:
     if kind := insight.kind_of(model, name):
         return NAMED[kind].name
     parts = (insight.kind_of(model, f"{name}{part}") for part in (PARTS[0], SECONDS))
-    if not declared and model.tags.infers_dates and any(parts):
+    if not declared and model.tags.infers and any(parts):
         return "datetime"
     return declared
 
@@ -82,12 +91,15 @@ def layout_of(model: Any, schema: Schema | None) -> Schema:
     """The model's schema, with its labels and a column for each other feature that it has."""
     schema = schema or Schema()
     columns = {column.name: column for column in schema.columns}
+    sources = model._sources()
     for feature in [] if model.tags.reads_bags else insight.describe(model):
-        name = feature["name"]
+        if (name := feature["name"]) in sources:
+            continue
         if is_date_part(name) and takes_dates(model, stem := name.rpartition("@")[0]):
             name = stem
         if name not in columns or columns[name].reason == EMPTY:
             role = role_of(model, name, None)
+            role = "text" if feature["size"] == 0 and name in sources.values() else role
             if role in ("numeric", "categorical", "text", "datetime"):
                 columns[str(name)] = Column(str(name), role, AS_ASKED * (role == "datetime"))
         if feature["kind"] == role_of(model, name, columns.get(name)) == "vector":

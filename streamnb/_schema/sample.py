@@ -10,12 +10,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from .._core.adaptive.whole_numbers import is_id_name
 from .durations import are_durations, read_duration
 from .numerals import is_ambiguous, read_number
 from .spellings import Missing
 
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
-_ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
 _UNORDERED = "whole numbers that do not repeat"
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # Scripts written without spaces, and Korean, say a word in about two characters.
@@ -132,10 +132,6 @@ class Sample:
         values = self._serials
         counts_up = min(values) in (0, 1) and max(values) <= 1.1 * len(values)
         return counts_up or is_id_name(self.name)
-
-
-def is_id_name(name: Any) -> bool:
-    return bool(re.search(_ID_NAME, str(name)))
 
 
 def _reading(counts: Counter[str], decimal: str) -> NumberFormat:

@@ -331,20 +331,20 @@ def test_a_misspelt_text_feature_is_pointed_out(consumer, events):
 
 def test_text_taken_as_a_category_is_pointed_out(consumer, tmp_path):
     append(tmp_path / "e", [{"x": {"body": "a long message of more than six words"}, "y": "a"}])
-    assert "--text" in consumer.run(tmp_path / "e")
+    assert "--text" in consumer.run(tmp_path / "e", "--model", "mixed")
 
 
 def test_each_misread_feature_is_pointed_out_once(consumer, tmp_path):
     x = {"a": "one two three four five six", "b": "six five four three two one", "price": "12.5"}
     append(tmp_path / "e", [{"x": x | {"plan": "pro"}}] * 3)
-    said = consumer.run(tmp_path / "e")
+    said = consumer.run(tmp_path / "e", "--model", "mixed")
     assert re.findall(r"feature '(\w+)'", said) == ["a", "b", "price"]
     assert "--numeric" in said
 
 
 @pytest.mark.parametrize("model", ["adaptive", "mixed", "categorical"])
 def test_a_category_with_a_level_per_row_is_pointed_out(consumer, tmp_path, model):
-    rows = [{"body": f"hi {i}", "user": f"u{i}", "plan": f"p{i % 30}"} for i in range(600)]
+    rows = [{"body": f"hi{i}", "user": f"u{i}", "plan": f"p{i % 30}"} for i in range(600)]
     append(tmp_path / "e", [{"x": x, "y": "a"} for x in rows])
     said = consumer.run(tmp_path / "e", "--model", model, "--categorical", "user")
     assert re.findall(r"feature '(\w+)'", said) == ["body"]

@@ -107,7 +107,7 @@ def test_values_that_seldom_recur_are_pointed_out(form, said):
     ],
 )
 def test_sentences_taken_as_levels_are_pointed_out_once(kinds, said, in_a_batch):
-    model = AdaptiveNB(kinds=kinds)
+    model = MixedNB(kinds=kinds)
     with warnings.catch_warnings(record=True, action="always") as given:
         for _ in range(200):
             if in_a_batch:

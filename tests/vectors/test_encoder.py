@@ -318,7 +318,7 @@ def test_the_sample_keeps_long_vectors_within_its_budget():
 
 def test_an_encoder_without_a_text_is_told():
     with pytest.warns(DataWarning, match="nothing to encode"):
-        AdaptiveNB(encoder=noise).learn_one({"body": "refund"}, "a")
+        AdaptiveNB(encoder=noise).learn_many([{"body": "refund"}] * 16, ["a"] * 16)
 
 
 def test_the_scikit_learn_estimator_takes_one(tiny, tickets):

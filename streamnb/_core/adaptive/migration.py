@@ -13,7 +13,7 @@ import numpy as np
 
 from ..likelihoods.encoded_text import EncodedText
 from ..likelihoods.gaussian import Gaussian
-from ..likelihoods.multinomial import Categorical
+from ..likelihoods.phrase import Phrase
 from ..likelihoods.vector import Vector
 from . import arrays, layout, storage
 from .row import level_fingerprint
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _FAMILIES = {
     Gaussian: "number",
-    Categorical: "level",
+    Phrase: "level",
     Vector: "vector",
     EncodedText: "encoded text",
 }

@@ -7,6 +7,7 @@ ORDERS: tuple[str, ...]
 
 class AdaptiveEngine(Engine):
     _embeddings: Any
+    _columns: dict[Any, bool]
     @property
     def _learner(self) -> Learner: ...
     def _samples(self) -> list[tuple[str, Any]]: ...

@@ -4,9 +4,11 @@ from libc.string cimport memcpy
 
 from ..engine.clock cimport scale_at
 from ..engine.engine cimport Engine
+from ..engine.features cimport Features
 from ..engine.removal cimport Removal
 from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
+from .derived cimport ANSWER, CHECK, COUNT, TRAIN, Derived
 from .learner cimport NONE, Learner
 
 import numpy as np
@@ -23,15 +25,27 @@ cdef double FEATURE_BYTES = 6000, CLASS_BYTES = 2000
 
 cdef class AdaptiveEngine(Engine):
     cdef Learner learner
+    cdef Derived derived
+    cdef public dict _columns  # of the schema: whether the user has named each one's kind
     cdef double byte_limit
     cdef int64_t aligned_at         # the engine's clock, whose ageing changes the terms
     cdef public object _embeddings  # of the encoder, if there is one
+
+    def __cinit__(self):
+        self._columns = {}
 
     def _start(self, *arguments):
         Engine._start(self, *arguments)
         with self.lock:
             self.context.row_by_row = True
             self.learner = Learner(self.features, self.context.clock.half_life)
+            self.derived = Derived(self.features, self._columns)
+
+    def _sources(self):
+        return self.derived.names()
+
+    def _row_numbers(self):
+        return list(self.derived.row_numbers)
 
     @property
     def _learner(self):
@@ -93,6 +107,7 @@ cdef class AdaptiveEngine(Engine):
             learner.scored = False
         if learner.places.generation != self.features.generation:
             learner.places.generation = self.features.generation
+            self.derived.prune()
             self.drop_features()
         return 0
 
@@ -108,6 +123,7 @@ cdef class AdaptiveEngine(Engine):
 
     cdef int score_row(self, double* scores) except -1:
         self.align()
+        self.derived.hold(ANSWER, -1, NULL)
         memcpy(scores, self.learner.score(), self.context.n_classes * sizeof(double))
         if not self._frozen:
             self.learner.selector.count_query(self.learner.row.fingerprint)
@@ -127,7 +143,7 @@ cdef class AdaptiveEngine(Engine):
         cdef Scores scores = Scores(self.context.n_classes)
         self.learner.scored = False
         self.score_row(scores.values)
-        return explanation.explain(self.learner, x, scores.to_list())
+        return explanation.explain(self.learner, self.derived.with_derived(x), scores.to_list())
 
     cdef int check_room(self, Py_ssize_t new_classes, Py_ssize_t new_features) except -1:
         cdef Py_ssize_t n_classes = self.context.n_classes + new_classes
@@ -137,6 +153,8 @@ cdef class AdaptiveEngine(Engine):
         for name in self.features.kinds:  # Only a named feature can be a vector.
             if feature := self.features.by_name.get(name) or self.features.arrivals.get(name):
                 vectors += feature.dense_bytes(n_classes)
+        for feature in self.derived.sources:  # Words may have been encoded.
+            vectors += feature.dense_bytes(n_classes)
         size += vectors
         if size > self.byte_limit:
             raise ValueError(
@@ -150,17 +168,47 @@ cdef class AdaptiveEngine(Engine):
     cdef int learn_row(self, int32_t c, double w) except -1:
         cdef Learner learner = self.learner
         self.align()
-        if len(learner.places.by_feature) < len(self.features.known):
-            layout.add_features(learner, learner.places.newcomers())
+        self.place_newcomers()
+        if words := self.derived.admit_words():
+            layout.add_features(learner, words)
             learner.scored = False
+        self.derived.hold(TRAIN, c, NULL)
         learner.train(c, w / self.context.clock.scale)
+        self.derived.hold(COUNT, c, NULL)
         Engine.learn_row(self, c, w)
-        return learner.learn(c)
+        learner.learn(c)
+        if code := self.derived.review(learner.statistics, learner.places.dense):
+            layout.add_features(learner, [code])
+        return 0
+
+    cdef int place_newcomers(self) except -1:
+        if len(self.learner.places.by_feature) < len(self.features.known):
+            newcomers = self.learner.places.newcomers()
+            layout.add_features(self.learner, newcomers)
+            self.derived.welcome(newcomers)
+            self.learner.scored = False
+        return 0
+
+    cdef int check_unlearn_row(self, int32_t c, const Removal* removal) except -1:
+        self.align()
+        cdef Features features = self.features
+        known = features.known
+        row = [<Likelihood>features.row[i] for i in range(features.row_size)]
+        try:
+            self.derived.hold(CHECK, c, removal)
+            features.known = self.derived.exact_features()
+            return Engine.check_unlearn_row(self, c, removal)
+        finally:
+            features.known, features.row_size = known, 0
+            for feature in row:
+                features.hold(feature)
 
     cdef int unlearn_row(self, int32_t c, const Removal* removal) except -1:
         self.align()
+        self.derived.hold(TRAIN, c, removal)
         self.learner.unlearn(
             c, removal.weight / scale_at(&self.context.clock, removal.age), removal.age)
+        self.derived.hold(COUNT, c, removal)
         return Engine.unlearn_row(self, c, removal)
 
     cdef int drop_class(self, int32_t c) except -1:
@@ -190,16 +238,21 @@ cdef class AdaptiveEngine(Engine):
             ours.statistics.sizes["feature"])
         theirs.statistics.book.is_level = ours.statistics.book.is_level
         merging.merge(ours, theirs)
-        return 0
+        self.derived.row_numbers |= other.derived.row_numbers
+        return self.derived.link()
 
     cdef object dump_extra(self):
         self.align()
-        return storage.dump(self.learner, self.features.known)
+        return storage.dump(self.learner, self.features.known) | {
+            "row_numbers": [list(each) for each in self.derived.row_numbers.items()]}
 
     cdef int load_extra(self, object state) except -1:
         """The engine has loaded its classes and features."""
         cdef Py_ssize_t c, n_classes = self.context.n_classes
         self.learner.places.generation = self.features.generation
+        self.derived.row_numbers = {
+            name: float(last) for name, last in state.get("row_numbers", ())}
+        self.derived.link()
         if "parts" in state:
             storage.load(self.learner, state, self.features.known, n_classes)
         else:

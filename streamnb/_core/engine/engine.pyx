@@ -77,6 +77,14 @@ cdef class Engine:
     def _await_label(self):
         """A consumer has answered a row whose label has yet to come."""
 
+    def _sources(self):
+        """By the name of each feature that the model has made of another, that one's name."""
+        return {}
+
+    def _row_numbers(self):
+        """The names of the features that it has found to number the rows, and leaves out."""
+        return []
+
     def _expect(self, rows):
         """Do at once what is slow row by row. It serves for as long as the result is held."""
 

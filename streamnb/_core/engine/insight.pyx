@@ -24,8 +24,15 @@ def explain(Engine engine not None, x):
         parts = engine.explain_row(x)
         if engine.features.whole is not None:
             parts[1:] = _by_token(<TokenLikelihood?>engine.features.whole, parts[1:])
-        return [(name, value, dict(zip(engine.classes.labels, scores)))
+        sources = _word_sources(engine)
+        return [(sources.get(name, name), value, dict(zip(engine.classes.labels, scores)))
                 for name, value, scores in parts]
+
+
+cdef dict _word_sources(Engine engine):
+    """The words of a column of levels go by that column's name."""
+    return {name: source for name, source in engine._sources().items()
+            if kind_of(engine, name) == "text"}
 
 
 cdef list _by_token(TokenLikelihood feature, list parts):
@@ -40,9 +47,11 @@ def evidence(Engine engine not None, Py_ssize_t n):
     with engine.lock:
         found = {label: [] for label in engine.classes.labels}
         if n > 0 and len(found) > 1:
+            sources = _word_sources(engine)
             for feature in engine.features.known:
+                name = sources.get(feature.name, feature.name)
                 for c, value, strength in feature.evidence(n):
-                    found[engine.classes.labels[c]].append((feature.name, value, strength))
+                    found[engine.classes.labels[c]].append((name, value, strength))
         return found
 
 
@@ -101,6 +110,8 @@ def last_row(Engine engine not None):
                 held[kind] += bag.size
                 unknown[kind] += (<TokenLikelihood>feature).table.vocabulary.look_up(bag)
             names.append(feature.name)
+        if sources := engine._sources():
+            names = list(dict.fromkeys([sources.get(name, name) for name in names]))
     return names, (held[0], unknown[0], held[1], unknown[1])
 
 
@@ -153,8 +164,9 @@ cdef int32_t _known_class(Engine engine, object label) except -1:
 
 cdef TokenLikelihood _word_feature(Engine engine, object name):
     cdef Likelihood feature
-    cdef dict choices = {feature.name: feature for feature in engine.features.known
-                         if feature.kind in ("text", "counts")}
+    cdef dict sources = _word_sources(engine)
+    cdef dict choices = {sources.get(feature.name, feature.name): feature
+                         for feature in engine.features.known if feature.kind in ("text", "counts")}
     if name is None and len(choices) == 1:
         (name,) = choices
     if name in choices:

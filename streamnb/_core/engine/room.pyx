@@ -8,7 +8,7 @@ def count(Engine engine not None):
 
 
 def names(Engine engine not None):
-    """Those of its features, with the least learned first."""
+    """Those of its features, with the least learned first. One made of another goes with it."""
     cdef Likelihood feature
     cdef dict masses = {}
     cdef double mass
@@ -19,7 +19,8 @@ def names(Engine engine not None):
             for c in range(engine.context.n_classes):
                 mass += feature.mass(c)
             masses[feature.name] = mass
-    return sorted(masses, key=masses.get)
+    derived = engine._sources()
+    return sorted([name for name in masses if name not in derived], key=masses.get)
 
 
 def unknown(Engine engine not None, dict row not None):
@@ -62,6 +63,8 @@ def drop(Engine engine not None, dropped):
     engine.check_writable()
     with engine.lock:
         engine.features.begin()
+        dropped = dict.fromkeys(dropped)
+        dropped |= {name: None for name, source in engine._sources().items() if source in dropped}
         for name in dropped:
             (<Likelihood?>engine.features.by_name.pop(name)).known = False
         engine.features.known = [feature for feature in engine.features.known if feature.known]

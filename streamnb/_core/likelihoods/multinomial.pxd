@@ -22,3 +22,7 @@ cdef class Complement(TokenLikelihood):
 
 cdef class Text(Multinomial):
     pass
+
+
+cdef class Categorical(Multinomial):
+    pass

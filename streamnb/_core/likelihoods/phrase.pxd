@@ -1,0 +1,19 @@
+from .multinomial cimport Categorical
+from .text_views cimport TextViews
+
+cdef enum:
+    COMMON = 16  # rows of a level, after which its words are no longer read
+
+
+cdef class Phrase(Categorical):
+    cdef object make_text   # from the context
+    cdef dict columns       # of the schema: whether the user has named each one's kind
+    cdef TextViews words    # None until a value of several words has come
+    cdef bint has_learned   # whether the model has had `words` among its features
+
+    # Of the value held.
+    cdef str text           # if `words` holds it too, or else None
+    cdef double rows        # that have had it as their level
+    cdef bint only_words    # whether it is no level
+
+    cdef bint is_text(self) except -1
