@@ -20,6 +20,7 @@ class FlagWording(Wording):
     shuffle = "use --shuffle SEED"
     threshold = "--positive and --min-recall choose"
     char_ngrams = "--char-ngrams 1,2"
+    encoder = "--encoder"
     as_events = "`streamnb replay FILE --target COL --events` prints its rows as events"
 
     def option(self, name: str, value: Any) -> str:

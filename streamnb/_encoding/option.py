@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakValueDictionary
 
 from .._schema.warnings import warn
+from .._schema.wording import wording
 from . import files, hub
 from .recipe import Recipe, exported_from, own_recipe, usual_recipe
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 Encoder = str | os.PathLike[str] | Callable[[list[str]], Any]
 
 _FUNCTION = "function"  # stands for an encoder that is code, which is never stored
-_HOW = "pass it as load(path, encoder=...) or --encoder"
 _running: WeakValueDictionary[tuple[str, Recipe], Embeddings] = WeakValueDictionary()
 
 
@@ -103,11 +103,15 @@ def restored(record: Any, given: Encoder | None) -> Any:
         if digest != actual and digest != files.former_digest_of(found[2]):
             raise ValueError(
                 f"it is not the {name!r} that this model was trained with: its files have the "
-                f"hash {actual[:16]}, not {digest[:16]}. If that one is elsewhere, {_HOW}"
+                f"hash {actual[:16]}, not {digest[:16]}. If that one is elsewhere, {_how()}"
             )
         if (own := own_recipe(found[2])) not in (None, recipe):
             raise ValueError(f"it has {own}, but this model was trained with {recipe}")
         return _open(*found, actual, recipe)
+
+
+def _how() -> str:
+    return f"pass it as {wording().encoder}"
 
 
 def _parts(record: Any) -> tuple[str, str | None, str, Recipe]:
@@ -155,13 +159,13 @@ def _find(value: Any) -> tuple[str, str | None, Path]:
 def _original(name: str, revision: str | None, *, download: bool) -> Path:
     if revision is None:
         if not os.path.isdir(name):
-            raise ValueError(f"there is no such folder. If it has moved, {_HOW}")
+            raise ValueError(f"there is no such folder. If it has moved, {_how()}")
         return Path(name)
     if folder := _cached_whole(name, revision) or (not download and _cached_whole(name)):
         return folder
     if download:
         return hub.download(name, revision)
-    raise ValueError(f"it has not been downloaded. To download it, {_HOW}")
+    raise ValueError(f"it has not been downloaded. To download it, {_how()}")
 
 
 def _inherited_recipe(folder: Path, *, download: bool) -> Recipe | None:

@@ -11,6 +11,7 @@ class Wording:
     shuffle = "shuffle them"
     threshold = "positive= and threshold= set"
     char_ngrams = "tokenizer=Tokenizer(char_ngrams=(1, 2))"
+    encoder = "load(path, encoder=...)"
     as_events = "make each row an event"
 
     def option(self, name: str, value: Any) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamnb._schema.spellings import name_key, shown
+from streamnb._schema.wording import option
 
 from .. import spans as _spans
 from ..grid import Fault, Grid
@@ -153,7 +154,7 @@ class Splitter:
             self._problems.warn(
                 f"{self._name}, lines {line} to {line + len(lines) - 1} were read as one row "
                 "because of their quotes, though each could be a row. If quotes are ordinary "
-                "characters in this file, use --no-quotes",
+                f"characters in this file, use {option('quotes', False)}",
                 (self._name, "joined lines"),
             )
         return row
@@ -162,7 +163,8 @@ class Splitter:
         """The cells of a line whose quotes break the rules."""
         self._problems.warn(
             f"{self._name}, line {line} has a stray quote, so it was read as one row by itself, "
-            "as are any more such lines. --no-quotes makes all quotes ordinary characters",
+            f"as are any more such lines. {option('quotes', False)} makes all quotes ordinary "
+            "characters",
             (self._name, "stray quote"),
         )
         literal = text[:-1].split(self._dialect.delimiter)
