@@ -336,7 +336,7 @@ def test_a_snapshot_needs_the_same_files(tiny, tickets, tmp_path):
     for twin in (streamnb.load(path), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert answers(twin, tickets) == expected and twin.encoder == str(tmp_path / "tiny")
     (tmp_path / "tiny").rename(tmp_path / "moved")
-    with pytest.raises(ValueError, match=r"model.snb: .*no such folder.*--encoder"):
+    with pytest.raises(ValueError, match=r"model.snb: .*no such folder.*encoder="):
         streamnb.load(path)
     assert answers(streamnb.load(path, encoder=tmp_path / "moved"), tickets) == expected
     tiny(seed=1)
