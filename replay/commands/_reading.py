@@ -26,7 +26,9 @@ _COLUMN_FLAGS = {
 }
 
 
-def reading_options(*, target: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def reading_options(
+    *, target: bool = True, weight: bool = False
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Add the flags to a command, which receives them as `reading: Options`."""
     flags = [
         click.option("--target", metavar="COL", help="The labels: a column's name or number."),
@@ -90,6 +92,10 @@ def reading_options(*, target: bool = True) -> Callable[[Callable[..., Any]], Ca
         ),
         click.option("--strict", is_flag=True, help="Stop at the first bad row."),
     ][0 if target else 1 :]
+    if weight:
+        flags.insert(
+            1, click.option("--weight", metavar="COL", help="How much each row is learned.")
+        )
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

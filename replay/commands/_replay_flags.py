@@ -21,7 +21,7 @@ from ._outputs import check_outputs
 from ._saved import checkpoints_among
 
 _LATE = ("delay", "delay_column")
-_ROW_BY_ROW = ("rival", "holdout", "drift", "predictions", "curve", "report")
+_ROW_BY_ROW = ("rival", "ask", "holdout", "drift", "predictions", "curve", "report")
 _CLUSTER = ("workers", "scheduler")
 _SCORING = (
     *_ROW_BY_ROW,
@@ -41,6 +41,7 @@ _CONFLICTS = [
     (["workers"], ["scheduler"], "each chooses a cluster"),
     (["shuffle"], ["time"], "shuffled rows have no time order"),
     (["holdout"], [*_LATE, "warm_up"], "the held-out rows are scored by a finished model"),
+    (["ask"], ["warm_up"], "a warm-up learns every label: train a model, and --load it"),
     (["events"], _SCORING, "events are printed without running a model"),
     (_CLUSTER, [*_ROW_BY_ROW, *_LATE, "shuffle", "rate"], "that needs one pass in one process"),
 ]
@@ -62,6 +63,7 @@ class Settings:
     time_format: str | None = None
     shuffle: int | None = None
     holdout: float | None = None
+    ask: float | None = None
     drift: bool = False
     json: bool = False
     predictions: str | None = None
@@ -125,6 +127,7 @@ class Settings:
             drift=self.drift or bool(self.report),
             exhibits=bool(self.report),
             interruptible=True,
+            ask=self.ask,
         )
 
     def check_outputs(self, files: Sequence[str], model: str | None) -> None:
@@ -143,6 +146,8 @@ class Settings:
             sentences.append(f"Labels were delayed {amount}.")
         if self.delay_column:
             sentences.append(f"Labels were delayed as {self.delay_column} says.")
+        if self.ask:
+            sentences.append(f"Each model learned the {100 * self.ask:g}% of labels that it chose.")
         if self.load:
             sentences.append("The model was trained before this run.")
         return " ".join(sentences)
@@ -205,6 +210,7 @@ _FLAGS = {
         "Train first, then test on this share of the rows.",
         type=Number(0, 1, min_open=True, max_open=True),
     ),
+    "ask": _value("SHARE", "Learn only this share of the labels, as a consumer asks.", type=_SHARE),
     **DECISION_FLAGS,
     "min_precision": _value(
         "P", "Choose the threshold with the most recall at this precision.", type=_SHARE

@@ -12,7 +12,7 @@ from .._messages import note, warn
 from ..evaluation.driver import Run
 from ..evaluation.order import in_memory, paced
 from ..evaluation.streams import Stream, of_table
-from ..output.events import write_events
+from ..output.events import WEIGHT, write_events
 from ..reading import Options, Table, open_table
 from ._deciding import check_positive
 from ._lineup import own_models, rivals
@@ -25,7 +25,7 @@ from ._scoring import finish, score, show_columns
 
 @click.command("replay")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@reading_options()
+@reading_options(weight=True)
 @model_options(several=True)
 @replay_options()
 def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **flags: Any) -> None:
@@ -60,7 +60,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             table.warn("a file is named more than once, so its rows are scored after being learned")
         stream = of_table(table, settings.timing(reading.date_order))
         if settings.events:
-            _print_events(stream, settings)
+            _print_events(stream, settings, reading.weight)
             return
         show_columns(table.schema, settings)
         entries = own_models(models, table, loaded, settings)
@@ -74,10 +74,12 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     finish(run, settings, table.paths)
 
 
-def _print_events(stream: Stream, settings: Settings) -> None:
+def _print_events(stream: Stream, settings: Settings, weight: str | None) -> None:
     for name, kind in stream.kinds.items():
         if kind in ("text", "datetime", "vector"):
             note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
+    if weight is not None:
+        note(f"The events have a weight: give the consumer --weight {WEIGHT}")
     batches = stream.batches
     if settings.shuffle is not None:
         batches = in_memory(batches, settings.shuffle)

@@ -18,7 +18,7 @@ from ._reading import reading_options
 
 @click.command("train")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@reading_options()
+@reading_options(weight=True)
 @model_options()
 @click.option("--save", metavar="OUT", required=True, help="Where to write the model.")
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Use N local processes.")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamnb._base.asking import Asking
 from streamnb._base.batch import Batch
 from streamnb._base.classifier import Classifier
 from streamnb._core.batch.rows import WholeRows
@@ -48,7 +49,10 @@ class Contender:
         self.known_labels = model.classes_ if isinstance(model, Classifier) else []
         self.unlearned = 0  # Late labels that the model refused after its prediction was scored.
         self.first_unlearned = ""
-        self._waiting: dict[int, tuple[Any, Hashable]] = {}
+        self._waiting: dict[int, tuple[Any, Hashable, float | None]] = {}
+        self.ask: float | None = None  # the share of the rows whose labels it gets
+        self.asked = 0
+        self._asking = Asking()
 
     @property
     def follows_labels(self) -> bool:
@@ -61,7 +65,7 @@ class Contender:
 
     def expect_delay(self, rows: int) -> None:
         if self._own is not None:
-            self._own._observe_delay(rows)
+            self._own._observe_delay(rows * (self.ask or 1))
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
         return self._test(batch, labels, train=True)
@@ -88,15 +92,17 @@ class Contender:
         rows = self._rows(batch)
         if isinstance(self.model, Classifier):
             self.model._expect(WholeRows(rows))
-        for position, (row, label) in enumerate(zip(rows, truths, strict=True)):
+        weights = [None] * len(batch) if batch.weights is None else batch.weights.tolist()
+        for position, lesson in enumerate(zip(rows, truths, weights, strict=True)):
             if plan:
                 self.learn_late(plan.due[position])
             try:
-                answer = self._answers(row)
-                if train:
-                    self._learn(row, label)
-                elif plan:
-                    self._waiting[plan.first_ticket + position] = row, label
+                answer = self._answers(lesson[0])
+                if (train or plan) and self._wants_label(answer[0]):
+                    if plan:
+                        self._waiting[plan.first_ticket + position] = lesson
+                    else:
+                        self._learn(*lesson)
             except self.refusals as error:
                 refused[position] = error
                 answer = [{}] * len(self.names)
@@ -105,6 +111,12 @@ class Contender:
         return Trial(
             [_dense(by_row, labels, rule) for by_row in zip(*answers, strict=True)], refused
         )
+
+    def _wants_label(self, answer: Answer) -> bool:
+        if self.ask is None:
+            return True
+        self.asked += (asks := self._asking.choose(self.ask, answer.values()))
+        return asks
 
     def _rows(self, batch: Batch) -> list[Any]:
         rows: list[Any] = batch.columns[0]
@@ -117,8 +129,11 @@ class Contender:
             label = self.model.predict_one(row)
             return [{} if label is None else {label: 1.0}]
 
-    def _learn(self, row: Any, label: Hashable) -> None:
-        self.model.learn_one(row, label)
+    def _learn(self, row: Any, label: Hashable, weight: float | None) -> None:
+        if weight is None:  # Not every classifier takes one.
+            self.model.learn_one(row, label)
+        else:
+            self.model.learn_one(row, label, w=weight)
 
 
 def _dense(answers: tuple[Answer, ...], labels: Labels, rule: tuple[Any, ...]) -> Predictions:

@@ -46,6 +46,7 @@ class Protocol:
     drift: bool = False  # whether to find where the error rate changes
     exhibits: bool = False  # whether to gather what a report shows
     interruptible: bool = False  # whether Ctrl-C ends the run with the results so far
+    ask: float | None = None  # the share of the labels that each contender may choose to learn
 
 
 class Run:
@@ -57,6 +58,8 @@ class Run:
     def __init__(self, stream: Stream, contenders: Sequence[Contender], protocol: Protocol) -> None:
         self.stream, self.contenders, self.protocol = stream, contenders, protocol
         models = sum(len(each.names) for each in contenders)
+        for each in contenders:
+            each.ask = protocol.ask
         self.exhibits = Exhibits(models) if protocol.exhibits else None
         self._drift = DriftPoints(models) if protocol.drift else None
         self._known_labels = contenders[0].known_labels
@@ -120,7 +123,10 @@ class Run:
             for model, scores in zip(summary["models"], training["models"], strict=True):
                 model["kappa_temporal"] = model["window"]["kappa_temporal"] = None
                 model["training"] = {name: scores[name] for name in ("accuracy", "log_loss")}
+        asked = [each.asked for each in self.contenders for _ in each.names]
         for place, model in enumerate(summary["models"]):
+            if self.protocol.ask:
+                model["asked"] = asked[place]
             if self._drift:
                 model["drift"] = list(self._drift.points[place])
             if goal := self.protocol.goal:
@@ -146,7 +152,7 @@ class Run:
         wrong = f". {rows:,} row{'s' * (rows > 1)} with a new label scored as wrong" * bool(rows)
         for message in new_label_warnings(self._known_labels, self.results.labels.values):
             yield message + wrong
-        at_once = not (protocol.frozen or protocol.holdout or protocol.arrivals)
+        at_once = not (protocol.frozen or protocol.holdout or protocol.arrivals or protocol.ask)
         following = (each for each in self.contenders if at_once and each.follows_labels)
         prompt = [str(name) for each in following for name in each.names]
         yield from score_warnings(summary, prompt, tells_of_order=not self.stream.from_files)

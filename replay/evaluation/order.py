@@ -35,6 +35,7 @@ def _gathered(parts: list[Batch]) -> Batch | None:
         sources=_joined([part.sources for part in parts]),
         lines=_joined([part.lines for part in parts]),
         waits=_joined([part.waits for part in parts]),
+        weights=_joined([part.weights for part in parts]),
         schema=last.schema,
     )
 

@@ -52,7 +52,7 @@ class OwnModel(Contender):
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
-        if self.alphas:
+        if self.alphas or self.ask:
             return super().test_then_train(batch, labels)
         probabilities, predicted, refused = self.model._prequential(batch)
         for position, _ in refused:

@@ -90,12 +90,12 @@ class Rival(Contender):
             return [dict.fromkeys(self._pair, 1.0)]
         return [{self._pair[bool(side)]: value for side, value in answer.items()}]
 
-    def _learn(self, row: Any, label: Hashable) -> None:
+    def _learn(self, row: Any, label: Hashable, weight: float | None) -> None:
         if self._pair is not None:
             if label not in self._pair:
                 self._pair.append(label)
             label = label != self._pair[0]
-        super()._learn(row, label)
+        super()._learn(row, label, weight)
 
 
 def _as_numbers(name: str, vector: Any) -> dict[str, float]:

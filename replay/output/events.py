@@ -12,6 +12,8 @@ from streamnb._schema.records import rows_of
 
 from ..evaluation.arrivals import Arrivals
 
+WEIGHT = "weight"  # the key that has it
+
 
 def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
     """Print one event a line. With `arrivals`, each label is a later event of its own."""
@@ -26,13 +28,14 @@ def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
         rows = zip(rows_of(batch.names, batch.columns), batch.codes.tolist(), strict=True)
         for position, (row, code) in enumerate(rows):
             x = {name: value for name, value in row.items() if value is not None}
+            own = {} if batch.weights is None else {WEIGHT: batch.weights[position]}
             if plan:
                 for due in plan.due[position]:
                     write(due, y=waiting.pop(due))
                 waiting[ticket] = batch.labels[code]
-                write(ticket, x=x)
+                write(ticket, x=x, **own)
             else:
-                write(ticket, x=x, y=batch.labels[code])
+                write(ticket, x=x, y=batch.labels[code], **own)
             ticket += 1
         sys.stdout.flush()
     for due in arrivals.drain() if arrivals else ():

@@ -48,9 +48,12 @@ def counted(count: int, noun: str) -> str:
 def rows_line(summary: Mapping[str, Any]) -> str:
     """What became of the rows, in a sentence."""
     parts = [f"{counted(summary['rows'], 'row')} scored"]
+    asked = [model["asked"] for model in summary["models"] if "asked" in model]
     if "training" in summary:
         parts[0] = f"{counted(summary['rows'], 'held-out row')} scored"
-        parts.append(f"{summary['training']['rows']:,} learned")
+        parts.append(f"{summary['training']['rows']:,} {'for training' if asked else 'learned'}")
+    if asked:
+        parts.append(f"{counted(max(asked), 'label')} asked for and learned")
     if summary["frozen"]:
         parts.append("none learned")
     if summary["warm_up"]:

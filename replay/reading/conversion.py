@@ -12,6 +12,7 @@ from streamnb._base.batch import Batch
 from streamnb._schema.column import Column
 from streamnb._schema.kinds import KINDS, Categorical, Counts, Faults, Kind, Numeric
 from streamnb._schema.spellings import Missing, Spellings
+from streamnb._schema.weights import LARGEST, bad_weight
 from streamnb._schema.wording import as_kind, option
 
 from .formats.sparse import counts_in
@@ -38,6 +39,8 @@ class Converter:
     def follow(self, plan: Plan) -> None:
         self._plan = plan
         self._kinds = [self._kind(field) for field in plan.fields]
+        if plan.weight is not None:
+            self._weight = self._kind(plan.weight)
 
     def batches(self, grids: Iterable[Grid]) -> Iterator[Batch]:
         for grid in grids:
@@ -87,6 +90,7 @@ class Converter:
             codes,
             sources=np.broadcast_to(np.array(plan.source, object), len(grid)),
             lines=grid.lines,
+            weights=self._weights(grid, bad),
             schema=plan.schema,
             extra={key: grid.strings(position) for key, position in plan.extra.items()},
         )
@@ -116,6 +120,14 @@ class Converter:
         if len(positions) < len(cells):
             codes = np.array(merged, np.int32)[codes]
         return list(positions), codes
+
+    def _weights(self, grid: Grid, bad: Faults) -> Any:
+        if (field := self._plan.weight) is None or field.position is None:
+            return None
+        weights = self._weight.read_column(grid, field.position, {})
+        for row in np.flatnonzero(~((weights >= 0) & (weights <= LARGEST))).tolist():
+            bad.setdefault(row, bad_weight(grid.cell(row, field.position), field.column.name))
+        return weights
 
     def _column(self, grid: Grid, kind: Kind, position: int | None, bad: Faults) -> Any:
         name = kind.column.name

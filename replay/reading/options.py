@@ -40,3 +40,4 @@ class Options:
     vector: tuple[str, ...] = ()
     header_line: int | None = None
     data_line: int | None = None
+    weight: str | None = None

@@ -42,6 +42,7 @@ class Plan:
     fields: tuple[Field, ...]
     empty: dict[str, int]  # the position of each column that was left out as empty
     extra: dict[str, int]
+    weight: Field | None
 
 
 class Planner:
@@ -66,6 +67,8 @@ class Planner:
         for position, name in enumerate(names):
             if position in chosen:
                 columns.append(self._as_chosen(position, chosen[position]))
+            elif options.weight is not None and position == self._find(options.weight):
+                columns.append(Column(name, "ignored", "the weight"))
             elif position in set_aside and position != target:
                 columns.append(Column(name, "ignored", "used for timing"))
             elif position != target:
@@ -159,7 +162,13 @@ class Planner:
             if column.reason == EMPTY and column.name in positions
         }
         wanted = {key: self._find(name) for key, name in extra.items()}
-        return Plan(self._source, schema, target, tuple(fields), empty, wanted)
+        weight = None
+        if self._options.weight is not None:
+            at = wanted[self._options.weight]
+            if at == target:
+                raise ReadError(f"{schema.target!r} is the target, so it cannot also be the weight")
+            weight = self._field(Column(self._sheet.names[at], Numeric.name), at, usual)
+        return Plan(self._source, schema, target, tuple(fields), empty, wanted, weight)
 
     def _field(self, column: Column, position: int | None, usual: str | None) -> Field:
         if column.kind == "datetime" and position is not None:

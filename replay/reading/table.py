@@ -133,6 +133,8 @@ class Table:
                 fold_spelling=options.fold_spelling or saved.fold_spelling,
             )
         self._labelled, self._wanted = labelled, (*extra, *aside)
+        if options.weight is not None:
+            self._wanted += (options.weight,)
         sheet = self._open(self.paths[0], options, saved)
         if not saved and options.missing is None:
             options = replace(options, missing=sheet.format.missing)

@@ -6,7 +6,8 @@ import copy
 import copyreg
 import os
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
@@ -426,7 +427,9 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def _prequential(self, batch: Batch) -> tuple[Any, Any, Refused]:
         """Test, then train, row by row. The labels include `classes_`, and order the results."""
         rows = self._features(batch).rows()
-        flat, best, refused = loops.prequential(self, rows, batch.labels, batch.codes, _zeros)
+        flat, best, refused = loops.prequential(
+            self, rows, batch.labels, batch.codes, _zeros, batch.weights
+        )
         if batch.schema is None:  # The reader of a file tells of the same.
             self._diagnostics.after_batch(self, len(batch), batch.names)
         return flat.reshape(len(batch), len(batch.labels)), best, refused
@@ -441,6 +444,10 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             self._diagnostics.check_query(self, [name for name, _ in x.items()])
 
     # What it has learned, for the consumer and the application.
+
+    def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
+        """A block that unlearns a row. After it, there is no copy under any of its past labels."""
+        return nullcontext()
 
     def _describe(self) -> list[dict[str, Any]]:
         """Each feature's name, kind and vocabulary size."""

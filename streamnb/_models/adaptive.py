@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 from .._base.classifier import Classifier
@@ -9,6 +10,7 @@ from .._base.language import LanguageModel
 from .._base.likelihoods import LIKELIHOODS
 from .._base.options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
 from .._base.tags import TUNABLE, Tags
+from .._core.adaptive.erasing import removing
 from .._core.adaptive.model import AdaptiveEngine
 from .._core.batch.rows import Rows
 from .._core.likelihoods.encoded_text import EncodedText
@@ -100,6 +102,11 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
             has_function = callable(self.encoder) and self._samples()
             self._redact(stored["state"], self._embeddings.probe if has_function else None)
         return stored
+
+    def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
+        known = self.classes_
+        row = x | {name: x.get(source) for name, source in self._sources().items()}
+        return removing(self._learner, row, [known.index(y) for y in labels if y in known])
 
     def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
         text: Any = TextViews

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -61,7 +61,12 @@ _GAUGES = {
     "model_vocabulary": "Tokens and levels in the model",
     "checkpoint_bytes": "Size of the model and the kept rows on disk, at the last snapshot",
 }
-_MOST_CLASSES, _OTHERS = 20, "(other)"  # in the series of predicted classes
+_BY_CLASS = {
+    "predicted_share": "Share of a class in the last 1,000 predictions",
+    "class_precision": "Precision of a class over the last 1,000 labels",
+    "class_recall": "Recall of a class over the last 1,000 labels",
+}
+_MOST_CLASSES, _OTHERS = 20, "(other)"  # in each of those
 _SHOWN_IF_ANY = (
     "asked",
     "corrections",
@@ -119,6 +124,22 @@ def figures(store: Store) -> Stats:
     return found
 
 
+def _by_class(stats: Stats) -> dict[str, dict[str, float]]:
+    def pooled(pairs: Iterable[tuple[Any, float]]) -> dict[str, float]:
+        sums: defaultdict[str, float] = defaultdict(float)
+        for rank, (label, value) in enumerate(pairs):
+            sums[label_text(label) if rank < _MOST_CLASSES else _OTHERS] += value
+        return sums
+
+    counts = stats["by_class"].items()
+    hits, guesses, labels = (pooled((label, own[at]) for label, own in counts) for at in range(3))
+    return {
+        "predicted_share": pooled(stats["predicted_share"]),
+        "class_precision": {name: hits[name] / guesses[name] for name in hits if guesses[name]},
+        "class_recall": {name: hits[name] / labels[name] for name in hits if labels[name]},
+    }
+
+
 def registry(stats: Callable[[], Stats]) -> Any:
     """For Prometheus' client to show. The metrics cost nothing between scrapes."""
     from prometheus_client import CollectorRegistry, ProcessCollector
@@ -131,14 +152,11 @@ def registry(stats: Callable[[], Stats]) -> Any:
                 for name, meaning in names.items():
                     if values.get(name) is not None:
                         yield family(f"streamnb_{name}", meaning, value=values[name])
-            meaning = "Share of a class in the last 1,000 predictions"
-            series = GaugeMetricFamily("streamnb_predicted_share", meaning, labels=["class"])
-            shares: defaultdict[str, float] = defaultdict(float)
-            for rank, (label, share) in enumerate(values["predicted_share"]):
-                shares[label_text(label) if rank < _MOST_CLASSES else _OTHERS] += share
-            for name, share in shares.items():
-                series.add_metric([name], share)
-            yield series
+            for name, by_class in _by_class(values).items():
+                series = GaugeMetricFamily(f"streamnb_{name}", _BY_CLASS[name], labels=["class"])
+                for label, value in by_class.items():
+                    series.add_metric([label], value)
+                yield series
 
     collectors = CollectorRegistry()
     collectors.register(Collector())

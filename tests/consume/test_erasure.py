@@ -2,7 +2,9 @@
 
 import json
 import os
+import pickle
 import random
+import re
 import shutil
 from itertools import count
 
@@ -76,6 +78,22 @@ def test_no_file_holds_an_erased_row(tmp_path, kind, half_life, seed):
             handler.sync()
             assert not {i: names for i in gone if (names := holders(tmp_path, i))}
     assert len(list(tmp_path.glob("models/*.snb"))) == 4  # None was deleted for it.
+
+
+@pytest.mark.parametrize("options", [{"half_life": 30}, {"max_features": 6}, {}])
+def test_the_models_sample_has_no_copy_however_it_was_learned(options):
+    """In runs of one class, with features that are dropped, and with text that nobody has named."""
+    rng, handler = random.Random(0), Handler(AdaptiveNB(**options))
+    for i in range(size := 1500 if "max_features" in options else 400):
+        words = [f"w{rng.randrange(9)}" for _ in range(rng.choice([0, 0, 1, 3, 9]))]
+        x = {"body": " ".join([*words, f"Quux{i}q"]), "n": rng.random(), f"f{i // 100}": 1}
+        handler.handle({"id": i, "x": x, "y": "abc"[i // 100 % 3]})
+        if i % 5 == 0:
+            handler.handle({"id": rng.randrange(i + 1), "y": rng.choice("abc")})
+    for i in range(300):
+        assert handler.handle({"erase": i})["erasure"] == "complete"
+    left = re.findall(rb"quux(\d+)q", pickle.dumps(handler).lower())
+    assert set(map(int, left)) == set(range(300, size))
 
 
 def test_every_version_is_as_if_the_row_had_never_come(tmp_path):

@@ -21,6 +21,7 @@ def test_the_figures_of_a_served_model(serve):
     server.send([{"x": spam, "y": "spam"}] * 400 + [{"x": ham, "y": "ham"}] * 450)
     figures = scrape(server.url + "/metrics")
     assert (figures["recent_precision"], figures["recent_recall"]) == (400 / 450, 400 / 500)
+    assert (figures["class_precision ham"], figures["class_recall ham"]) == (450 / 550, 450 / 500)
     assert (figures["predicted_share spam"], figures["predicted_share ham"]) == (0.45, 0.55)
     assert (figures["unknown_token_share"], figures["unknown_level_share"]) == (0, 0)
     sizes = [figures[f"model_{name}"] for name in ("classes", "features", "vocabulary", "version")]
@@ -38,7 +39,10 @@ def test_the_figures_of_a_served_model(serve):
 def test_the_series_of_classes_are_bounded(serve):
     server = serve("--model", "mixed")
     server.send([{"x": {"c": f"c{i}"}, "y": f'"\n{i}'} for i in range(50)] * 3)
-    shares = {k: v for k, v in scrape(server.url + "/metrics").items() if "predicted_share" in k}
+    figures = scrape(server.url + "/metrics")
+    assert sum(name.startswith("class_recall") for name in figures) == 21
+    assert figures["class_recall (other)"] == 2 / 3
+    shares = {k: v for k, v in figures.items() if "predicted_share" in k}
     assert (len(shares), sum(shares.values())) == (21, pytest.approx(1))
     assert "predicted_share (other)" in shares
 

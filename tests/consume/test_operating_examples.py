@@ -17,7 +17,7 @@ from streamnb.replay.cli import main
 
 ROOT = Path(__file__).parents[2]
 ALERTS, UNIT = (ROOT / "examples/operating" / name for name in ("alerts.yml", "streamnb.service"))
-METRICS = {*_status._GAUGES, *(f"{name}_total" for name in _status._COUNTERS), "predicted_share"}
+METRICS = {*_status._GAUGES, *(f"{name}_total" for name in _status._COUNTERS), *_status._BY_CLASS}
 
 # A value a minute: for a healthy consumer, and for one in each kind of trouble, from hour 10 of 17.
 HEALTHY = {

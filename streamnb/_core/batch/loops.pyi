@@ -21,4 +21,5 @@ def prequential(
     labels: Sequence[Any],
     codes: Any,
     allocate: Callable[[int, str], Any],
+    weights: Any = None,
 ) -> tuple[Any, Any, list[tuple[int, Exception]]]: ...

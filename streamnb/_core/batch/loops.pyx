@@ -267,7 +267,8 @@ cdef int _score_rows(Engine engine, Rows rows, Py_ssize_t start, Py_ssize_t stop
     return 0
 
 
-def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate):
+def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate,
+                weights=None):
     """Predict each row, then learn it. Classes are given by their place in `labels`.
 
     Return the probabilities row after row, the predictions, and the refused rows with their errors.
@@ -282,6 +283,10 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
     cdef Array chances = Array(results[0], "d", sizeof(double))
     cdef Array best = Array(results[1], "il", sizeof(int32_t))
     cdef Array code_of = None
+    cdef Array w = None if weights is None else Array(weights, "d", sizeof(double))
+    cdef double weight = 1
+    if w is not None and w.size != rows.size:
+        raise ValueError(f"there are {rows.size} rows but {w.size} weights")
     engine.check_writable()
     _expected = engine._expect(rows)
     with engine.lock:
@@ -292,6 +297,8 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
                 code_of = Array(array("i", [code_by_label[label] for label in
                                             engine.classes.labels]), "il", sizeof(int32_t))
             try:
+                if w is not None:
+                    check_weight(weight := (<double*>w.at(i))[0])
                 code = targets.code(i)
                 c = targets.index(engine, code)
                 if c < 0:
@@ -310,6 +317,6 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
                 for top in range(code_of.size):
                     (<double*>chances.at(i * width + (<int32_t*>code_of.at(top))[0]))[0] = (
                         engine.scores.values[top])
-            engine.learn_held(targets.labels[code], c, 1)
+            engine.learn_held(targets.labels[code], c, weight)
             stale = c < 0 or engine.context.clock.half_life and targets.index(engine, code) != c
     return *results, refused

@@ -66,8 +66,10 @@ class RowErasure:
         label, tick, age = lesson
         reader = model._event_reader()
         row, _, notes = opened(self.record, model)
-        row = self.admission.as_learned(model, reader.row(row), tick)
-        model.unlearn_one(row, reader.labels()[label], notes.get(WEIGHT, 1.0), age=age)
+        row, labels = reader.row(row), reader.labels()
+        learned = self.admission.as_learned(model, row, tick)
+        with model._erasing(row, [labels[each] for each, _ in self._lessons]):
+            model.unlearn_one(learned, labels[label], notes.get(WEIGHT, 1.0), age=age)
 
 
 def completed(report: Report) -> Report:

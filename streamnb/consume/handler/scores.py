@@ -54,14 +54,23 @@ class Scores:
             "log_loss": max(self._loss, 0.0) / count if count else None,
         }
 
+    def by_class(self) -> dict[Hashable, tuple[int, int, int]]:
+        """Each class's recent hits, predictions and labels. The commonest come first."""
+        guesses, labels = Counter(self._guesses), Counter(self._labels)
+        pairs = zip(self._guesses, self._labels, strict=True)
+        hits = Counter([label for guess, label in pairs if guess == label])
+        return {
+            label: (hits[label], guesses[label], labels[label])
+            for label, _ in (labels + guesses).most_common()
+            if label is not None
+        }
+
     def of_class(self, positive: Hashable) -> dict[str, float | None]:
         """The recent precision and recall of a class; None where there is nothing to divide by."""
-        pairs = [] if positive is None else zip(self._guesses, self._labels, strict=True)
-        counts = Counter((guess == positive, label == positive) for guess, label in pairs)
-        found, false_alarms, misses = counts[True, True], counts[True, False], counts[False, True]
+        hits, guesses, labels = self.by_class().get(positive, (0, 0, 0))
         return {
-            "recent_precision": found / (found + false_alarms) if found + false_alarms else None,
-            "recent_recall": found / (found + misses) if found + misses else None,
+            "recent_precision": hits / guesses if guesses else None,
+            "recent_recall": hits / labels if labels else None,
         }
 
     def shares(self) -> list[tuple[Hashable, float]]:

@@ -253,6 +253,7 @@ class State(Editor):
             **self._recent_scores(),
             **self._watch.summary(),
             "predicted_share": self._scores.shares(),
+            "by_class": self._scores.by_class(),
             "oldest_waiting_seconds": self._longest_wait(now),
             "lag_seconds": wall_time - (clock.now or 0) if clock.support else None,
             "last_gap_timestamp_seconds": self._gap_at or None,
