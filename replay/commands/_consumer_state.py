@@ -15,7 +15,7 @@ import click
 
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold
-from streamnb.consume._inner import OptionError, Store, checkpoint, opening, rules
+from streamnb.consume._inner import OptionError, Renames, Store, checkpoint, opening, rules
 
 from ._deciding import set_decision
 from ._models import ModelChoice
@@ -58,7 +58,8 @@ def open_state(
         if not made:
             _check_restart(store.handler.model, state, load, models, asked)
         known = len(store.handler.model.classes_) > 1
-        set_decision(store.handler.model, flags["positive"], flags["threshold"], known=known)
+        positive = flags["positive"] and Renames.of(store.handler.model).current(flags["positive"])
+        set_decision(store.handler.model, positive, flags["threshold"], known=known)
         yield store
 
 

@@ -10,6 +10,7 @@ from ._handler import Handler
 from ._loop import Loop, Schedule
 from ._status import serving_metrics
 from .handler.policy import ON_DISK, OptionError, Policy
+from .handler.renames import Renames
 from .store import checkpoint, folder, rules
 from .store.deployment import edit, replace_model
 from .store.history import History
@@ -25,6 +26,7 @@ __all__ = [
     "Loop",
     "OptionError",
     "Policy",
+    "Renames",
     "Schedule",
     "Store",
     "addresses",

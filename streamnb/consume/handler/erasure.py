@@ -11,6 +11,7 @@ from .archive import Record
 from .events import Key
 from .kept import WEIGHT, lessons_of, opened
 from .lineage import MOST_LESSONS, Span, held
+from .renames import Renames
 
 Report = dict[str, Any]  # names what is erased, and has the state of its "erasure"
 
@@ -63,13 +64,15 @@ class RowErasure:
         assert self.record is not None
         if (lesson := held(self._lessons, spans)) is None:
             raise ValueError("the row has been corrected too often to tell its label")
-        label, tick, age = lesson
-        reader = model._event_reader()
+        name, tick, age = lesson
+        reader, renames = model._event_reader(), Renames.of(model)
         row, _, notes = opened(self.record, model)
-        row, labels = reader.row(row), reader.labels()
-        learned = self.admission.as_learned(model, row, tick)
-        with model._erasing(row, [labels[each] for each, _ in self._lessons]):
-            model.unlearn_one(learned, labels[label], notes.get(WEIGHT, 1.0), age=age)
+        row, names = reader.row(row), [each for each, _ in self._lessons]
+        labels = {each: reader.labels()[renames.class_of(each)] for each in names}
+        with model._erasing(row, [labels[each] for each in names]):
+            if name not in renames.dropped:
+                learned = self.admission.as_learned(model, row, tick)
+                model.unlearn_one(learned, labels[name], notes.get(WEIGHT, 1.0), age=age)
 
 
 def completed(report: Report) -> Report:

@@ -24,6 +24,7 @@ from .erasure import Erasure
 from .events import Key, checked_text, decode, key_of
 from .kept import PARTITION, UNSCORED, WEIGHT, Notes, opened
 from .policy import Policy
+from .renames import Renames
 from .scores import Probabilities
 from .teacher import MOST_AT_ONCE, Teacher
 from .watch import Watch, stopped_warning
@@ -163,6 +164,8 @@ class Learner(Teacher):
                 self._entry = self._pack(
                     read if weight is None else read | {self._weight_key: weight}
                 )
+            if self._renamed and y is not None:
+                y = self._renames.name(y)
 
             if x is None:
                 answer = None
@@ -207,6 +210,8 @@ class Learner(Teacher):
         self._model = self._predictor = model
         rows = round(sum(model.class_counts.values())) if rows is None else rows
         self._rows_before = rows - self._taught
+        self._renames = Renames.of(model)
+        self._renamed = self._renames.classes
         self._reader = model._event_reader()
         self._prepare = self._reader.row
         model._diagnostics.report = log_slip

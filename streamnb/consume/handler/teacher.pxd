@@ -7,7 +7,8 @@ from .scores cimport Scores
 
 cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
-    cdef public object _admission
+    cdef public object _admission, _renames
+    cdef public dict _renamed
     cdef public Recent _waiting, _presumed, _learned, _early
     cdef public Scores _scores
     cdef public int64_t _events, _ticks, _taught, _told, _delay_sum, _allowance
@@ -16,6 +17,7 @@ cdef class Teacher:
     cdef public object _timeout, _default
     cdef public bint _learns, _was_crowded, _is_shared
 
+    cpdef _class(self, y)
     cpdef _keep_scored(self, key, tuple record)
     cpdef _close(self, Recent rows, key, tuple record, y)
     cpdef _teach(self, row, y, dict notes, int64_t delay)

@@ -27,6 +27,7 @@ from .kept import UNSCORED, WEIGHT, Notes, lessons_of, opened
 from .lineage import MOST_LESSONS, Lesson, Lineage, held
 from .policy import Policy
 from .recent import Recent
+from .renames import Renames
 from .scores import Probabilities, Scores
 
 # Rows that time may move on at one event, which bounds a pause, and for each further event.
@@ -41,6 +42,8 @@ class Teacher:
     def __init__(self, model: Classifier, labels: Spellings, database: Database) -> None:
         self._model, self._labels, self._database = model, labels, database
         self._prepare: Any = None
+        self._renames = Renames()
+        self._renamed = self._renames.classes
         # An id is in at most one of these.
         self._waiting = Recent(database, "waiting")
         self._presumed = Recent(database, "presumed")
@@ -64,7 +67,11 @@ class Teacher:
         self._max_waiting = min(policy.max_waiting, 2**62)
         self._max_correctable = min(policy.max_correctable, 2**62)
         self._timeout: Any = policy.label_timeout
-        self._default: Any = policy.default_label
+        self._default: Any = policy.default_label and self._renames.name(policy.default_label)
+
+    def _class(self, y: str) -> Hashable:
+        """The model's label for the name that one is kept under."""
+        return self._labels[self._renamed.get(y, y) if self._renamed else y]
 
     def _apply_limits(self) -> None:
         """Bring the kept rows into line with a new policy."""
@@ -109,7 +116,7 @@ class Teacher:
         if UNSCORED in notes:
             self._unscored += 1
             return -1
-        return self._scores.add(probabilities, guess, self._labels[y])
+        return self._scores.add(probabilities, guess, self._class(y))
 
     def _keep_scored(self, key: Key, record: Record) -> None:
         self._learned.add(key, record)
@@ -119,13 +126,13 @@ class Teacher:
     def _tell(self, rows: Recent, key: Key, record: Record, y: str) -> None:
         """Note the label of a row that stays until its timeout."""
         packed, classes, told, mark, stamp = record
-        label = self._labels[y]
-        if told and label == self._labels[told]:
+        label = self._class(y)
+        if told and label == self._class(told):
             self._duplicates += 1
             return
         self._check_label(label)
         row, _, notes = self._open(record)
-        is_complaint = label != self._labels[self._default]
+        is_complaint = label != self._class(self._default)
         if type(mark) is not int:
             mark = self._reteach(row, y, notes, mark)
         elif not self._learns:
@@ -143,7 +150,7 @@ class Teacher:
 
     def _correct(self, key: Key, record: Record, y: str) -> None:
         packed, classes, earlier_y, _, turn = record
-        old, new = self._labels[earlier_y], self._labels[y]
+        old, new = self._class(earlier_y), self._class(y)
         if new == old:
             self._duplicates += 1
             return
@@ -156,11 +163,13 @@ class Teacher:
         self._learned.add(key, (packed, classes, y, lessons, turn))
 
     def _teach(self, row: Any, y: str, notes: Notes, delay: int) -> Any:
-        """Give a row its first lesson. Returns the tick, or no lessons if the model is held."""
-        if not self._learns:
-            self._check_label(self._labels[y])
+        """Give a row its first lesson. Returns the tick, or no lessons if there is none."""
+        if self._renamed and y in self._renames.dropped:
             return ()
-        self._learn_one(row, self._labels[y], notes.get(WEIGHT, 1.0))
+        if not self._learns:
+            self._check_label(self._class(y))
+            return ()
+        self._learn_one(row, self._class(y), notes.get(WEIGHT, 1.0))
         self._taught += 1
         self._delay_sum += delay
         if self._taught % _LABELS_PER_DELAY == 0:
@@ -173,17 +182,19 @@ class Teacher:
     ) -> tuple[Lesson, ...]:
         """Put a label in place of the one that this model has for the row, if it has any."""
         if not self._learns:
-            self._check_label(self._labels[y])
+            self._check_label(self._class(y))
             return lessons
         lesson, weight = held(lessons, self._lineage.spans(self._ticks)), notes.get(WEIGHT, 1.0)
-        if lesson is None or self._labels[lesson[0]] != self._labels[y]:
+        if lesson is not None and lesson[0] in self._renames.dropped:
+            lesson = None
+        if lesson is None or self._class(lesson[0]) != self._class(y):
             # Learning comes first because only it can be refused.
-            self._learn_one(row, self._labels[y], weight)
+            self._learn_one(row, self._class(y), weight)
             if lesson is not None:
                 old, tick, age = lesson
                 row = self._admission.as_learned(self._model, row, tick)
                 with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
-                    self._model.unlearn_one(row, self._labels[old], weight, age=age + 1)
+                    self._model.unlearn_one(row, self._class(old), weight, age=age + 1)
             lessons = (*lessons, (y, self._ticks))[-MOST_LESSONS:]
         return lessons
 
@@ -222,7 +233,7 @@ class Teacher:
         self._early.discard(key)
         is_kept = self._waiting.get(key) or self._learned.get(key)
         # A label that the model refuses stays unmatched: its row has done nothing wrong.
-        if is_kept and not self._is_stale(record):
+        if is_kept and not (self._is_stale(record) or record[0].decode() in self._renames.dropped):
             with contextlib.suppress(ValueError, TypeError):
                 self._on_label(key, record[0].decode())
                 self._unmatched -= not record[2]
@@ -294,7 +305,8 @@ class Teacher:
             y = told or self._default
             with contextlib.suppress(ValueError, TypeError):  # It is tried again at the timeout.
                 row, _, notes = self._open(record)
-                mark = ((y, self._teach(row, y, notes, self._ticks - mark)),)
+                tick = self._teach(row, y, notes, self._ticks - mark)
+                mark = tick and ((y, tick),)
         self._waiting.discard(key)
         self._presumed.add(key, (packed, classes, told, mark, stamp))
 
@@ -310,8 +322,13 @@ class Teacher:
 
     def _open(self, record: Record) -> tuple[Any, Probabilities, Notes]:
         row, values, notes = opened(record, self._model)
+        probabilities = dict(zip(record[1], values, strict=True))
+        if len(probabilities) < len(values):  # Classes have been merged since.
+            probabilities = dict.fromkeys(probabilities, 0.0)
+            for label, value in zip(record[1], values, strict=True):
+                probabilities[label] += value
         # Prepared again, since a feature that was new then may have a kind by now.
-        return self._prepare(row), dict(zip(record[1], values, strict=True)), notes
+        return self._prepare(row), probabilities, notes
 
     def _warn(self, message: str) -> None:
         self._model._diagnostics.report(message)

@@ -13,6 +13,7 @@ from ..._base.classifier import Classifier
 from ..._core.engine import room
 from ..._schema.spellings import label_text, listed, shown, tidy
 from ..handler.policy import IN_MEMORY, ON_DISK, OptionError, Policy
+from ..handler.renames import Renames
 from ..handler.state import State
 
 MAX_VOCABULARY = 1_000_000  # for a model that has no limit
@@ -71,7 +72,7 @@ def check(handler: State) -> None:
     """Refuse, or warn of, what would spoil a long run."""
     model, policy = handler.model, handler._policy
     classes = model._option("classes") or model.classes_
-    if policy.default_label is not None and model._label(policy.default_label) not in classes:
+    if policy.default_label is not None and handler._class(handler._default) not in classes:
         doubt = f"{shown(policy.default_label)} is none of the classes: {listed(map(str, classes))}"
         if model._option("classes"):
             raise OptionError(f"`default_label` {doubt}")
@@ -97,6 +98,8 @@ def _change(model: Any, option: str, value: Any) -> None:
     if option == "label_delay":
         model._choose_delay(value)
     elif option == "classes" and value is not None:
-        model.classes = [model._label(each) if type(each) is str else each for each in value]
+        current = Renames.of(model).current  # The options that started a state still restart it.
+        labels = (model._label(current(each)) if type(each) is str else each for each in value)
+        model.classes = list(dict.fromkeys(labels))
     else:
         setattr(model, option, value)

@@ -1,0 +1,68 @@
+"""Which class a label means, once classes have been renamed, merged or dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..._base.classifier import Classifier
+from ..._schema.spellings import label_text
+
+_KEY = "renames"  # in a model's metadata
+_AGAIN = "\0"  # joins the label of a dropped class and a number
+
+
+@dataclass
+class Renames:
+    """Kept rows are never rewritten: each has the name that its label was kept under.
+
+    These tables are in the model, so every version reads those names as its own classes.
+    """
+
+    names: dict[str, str] = field(default_factory=dict)  # to keep an event's label under
+    classes: dict[str, str] = field(default_factory=dict)  # that each name now stands for
+    dropped: list[str] = field(default_factory=list)  # names whose lessons are gone
+
+    @classmethod
+    def of(cls, model: Classifier) -> Renames:
+        names, classes, dropped = model._metadata.get(_KEY, ({}, {}, []))
+        return cls(dict(names), dict(classes), list(dropped))
+
+    def save(self, model: Classifier) -> None:
+        if self.classes:
+            model._metadata[_KEY] = [dict(self.names), dict(self.classes), list(self.dropped)]
+
+    def name(self, label: str) -> str:
+        return self.names.get(label, label)
+
+    def class_of(self, name: str) -> str:
+        return self.classes.get(name, name)
+
+    def current(self, label: str) -> str:
+        """What an event or an option means by a label."""
+        return self.class_of(self.name(label))
+
+    def rename(self, old: str, new: str, spellings: Iterable[str]) -> None:
+        self.classes |= dict.fromkeys(self._names_of(old, spellings), new)
+        if self.current(new) != new:  # That label was another class's before.
+            self.names[new] = self.name(old)
+
+    def drop(self, label: str, spellings: Iterable[str]) -> None:
+        """If the label comes again, it begins a new class, under a new name."""
+        gone, again = self._names_of(label, spellings), f"{label}{_AGAIN}{len(self.classes)}"
+        self.dropped += gone
+        self.classes |= dict.fromkeys([*gone, again], label)
+        self.names |= {each: again for each in [*gone, *self.names] if self.name(each) in gone}
+
+    def inherit(self, earlier: Renames, model: Classifier) -> None:
+        """Take what still holds of the tables of the model that this one replaces."""
+        known = set(map(label_text, model.classes_))
+        for name, label in earlier.classes.items():
+            if label in known and name not in known:
+                self.classes.setdefault(name, label)
+            elif _AGAIN in name:
+                self.classes.setdefault(name, name.rpartition(_AGAIN)[0])
+
+    def _names_of(self, label: str, spellings: Iterable[str]) -> list[str]:
+        classes = dict.fromkeys([label, *spellings], label) | self.classes
+        return [name for name in classes if classes[name] == label and name not in self.dropped]
