@@ -105,6 +105,18 @@ def gather(list rows not None, Py_ssize_t width):
     return data, result.reshape(len(rows), width, 2)
 
 
+def trim(bytes data not None, result):
+    """The buffer, and its spans without the spaces around each cell."""
+    cdef int32_t[:, :, ::1] spans = result
+    cdef Py_ssize_t row, column
+    cdef const char* text
+    for column in range(spans.shape[1]):
+        text = checked(data, spans, column)
+        for row in range(spans.shape[0]):
+            mark(&spans[row, column, 0], text, spans[row, column, 0], spans[row, column, 1])
+    return data, result
+
+
 def unusual_rows(bytes data not None, Spans spans, tuple openers not None):
     """Rows with under two filled cells, or whose first cell is one of the bytes in `openers`."""
     cdef const char* text = checked(data, spans, 0)

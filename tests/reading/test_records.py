@@ -1,7 +1,11 @@
 """Nested records give the same columns, whatever format holds them."""
 
 import json
+import math
+import random
+from types import SimpleNamespace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -65,3 +69,27 @@ def test_a_name_that_is_both_flat_and_nested_is_a_bad_row(read):
     got = read(lines([{"u.v": 1, "y": "a"}, {"u.v": 1, "u": {"v": 2}, "y": "b"}]))
     assert "two values for 'u.v'" in got.said
     assert got.labels == ["a"]
+
+
+def test_lines_that_are_scanned_give_what_the_standard_library_does(read, tmp_path, monkeypatch):
+    rng = random.Random(0)
+    values = [0, -1.5e-7, 12, True, None, ' é\t😀\\/"', "\ud83d", "", "x y", [1, 2], {}, math.nan]
+
+    def line():
+        record = {"a": rng.choice(values), "b": {"c": rng.choice(values)}, "y": rng.choice("pq")}
+        text = json.dumps(record, ensure_ascii=rng.random() < 0.7).replace("\ud83d", "?")
+        at = rng.randrange(len(text))
+        slip = rng.choice(['"a":1,', '"b":null,', '"b.c":2,', *' ,.-e0"\\{}u\0', ""])
+        return rng.choice([text, text[:at] + slip + text[at + rng.randrange(2) :]]) + "\n"
+
+    content = tmp_path / "rows.jsonl"
+    first = lines([{"a": 1, "b": {"c": 1}, "y": "p"}])
+    content.write_text(first + "".join(line() for _ in range(6000)), encoding="utf-8")
+    scanned = read(content, categorical=("a", "b.c"))
+
+    def handing_back(names, width):
+        return SimpleNamespace(scan=lambda _, n: (b"", np.zeros((n, width, 2), "i4"), [*range(n)]))
+
+    monkeypatch.setattr("streamnb.replay.reading.formats.json_lines.Scanner", handing_back)
+    assert scanned == read(content, categorical=("a", "b.c"))
+    assert len(scanned.rows) > 3000 and scanned.skipped > 500

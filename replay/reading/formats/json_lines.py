@@ -5,10 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from ..grid import Grid
+import numpy as np
+
+from streamnb._schema.records import parents_of
+
+from ..grid import GRID_CELLS, Grid
 from ..problems import Problems, ReadError
-from ..records import Record, record_grids, record_of
+from ..records import Record, RecordGrid, record_grids, record_of
 from .base import LineFormat, Opening, has_content
+from .json_cells import Scanner
 from .keys import first_keys
 
 # Numbers stay text, so that the label 1 and the label "1" are one class.
@@ -36,9 +41,31 @@ class JsonLines(LineFormat):
         return is_object and opening.options.delimiter is None
 
     def block(self, text: str, line: int, problems: Problems) -> Iterator[Grid]:
-        lines = enumerate(text.split("\n")[:-1], line)
-        records = ((number, _record(line)) for number, line in lines if has_content(line))
-        return record_grids(self.name, records, self.header, problems)
+        width, lines = len(self.header), text.split("\n")[:-1]
+        scanner = Scanner([*self.header, *parents_of(self.header).difference(self.header)], width)
+        for start in range(0, len(lines) or 1, most := GRID_CELLS // width + 1):
+            part = lines[start : start + most]
+            data = "\n".join([*part, ""]).encode("utf-8", "replace")
+            cells, spans, others = scanner.scan(data, len(part))
+            numbers = np.arange(line + start, line + start + len(part))
+            grid = Grid(cells, spans, numbers).without(others)
+            grid.check_cells(self.name)
+            records = (
+                (line + start + at, _record(part[at])) for at in others if has_content(part[at])
+            )
+            rest = list(record_grids(self.name, records, self.header, problems)) if others else []
+            yield _in_order([grid, *rest])
+
+
+def _in_order(grids: list[Grid]) -> Grid:
+    if len(grids) == 1:
+        return grids[0]
+    lists: dict[int, list[int]] = {}
+    for grid in grids:
+        for position, lines in grid.lists.items() if isinstance(grid, RecordGrid) else ():
+            lists.setdefault(position, []).extend(lines)
+    order = np.argsort((whole := Grid.joined(grids)).lines)
+    return RecordGrid(whole.data, whole.spans[order], whole.lines[order], whole.faults, lists=lists)
 
 
 def record_in(value: object) -> Record | str:

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Scanner:
+    def __init__(self, names: list[str], width: int) -> None: ...
+    def scan(self, data: bytes, n_lines: int) -> tuple[bytes, NDArray[np.int32], list[int]]: ...
