@@ -79,11 +79,14 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         threshold: float | None = None,
         order: Order | None = None,
         label_delay: float | None = None,
+        tenant: str | int | None = None,
+        pool: bool | None = None,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
         max_bytes: int | None = None,
         max_classes: int | None = None,
         max_features: int | None = None,
+        max_tenant_bytes: int | None = None,
         max_token_length: int | None = None,
     ) -> None:
         given = locals()
@@ -124,7 +127,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             fit(model, [to_batch(rows, model, y, sample_weight)])
         else:
             model.learn_many(rows, y, sample_weight)
-        if not model.classes_:
+        if not model._all_classes():
             raise ValueError("every sample weight is zero, so there is nothing to learn")
         self.model_, self.classes_, self._applied = model, known, self.get_params(deep=False)
         return self
@@ -222,7 +225,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         batch = to_batch(self._rows(X, reset=False)[0], self.model_)
         labels, scores, predicted = self.model_._predict(batch, **how)
         places = {label: place for place, label in enumerate(to_list(self.classes_, "y"))}
-        return np.array([places[label] for label in labels]), scores, predicted
+        return np.array([places[label] for label in labels], int), scores, predicted
 
     def _by_class(self, places: Any, scores: Any, absent: float) -> Any:
         table = np.full((len(scores), len(self.classes_)), absent)

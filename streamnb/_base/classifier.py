@@ -35,7 +35,7 @@ from .whole import Whole
 if TYPE_CHECKING:
     from .batch import Batch, Refused
 
-_FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "positive", "threshold"}
+_FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "pool", "positive", "threshold"}
 _OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
 
 
@@ -302,11 +302,14 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             # The class's own constructor decides which options there are.
             maker = next(kind for kind in type(self).__mro__ if "tags" in vars(kind))
             maker.__init__(self, **options)  # type: ignore[misc]
-            state.load(self, statistics, skim=skim)
+            self._load_state(statistics, skim)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             self._clear()
             cause = error if isinstance(error, ValueError) else repr(error)
             raise ValueError(f"the stored model is invalid: {cause}") from error
+
+    def _load_state(self, statistics: Any, skim: bool) -> None:
+        state.load(self, statistics, skim=skim)
 
     def _clear(self) -> None:
         """Let go of all that was learned, and take no more."""
@@ -448,6 +451,10 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
         """A block that unlearns a row. After it, there is no copy under any of its past labels."""
         return nullcontext()
+
+    def _all_classes(self) -> list[Any]:
+        """Every label that it may answer, to any tenant."""
+        return self.classes_
 
     def _describe(self) -> list[dict[str, Any]]:
         """Each feature's name, kind and vocabulary size."""

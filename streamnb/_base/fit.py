@@ -31,9 +31,13 @@ def fit(
     model._finalize()
 
 
+def is_new(model: Classifier) -> bool:
+    return not (model.classes_ or model._all_classes())
+
+
 def prepare(model: Classifier, schema: Schema, warn: Warn) -> None:
     """Make a model read by a table's schema. A new one also gets the `kinds` that this needs."""
-    if model.tags.takes("kinds") and not model.classes_ and (named := to_be_named(schema.columns)):
+    if model.tags.takes("kinds") and is_new(model) and (named := to_be_named(schema.columns)):
         metadata, diagnostics = model._metadata, model._diagnostics
         model._configure(**model._option_values() | {"kinds": named | named_kinds(model)})
         model._metadata, model._diagnostics = metadata, diagnostics
@@ -44,7 +48,7 @@ def prepare(model: Classifier, schema: Schema, warn: Warn) -> None:
 
 def prepare_for_frame(model: Classifier, frame: Any, named: Any = None) -> None:
     """Have a new model read a frame, or a mapping of names to arrays, as its file would be read."""
-    if not (model.classes_ or model._schema):
+    if is_new(model) and not model._schema:
         schema = infer_frame(frame, named or named_kinds(model), model._diagnostics.report)
         if columns := tuple(column for column in schema.columns if column.reason != TYPED):
             prepare(model, replace(schema, columns=columns), model._diagnostics.report)

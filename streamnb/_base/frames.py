@@ -76,6 +76,7 @@ def coded_columns(X: Any, model: Any) -> dict[Any, str]:
         if dtype.name == "category"
         and dtype.categories.inferred_type not in ("string", "boolean")
         and _role(model, name) is None
+        and name != model._option("tenant")
     }
 
 
@@ -85,7 +86,8 @@ def _role(model: Any, name: Any) -> Any:
 
 def _is_level(model: Any, name: Any) -> bool:
     """Whether a column's integers must not turn into floats."""
-    return "categorical" in (_role(model, name), model._kind(name))
+    is_tenant = name == model._option("tenant")
+    return is_tenant or "categorical" in (_role(model, name), model._kind(name))
 
 
 def _from_rows(rows: list[Any]) -> Batch:

@@ -29,11 +29,15 @@ MEANINGS = {
     "positive": "The class that `threshold` decides for.",
     "threshold": """Predict `positive` when its probability reaches this, and otherwise the
         likeliest other class.""",
+    "tenant": """The feature that says whose row it is. Each tenant's labels then teach a small
+        part of its own, on top of the shared model.""",
+    "pool": "Whether tenants' rows also teach the shared model, as rows without one do.",
     "half_life": "A row's weight halves every this many rows.",
     "max_vocabulary": "The most tokens or levels kept per feature; the rarest are evicted.",
     "max_bytes": "Refuse a row that would take the state, features times classes, past this.",
     "max_classes": "Refuse more classes, as when an id or a measurement is used as the label.",
     "max_features": "Refuse more features, as when ids or tokens are used as their names.",
+    "max_tenant_bytes": "The most that one tenant keeps; its rarest words are evicted.",
     "max_token_length": "Refuse a token or level of more bytes of UTF-8, such as a blob.",
 }
 

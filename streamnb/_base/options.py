@@ -21,8 +21,11 @@ Unknown = Literal["ignore", "smooth", "reserve", "grow"]
 MAX_BYTES = 2**30
 MAX_CLASSES = 10_000
 MAX_FEATURES = 100_000
+MAX_TENANT_BYTES = 2**22
 MAX_TOKEN_LENGTH = 4096
-LIMITS = frozenset({"max_bytes", "max_classes", "max_features", "max_token_length"})
+LIMITS = frozenset(
+    {"max_bytes", "max_classes", "max_features", "max_tenant_bytes", "max_token_length"}
+)
 
 
 def check(name: str, value: Any) -> Any:
@@ -110,6 +113,18 @@ def _label(name: str, value: Any) -> Hashable:
     return _distinct(name, [value], "label")[0]
 
 
+def _feature(name: str, value: Any) -> Hashable:
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        raise TypeError(f"{name} must be the name of a feature, got {reprlib.repr(value)}")
+    return value
+
+
+def _flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
+    return bool(value)
+
+
 def _tokenizer(name: str, value: Any) -> Any:
     if not callable(value) or value is Tokenizer:
         raise TypeError(f"{name} must be a Tokenizer or a function of text, got {value!r}")
@@ -126,11 +141,14 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "max_bytes": partial(_number, low=1, high=1e18),
     "max_classes": _size,
     "max_features": _size,
+    "max_tenant_bytes": partial(_number, low=1000, high=1e10),
     "max_token_length": _size,
     "max_vocabulary": _optional(_size),
+    "pool": _flag,
     "positive": _optional(_label),
     "order": partial(_choice, choices=ORDERS),
     "priors": _optional(_priors),
+    "tenant": _optional(_feature),
     "threshold": _optional(partial(_number, high=1)),
     "tokenizer": _optional(_tokenizer),
     "true_threshold": partial(_number, low=-1e100, high=1e100),

@@ -4,12 +4,20 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
-from .._base.classifier import Classifier
 from .._base.help import documented
 from .._base.language import LanguageModel
 from .._base.likelihoods import LIKELIHOODS
-from .._base.options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Order, Priors
+from .._base.options import (
+    MAX_BYTES,
+    MAX_CLASSES,
+    MAX_FEATURES,
+    MAX_TENANT_BYTES,
+    MAX_TOKEN_LENGTH,
+    Order,
+    Priors,
+)
 from .._base.tags import TUNABLE, Tags
+from .._base.tenants import TENANT_OPTIONS, Tenanted
 from .._core.adaptive.erasing import removing
 from .._core.adaptive.model import AdaptiveEngine
 from .._core.batch.rows import Rows
@@ -23,7 +31,7 @@ from .._tokenizer import TokenizerFunction
 
 
 @documented
-class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[misc]
+class AdaptiveNB(Tenanted, LanguageModel, AdaptiveEngine):
     """Naive Bayes that learns how far to trust each piece of evidence, and how fast to forget.
 
     It takes the rows that `MixedNB` takes, needs no tuning, and gives calibrated probabilities.
@@ -53,7 +61,7 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
 
     tags = Tags(
         "adaptive",
-        tunable=TUNABLE | {"label_delay", "max_bytes", "order"},
+        tunable=TUNABLE | TENANT_OPTIONS | {"label_delay", "max_bytes", "order"},
         infers=True,
         splits_unspaced=True,
         sparse_is_absent=True,
@@ -79,11 +87,14 @@ class AdaptiveNB(Classifier, LanguageModel, AdaptiveEngine):  # type: ignore[mis
         classes: Iterable[Hashable] | None = None,
         positive: Hashable = None,
         threshold: float | None = None,
+        tenant: str | int | None = None,
+        pool: bool = False,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
         max_bytes: int = MAX_BYTES,
         max_classes: int = MAX_CLASSES,
         max_features: int = MAX_FEATURES,
+        max_tenant_bytes: int = MAX_TENANT_BYTES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
         self._configure_from(locals())

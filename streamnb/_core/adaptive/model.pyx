@@ -28,6 +28,7 @@ cdef class AdaptiveEngine(Engine):
     cdef Derived derived
     cdef public dict _columns  # of the schema: whether the user has named each one's kind
     cdef double byte_limit
+    cdef bint is_private  # whether the call is a tenant's, which must not sway the weights
     cdef int64_t aligned_at         # the engine's clock, whose ageing changes the terms
     cdef public object _embeddings  # of the encoder, if there is one
 
@@ -74,6 +75,13 @@ cdef class AdaptiveEngine(Engine):
     def _await_label(self):
         with self.lock:
             self.learner.selector.await_label(self.learner.correction.delay)
+
+    def _privately(self, ask, *arguments):
+        self.is_private = True
+        try:
+            return ask(*arguments)
+        finally:
+            self.is_private = False
 
     def _samples(self):
         """For each encoded feature, a text and the vector that it had."""
@@ -125,7 +133,7 @@ cdef class AdaptiveEngine(Engine):
         self.align()
         self.derived.hold(ANSWER, -1, NULL)
         memcpy(scores, self.learner.score(), self.context.n_classes * sizeof(double))
-        if not self._frozen:
+        if not (self._frozen or self.is_private):
             self.learner.selector.count_query(self.learner.row.fingerprint)
         return 0 if self.classes.priors is None else self.shift_prior(scores)
 
@@ -173,7 +181,11 @@ cdef class AdaptiveEngine(Engine):
             layout.add_features(learner, words)
             learner.scored = False
         self.derived.hold(TRAIN, c, NULL)
-        learner.train(c, w / self.context.clock.scale)
+        order, learner.order = learner.order, NONE if self.is_private else learner.order
+        try:  # With no order, the row trains no weight.
+            learner.train(c, w / self.context.clock.scale)
+        finally:
+            learner.order = order
         self.derived.hold(COUNT, c, NULL)
         Engine.learn_row(self, c, w)
         learner.learn(c)

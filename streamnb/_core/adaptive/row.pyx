@@ -9,7 +9,8 @@ from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..likelihoods.vector cimport Vector
 from ..support.simd cimport to_bits
 from ..tokens.bag cimport Bag
-from ..tokens.keys cimport FLOAT, INTEGER, LONG, SHORT, Key, key_value, tag_of
+from ..tokens.hashing cimport lasting_hash
+from ..tokens.keys cimport key_value
 from .constants cimport LANES, MAX_COLUMNS, MISSING, RARE
 from .fingerprint cimport fingerprint_of_bits, stir
 
@@ -118,7 +119,7 @@ cdef class Places:
                 bits = _of_bag(feature, &changed)
             else:
                 value = (<NumberLikelihood>feature).x if feature.numeric else (
-                    fingerprint_of_bits(_of_key((<TokenLikelihood>feature).bag.tokens[0].key)))
+                    fingerprint_of_bits(lasting_hash((<TokenLikelihood>feature).bag.tokens[0].key)))
                 row.put(place, value)
                 row.is_held[place], bits = not feature.numeric, to_bits(value + 0.0)
             row.fingerprint += stir(stir(stir(1, <Py_ssize_t>self.last_salts[i]), bits), 1)
@@ -168,7 +169,7 @@ cdef class Places:
                 (<TokenLikelihood>feature).bag.clear()
                 (<TokenLikelihood>feature).bag.add(value, 1)
                 row.put(place, fingerprint_of_bits(
-                    _of_key((<TokenLikelihood>feature).bag.tokens[0].key)))
+                    lasting_hash((<TokenLikelihood>feature).bag.tokens[0].key)))
                 row.is_held[place] = True
         return 0
 
@@ -176,32 +177,11 @@ cdef class Places:
 def level_fingerprint(level):
     cdef Bag bag = Bag()
     bag.add(level, 1)
-    return fingerprint_of_bits(_of_key(bag.tokens[0].key))
+    return fingerprint_of_bits(lasting_hash(bag.tokens[0].key))
 
 
 def _spelling(Likelihood feature):
     return str(feature.name), isinstance(feature.name, str)
-
-
-cdef uint64_t _of_key(Key key) noexcept:
-    cdef uint64_t state = 0
-    cdef unsigned char byte
-    cdef bytes spelled
-    if tag_of(key) <= SHORT:
-        return stir(stir(state, key.low), key.high)
-    if tag_of(key) in (INTEGER, FLOAT):
-        return stir(stir(state, key.low), tag_of(key))
-    if tag_of(key) == LONG:
-        for byte in (<const unsigned char*>key.low)[:key.high << 8 >> 8]:
-            state = stir(state, byte)
-        return state
-    try:
-        spelled = str(key_value(key)).encode("utf-8", "replace")
-    except Exception:  # An object that cannot be printed still has its lasting counts.
-        return 0
-    for byte in spelled:
-        state = stir(state, byte)
-    return state
 
 
 cdef uint64_t _of_bag(Likelihood feature, bint* changed) except? 0:
@@ -221,7 +201,7 @@ cdef uint64_t _of_bag(Likelihood feature, bint* changed) except? 0:
     cdef Bag bag = (<TokenLikelihood>feature).bag
     bag.fold()
     for i in range(bag.size):
-        state += stir(stir(_of_key(bag.tokens[i].key), to_bits(bag.tokens[i].count)), 1)
+        state += stir(stir(lasting_hash(bag.tokens[i].key), to_bits(bag.tokens[i].count)), 1)
     return state
 
 

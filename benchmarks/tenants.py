@@ -1,0 +1,109 @@
+"""What tenants gain and cost. Name the parts to run, or none for all."""
+
+import copy
+import random
+import sys
+import tracemalloc
+
+from common import Contender, hits, kinds_of, per_event, percent, read, report, typed
+
+from streamnb import AdaptiveNB, MixedNB, Tokenizer
+
+
+def shuffled(name, limit):
+    stream = typed(name)
+    random.Random(0).shuffle(stream)
+    return stream[:limit]
+
+
+def owned(stream, tenants):
+    return [({**x, "tenant": f"t{i % tenants}"}, y) for i, (x, y) in enumerate(stream)]
+
+
+def accuracy(model, stream, tenant):
+    return percent([model.predict_one({**x, "tenant": tenant}) == y for x, y in stream])
+
+
+def raters():
+    stream = read("raters", dict)
+    report("Raters", "Live accuracy")
+    for name, options in {
+        "shared model alone": {"kinds": {"tenant": "ignore", "text": "text"}},
+        "a tenant feature": {"kinds": {"text": "text"}},
+        "tenants, with pool": {"kinds": {"text": "text"}, "tenant": "tenant", "pool": True},
+    }.items():
+        report(name, f"{percent(hits(AdaptiveNB(**options), stream)):.1f}")
+
+
+def corrections():
+    report("Stream", "Corrected, %", "Points lost on other rows", "Lost to 500 contrary labels")
+    for name in ("sms", "banking77", "reviews", "nsmc", "adult"):
+        stream, chance = shuffled(name, 5500), random.Random(0)
+        model = AdaptiveNB(kinds=kinds_of(stream), tenant="tenant")
+        hits(model, stream[:4000])
+        test, spare = stream[4000:5000], stream[5000:]
+        before, corrected, lost = accuracy(model, test, None), [], []
+        for tenant, (x, _) in enumerate(spare[:20]):
+            label = chance.choice([y for y in model.classes_ if y != model.predict_one(x)])
+            model.learn_one({**x, "tenant": tenant}, label)
+            corrected.append(model.predict_one({**x, "tenant": tenant}) == label)
+            lost.append(before - accuracy(model, test, tenant))
+        model.pool = True
+        labels = model.classes_
+        hits(model, [({**x, "tenant": "odd"}, labels[labels.index(y) - 1]) for x, y in spare])
+        cost = before - accuracy(model, test, None)
+        report(name, f"{percent(corrected):.0f}", f"{sum(lost) / len(lost):.2f}", f"{cost:.1f}")
+
+
+def alone():
+    report("No shared model", "A tenant", "A MixedNB of its own")
+    for name in ("sms", "banking77", "reviews", "nsmc", "adult", "weather", "nursery"):
+        stream = shuffled(name, 2000)
+        tenant = hits(AdaptiveNB(kinds=kinds_of(stream), tenant="tenant"), owned(stream, 1))
+        own = hits(MixedNB(kinds=kinds_of(stream)), stream)
+        report(name, f"{percent(tenant):.1f}", f"{percent(own):.1f}")
+
+
+def size():
+    report("Stream", "Rows a tenant", "Distinct words", "Bytes a tenant", "Of 1 kB + 100 B a word")
+    for name in ("sms", "banking77"):
+        stream = shuffled(name, 5000)
+        shared = AdaptiveNB(kinds=kinds_of(stream), tenant="tenant")
+        hits(shared, stream[:3000])
+        for count in (2000, 20, 2):
+            model, rows, words = copy.deepcopy(shared), owned(stream[3000:], count), set()
+            for x, _ in rows:
+                model.predict_one(x)
+                words.update((x["tenant"], word) for word in Tokenizer()(x["text"]))
+            tracemalloc.start()
+            hits(model, rows)
+            used = tracemalloc.get_traced_memory()[0] / count
+            tracemalloc.stop()
+            each = len(words) / count
+            share = used / (1000 + 100 * each)
+            report(name, len(rows) // count, round(each), round(used), f"{share:.2f}")
+
+
+def speed():
+    report("Stream", "µs an event", "With 100 tenants, times that", "And with pool")
+    for name in ("sms", "banking77", "reviews", "adult", "weather"):
+        stream = shuffled(name, 5500)
+        shared = AdaptiveNB(kinds=kinds_of(stream))
+        hits(shared, stream[:2500])
+
+        def contender(rows, shared=shared, **options):
+            return Contender(lambda: shared.clone(options, include_attributes=True), rows)
+
+        rows = owned(stream[2500:], 100)
+        plain, apart, pooled = per_event(
+            contender(stream[2500:]),
+            contender(rows, tenant="tenant"),
+            contender(rows, tenant="tenant", pool=True),
+        )
+        report(name, f"{plain * 1e6:.0f}", f"{apart / plain:.2f}", f"{pooled / plain:.2f}")
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (raters, corrections, alone, size, speed)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

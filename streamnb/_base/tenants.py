@@ -1,0 +1,248 @@
+"""The calls of a model that serves tenants. Rows without one go to the shared model as ever."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from .._core.batch.rows import WholeRows
+from .._core.tenants.layer import Tenants
+from .._schema.records import rows_of, values_of
+from .classifier import Classifier
+from .explanations import Contribution
+
+if TYPE_CHECKING:
+    from .batch import Batch, Refused
+
+TENANT_OPTIONS = frozenset({"tenant", "pool", "max_tenant_bytes"})
+
+
+class Tenanted(Classifier):
+    """For a model with the options `tenant`, `pool` and `max_tenant_bytes`."""
+
+    tenant: Hashable = None
+    pool: bool
+    _tenants: Tenants
+
+    @property
+    def tenants_(self) -> list[str]:
+        """The names of the tenants that have taught something, sorted."""
+        with self._tenants.lock:
+            return sorted(self._tenants.roster)
+
+    def drop_tenant(self, name: str | int) -> None:
+        """Forget all that is this tenant's own. What `pool` gave the shared model stays there."""
+        self._tenants.drop(self, name)
+
+    def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
+        """Learn one row with weight `w`. A refused row leaves the model as it was."""
+        if self.tenant is None:
+            return super().learn_one(x, y, w)
+        name, row = self._tenants.split(x)
+        if name is None:
+            return super().learn_one(row, y, w)
+        shared = partial(super().learn_one, row, y, w)
+        self._tenants.learn(self, name, row, self._own_set(y), w, shared)
+
+    def unlearn_one(self, x: Any, y: Any, w: float = 1.0, *, age: float = 0) -> None:
+        """Undo `learn_one`. With `half_life`, `age` is the number of rows learned since.
+
+        A row that cannot have been learned is refused, and nothing changes.
+        """
+        name, row = self._split(x)
+        if name is None:
+            super().unlearn_one(row, y, w, age=age)
+        elif self._tenants.unlearn(self, name, row, self._own_set(y), w):
+            with contextlib.suppress(ValueError):  # It may have faded, or come before `pool`.
+                super().unlearn_one(row, y, w, age=age)
+
+    def predict_one(self, x: Any) -> Any:  # type: ignore[override]
+        """The likeliest label, unless `threshold` decides. None before anything is learned."""
+        if self.tenant is None:
+            return super().predict_one(x)
+        return self._tenants.ask(self, x, super().predict_one, True, self._decide)
+
+    def predict_proba_one(self, x: Any) -> Any:  # type: ignore[override]
+        """The probability of each label; empty before anything is learned."""
+        if self.tenant is None:
+            return super().predict_proba_one(x)
+        return self._tenants.ask(self, x, super().predict_proba_one, True)
+
+    def joint_log_likelihood(self, x: Any) -> Any:
+        """Each label's score before normalising: the log prior plus the log-likelihoods."""
+        if self.tenant is None:
+            return super().joint_log_likelihood(x)
+        return self._tenants.ask(self, x, super().joint_log_likelihood, False)
+
+    def explain_one(self, x: Any) -> list[Contribution]:
+        """Tuples (feature, value, scores) that add up to `joint_log_likelihood`, prior first."""
+        name, row = self._split(x)
+        if name is None:
+            return super().explain_one(row)
+        shared, totals, own = self._tenants.explain(self, name, row, super().explain_one)
+        if totals is None:
+            return shared
+        parts: dict[tuple[Any, str], Contribution] = {}
+        for feature, value, scores in (*(shared or [("prior", None, {})]), *own):
+            empty = Contribution(feature, value, dict.fromkeys(totals, 0.0))
+            sums = parts.setdefault((feature, repr(value)), empty).scores
+            for label, score in scores.items():
+                sums[label] += score if math.isfinite(score) else 0.0
+        rest = {
+            label: total - sum(part.scores[label] for part in parts.values())
+            for label, total in totals.items()
+        }
+        return [*parts.values(), Contribution(self.tenant, name, rest)]
+
+    def merge(self, other: Self) -> None:
+        """Take in `other`, as if its rows had been learned after this model's."""
+        super().merge(other)
+        self._tenants.merge(other._tenants.dump())
+
+    def _split(self, x: Any) -> tuple[str | None, Any]:
+        return (None, x) if self.tenant is None else self._tenants.split(x)
+
+    def _own_set(self, y: Any) -> tuple[Hashable, ...]:
+        """A lesson's labels, in this model's spellings."""
+        label = y if self._gate is None else self._gate.label(y)
+        if label is None:
+            raise ValueError(f"the label is missing ({y!r})")
+        return (label,)
+
+    def _all_classes(self) -> list[Any]:
+        with self._tenants.lock:
+            tenants = [] if self.tenant is None else self._tenants.roster.values()
+            own = [label for tenant in tenants for label in tenant.class_counts]
+        return list(dict.fromkeys([*self.classes_, *own]))
+
+    # Options and the stored state.
+
+    def _start(self, *arguments: Any) -> None:
+        super()._start(*arguments)
+        self._tenants = Tenants(self, False)
+
+    def _apply(self, options: dict[str, Any]) -> None:
+        super()._apply(options)
+        self._tenants.configure(
+            options["tenant"], options["pool"], options["max_tenant_bytes"], options["kinds"] or {}
+        )
+
+    def _stored_state(self, whole: bool) -> dict[str, Any]:
+        stored = super()._stored_state(whole)
+        stored["state"]["tenants"] = self._tenants.dump()
+        return stored
+
+    def _load_state(self, statistics: Any, skim: bool) -> None:
+        super()._load_state(statistics, skim)
+        if "tenants" in statistics:
+            self._tenants.load(statistics["tenants"])
+
+    def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
+        stored = super().__getstate__(whole=whole)
+        del stored["attributes"]["_tenants"]
+        return stored
+
+    # Batches. One that has tenants is taken row by row.
+
+    def _features(self, batch: Batch) -> Batch:
+        """No schema reads a tenant's name, so "NA", "007" and "7" are three."""
+        if self.tenant is None:
+            return super()._features(batch)
+        if batch.schema is not None:
+            names = batch.extra.get(str(self.tenant))
+        elif batch.names is None:
+            pairs = _by_row(self._tenants.split, batch.columns[0] if batch.columns else [])
+            names = [name for name, _ in pairs] if batch.columns else None
+            batch = replace(batch, columns=[[row for _, row in pairs]]) if batch.columns else batch
+        elif self.tenant not in batch.names:
+            names = None
+        elif batch.matrix is None:
+            names = values_of(batch.columns[batch.names.index(self.tenant)])
+        else:
+            raise TypeError(f"a sparse matrix cannot hold the tenant, {self.tenant!r}")
+        if batch.names is not None and self.tenant in batch.names:
+            columns = dict(zip(batch.names, batch.columns, strict=True))
+            del columns[self.tenant]
+            batch = replace(batch, names=list(columns), columns=list(columns.values()))
+        batch = super()._features(batch)
+        if names is None or all(name is None for name in names):
+            return batch
+        rows = rows_of(batch.names, batch.columns) or [{} for _ in names]
+        named = zip(rows, names, strict=True)
+        rows = [{**row, self.tenant: name} if hasattr(row, "items") else row for row, name in named]
+        return replace(batch, names=None, columns=[rows])
+
+    def _tenants_rows(self, batch: Batch) -> list[Any] | None:
+        """The rows of a batch of features, if they have tenants."""
+        rows = batch.columns[0] if batch.names is None and batch.columns else None
+        has_tenants = rows and any(type(row) is dict and self.tenant in row for row in rows)
+        return rows if self.tenant is not None and has_tenants else None
+
+    def _learn_features(self, batch: Batch) -> None:
+        if (rows := self._tenants_rows(batch)) is None:
+            return super()._learn_features(batch)
+        weights = [1.0] * len(rows) if batch.weights is None else batch.weights.tolist()
+        for count, what in ((len(batch.codes), "labels"), (len(weights), "weights")):
+            if count != len(rows):
+                raise ValueError(f"there are {len(rows)} rows but {count} {what}")
+        _expected = self._expect(batch.rows())
+        labels = [batch.labels[code] for code in batch.codes.tolist()]
+        self._tenants.check(self, rows, _by_row(self._own_set, labels), weights)
+        for row, label, weight in zip(rows, labels, weights, strict=True):
+            self.learn_one(row, label, weight)
+
+    def _predict_features(
+        self, batch: Batch, probabilities: bool = True, normalised: bool = True
+    ) -> tuple[list[Any], Any, Any]:
+        """The labels are the shared ones, and then the own ones of this batch's tenants."""
+        import numpy as np
+
+        if (rows := self._tenants_rows(batch)) is None:
+            return super()._predict_features(batch, probabilities, normalised)
+        _expected = self._expect(batch.rows())
+        ask = self.predict_proba_one if normalised else self.joint_log_likelihood
+        answers = _by_row(ask, rows)
+        labels = list(dict.fromkeys([*self.classes_, *(y for each in answers for y in each)]))
+        table, best = self._tabulate(answers, labels, normalised)
+        return labels, table if probabilities else np.zeros((len(rows), 0)), best
+
+    def _prequential(self, batch: Batch) -> tuple[Any, Any, Refused]:
+        if self.tenant is None or (rows := self._tenants_rows(self._features(batch))) is None:
+            return super()._prequential(batch)
+        _expected = self._expect(WholeRows(rows))
+        answers: list[dict[Any, float]] = []
+        refused: Refused = []
+        for position, (row, code) in enumerate(zip(rows, batch.codes.tolist(), strict=True)):
+            try:
+                answer = self.predict_proba_one(row)
+                self.learn_one(row, batch.labels[code])
+            except (TypeError, ValueError) as error:
+                refused.append((position, error))
+                answer = {}
+            answers.append(answer)
+        return *self._tabulate(answers, list(batch.labels), True), refused
+
+    def _tabulate(self, answers: list[Any], labels: list[Any], normalised: bool) -> tuple[Any, Any]:
+        import numpy as np
+
+        places = {label: place for place, label in enumerate(labels)}
+        table = np.full((len(answers), len(labels)), 0.0 if normalised else -math.inf)
+        rows = np.repeat(np.arange(len(answers)), list(map(len, answers)))
+        columns = [places[label] for answer in answers for label in answer]
+        table[rows, columns] = [value for answer in answers for value in answer.values()]
+        choose = self._decide if normalised else lambda answer: max(answer, key=answer.get)
+        return table, np.array([places[choose(each)] if each else -1 for each in answers], np.int32)
+
+
+def _by_row(call: Callable[[Any], Any], values: list[Any]) -> list[Any]:
+    results: list[Any] = []
+    try:
+        results.extend(map(call, values))
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"row {len(results)}: {error}") from error.__cause__
+    return results

@@ -1,0 +1,244 @@
+"""A model's tenants by name, and the way of a row between its tenant and the shared model."""
+cimport cython
+
+from ..engine.engine cimport Engine
+from ..engine.lock cimport Lock
+from ..support.values cimport is_boolean, is_missing, is_number, require, shown, to_weight
+from .consensus cimport teach_consensus
+from .lessons cimport account, is_doubted, may_pool, teach, was_pooled
+from .scorer cimport Scorer
+from .tenant cimport Tenant
+from .terms cimport Terms
+
+from numbers import Integral
+
+LONGEST_NAME = 200  # characters
+
+cdef Py_ssize_t _LONGEST_NAME = LONGEST_NAME
+
+
+cpdef str tenant_name(object value):
+    """7, 7.0 and "7" are one tenant. None for a missing value or a blank."""
+    if is_missing(value):
+        return None
+    if not isinstance(value, str):
+        # A larger float may stand for any of several integers, and so for another's name.
+        if is_boolean(value) or not (isinstance(value, Integral) and abs(value) < 1e200 or (
+                is_number(value) and abs(value) < 2**53 and value == int(value))):
+            raise TypeError(f"a tenant must be a string or a whole number, got {shown(value)}")
+        value = int(value)
+    cdef str name = str.__str__(value) if isinstance(value, str) else str(value)
+    if len(name) > _LONGEST_NAME:
+        raise ValueError(f"the tenant has {len(name)} characters; the limit is {LONGEST_NAME}")
+    if not name.isascii() and any(["\ud800" <= each <= "\udfff" for each in name]):
+        raise ValueError("the tenant holds half of a surrogate pair")
+    return name if name and not name.isspace() else None
+
+
+class Roster(dict):
+    """Tenants by name. A consumer has another, which keeps the idle ones on disk."""
+
+    find = dict.get
+    keep = dict.__setitem__  # after each change
+
+    def drop(self, name):
+        self.pop(name, None)
+
+    def change_all(self, change):
+        for name, tenant in list(self.items()):
+            change(tenant)
+            if not tenant.rows:
+                self.drop(name)
+
+
+@cython.final
+cdef class Tenants:
+    """Each call is given the model, which this must not keep alive. The lock precedes its lock."""
+
+    cdef public object roster
+    cdef object feature
+    cdef bint pool
+    cdef Py_ssize_t most_bytes
+    cdef readonly Lock lock
+    cdef Tenant consensus
+    cdef Scorer scorer
+
+    def __cinit__(self, Engine model not None, bint several):
+        self.scorer, self.roster, self.lock = Scorer(Terms(model), several), Roster(), Lock()
+        self.consensus = Tenant()
+
+    def configure(self, feature, bint pool, Py_ssize_t most_bytes, dict kinds not None):
+        with self.lock:
+            self.feature, self.pool, self.most_bytes = feature, pool, most_bytes
+            self.scorer.terms.kinds, self.scorer.terms.last = kinds, None
+            self.scorer.consensus = self.consensus if pool else None
+
+    cpdef tuple split(self, object x):
+        """A row's tenant, or None, and the rest of it."""
+        if type(x) is not dict and not hasattr(x, "items"):
+            return None, x  # The model will refuse it.
+        cdef dict row = (<dict>x).copy() if type(x) is dict else dict(x.items())
+        return tenant_name(row.pop(self.feature, None)), row
+
+    def ask(self, Engine model not None, x, plain, bint as_chances, finish=None):
+        """`plain(row)` or, if the tenant has taught, its scores by label, or their `finish`."""
+        name, row = self.split(x)
+        if name is None:
+            return plain(row)
+        row = model.through(row)
+        with self.lock:
+            tenant = self.roster.find(name)
+            if tenant is None:
+                return model._privately(plain, row)
+            self.hold(model, row, False)
+            self.scorer.score(tenant, ())
+            answer = self.by_label(self.scorer.answered if as_chances else self.scorer.scores)
+        return answer if finish is None else finish(answer)
+
+    def explain(self, Engine model not None, name, row, plain):
+        """The shared model's parts, and the tenant's scores and parts, or None for both."""
+        row = model.through(row)
+        with self.lock:
+            parts = model._privately(plain, row)
+            if (tenant := self.roster.find(name)) is None:
+                return parts, None, None
+            self.hold(model, row, True)
+            self.scorer.score(tenant, ())
+            return parts, self.by_label(self.scorer.scores), self.scorer.explain(tenant)
+
+    def learn(self, Engine model not None, name, row, tuple labels, w, pooled):
+        """`pooled()` teaches the shared model. True if it was called."""
+        cdef double weight = to_weight(w)
+        cdef bint pools = False
+        model.check_writable()
+        row = model.through(row)
+        with self.lock:
+            tenant = self.roster.find(name) or Tenant()
+            with model.lock:
+                _check_labels(model, labels, (<Tenant>tenant).labels, set())
+            self.hold(model, row, False)
+            if <float>weight == 0:
+                return False
+            if pools := self.pool and may_pool(tenant):
+                # It comes first, since only it can still refuse.
+                model._privately(pooled) if is_doubted(tenant) else pooled()
+            if self.pool:
+                account(self.scorer, tenant, labels, weight)
+            teach(self.scorer, tenant, labels, weight)
+            if pools:
+                teach_consensus(self.scorer, weight)
+            (<Tenant>tenant).bound(self.most_bytes)
+            self.roster.keep(name, tenant)
+        return pools
+
+    def unlearn(self, Engine model not None, name, row, tuple labels, w):
+        """True if the shared model may have the lesson too."""
+        cdef double weight = to_weight(w)
+        cdef Tenant tenant
+        cdef bint pooled = False
+        model.check_writable()
+        row = model.through(row)
+        with self.lock:
+            tenant = self.roster.find(name) or Tenant()
+            counts = tenant.class_counts
+            if min([tenant.rows] + [counts.get(label, 0) for label in labels]) < 0.9999 * weight:
+                raise ValueError(f"cannot unlearn: the tenant {shown(name)} has not taught so "
+                                 f"much of {', '.join([shown(label) for label in labels])}")
+            self.hold(model, row, False)
+            if <float>weight == 0:
+                return False
+            pooled = was_pooled(self.scorer, tenant, weight)
+            teach(self.scorer, tenant, labels, -weight)
+            if pooled and self.pool:
+                teach_consensus(self.scorer, -weight)
+            if tenant.rows:
+                self.roster.keep(name, tenant)
+            else:
+                self.roster.drop(name)
+        return pooled
+
+    def check(self, Engine model not None, list rows, list labels, list weights):
+        """Refuse a batch if `learn`, or the shared model, may refuse any of its rows."""
+        cdef Py_ssize_t i = 0
+        cdef dict new = {}
+        cdef list names = [None] * len(rows)
+        rows = list(rows)
+        model.check_writable()
+        with self.lock, model.lock:
+            self.scorer.scored = None
+            try:
+                model.features.begin()
+                for i in range(len(rows)):
+                    to_weight(weights[i])
+                    names[i], rows[i] = self.split(rows[i])
+                    if self.pool or names[i] is None:
+                        _check_labels(model, labels[i], [], new.setdefault(None, set()))
+                        model.features.read(rows[i], True)
+                        model.check_growth(len(new[None]))
+                for i in range(len(rows)):
+                    if names[i] is not None:
+                        own = (<Tenant>(self.roster.find(names[i]) or Tenant())).labels
+                        _check_labels(model, labels[i], own, new.setdefault(names[i], set()))
+                        model.features.read(rows[i], False)
+                        self.scorer.terms.read(rows[i], False)
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"row {i}: {error}") from error.__cause__
+
+    def merge(self, dict state not None):
+        """Take in what another's `dump` gave."""
+        with self.lock:
+            self.scorer.scored = None
+            self.consensus.merge(Tenant.load(state["consensus"]))
+            for name, stored in state["own"].items():
+                tenant = Tenant.load(stored)
+                if (ours := self.roster.find(name)) is not None:
+                    ours.merge(tenant)
+                    (<Tenant>ours).bound(self.most_bytes)
+                self.roster.keep(name, ours or tenant)
+
+    def drop(self, Engine model not None, name):
+        model.check_writable()
+        if (own := tenant_name(name)) is None:
+            raise ValueError(f"the tenant is missing ({shown(name)})")
+        with self.lock:
+            self.roster.drop(own)
+
+    def dump(self):
+        with self.lock:
+            own = sorted([(name, each.dump()) for name, each in self.roster.items()])
+            return {"own": dict(own), "consensus": self.consensus.dump()}
+
+    def load(self, dict state not None):
+        self.consensus = Tenant.load(state["consensus"])
+        self.scorer.consensus = self.consensus if self.pool else None
+        for name, stored in state["own"].items():
+            require(tenant_name(name) == name is not None, "a tenant's name is malformed")
+            self.roster.keep(name, Tenant.load(stored))
+
+    def _hold(self, Engine model, row, bint with_sources):
+        self.scorer.hold(model, row, with_sources)
+
+    cdef int hold(self, Engine model, object row, bint with_sources) except -1:
+        """The shared model counts no tenant's query, even with `pool`. It would come to trust the
+        latest labels, and so let one tenant's sway all others."""
+        model._privately(Tenants._hold, self, model, row, with_sources)
+        return 0
+
+    cdef dict by_label(self, const double* values):
+        cdef Py_ssize_t c
+        return {self.scorer.labels[c]: values[c] for c in range(self.scorer.n)}
+
+
+cdef int _check_labels(Engine model, tuple labels, list own, set new) except -1:
+    """Add those that neither the model nor the tenant has to `new`, unless one is refused."""
+    for label in labels:
+        if model.classes.find(label) >= 0 or label in new:
+            continue
+        if label in own:  # The options may have changed since.
+            model.classes.check_new(label, -model.context.n_classes)
+        else:
+            others = [each for each in own[1:] if each not in model.classes.indexes]
+            model.classes.check_new(label, len(new) + len(others))
+            new.add(label)
+    return 0

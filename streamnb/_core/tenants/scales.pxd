@@ -1,0 +1,30 @@
+# What scoring and learning both need to know of a term.
+from libc.math cimport sqrt
+from libc.stdint cimport uint64_t
+
+from .table cimport COUNT, Entry, add_moments, role_of, slot_of, term_of
+from .terms cimport Terms
+
+
+cdef inline double reach(Terms terms) noexcept:
+    """What one term counts for, so that a long row weighs no more than a short one."""
+    return 1 / sqrt(terms.size)
+
+
+cdef inline bint overall(const Entry* entry, bint several, Entry* total) noexcept:
+    """Fill three entries with a term's count and moments over all rows. False if it has none."""
+    cdef uint64_t term = term_of(entry)
+    total[0].moment = total[1].moment = total[2].moment = 0
+    while term_of(entry) == term:
+        if role_of(entry) == COUNT and (slot_of(entry) == 0) == several and entry.count:
+            if entry[1].key == entry.key + 1:
+                add_moments(total, entry.count, entry[1].moment, entry[2].moment)
+            else:
+                total.count = min(total.count + entry.count, 1e35)
+        entry += 1
+    return total.count > 0
+
+
+cdef inline double standardised(const Entry* total, double x) noexcept:
+    cdef double deviation = sqrt(total[2].moment / total.count)
+    return min(max((x - total[1].moment) / deviation, -3), 3) if deviation > 0 else 0

@@ -1,0 +1,241 @@
+"""A tenant's scores: a weighted sum of lanes, then the votes of a row that it has corrected.
+
+The lanes are the shared model's score, a naive Bayes of the tenant's own rows, and the weights that
+its errors have given to each term.
+"""
+cimport cython
+from libc.math cimport exp, log, log1p, logf
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from ..engine.posterior cimport first_best, to_probabilities
+from .consensus cimport add_consensus
+from .scales cimport overall, reach, standardised
+from .table cimport COUNT, VOTE, Entry, role_of, seek, slot_of, term_of
+from .tenant cimport ERRORS, LANES, LEVELS, NUMBERS, PRIOR, SHARED, WORDS, Slot
+from .terms cimport LEVEL, NUMBER, WORD, Term
+
+cdef double FLOOR = 12            # The shared model rules no class out by more.
+cdef double OWN_CLASS = -4        # the shared score of a class that only the tenant has
+cdef double LEVEL_PRIOR = 3       # imaginary rows of each class
+cdef double MOST_PER_NUMBER = 20
+cdef double LEAST_DOUBT = 0.05    # the votes that all else counts for
+# The lanes' first weights. On top of a shared model, the tenant's own must earn theirs.
+cdef double[6] ALONE = [0, 1.5, 2, 1, 1, 0.3]
+cdef double[6] ON_TOP = [1, 0, 0, 0, 0, 0.1]
+
+
+@cython.final
+cdef class Scorer:
+    def __cinit__(self, Terms terms not None, bint several):
+        self.terms, self.several = terms, several
+        self.shared, self.fresh = Scores(0), Scores(0)
+
+    cdef int hold(self, Engine model, object row, bint with_sources) except -1:
+        """Have the shared model check and score a row, and take its terms."""
+        cdef Py_ssize_t n, first = self.several  # There, class 0 counts all rows.
+        cdef Tenant scored = self.scored
+        self.scored = None
+        model.lock.acquire()
+        try:
+            model.features.begin()
+            model.features.read(row, False)
+            n = model.context.n_classes
+            if self.fresh.size != n:
+                self.fresh = Scores(n)
+            if n:
+                model.score_row(self.fresh.values)
+            labels = model.classes.labels[first:]
+        finally:
+            model.lock.release()
+        if labels != self.shared_labels:
+            self.shared_places = {label: place for place, label in enumerate(labels)}
+            self.shared, scored = Scores(len(labels)), None
+        self.shared_labels, self.n_shared = labels, len(labels)
+        if memcmp(self.shared.values, self.fresh.values + first, self.n_shared * sizeof(double)):
+            memcpy(self.shared.values, self.fresh.values + first, self.n_shared * sizeof(double))
+            scored = None
+        if not self.terms.read(row, with_sources):
+            self.scored = scored
+        return 0
+
+    cdef int score(self, Tenant tenant, object new_labels) except -1:
+        """For the row held. `new_labels` are offered even if nobody knows them."""
+        cdef Py_ssize_t i, c, k
+        cdef Py_ssize_t[3] known = [0, 0, 0]
+        cdef Slot* slots = tenant.slots
+        self.scored = None
+        _arrange(self, tenant, new_labels)
+        cdef double* prior = self.lanes + PRIOR * self.n
+        if self.several:
+            prior[0] = -log1p(2 * slots[0].rows)
+            for c in range(1, self.n):
+                prior[c] = prior[0]
+        if self.consensus is not None:
+            add_consensus(self, self.lanes + SHARED * self.n)
+        for i in range(self.terms.size):
+            known[<int>self.terms.items[i].kind] += _add_term(self, tenant, &self.terms.items[i])
+        _shrink(self, tenant, known[<int>WORD], known[<int>LEVEL])
+        for k in range(1, len(tenant.labels)):
+            if (c := self.places[k]) >= 0:
+                prior[c] = logf(1 + 2 * slots[k].rows) - (
+                    log1p(2 * max(slots[0].rows - slots[k].rows, 0)) if self.several else 0)
+                self.scores[c] = slots[k].bias
+        for k in range(LANES):
+            self.weights[k] = max((ON_TOP[k] if self.n_shared else ALONE[k])
+                                  + tenant.head.weights[k], -1 if k == SHARED else 0)
+        _weigh(self, self.scores)
+        self.to_chances(self.scores, self.chances, self.n)
+        _vote(self, tenant)
+        self.scored = tenant
+        return 0
+
+    cdef list explain(self, Tenant tenant):
+        """After `score`: for each term that the tenant knows, its feature, value and scores."""
+        cdef Py_ssize_t i
+        cdef Term* term
+        cdef Scores part
+        cdef list parts = []
+        self.scored = None
+        for i in range(self.terms.size):
+            term, part = &self.terms.items[i], Scores(self.n)
+            memset(self.lanes, 0, LANES * self.n * sizeof(double))
+            memset(part.values, 0, self.n * sizeof(double))
+            if _add_term(self, tenant, term):
+                _shrink(self, tenant, term.kind == WORD, term.kind == LEVEL)
+                _weigh(self, part.values)
+                parts.append((*self.terms.sources[i], dict(zip(self.labels, part.to_list()))))
+        return parts
+
+    cdef void to_chances(self, const double* scores, double* chances, Py_ssize_t n) noexcept:
+        cdef Py_ssize_t c
+        if self.several:
+            for c in range(n):
+                chances[c] = 1 / (1 + exp(-scores[c]))
+        elif n:
+            to_probabilities(<double*>memcpy(chances, scores, n * sizeof(double)), n)
+
+
+cdef int _arrange(Scorer self, Tenant tenant, object new_labels) except -1:
+    """Give each class a place: the shared ones first. Fill their lane, and clear the others."""
+    cdef Py_ssize_t c, k, n_shared = self.n_shared, n_slots = len(tenant.labels)
+    cdef list labels = list(self.shared_labels)
+    if n_shared + n_slots >= self.room:
+        self.memory = Scores((LANES + 5) * 2 * (n_shared + n_slots))
+        self.room = 2 * (n_shared + n_slots)
+        self.scores, self.chances = self.memory.values, self.memory.values + self.room
+        self.errors, self.answered = self.scores + 2 * self.room, self.scores + 3 * self.room
+        self.places, self.lanes = <int*>(self.scores + 4 * self.room), self.scores + 5 * self.room
+    self.places[0] = -1
+    for k in range(1, n_slots):
+        label = tenant.labels[k]
+        self.places[k] = self.shared_places.get(label, -1)
+        if self.places[k] < 0 and (tenant.slots[k].rows or label in new_labels):
+            self.places[k] = len(labels)
+            labels.append(label)
+    self.labels, self.n = labels, len(labels)
+    memset(self.lanes, 0, LANES * self.n * sizeof(double))
+    memset(self.scores, 0, self.n * sizeof(double))
+    cdef double* lane = self.lanes + SHARED * self.n
+    memcpy(lane, self.shared.values, n_shared * sizeof(double))
+    cdef double top = 0 if self.several or not n_shared else lane[first_best(lane, n_shared)]
+    for c in range(self.n if n_shared else 0):
+        lane[c] = OWN_CLASS if c >= n_shared else 0 if lane[c] == top else (
+            min(max(lane[c] - top, -FLOOR), FLOOR))
+    return 0
+
+
+cdef inline bint _add_term(Scorer self, Tenant tenant, const Term* term) noexcept:
+    """Add to the lanes. False if the tenant does not know the term."""
+    cdef Entry* entry = seek(&tenant.table, term.hash)
+    cdef Entry[3] total
+    cdef Py_ssize_t c
+    cdef double x = reach(self.terms), prior
+    if term_of(entry) != term.hash or not overall(entry, self.several, total):
+        return False
+    if term.kind == NUMBER:
+        return _add_number(self, entry, total, term.x)
+    # Each class is smoothed towards the tenant's rows as a whole, so an untaught one scores 0.
+    if term.kind == WORD:
+        prior = _word_prior(tenant) * total.count / max(tenant.slots[0].words, total.count)
+    else:
+        prior = LEVEL_PRIOR * total.count / max(tenant.slots[0].rows, total.count)
+    cdef double* lane = self.lanes + self.n * (WORDS if term.kind == WORD else LEVELS)
+    cdef double scale = x if term.kind == WORD else 1
+    while term_of(entry) == term.hash:
+        if role_of(entry) == COUNT and (c := self.places[slot_of(entry)]) >= 0:
+            self.lanes[ERRORS * self.n + c] += x * entry.weight
+            if entry.count:
+                lane[c] += scale * logf(1 + min(entry.count / prior, 1e30))
+        entry += 1
+    return True
+
+
+cdef inline double _word_prior(Tenant tenant) noexcept:
+    """Imaginary words of each class: about one for each that is known, as in Laplace's rule."""
+    return tenant.head.terms + 10
+
+
+cdef void _shrink(Scorer self, Tenant tenant, Py_ssize_t words, Py_ssize_t levels) noexcept:
+    """The smoothing's denominators, for so many known terms."""
+    cdef Py_ssize_t c, k
+    for k in range(1, len(tenant.labels)):
+        if (c := self.places[k]) < 0:
+            continue
+        if words:
+            self.lanes[WORDS * self.n + c] -= words * reach(self.terms) * logf(
+                1 + tenant.slots[k].words / _word_prior(tenant))
+        if levels:
+            self.lanes[LEVELS * self.n + c] -= levels * logf(1 + tenant.slots[k].rows / LEVEL_PRIOR)
+
+
+cdef bint _add_number(Scorer self, const Entry* entry, const Entry* total, double x) noexcept:
+    """Each class's normal density against that of all. Its variance has one row of theirs."""
+    cdef double variance = total[2].moment / total.count, own, gap
+    cdef double z = standardised(total, x) * reach(self.terms)
+    cdef double usual = min(0.5 * (x - total[1].moment) ** 2 / variance, MOST_PER_NUMBER)
+    cdef Py_ssize_t c
+    cdef uint64_t term = term_of(entry)
+    if not variance > 1e-200:
+        return False
+    while term_of(entry) == term:
+        if role_of(entry) == COUNT and (c := self.places[slot_of(entry)]) >= 0:
+            self.lanes[ERRORS * self.n + c] += z * entry.weight
+            if entry.count and entry[1].key == entry.key + 1:
+                own, gap = (entry[2].moment + variance) / (entry.count + 1), x - entry[1].moment
+                self.lanes[NUMBERS * self.n + c] += (
+                    usual - min(0.5 * gap * gap / own, MOST_PER_NUMBER)
+                    + 0.5 * logf(min(max(variance / own, 1e-30), 1e30)))
+        entry += 1
+    return True
+
+
+cdef void _weigh(Scorer self, double* scores) noexcept:
+    cdef Py_ssize_t c, lane
+    for lane in range(LANES):
+        for c in range(self.n):
+            scores[c] += self.weights[lane] * self.lanes[lane * self.n + c]
+
+
+cdef int _vote(Scorer self, Tenant tenant) except -1:
+    """A corrected row gets its label, however sure of another the shared model is."""
+    cdef Entry* entry = seek(&tenant.table, self.terms.whole)
+    cdef double doubt = LEAST_DOUBT * exp(tenant.head.doubt), share
+    cdef Py_ssize_t c
+    self.votes = 0
+    if term_of(entry) != self.terms.whole or role_of(entry) != VOTE:
+        memcpy(self.answered, self.chances, self.n * sizeof(double))
+        return 0
+    for c in range(self.n):
+        self.scores[c] = doubt * self.chances[c]
+    while term_of(entry) == self.terms.whole:
+        if (slot_of(entry) == 0) == self.several:
+            self.votes += entry.count
+        if (c := self.places[slot_of(entry)]) >= 0:
+            self.scores[c] += entry.count
+        entry += 1
+    for c in range(self.n):
+        share = min(max(self.scores[c] / (self.votes + doubt), 1e-300), 1 - 1e-15)
+        self.scores[c] = log(share) - (log1p(-share) if self.several else 0)
+    self.to_chances(self.scores, self.answered, self.n)
+    return 0

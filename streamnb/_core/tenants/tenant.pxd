@@ -1,0 +1,37 @@
+cimport cython
+from libc.stdint cimport uint32_t
+
+from .table cimport Table
+
+# The parts of a score, each of which has a learned weight.
+cdef enum:
+    SHARED, PRIOR, WORDS, LEVELS, NUMBERS, ERRORS, LANES
+
+
+cdef struct Slot:
+    float rows
+    float words
+    float bias
+
+
+cdef struct Head:
+    float[6] weights  # by lane, as what is added to its first weight
+    float[6] squares  # of their gradients
+    float doubt       # of the votes for whole rows
+    float debt        # to the shared model, for the lessons that have surprised it
+    float pooled      # the weight of the rows that it has been given
+    uint32_t time     # lessons so far
+    uint32_t terms    # distinct words, levels and numbers
+    uint32_t marks    # entries of whole rows
+
+
+@cython.final
+@cython.no_gc
+cdef class Tenant:
+    cdef Head head
+    cdef Table table
+    cdef Slot* slots
+    cdef list labels  # by slot. The first is None, and stands for all rows.
+
+    cdef Py_ssize_t slot_for(self, object label) except -1
+    cdef int bound(self, Py_ssize_t most_bytes) except -1

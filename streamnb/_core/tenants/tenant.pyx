@@ -1,0 +1,262 @@
+"""One tenant's own statistics: their bounds, their classes, and their stored form."""
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.math cimport fabs
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
+
+from ..adaptive.fingerprint cimport fingerprint_of_bits, stir
+from ..support.memory cimport close_gap, extended
+from ..support.values cimport array_bytes, require, stored_array, stored_length
+from ..likelihoods.likelihood cimport Scores
+from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
+                     key_of, refill, role_of, slot_of, term_of)
+
+cdef Py_ssize_t ENTRY_BYTES = 25  # at most, with its share of the gaps
+cdef Py_ssize_t FEWEST_MARKS = 12
+
+
+@cython.final
+@cython.no_gc
+cdef class Tenant:
+    def __cinit__(self):
+        self.labels = [None]
+        self.slots = <Slot*>extended(NULL, 0, 1, sizeof(Slot))
+        refill(&self.table, NULL, 0, 0)
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+        PyMem_Free(self.table.entries)
+
+    def __sizeof__(self):
+        return (object.__sizeof__(self) + self.labels.__sizeof__()
+                + len(self.labels) * sizeof(Slot) + self.table.capacity * sizeof(Entry))
+
+    @property
+    def rows(self):
+        return self.slots[0].rows
+
+    @property
+    def terms(self):
+        return self.head.terms
+
+    @property
+    def pooled(self):
+        return self.head.pooled
+
+    @property
+    def class_counts(self):
+        return {self.labels[k]: self.slots[k].rows
+                for k in range(1, len(self.labels)) if self.slots[k].rows}
+
+    cdef Py_ssize_t slot_for(self, object label) except -1:
+        cdef Py_ssize_t n = len(self.labels)
+        if label in self.labels:
+            return self.labels.index(label)
+        require(n < MOST_SLOTS, "a tenant cannot have more than 65,535 classes")
+        self.slots = <Slot*>extended(self.slots, n, n + 1, sizeof(Slot))
+        self.labels.append(label)
+        return n
+
+    cdef int bound(self, Py_ssize_t most_bytes) except -1:
+        """Forget the oldest whole rows, and the rarest terms, once there are too many."""
+        cdef Py_ssize_t most = FEWEST_MARKS + self.head.terms // 3
+        if self.head.marks > most + most // 4:
+            _evict(self, True, self.head.marks - most)
+        most = most_bytes // ENTRY_BYTES
+        if self.table.size > most:
+            _evict(self, False, self.table.size - most + most // 8)
+        return 0
+
+    def rename_class(self, old, new):
+        if old in self.labels and new not in self.labels:
+            self.labels[self.labels.index(old)] = new
+        elif old in self.labels and old != new:
+            _fold(self, self.labels.index(old), self.labels.index(new))
+
+    def drop_class(self, label, bint several):
+        """With `several` labels to a row, its rows still count."""
+        cdef Py_ssize_t k
+        if label in self.labels:
+            _fold(self, self.labels.index(label), -1)
+            if not several:
+                self.slots[0] = Slot(0, 0, 0)
+                for k in range(1, len(self.labels)):
+                    self.slots[0].rows += self.slots[k].rows
+                    self.slots[0].words += self.slots[k].words
+
+    def merge(self, Tenant other not None):
+        """Take in the statistics of `other`, which is not this one. The lanes' weights stay."""
+        cdef Py_ssize_t k
+        slots = [0, *[self.slot_for(label) for label in other.labels[1:]]]
+        for k in range(len(slots)):
+            _add_slot(&self.slots[<Py_ssize_t>slots[k]], &other.slots[k])
+        _take(self, &other.table, slots)
+        self.head.time = max(self.head.time, other.head.time)
+        self.head.pooled = min(self.head.pooled + other.head.pooled, 1e35)
+
+    def dump(self):
+        """As plain data."""
+        cdef Py_ssize_t i, n = 0
+        cdef bytes entries = bytes(self.table.size * sizeof(Entry))
+        for i in range(self.table.capacity):
+            if self.table.entries[i].key:
+                memcpy(<char*>entries + n * sizeof(Entry), &self.table.entries[i], sizeof(Entry))
+                n += 1
+        cdef Head head = self.head
+        head.terms = head.marks = 0  # They are counted again.
+        return [self.labels[1:], array_bytes(&head, 1, sizeof(Head)),
+                array_bytes(self.slots, len(self.labels), sizeof(Slot)), entries]
+
+    @staticmethod
+    def load(state):
+        """Raises ValueError or TypeError for what `dump` cannot have given."""
+        cdef Tenant self = Tenant()
+        labels, head, slots, entries = state
+        self.labels = [None, *labels]
+        require(len(set(self.labels)) == len(self.labels), "a tenant's label is repeated")
+        require(stored_length(head, sizeof(Head)) == 1, "a tenant is malformed")
+        memcpy(&self.head, <char*>head, sizeof(Head))
+        cdef Slot* own = <Slot*>stored_array(slots, len(self.labels), sizeof(Slot))
+        PyMem_Free(self.slots)
+        self.slots = own
+        cdef Py_ssize_t n = stored_length(entries, sizeof(Entry))
+        cdef Entry* items = <Entry*>stored_array(entries, n, sizeof(Entry))
+        try:
+            require(_is_sound(self) and _are_sound(items, n, len(self.labels)),
+                    "a tenant's statistics are out of range")
+            refill(&self.table, items, n, n)
+        finally:
+            PyMem_Free(items)
+        _recount(self)
+        return self
+
+
+cdef inline bint _is_count(double count) noexcept:
+    return 0 <= count <= 1e36
+
+
+cdef bint _is_sound(Tenant self) noexcept:
+    cdef Py_ssize_t k
+    cdef bint sound = (fabs(self.head.doubt) < 20 and fabs(self.head.debt) < 1e36
+                       and _is_count(self.head.pooled))
+    for k in range(LANES):
+        sound &= fabs(self.head.weights[k]) < 1e3 and _is_count(self.head.squares[k])
+    for k in range(len(self.labels)):
+        sound &= (_is_count(self.slots[k].rows) and _is_count(self.slots[k].words)
+                  and fabs(self.slots[k].bias) < 1e30)
+    return sound
+
+
+cdef bint _are_sound(const Entry* entries, Py_ssize_t n, Py_ssize_t n_slots) noexcept:
+    cdef Py_ssize_t i
+    cdef const Entry* entry
+    cdef bint sound = True
+    for i in range(n):
+        entry = &entries[i]
+        sound &= term_of(entry) > 0 and slot_of(entry) < n_slots and role_of(entry) <= RESIDUAL
+        sound &= i == 0 or entries[i - 1].key < entry.key
+        if role_of(entry) == MEAN:
+            sound &= 0 < i < n - 1 and entries[i - 1].key + 2 == entry[1].key
+            sound &= fabs(entry.moment) <= 1e100
+        elif role_of(entry) == M2:
+            sound &= i > 0 and entries[i - 1].key + 1 == entry.key and 0 <= entry.moment <= 1e250
+        elif role_of(entry) == COUNT:
+            sound &= _is_count(entry.count) and fabs(entry.weight) < 1e30
+        else:
+            sound &= _is_count(fabs(entry.count) if role_of(entry) == RESIDUAL else entry.count)
+    return sound
+
+
+cdef void _recount(Tenant self) noexcept:
+    cdef Py_ssize_t i
+    cdef uint64_t term = 0
+    cdef Entry* entry
+    self.head.terms = self.head.marks = 0
+    for i in range(self.table.capacity):
+        entry = &self.table.entries[i]
+        if entry.key and role_of(entry) >= VOTE:
+            self.head.marks += 1
+        elif entry.key:
+            self.head.terms += term_of(entry) != term
+            term = term_of(entry)
+
+
+cdef int _ascending(const void* a, const void* b) noexcept nogil:
+    return ((<double*>a)[0] > (<double*>b)[0]) - ((<double*>a)[0] < (<double*>b)[0])
+
+
+cdef int _evict(Tenant self, bint only_marks, Py_ssize_t count) except -1:
+    """Remove at least so many entries: the oldest of whole rows, or those of the rarest terms."""
+    cdef Entry* entries = self.table.entries
+    cdef Py_ssize_t i, start = 0, stop, n = self.table.capacity
+    cdef Scores ranks = Scores(n), ranked = Scores(n)
+    cdef double rank
+    while start < n:
+        # Ties go by another hash than the table's, or one end of it would be left empty.
+        stop, rank = start, fingerprint_of_bits(stir(1, term_of(&entries[start]))) / 2.0**53
+        while stop < n and term_of(&entries[stop]) == term_of(&entries[start]):
+            if role_of(&entries[stop]) >= VOTE:
+                rank = max(rank, entries[stop].time) if only_marks else 1e200
+            elif only_marks or entries[stop].key == 0:
+                rank = 1e300
+            elif role_of(&entries[stop]) == COUNT:
+                rank += entries[stop].count
+            stop += 1
+        for i in range(start, stop):
+            ranks.values[i] = ranked.values[i] = rank if entries[i].key else 1e300
+        start = stop
+    qsort(ranked.values, n, sizeof(double), _ascending)
+    for i in range(n):
+        if ranks.values[i] <= ranked.values[count - 1]:
+            entries[i].key = 0
+    refill(&self.table, entries, n, self.table.size - count)
+    _recount(self)
+    return 0
+
+
+cdef void _add_slot(Slot* slot, const Slot* other) noexcept:
+    cdef double rows = slot.rows + other.rows
+    slot.bias += (other.bias - slot.bias) * (other.rows / rows if rows else 0.5)
+    slot.rows, slot.words = min(rows, 1e35), min(slot.words + other.words, 1e35)
+
+
+cdef int _fold(Tenant self, Py_ssize_t gone, Py_ssize_t heir) except -1:
+    """Give one slot's statistics to another, or with -1 to none."""
+    cdef Tenant before = Tenant()
+    slots = [heir if k == gone else k for k in range(len(self.labels))]
+    if heir >= 0:
+        _add_slot(&self.slots[heir], &self.slots[gone])
+    close_gap(self.slots, gone, len(self.labels), sizeof(Slot))
+    del self.labels[gone]
+    before.table, self.table = self.table, before.table
+    return _take(self, &before.table, [k - (k > gone) for k in slots])
+
+
+cdef int _take(Tenant self, const Table* table, list slots) except -1:
+    """Add a table's entries, each to the slot that `slots` has for its own, unless that is -1."""
+    cdef Py_ssize_t i, slot
+    cdef const Entry* theirs
+    cdef Entry* ours
+    cdef bint is_number
+    # Keys that come in order would crowd one end of a table that is still growing.
+    refill(&self.table, self.table.entries, self.table.capacity, self.table.size + table.size)
+    for i in range(table.capacity):
+        theirs = &table.entries[i]
+        if theirs.key == 0 or role_of(theirs) in (MEAN, M2) or (slot := slots[slot_of(theirs)]) < 0:
+            continue
+        if is_number := theirs[1].key == theirs.key + 1 and role_of(theirs) == COUNT:
+            entry_for(&self.table, key_of(term_of(theirs), slot, M2))
+            entry_for(&self.table, key_of(term_of(theirs), slot, MEAN))
+        ours = entry_for(&self.table, key_of(term_of(theirs), slot, role_of(theirs)))
+        if role_of(theirs) == COUNT:
+            ours.weight += theirs.weight
+        else:
+            ours.time = max(ours.time, theirs.time)
+        if is_number:
+            add_moments(ours, theirs.count, theirs[1].moment, theirs[2].moment)
+        else:
+            ours.count = min(ours.count + theirs.count, 1e35)
+    _recount(self)
+    return 0

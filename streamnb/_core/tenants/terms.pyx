@@ -1,0 +1,151 @@
+"""A row as hashed words, levels and numbers.
+
+Nothing here depends on what the shared model has learned, so that model can be replaced.
+"""
+cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.mem cimport PyMem_Free
+from cpython.object cimport PyObject
+
+from ..adaptive.fingerprint cimport stir
+from ..engine.engine cimport Engine
+from ..support.memory cimport resized
+from ..support.simd cimport to_bits
+from ..support.values cimport is_boolean, is_missing, is_number, to_number
+from ..tokens.hashing cimport lasting_hash
+from ..tokens.keys cimport key_value
+from .table cimport as_term
+
+from zlib import crc32
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+
+cdef Py_ssize_t LONGEST_LEVEL = 40  # characters, of a string whose kind is not named
+cdef Py_ssize_t FEWEST_WORDS = 3    # that tell one row from another
+cdef Py_ssize_t MOST_SALTS = 10_000
+
+
+@cython.final
+cdef class Terms:
+    """The shared model has read the row first, and refused it if it is bad."""
+
+    def __cinit__(self, Engine engine not None):
+        self.kinds, self.salts = {}, {}
+        self.words, self.tokens = TextViews(engine.context), TokenLikelihood(engine.context)
+        self.words.views = []
+        self.pairs, self.bag = Scanner(True, None, (2, 2)), Bag()
+
+    def __dealloc__(self):
+        PyMem_Free(self.items)
+
+    cdef bint read(self, dict row, bint with_sources) except -1:
+        """False if it holds that row already."""
+        cdef bint is_plain = True
+        if not with_sources and _is_held(self, row):  # A row is usually predicted, then learned.
+            return False
+        self.last = None
+        self.size = self.whole = self.texts = self.text_words = 0
+        self.sizes[:] = [0, 0, 0]
+        self.sources = [] if with_sources else None
+        for name, value in row.items():
+            is_plain &= type(value) in (str, float, int, bool) or value is None
+            if not is_missing(value) and (kind := self.kinds.get(name)) != "ignore":
+                _read_value(self, name, value, kind)
+        self.whole = as_term(stir(self.texts if self.text_words >= FEWEST_WORDS else self.whole, 1))
+        self.last = row.copy() if is_plain else None
+        return True
+
+
+cdef bint _is_held(Terms self, dict row) except -1:
+    cdef Py_ssize_t ours = 0, theirs = 0
+    cdef PyObject* name
+    cdef PyObject* value
+    cdef PyObject* last_name
+    cdef PyObject* last_value
+    if self.last is None or len(self.last) != len(row):
+        return False
+    while PyDict_Next(row, &theirs, &name, &value):
+        PyDict_Next(self.last, &ours, &last_name, &last_value)
+        if name != last_name or value != last_value:
+            return False
+    return True
+
+
+cdef int _read_value(Terms self, object name, object value, object kind) except -1:
+    cdef uint64_t salt = _salt(self, name), before = self.whole
+    cdef Py_ssize_t first = self.size
+    if isinstance(value, str):
+        if kind == "categorical" or kind is None and len(value) <= LONGEST_LEVEL:
+            _add_level(self, name, salt, value)
+            if kind is not None or PyUnicode_IS_ASCII(value) and " " not in <str>str(value):
+                return 0
+        self.words.read(value)
+        _add_bag(self, name, salt, self.words.bag)
+        if not PyUnicode_IS_ASCII(value) and _lacks_spaces(str(value)):
+            self.bag.clear()
+            self.pairs.scan(str(value), self.bag)
+            _add_bag(self, name, stir(salt, 2), self.bag)
+        if kind is not None or len(value) > LONGEST_LEVEL:
+            self.texts += self.whole - before
+            self.text_words += self.size - first
+    elif kind == "categorical" or type(value) is not float and is_boolean(value):
+        _add_level(self, name, salt, value)
+    elif is_number(value):
+        _add(self, name, value, NUMBER, stir(salt, 0), to_number(value))
+    elif kind == "vector":
+        for place, x in enumerate(value):
+            _add(self, name, None, NUMBER, stir(salt, place), to_number(x))
+    else:
+        self.tokens.read(value)
+        _add_bag(self, name, salt, self.tokens.bag)
+    return 0
+
+
+cdef uint64_t _salt(Terms self, object name) except? 0:
+    salt = self.salts.get(name)
+    if salt is None:
+        if len(self.salts) == MOST_SALTS:
+            self.salts.clear()
+        spelled = str(name).encode("utf-8", "replace")
+        salt = self.salts[name] = stir(crc32(spelled), crc32(spelled[::-1])) >> 4
+    return salt
+
+
+cdef bint _lacks_spaces(str text) noexcept:
+    """Thai, Chinese and Japanese, whose words the scanner cannot tell apart."""
+    cdef Py_UCS4 character
+    for character in text:
+        if "\u0e00" <= character <= "\u0eff" or "\u3040" <= character <= "\u9fff":
+            return True
+    return False
+
+
+cdef int _add_level(Terms self, object name, uint64_t salt, object value) except -1:
+    self.bag.clear()
+    self.bag.add(value, 1)
+    return _add(self, name, value, LEVEL, stir(salt, lasting_hash(self.bag.tokens[0].key)), 0)
+
+
+cdef int _add_bag(Terms self, object name, uint64_t salt, Bag bag) except -1:
+    cdef Py_ssize_t i
+    bag.fold()
+    for i in range(bag.size):
+        _add(self, name, None if self.sources is None else key_value(bag.tokens[i].key), WORD,
+             stir(salt, lasting_hash(bag.tokens[i].key)), 0)
+    return 0
+
+
+cdef inline int _add(Terms self, object name, object value, Kind kind, uint64_t bits,
+                     double x) except -1:
+    if self.size == self.capacity:
+        self.items = <Term*>resized(self.items, 2 * self.size + 32, sizeof(Term))
+        self.capacity = 2 * self.size + 32
+    bits = stir(stir(bits, kind), 1)
+    self.items[self.size] = Term(as_term(bits), x, kind)
+    self.size += 1
+    self.sizes[<int>kind] += 1
+    self.whole += stir(stir(bits, to_bits(x + 0.0)), 1)
+    if self.sources is not None:
+        self.sources.append((name, value))
+    return 0
