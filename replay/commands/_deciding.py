@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from streamnb._base.fit import is_new
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold, listed, shown, tidy
 
@@ -78,7 +79,7 @@ def set_decision(
     """Apply the flags that were given. If `known`, a new positive must be a class already."""
     check_positive(model, positive, threshold)
     if positive is not None:
-        classes = model.classes or model.classes_
+        classes = model.classes or model._all_classes()
         label = model._label(fold(positive) if folded else positive)
         if label != model.positive:
             if (known or model.classes) and label not in classes:
@@ -95,7 +96,7 @@ def open_to_answer(
 ) -> tuple[Any, Schema | None]:
     """A trained model that decides as the flags say, and how its columns are read."""
     model = open_model(path, encoder)
-    if not model.classes_:
+    if is_new(model):
         raise ValueError(f"{path} has learned nothing, so it cannot predict")
     schema = saved_schema(model, reading)
     set_decision(model, positive, threshold, bool(schema and schema.fold_spelling), known=True)

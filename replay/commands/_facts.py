@@ -11,7 +11,8 @@ EVIDENCE = 10  # items per class
 
 def model_facts(model: Any, top: int = EVIDENCE) -> dict[str, Any]:
     evidence = model.strongest_evidence(top) if top else {}
-    return {
+    tenants = {} if model._option("tenant") is None else {"tenants": model._tenant_count()}
+    return tenants | {
         "model": model.tags.name,
         "options": model._option_values(),
         "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
@@ -21,6 +22,13 @@ def model_facts(model: Any, top: int = EVIDENCE) -> dict[str, Any]:
             for label, items in evidence.items()
         },
     }
+
+
+def tenant_facts(model: Any, name: str) -> dict[str, Any]:
+    facts: dict[str, Any] | None = model.tags.takes("tenant") and model._describe_tenant(name)
+    if not facts:
+        raise ValueError(f"the model has no tenant {name!r:.60} that has taught it anything")
+    return facts | {"classes": {label_text(y): rows for y, rows in facts["classes"].items()}}
 
 
 def plain(value: Any) -> Any:

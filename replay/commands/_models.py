@@ -41,6 +41,8 @@ class ModelChoice:
         """
         name = name or self.names[0]
         self.check(*{name, *self.given})
+        if self.options.get("pool") and "tenant" not in self.options:
+            raise click.UsageError("--pool needs --tenant, the column that says whose row it is")
         accepted = MODELS[name].tags.options
         options = {key: value for key, value in self.options.items() if key in accepted}
         if "kinds" in accepted:
@@ -122,7 +124,7 @@ def model_options(*, several: bool = False) -> Callable[[Callable[..., Any]], Ca
             help=f"The model; adaptive by default.{repeat}",
         ),
         click.option("--alpha", type=Number(0), multiple=True, help=f"Additive smoothing.{repeat}"),
-        *(click.option(_flag(name), name, **settings) for name, settings in _OPTIONS.items()),
+        *(click.option(_declared(name), name, **settings) for name, settings in _OPTIONS.items()),
         *(
             click.option(f"--{unit}-ngrams", metavar="MIN,MAX", callback=_lengths, help=help)
             for unit, help in [
@@ -189,6 +191,10 @@ def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def _declared(option: str) -> str:
+    return "--pool/--no-pool" if option == "pool" else _flag(option)
+
+
 def _lengths(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
     if text is None:
         return None
@@ -240,6 +246,15 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "callback": _classes,
         "metavar": "LABEL,...",
         "help": 'Refuse every other label. Write one that holds a comma in "quotes".',
+    },
+    "tenant": {
+        "metavar": "COL",
+        "help": "The column that says whose row it is. Each tenant gets a small model of its own, "
+        "on top of the shared one.",
+    },
+    "pool": {
+        "default": None,
+        "help": "Let the tenants' rows also teach the shared model.",
     },
     "half_life": {
         "type": Number(0, min_open=True),
@@ -293,5 +308,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "max_classes": {"type": _POSITIVE, "help": "Refuse classes past this many."},
     "max_features": {"type": _POSITIVE, "help": "The most features that a model may have."},
+    "max_tenant_bytes": {"type": click.IntRange(1000), "help": "The most that a tenant keeps."},
     "max_token_length": {"type": _POSITIVE, "help": "Refuse tokens longer than this."},
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -11,7 +12,7 @@ from streamnb import load
 from streamnb._schema.schema import Schema
 from streamnb._storage.snapshot import is_snapshot
 
-from .._messages import warn
+from .._messages import note, warn
 from ..reading import Options
 
 encoder_option = click.option(
@@ -45,6 +46,18 @@ def checkpoints_among(*paths: str) -> list[str]:
     from streamnb.consume._inner import checkpoint  # The consumer is slow to import.
 
     return [os.fspath(checkpoint.locate(path)) for path in paths if checkpoint.is_checkpoint(path)]
+
+
+def with_tenant(reading: Options, tenant: object) -> Options:
+    """The reading options for a model with this `tenant` option."""
+    return reading if tenant is None else replace(reading, tenant_column=str(tenant))
+
+
+def note_unshared(model: Any) -> None:
+    if model._option("tenant") is not None and not model.classes_:
+        note(
+            "Every row had a tenant, so a new tenant gets no answer. --pool teaches a shared model"
+        )
 
 
 def saved_schema(model: Any, reading: Options) -> Schema | None:

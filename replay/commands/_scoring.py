@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from streamnb._base.fit import is_new
 from streamnb._schema.schema import Schema
 
 from .. import _interrupts
@@ -24,6 +25,7 @@ from ..output.progress import progress_bar
 from ..output.tables import CurveFile, PredictionsFile
 from ._deciding import unknown_positive
 from ._replay_flags import Settings
+from ._saved import note_unshared
 
 
 def show_columns(schema: Schema, settings: Settings) -> None:
@@ -85,7 +87,7 @@ def _write_files(run: Run, settings: Settings, files: Sequence[str]) -> None:
 def _save(run: Run, settings: Settings, path: str) -> None:
     scores, model = _winner(run)
     chosen, interrupted = scores.get("chosen"), run.summary["interrupted"]
-    if not model.classes_:
+    if is_new(model):
         warn(f"nothing was learned, so {path} is not written")
         return
     if run.protocol.frozen and chosen and (interrupted or not chosen["met"]):
@@ -97,6 +99,7 @@ def _save(run: Run, settings: Settings, path: str) -> None:
     if not run.protocol.frozen:
         model._finalize()
     model.save(path)
+    note_unshared(model)
     rule = ", with no threshold" if chosen else ""
     if model.threshold is not None:
         rule = f", with the threshold {model.threshold} for {str(model.positive)!r}"
@@ -106,7 +109,8 @@ def _save(run: Run, settings: Settings, path: str) -> None:
 def _winner(run: Run) -> tuple[dict[str, Any], Any]:
     """The scores and model of the most accurate entry, set to the alpha that it won with."""
     own = {name: one for one in run.contenders if isinstance(one, OwnModel) for name in one.names}
-    scores = best_model([model for model in run.summary["models"] if model["name"] in own])
+    whole = [model for model in run.summary["models"] if not model.get("shared_only")]
+    scores = best_model([model for model in whole if model["name"] in own])
     if (entry := own[scores["name"]]).alphas:
         entry.model.alpha = entry.alphas[entry.names.index(scores["name"])]
     return scores, entry.model

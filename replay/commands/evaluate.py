@@ -17,7 +17,7 @@ from ..reading import Options, open_table
 from ._deciding import check_positive, open_to_answer
 from ._reading import reading_options
 from ._replay_flags import Settings, replay_options
-from ._saved import encoder_option
+from ._saved import encoder_option, with_tenant
 from ._scoring import finish, score, show_columns
 
 
@@ -48,6 +48,7 @@ def command(
         model_path, encoder, reading, settings.positive, settings.threshold
     )
     check_positive(model, None, None, settings.goal)
+    reading = with_tenant(reading, model._option("tenant"))
     with open_table(files, reading, schema, ordered=False, on_warning=warn) as table:
         show_columns(table.schema, settings)
         for message in usage_notes(model, table.schema) if schema is None else ():

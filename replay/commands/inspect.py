@@ -12,7 +12,7 @@ from streamnb.consume._inner import checkpoint
 from .._escaping import printable
 from ..output.terminal import show_table
 from ..output.wording import evidence_text, percent, strength_text
-from ._facts import EVIDENCE, model_facts, plain
+from ._facts import EVIDENCE, model_facts, plain, tenant_facts
 from ._saved import encoder_option, open_model
 
 
@@ -25,11 +25,15 @@ from ._saved import encoder_option, open_model
     metavar="N",
     help="Items of evidence per class; 10 by default.",
 )
+@click.option("--tenant", metavar="NAME", help="Show what this tenant has taught.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @encoder_option
-def command(path: str, top: int, as_json: bool, encoder: str | None) -> None:
+def command(path: str, top: int, tenant: str | None, as_json: bool, encoder: str | None) -> None:
     """Show a model's classes, features and strongest evidence."""
     model = open_model(path, encoder)
+    if tenant is not None:
+        facts = tenant_facts(model, tenant)
+        return click.echo(json.dumps(plain(facts))) if as_json else _show_tenant(facts)
     facts = model_facts(model, top)
     if len(facts["classes"]) < len(model.classes_):
         raise ValueError(f"{path}: two classes have the same text, such as 1 and '1'")
@@ -43,14 +47,11 @@ def command(path: str, top: int, as_json: bool, encoder: str | None) -> None:
 
 def _show(facts: dict[str, Any]) -> None:
     click.echo(f"Model: {facts['model']}")
+    if "tenants" in facts:
+        click.echo(f"Tenants: {facts['tenants']:,}")
     options = [[name, str(value)] for name, value in facts["options"].items() if value is not None]
     show_table([["Option", "Value"], *options], text_columns=2)
-    total = sum(facts["classes"].values())
-    classes = [
-        [label, _figure(weight), percent(weight / total if total else None)]
-        for label, weight in facts["classes"].items()
-    ]
-    show_table([["Class", "Weight", "Share"], *classes])
+    _show_classes(facts)
     features = [
         [
             "(whole row)" if each["name"] is None else str(each["name"]),
@@ -71,6 +72,28 @@ def _show(facts: dict[str, Any]) -> None:
         click.echo("\nConsumer")
         for name, value in facts["consumer"].items():
             click.echo(printable(f"  {name.replace('_', ' ')}: {_figure(value)}"))
+
+
+def _show_tenant(facts: dict[str, Any]) -> None:
+    own = ", ".join(map(str, facts["own_classes"])) or "none"
+    for line in (
+        f"Tenant: {facts['tenant']}",
+        f"Rows: {_figure(facts['rows'])}, of which {_figure(facts['pooled'])} also taught the "
+        "shared model",
+        f"Words, levels and numbers: {facts['terms']:,}, in {facts['bytes']:,} bytes",
+        f"Classes of its own: {own}",
+    ):
+        click.echo(printable(line))
+    _show_classes(facts)
+
+
+def _show_classes(facts: dict[str, Any]) -> None:
+    total = sum(facts["classes"].values())
+    classes = [
+        [label, _figure(weight), percent(weight / total if total else None)]
+        for label, weight in facts["classes"].items()
+    ]
+    show_table([["Class", "Weight", "Share"], *classes])
 
 
 def _figure(value: object) -> str:

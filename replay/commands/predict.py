@@ -26,7 +26,7 @@ from ..reading.spellings import find_column
 from ._deciding import answer_options, open_to_answer
 from ._outputs import check_outputs
 from ._reading import reading_options
-from ._saved import checkpoints_among, encoder_option
+from ._saved import checkpoints_among, encoder_option, with_tenant
 
 
 @click.command("predict")
@@ -59,6 +59,7 @@ def command(
     if positive is not None and model.threshold is None:
         warn("--positive changes no prediction without --threshold")
     model._freeze()
+    reading, classes = with_tenant(reading, model._option("tenant")), model._all_classes()
     answering = Answering(**{name: value for name, value in shape.items() if value is not None})
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
@@ -71,9 +72,9 @@ def command(
                 warn(message)
         names = tuple(table.header[find_column(each, table.header, files[0])] for each in keep)
         writer = (
-            JsonAnswers(file, model.classes_, names)
+            JsonAnswers(file, classes, names)
             if as_json
-            else CsvAnswers(file, model.classes_, names, answering, several_files=len(files) > 1)
+            else CsvAnswers(file, classes, names, answering, several_files=len(files) > 1)
         )
         for block in _blocks(model, table, keep, answering):
             writer.write(block)
@@ -84,17 +85,18 @@ def command(
 def _blocks(
     model: Any, table: Table, keep: tuple[str, ...], answering: Answering
 ) -> Iterator[Block]:
-    answered = False
+    answered, shared = False, len(model.classes_)
     for batch in watching_levels(model, table.batches(), table.warn):
         features = model._features(batch)
         rows = rows_of(features.names, features.columns) if answering.explain else None
         refused: Refused = []
         for run, (labels, chances, best) in predicted_parts(model, features, refused):
             answered, answers, part = True, None, slice(run.start, run.stop)
-            if not answering.is_plain:
+            if not answering.is_plain or model._option("tenant") is not None:
+                choices = [*labels, None]
                 answers = [
                     answering.answer(
-                        model, rows and rows[row], dict(zip(labels, own, strict=True)), labels[code]
+                        model, rows and rows[row], _offered(labels, own, shared), choices[code]
                     )
                     for row, own, code in zip(run, chances.tolist(), best.tolist(), strict=True)
                 ]
@@ -103,3 +105,9 @@ def _blocks(
         table.problems.refuse(batch, refused)
     if table.problems.skipped and not answered:
         raise ValueError(f"no row could be predicted: all {table.problems.skipped:,} were skipped")
+
+
+def _offered(labels: list[Any], chances: list[float], shared: int) -> dict[Any, float]:
+    """Without the classes of other tenants, which follow the shared ones."""
+    pairs = enumerate(zip(labels, chances, strict=True))
+    return {label: chance for place, (label, chance) in pairs if chance or place < shared}

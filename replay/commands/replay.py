@@ -19,7 +19,7 @@ from ._lineup import own_models, rivals
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
 from ._replay_flags import Settings, replay_options
-from ._saved import open_model, saved_schema
+from ._saved import open_model, saved_schema, with_tenant
 from ._scoring import finish, score, show_columns
 
 
@@ -47,6 +47,8 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
         models = replace(models, given=models.given or ("mixed",) * parallel)
         models.check(*models.names, reason=reason)
     check_positive(loaded, settings.positive, settings.threshold, settings.goal)
+    tenant = models.options.get("tenant") if loaded is None else loaded._option("tenant")
+    reading = with_tenant(reading, tenant)
     others = rivals(settings.rival)
     with open_table(
         files,
@@ -60,7 +62,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             table.warn("a file is named more than once, so its rows are scored after being learned")
         stream = of_table(table, settings.timing(reading.date_order))
         if settings.events:
-            _print_events(stream, settings, reading.weight)
+            _print_events(stream, settings, reading)
             return
         show_columns(table.schema, settings)
         entries = own_models(models, table, loaded, settings)
@@ -74,11 +76,13 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     finish(run, settings, table.paths)
 
 
-def _print_events(stream: Stream, settings: Settings, weight: str | None) -> None:
+def _print_events(stream: Stream, settings: Settings, reading: Options) -> None:
     for name, kind in stream.kinds.items():
         if kind in ("text", "datetime", "vector"):
             note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
-    if weight is not None:
+    if reading.tenant_column is not None:
+        note(f"The events have a tenant: give the consumer --tenant {reading.tenant_column!r}")
+    if reading.weight is not None:
         note(f"The events have a weight: give the consumer --weight {WEIGHT}")
     batches = stream.batches
     if settings.shuffle is not None:
@@ -97,7 +101,7 @@ def _on_workers(run: Run, table: Table, settings: Settings) -> None:
 
 
 def _check_usage(files: tuple[str, ...], models: ModelChoice, settings: Settings) -> None:
-    if settings.events and (models.given or models.options):
+    if settings.events and (models.given or models.options.keys() - {"tenant"}):
         raise click.UsageError("--events runs no model: give model options to `streamnb consume`")
     if settings.save and len(models.given) > 1:
         raise click.UsageError("--save keeps one model, so give one --model")

@@ -14,6 +14,7 @@ from ..reading import Options, open_table
 from ._models import ModelChoice, model_options
 from ._outputs import check_outputs
 from ._reading import reading_options
+from ._saved import note_unshared, with_tenant
 
 
 @click.command("train")
@@ -37,6 +38,7 @@ def command(
     if workers and scheduler:
         raise click.UsageError("give --workers or --scheduler, not both")
     check_outputs({"--save": save}, files)
+    reading = with_tenant(reading, models.options.get("tenant"))
     with open_table(files, reading, ordered=False, on_warning=warn) as table:
         models.check_columns(table.schema.kinds)
         model = models.build()
@@ -50,6 +52,7 @@ def command(
                 on_progress=lambda: show(table.share_read(), "learning"),
             )
     learned.models[0].save(save)
+    note_unshared(learned.models[0])
     classes = len(learned.label_counts)
     parts = [f"{counted(learned.label_counts.total(), 'row')} learned"]
     parts.append(f"{classes:,} class{'es' * (classes != 1)}")

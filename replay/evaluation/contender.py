@@ -20,6 +20,8 @@ from .outcomes import Predictions
 
 Answer = Mapping[Hashable, float]
 
+SHARED_ONLY = " (shared only)"  # ends the name of a model's answers without its tenants' parts
+
 
 class Trial(NamedTuple):
     """A contender's predictions, one per name, and the rows it refused, on which it abstained."""
@@ -46,7 +48,9 @@ class Contender:
         self._own: Any = last_step if isinstance(last_step, Classifier) else None
         self.positive: Hashable = getattr(self._own, "positive", None)
         self.threshold: float | None = getattr(self._own, "threshold", None)
-        self.known_labels = model.classes_ if isinstance(model, Classifier) else []
+        self.known_labels = model._all_classes() if isinstance(model, Classifier) else []
+        self.has_tenants = isinstance(model, Classifier) and model._option("tenant") is not None
+        self.names += [f"{name}{SHARED_ONLY}"] * self.has_tenants
         self.unlearned = 0  # Late labels that the model refused after its prediction was scored.
         self.first_unlearned = ""
         self._waiting: dict[int, tuple[Any, Hashable, float | None]] = {}
@@ -123,6 +127,8 @@ class Contender:
         return rows
 
     def _answers(self, row: Any) -> list[Answer]:
+        if self.has_tenants:
+            return with_and_without_tenants(self.model, row)
         try:
             return [self.model.predict_proba_one(row)]
         except NotImplementedError:  # A classifier with no probabilities is taken to be sure.
@@ -134,6 +140,10 @@ class Contender:
             self.model.learn_one(row, label)
         else:
             self.model.learn_one(row, label, w=weight)
+
+
+def with_and_without_tenants(model: Any, row: Any) -> list[Answer]:
+    return [model.predict_proba_one(row), model._shared_answer(row)]
 
 
 def _dense(answers: tuple[Answer, ...], labels: Labels, rule: tuple[Any, ...]) -> Predictions:

@@ -16,7 +16,7 @@ from streamnb._schema.wording import option
 
 from .._interrupts import uninterrupted
 from .arrivals import Arrivals
-from .contender import Contender
+from .contender import SHARED_ONLY, Contender
 from .curves import DriftPoints
 from .exhibits import Exhibits
 from .goals import Goal
@@ -125,6 +125,8 @@ class Run:
                 model["training"] = {name: scores[name] for name in ("accuracy", "log_loss")}
         asked = [each.asked for each in self.contenders for _ in each.names]
         for place, model in enumerate(summary["models"]):
+            if str(model["name"]).endswith(SHARED_ONLY):
+                model["shared_only"] = True
             if self.protocol.ask:
                 model["asked"] = asked[place]
             if self._drift:

@@ -22,6 +22,7 @@ def _gathered(parts: list[Batch]) -> Batch | None:
     codes = np.concatenate([labels.codes(part.labels).take(part.codes) for part in parts])
     last = parts[-1]  # On a slow pipe, a column that starts out empty joins later batches.
     tables = [(dict(zip(part.names or (), part.columns, strict=True)), len(part)) for part in parts]
+    owners = [np.full(len(each), None) if each.tenants is None else each.tenants for each in parts]
     return Batch(
         last.names,
         [
@@ -36,6 +37,7 @@ def _gathered(parts: list[Batch]) -> Batch | None:
         lines=_joined([part.lines for part in parts]),
         waits=_joined([part.waits for part in parts]),
         weights=_joined([part.weights for part in parts]),
+        tenants=np.concatenate(owners) if any(part.tenants is not None for part in parts) else None,
         schema=last.schema,
     )
 

@@ -13,7 +13,7 @@ from streamnb._schema.records import rows_of
 from streamnb._schema.spellings import number_text
 
 from .arrivals import Plan
-from .contender import Answer, Contender, Trial
+from .contender import Answer, Contender, Trial, with_and_without_tenants
 from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
 
@@ -39,7 +39,7 @@ class OwnModel(Contender):
             self._frozen = self.model if in_place else self.model.frozen()
 
     def test(self, batch: Batch, labels: Labels, plan: Plan | None = None) -> Trial:
-        if self._frozen is None:
+        if self._frozen is None or self.has_tenants:
             return super().test(batch, labels, plan)
         codes = labels.codes(self._frozen.classes_)
         probabilities = np.zeros((len(batch), len(labels)))
@@ -52,7 +52,7 @@ class OwnModel(Contender):
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
-        if self.alphas or self.ask:
+        if self.alphas or self.ask or self.has_tenants:
             return super().test_then_train(batch, labels)
         probabilities, predicted, refused = self.model._prequential(batch)
         for position, _ in refused:
@@ -66,6 +66,8 @@ class OwnModel(Contender):
         return rows_of(features.names, features.columns)
 
     def _answers(self, row: Any) -> list[Answer]:
+        if self.has_tenants:
+            return with_and_without_tenants(self._frozen or self.model, row)
         if not self.alphas:
             return [self.model.predict_proba_one(row)]
         answers = []

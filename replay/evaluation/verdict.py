@@ -45,7 +45,7 @@ def score_warnings(
     if by_class and tells_of_order:  # Or else the reader of a file has.
         yield sorted_warning(runs, classes)
     baselines = ["majority"] if by_class else fair_baselines(summary)
-    for model in summary["models"]:
+    for model in (each for each in summary["models"] if not each.get("shared_only")):
         yield from _no_better_than_a_baseline(summary, model, baselines)
         yield from _classes_missed(summary, model)
     if prompt and not by_class and _labels_come_in_runs(summary):

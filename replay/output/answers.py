@@ -43,6 +43,7 @@ class CsvAnswers:
         self._cells = {label: _cell(label) for label in labels} | {None: ""}
         before, after = ["file"] * several_files + ["line"], ["prediction"]
         ranks = range(1, min(answering.top, len(labels)) + 1)
+        self._labels, self._ranks = labels, len(ranks)
         after += [f"{title} {rank}" for rank in ranks for title in ("class", "p")]
         after += [f"p({label})" for label in labels if not ranks]
         after += [f"reason {rank + 1}" for rank in range(answering.explain)]
@@ -65,8 +66,9 @@ class CsvAnswers:
         cells, probabilities = [self._cells[answer["prediction"]]], answer["probabilities"]
         if self._answering.top:
             cells += (f"{self._cells[label]},{p!r}" for label, p in probabilities.items())
+            cells += [","] * (self._ranks - len(probabilities))
         else:
-            cells += map(repr, probabilities.values())
+            cells += (repr(probabilities[y]) if y in probabilities else "" for y in self._labels)
         reasons = [_cell(_reason_text(**each)) for each in answer.get("reasons", ())]
         return ",".join(cells + reasons + [""] * (self._answering.explain - len(reasons)))
 

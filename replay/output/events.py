@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from streamnb._base.batch import Batch
@@ -17,7 +17,7 @@ WEIGHT = "weight"  # the key that has it
 
 def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
     """Print one event a line. With `arrivals`, each label is a later event of its own."""
-    waiting: dict[int, Hashable] = {}
+    waiting: dict[int, dict[str, Any]] = {}
     ticket = 0
 
     def write(ticket: int, **fields: Any) -> None:
@@ -29,14 +29,15 @@ def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
         for position, (row, code) in enumerate(rows):
             x = {name: value for name, value in row.items() if value is not None}
             own = {} if batch.weights is None else {WEIGHT: batch.weights[position]}
+            owner = {} if batch.tenants is None else {"tenant": batch.tenants[position]}
             if plan:
                 for due in plan.due[position]:
-                    write(due, y=waiting.pop(due))
-                waiting[ticket] = batch.labels[code]
-                write(ticket, x=x, **own)
+                    write(due, **waiting.pop(due))
+                waiting[ticket] = {**owner, "y": batch.labels[code]}
+                write(ticket, **owner, x=x, **own)
             else:
-                write(ticket, x=x, y=batch.labels[code], **own)
+                write(ticket, **owner, x=x, y=batch.labels[code], **own)
             ticket += 1
         sys.stdout.flush()
     for due in arrivals.drain() if arrivals else ():
-        write(due, y=waiting.pop(due))
+        write(due, **waiting.pop(due))

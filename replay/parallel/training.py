@@ -68,6 +68,8 @@ def train(
         )
     schema = model._layout() if model._schema and model._schema.header else None
     options = _options(target, reading, {} if schema else model._option("kinds") or {})
+    if model._option("tenant") is not None:
+        options = replace(options, tenant_column=str(model.tenant))
     with open_table(paths, options, schema, ordered=False, on_warning=_warn) as table:
         return train_on_table(table, model, workers=workers, scheduler=scheduler).models[0]
 

@@ -91,6 +91,7 @@ class Converter:
             sources=np.broadcast_to(np.array(plan.source, object), len(grid)),
             lines=grid.lines,
             weights=self._weights(grid, bad),
+            tenants=self._tenants(grid),
             schema=plan.schema,
             extra={key: grid.strings(position) for key, position in plan.extra.items()},
         )
@@ -120,6 +121,12 @@ class Converter:
         if len(positions) < len(cells):
             codes = np.array(merged, np.int32)[codes]
         return list(positions), codes
+
+    def _tenants(self, grid: Grid) -> Any:
+        if self._plan.tenant is None:
+            return None
+        cells, codes = grid.levels(self._plan.tenant)
+        return np.array([cell.strip() or None for cell in cells], object)[codes]
 
     def _weights(self, grid: Grid, bad: Faults) -> Any:
         if (field := self._plan.weight) is None or field.position is None:

@@ -41,3 +41,4 @@ class Options:
     header_line: int | None = None
     data_line: int | None = None
     weight: str | None = None
+    tenant_column: str | None = None  # the model's `tenant`

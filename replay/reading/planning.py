@@ -19,6 +19,8 @@ from .problems import Problems, ReadError
 from .sheets import Sheet, generated_name
 from .spellings import columns_in, find_column
 
+_TENANT = "the tenant"
+
 
 @dataclass(frozen=True)
 class Field:
@@ -43,6 +45,7 @@ class Plan:
     empty: dict[str, int]  # the position of each column that was left out as empty
     extra: dict[str, int]
     weight: Field | None
+    tenant: int | None
 
 
 class Planner:
@@ -62,10 +65,13 @@ class Planner:
         options, names = self._options, self._sheet.names
         target = None if options.target is None else self._find(options.target)
         chosen = self._chosen(target)
+        tenant = None if options.tenant_column is None else self._find(options.tenant_column)
         set_aside = set(map(self._find, aside))
         columns = []
         for position, name in enumerate(names):
-            if position in chosen:
+            if position == tenant != target:
+                columns.append(Column(name, "ignored", _TENANT))
+            elif position in chosen:
                 columns.append(self._as_chosen(position, chosen[position]))
             elif options.weight is not None and position == self._find(options.weight):
                 columns.append(Column(name, "ignored", "the weight"))
@@ -91,6 +97,8 @@ class Planner:
                 columns[name] = self._as_chosen(position, kind)
             elif kind != was:
                 raise ReadError(f"the saved model reads {name!r} as {was}, not as {kind}")
+        if (tenant := self._tenant(target)) is not None:
+            columns[names[tenant]] = Column(names[tenant], "ignored", _TENANT)
         return replace(
             saved,
             target=target,
@@ -168,7 +176,23 @@ class Planner:
             if at == target:
                 raise ReadError(f"{schema.target!r} is the target, so it cannot also be the weight")
             weight = self._field(Column(self._sheet.names[at], Numeric.name), at, usual)
-        return Plan(self._source, schema, target, tuple(fields), empty, wanted, weight)
+        tenant, named = self._tenant(schema.target), self._options.tenant_column
+        if tenant is None and named is not None:
+            self._problems.warn(f"{self._source} lacks {named!r}, so its rows are of no tenant")
+        return Plan(self._source, schema, target, tuple(fields), empty, wanted, weight, tenant)
+
+    def _tenant(self, target: str | None) -> int | None:
+        try:
+            position = (
+                None
+                if self._options.tenant_column is None
+                else self._find(self._options.tenant_column)
+            )
+        except ReadError:
+            return None
+        if position is not None and self._sheet.names[position] == target:
+            raise ReadError(f"{target!r} is the target, so it cannot also be the tenant")
+        return position
 
     def _field(self, column: Column, position: int | None, usual: str | None) -> Field:
         if column.kind == "datetime" and position is not None:

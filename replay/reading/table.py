@@ -167,7 +167,7 @@ class Table:
         target = options.target or (schema.target if schema else None)
         ignored = [one.name for one in schema.columns if one.kind == "ignored"] if schema else []
         declared = schema is not None and all(one.reason == DECLARED for one in schema.features)
-        extra = [*self._wanted, *ignored]
+        extra = [*self._wanted, *ignored, *filter(None, [options.tenant_column])]
         request = Request(options, self._labelled, target, features, extra, declared)
         self._sources.append(Source(path))
         return Sheet(Opening(self._sources[-1], request, self.problems))

@@ -32,6 +32,7 @@ class Batch:
     times: Any = None  # when each row occurs; by default, its position in the stream
     waits: Any = None  # how long each label takes, where that differs by row
     weights: Any = None
+    tenants: Any = None  # For rows from files, an array of each row's tenant.
     matrix: Any = None  # a CSR matrix, in place of the columns
     schema: Schema | None = None  # that has read the cells; None if they are as they came
     extra: dict[str, list[str]] = field(default_factory=dict)  # cells that are no features
@@ -45,7 +46,7 @@ class Batch:
                 return [column[row] for row in rows.tolist()]
             return None if column is None else column[rows]
 
-        by_row = ("codes", "sources", "lines", "times", "waits", "weights", "matrix")
+        by_row = ("codes", "sources", "lines", "times", "waits", "weights", "tenants", "matrix")
         return replace(
             self,
             columns=[pick(column) for column in self.columns],

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import math
+import sys
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from .._core.batch.rows import WholeRows
 from .._core.tenants.layer import Tenants
 from .._schema.records import rows_of, values_of
 from .classifier import Classifier
 from .explanations import Contribution
 
 if TYPE_CHECKING:
-    from .batch import Batch, Refused
+    from .batch import Batch
 
 TENANT_OPTIONS = frozenset({"tenant", "pool", "max_tenant_bytes"})
 
@@ -27,6 +27,7 @@ class Tenanted(Classifier):
     tenant: Hashable = None
     pool: bool
     _tenants: Tenants
+    _privately: Callable[..., Any]  # makes a call that leaves no trace in the shared model
 
     @property
     def tenants_(self) -> list[str]:
@@ -113,6 +114,28 @@ class Tenanted(Classifier):
             raise ValueError(f"the label is missing ({y!r})")
         return (label,)
 
+    def _shared_answer(self, x: Any) -> Any:
+        """`predict_proba_one` without the tenant's own part."""
+        return self._privately(self.predict_proba_one, self._split(x)[1])
+
+    def _tenant_count(self) -> int:
+        with self._tenants.lock:
+            return len(self._tenants.roster)
+
+    def _describe_tenant(self, name: str) -> dict[str, Any] | None:
+        with self._tenants.lock:
+            if (tenant := self._tenants.roster.find(name)) is None:
+                return None
+            return {
+                "tenant": name,
+                "rows": tenant.rows,
+                "pooled": tenant.pooled,
+                "terms": tenant.terms,
+                "bytes": sys.getsizeof(tenant),
+                "classes": tenant.class_counts,
+                "own_classes": [y for y in tenant.class_counts if y not in self.classes_],
+            }
+
     def _all_classes(self) -> list[Any]:
         with self._tenants.lock:
             tenants = [] if self.tenant is None else self._tenants.roster.values()
@@ -153,7 +176,7 @@ class Tenanted(Classifier):
         if self.tenant is None:
             return super()._features(batch)
         if batch.schema is not None:
-            names = batch.extra.get(str(self.tenant))
+            names = batch.tenants
         elif batch.names is None:
             pairs = _by_row(self._tenants.split, batch.columns[0] if batch.columns else [])
             names = [name for name, _ in pairs] if batch.columns else None
@@ -207,35 +230,15 @@ class Tenanted(Classifier):
         ask = self.predict_proba_one if normalised else self.joint_log_likelihood
         answers = _by_row(ask, rows)
         labels = list(dict.fromkeys([*self.classes_, *(y for each in answers for y in each)]))
-        table, best = self._tabulate(answers, labels, normalised)
-        return labels, table if probabilities else np.zeros((len(rows), 0)), best
-
-    def _prequential(self, batch: Batch) -> tuple[Any, Any, Refused]:
-        if self.tenant is None or (rows := self._tenants_rows(self._features(batch))) is None:
-            return super()._prequential(batch)
-        _expected = self._expect(WholeRows(rows))
-        answers: list[dict[Any, float]] = []
-        refused: Refused = []
-        for position, (row, code) in enumerate(zip(rows, batch.codes.tolist(), strict=True)):
-            try:
-                answer = self.predict_proba_one(row)
-                self.learn_one(row, batch.labels[code])
-            except (TypeError, ValueError) as error:
-                refused.append((position, error))
-                answer = {}
-            answers.append(answer)
-        return *self._tabulate(answers, list(batch.labels), True), refused
-
-    def _tabulate(self, answers: list[Any], labels: list[Any], normalised: bool) -> tuple[Any, Any]:
-        import numpy as np
-
         places = {label: place for place, label in enumerate(labels)}
-        table = np.full((len(answers), len(labels)), 0.0 if normalised else -math.inf)
-        rows = np.repeat(np.arange(len(answers)), list(map(len, answers)))
-        columns = [places[label] for answer in answers for label in answer]
-        table[rows, columns] = [value for answer in answers for value in answer.values()]
+        table = np.full((len(rows), len(labels) * probabilities), 0.0 if normalised else -math.inf)
+        if probabilities:
+            owners = np.repeat(np.arange(len(rows)), list(map(len, answers)))
+            columns = [places[label] for answer in answers for label in answer]
+            table[owners, columns] = [value for answer in answers for value in answer.values()]
         choose = self._decide if normalised else lambda answer: max(answer, key=answer.get)
-        return table, np.array([places[choose(each)] if each else -1 for each in answers], np.int32)
+        best = [places[choose(answer)] if answer else -1 for answer in answers]
+        return labels, table, np.array(best, np.int32)
 
 
 def _by_row(call: Callable[[Any], Any], values: list[Any]) -> list[Any]:
