@@ -90,7 +90,7 @@ def prequential(
     stream = _stream(rows, target, list(models.values()), by_column)
     if delay:
         stream.batches = _delayed(stream.batches, delay, moment)
-    make = OwnModel if by_column and stream.kinds else Contender
+    make = OwnModel if are_own else Contender
     contenders = [make(name, each) for name, each in models.items()]
     known_rows = delay if moment is None and isinstance(delay, int) else 0
     arrivals = Arrivals(known_rows, in_rows=True) if delay else None
@@ -136,6 +136,7 @@ def _delayed(batches: Iterable[Batch], delay: Any, moment: Any) -> Iterator[Batc
 
     for batch in batches:
         rows, truths = batch.columns[0], map(batch.labels.__getitem__, batch.codes)
-        delays = map(delay, rows, truths) if callable(delay) else [delay] * len(batch)
+        delays = map(delay, rows, truths) if callable(delay) else [delay]
         times = np.array([as_number(moment(x)) for x in rows]) if moment else None
-        yield replace(batch, times=times, waits=np.fromiter(map(wait, delays), float))
+        waits = np.broadcast_to(np.fromiter(map(wait, delays), float), len(batch))
+        yield replace(batch, times=times, waits=waits)

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamnb._base.batch import Batch
+
+from .labels import NO_PREDICTION, Codes
+
+_WAITING = np.dtype([("ticket", np.int64), ("arrival", np.float64), ("code", np.int32)], align=True)
 
 
 class Plan(NamedTuple):
     """The order of work for one batch. A ticket is a row's position in the whole stream."""
 
     first_ticket: int
-    due: list[list[int]]  # For each row, the tickets whose labels arrive just before it.
+    tickets: NDArray[np.int64]  # whose labels arrive, in that order
+    codes: Codes  # of those labels
+    ends: NDArray[np.int64]  # for each row, how many of them precede it
+
+    def due(self) -> list[list[int]]:
+        """For each row, the tickets whose labels arrive just before it."""
+        tickets, ends = self.tickets.tolist(), self.ends.tolist()
+        return [tickets[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 class Arrivals:
@@ -26,7 +37,7 @@ class Arrivals:
     def __init__(self, wait: float = 0.0, *, in_rows: bool = False) -> None:
         self._wait = wait
         self._known_rows = round(wait) if in_rows and wait > 1 else 0
-        self._waiting: list[tuple[float, int]] = []  # A heap of (arrival time, ticket).
+        self._waiting = np.empty(0, _WAITING)  # by ticket
         self._tickets = 0
         self._backlog = 0
         self._in_rows = in_rows
@@ -51,22 +62,38 @@ class Arrivals:
         return None
 
     def plan(self, batch: Batch) -> Plan:
-        first, waiting = self._tickets, self._waiting
-        self._tickets += len(batch)
-        times = np.arange(first, self._tickets) if batch.times is None else batch.times
-        arrivals = times + (self._wait if batch.waits is None else batch.waits)
-        due: list[list[int]] = []
-        for ticket, (now, arrival) in enumerate(
-            zip(times.tolist(), arrivals.tolist(), strict=True), first
-        ):
-            due.append([])
-            while waiting and waiting[0][0] <= now:
-                due[-1].append(heapq.heappop(waiting)[1])
-            self._backlog += len(waiting)
-            heapq.heappush(waiting, (arrival, ticket))
-        return Plan(first, due)
+        first, size, held = self._tickets, len(batch), len(self._waiting)
+        self._tickets += size
+        own = np.empty(size, _WAITING)
+        own["ticket"], own["code"] = np.arange(first, self._tickets), batch.codes
+        times = own["ticket"] if batch.times is None else batch.times
+        own["arrival"] = times + (self._wait if batch.waits is None else batch.waits)
+        before = np.maximum.accumulate(times).searchsorted(self._waiting["arrival"])
+        positions = np.append(before, _first_later(times, own["arrival"]))
+        waiting, is_due = np.append(self._waiting, own), positions < size
+        due, positions, self._waiting = waiting[is_due], positions[is_due], waiting[~is_due]
+        due = due[np.lexsort((due["arrival"], positions))]
+        ends = np.bincount(positions, minlength=size).cumsum()
+        self._backlog += int((held + np.arange(size) - ends).sum())
+        return Plan(first, due["ticket"], due["code"], ends)
 
-    def drain(self) -> list[int]:
+    def withdraw(self, tickets: NDArray[np.int64]) -> None:
+        """These rows were left out, so their labels will come with no code."""
+        self._waiting["code"][np.isin(self._waiting["ticket"], tickets)] = NO_PREDICTION
+
+    def drain(self) -> NDArray[np.int64]:
         """The tickets still waiting when the stream ends, in order of arrival."""
-        waiting, self._waiting = self._waiting, []
-        return [ticket for _, ticket in sorted(waiting)]
+        waiting, self._waiting = self._waiting, self._waiting[:0]
+        return waiting["ticket"][np.argsort(waiting["arrival"], kind="stable")]
+
+
+def _first_later(times: NDArray[Any], arrivals: NDArray[np.float64]) -> NDArray[np.intp]:
+    """For each row, the first later one at or after its arrival; or else the number of rows."""
+    latest_after = np.append(np.maximum.accumulate(times[::-1])[-2::-1], -np.inf)
+    found = np.maximum.accumulate(times).searchsorted(arrivals)
+    found = np.maximum(found, np.arange(1, len(times) + 1))
+    found[latest_after < arrivals] = len(times)
+    rows = np.flatnonzero(found < len(times))
+    while len(rows := rows[times[found[rows]] < arrivals[rows]]):  # The time has gone backwards.
+        found[rows] += 1
+    return found

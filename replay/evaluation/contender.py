@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamnb._base.asking import Asking
 from streamnb._base.batch import Batch
@@ -78,14 +79,21 @@ class Contender:
         """Predict each row. With a plan, keep it, and learn earlier rows as their labels arrive."""
         return self._test(batch, labels, plan=plan)
 
-    def learn_late(self, tickets: Iterable[int]) -> None:
+    def learn_late(self, tickets: NDArray[np.int64], labels: Labels) -> None:
+        """Learn the rows that are still kept, in this order."""
+        self._learn_waiting(tickets.tolist())
+
+    def _learn_waiting(self, tickets: Iterable[int]) -> None:
         for ticket in tickets:
             if waiting := self._waiting.pop(ticket, None):
                 try:
                     self._learn(*waiting)
                 except self.refusals as error:
-                    self.unlearned += 1
-                    self.first_unlearned = self.first_unlearned or str(error)
+                    self._count_unlearned(error)
+
+    def _count_unlearned(self, error: Exception) -> None:
+        self.unlearned += 1
+        self.first_unlearned = self.first_unlearned or str(error)
 
     def _test(
         self, batch: Batch, labels: Labels, *, train: bool = False, plan: Plan | None = None
@@ -97,9 +105,10 @@ class Contender:
         if isinstance(self.model, Classifier):
             self.model._expect(WholeRows(rows))
         weights = [None] * len(batch) if batch.weights is None else batch.weights.tolist()
+        due = plan and plan.due()
         for position, lesson in enumerate(zip(rows, truths, weights, strict=True)):
-            if plan:
-                self.learn_late(plan.due[position])
+            if due:
+                self._learn_waiting(due[position])
             try:
                 answer = self._answers(lesson[0])
                 if (train or plan) and self._wants_label(answer[0]):

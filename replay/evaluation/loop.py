@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,6 @@ class Loop:
         self.warm_up_left = max(0, warm_up - sum(counts.values()))
         self._arrivals = arrivals
         self._awaits_label = bool(arrivals and arrivals.are_late and not len(self._labels))
-        self._waiting_codes: dict[int, int] = {}
 
     def pieces(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
         """Cut a batch into what `step` takes, each with its offset. Step before taking the next."""
@@ -119,9 +118,10 @@ class Loop:
 
     def finish(self) -> None:
         """Learn the labels that were still on their way when the stream ended."""
-        tickets = self._arrivals.drain() if self._arrivals else []
-        for contender in self.contenders:
-            contender.learn_late(tickets)
+        if self._arrivals:
+            tickets = self._arrivals.drain()
+            for contender in self.contenders:
+                contender.learn_late(tickets, self._labels)
 
     def late_refusals(self) -> Iterator[str]:
         for each in self.contenders:
@@ -148,16 +148,13 @@ class Loop:
         self, codes: Codes, kept: Flags, plan: Plan | None, train: bool
     ) -> list[Codes]:
         """The baselines know exactly the labels that the models know."""
-        known: slice | list[int]
-        if plan:
-            arrived, known = [], []
-            for position, code in enumerate(codes.tolist()):
-                waiting = self._waiting_codes
-                arrived += [waiting.pop(each) for each in plan.due[position] if each in waiting]
-                if kept[position]:
-                    known.append(len(arrived))
-                    waiting[plan.first_ticket + position] = code
-            learned = np.array(arrived, np.int32)
+        known: Any
+        if plan and self._arrivals:
+            arrived = plan.codes != NO_PREDICTION
+            if len(left_out := plan.first_ticket + np.flatnonzero(~kept)):
+                self._arrivals.withdraw(left_out)
+                arrived &= ~np.isin(plan.tickets, left_out)
+            learned, known = plan.codes[arrived], np.append(0, arrived.cumsum())[plan.ends[kept]]
         elif train:
             learned, known = codes[kept], slice(-1)
         else:

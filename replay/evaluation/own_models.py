@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamnb._base.batch import Batch, Refused
 from streamnb._base.refusals import predicted_parts
+from streamnb._core.batch import loops
 from streamnb._schema.records import rows_of
 from streamnb._schema.spellings import number_text
 
 from .arrivals import Plan
+from .backlog import Backlog
 from .contender import Answer, Contender, Trial, with_and_without_tenants
 from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
@@ -27,10 +30,15 @@ class OwnModel(Contender):
         super().__init__(name, model)
         self.alphas = alphas
         self._frozen: Any = None
+        self._backlog = Backlog()
         if alphas:
             self.names = [alpha_name(name, alpha) for alpha in alphas]
         elif model._option("encoder") is None:
             self.most_rows = 1 << 14
+
+    @property
+    def _goes_by_row(self) -> bool:
+        return bool(self.alphas or self.ask or self.has_tenants)
 
     def freeze(self, *, in_place: bool = False) -> None:
         if in_place:
@@ -39,6 +47,8 @@ class OwnModel(Contender):
             self._frozen = self.model if in_place else self.model.frozen()
 
     def test(self, batch: Batch, labels: Labels, plan: Plan | None = None) -> Trial:
+        if plan and not self._goes_by_row:
+            return self._test_before_labels(batch, plan)
         if self._frozen is None or self.has_tenants:
             return super().test(batch, labels, plan)
         codes = labels.codes(self._frozen.classes_)
@@ -52,12 +62,32 @@ class OwnModel(Contender):
         return Trial([Predictions(probabilities, predicted)], dict(refused))
 
     def test_then_train(self, batch: Batch, labels: Labels) -> Trial:
-        if self.alphas or self.ask or self.has_tenants:
+        if self._goes_by_row:
             return super().test_then_train(batch, labels)
         probabilities, predicted, refused = self.model._prequential(batch)
-        for position, _ in refused:
-            probabilities[position], predicted[position] = 0, NO_PREDICTION
         return Trial([Predictions(probabilities, predicted)], dict(refused))
+
+    def learn_late(self, tickets: NDArray[np.int64], labels: Labels) -> None:
+        super().learn_late(tickets, labels)
+        nothing = Batch(None, [[]], labels.values, np.empty(0, np.int32))
+        self._run(nothing, Plan(np.iinfo(np.int64).max, tickets, nothing.codes, tickets[:0]))
+
+    def _test_before_labels(self, batch: Batch, plan: Plan) -> Trial:
+        flat, predicted, refused = self._run(self.model._features(batch), plan)
+        if batch.schema is None:  # The reader of a file tells of the same.
+            self.model._diagnostics.after_batch(self.model, len(plan.tickets), None)
+        return Trial([Predictions(flat.reshape(len(batch), -1), predicted)], dict(refused))
+
+    def _run(self, batch: Batch, plan: Plan) -> tuple[Any, Any, Refused]:
+        self._backlog.add(batch, plan.first_ticket)
+        late = self._backlog.take(plan, batch.labels)
+        results = loops.prequential(
+            self.model, batch.rows(), batch.labels, batch.codes, np.zeros, None, late
+        )
+        self._backlog.close([row for row, _ in results[2]])
+        for error in late.errors:
+            self._count_unlearned(error)
+        return results
 
     def _rows(self, batch: Batch) -> list[Any]:
         if batch.schema is not None:

@@ -45,8 +45,11 @@ def of_pairs(pairs: Any, total: int | None = None) -> Stream:
     def parts() -> Iterator[tuple[Batch, list[Any]]]:
         # A source may reuse one dict for every row.
         copies = ((dict(x) if isinstance(x, Mapping) else x, y) for x, y in pairs)
-        while part := list(islice(copies, Contender.most_rows)):
+        size = Contender.most_rows
+        while part := list(islice(copies, size)):
             yield Batch(None, [[x for x, _ in part]]), [y for _, y in part]
+            if isinstance(pairs, Sequence):  # Any other source may be slow.
+                size = min(2 * size, _FRAME_ROWS)
 
     return _labelled(parts(), total)
 

@@ -24,14 +24,14 @@ def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
         sys.stdout.write(json.dumps({"id": ticket + 1, **fields}, default=list) + "\n")
 
     for batch in batches:
-        plan = arrivals.plan(batch) if arrivals else None
+        plan = arrivals.plan(batch).due() if arrivals else None
         rows = zip(rows_of(batch.names, batch.columns), batch.codes.tolist(), strict=True)
         for position, (row, code) in enumerate(rows):
             x = {name: value for name, value in row.items() if value is not None}
             own = {} if batch.weights is None else {WEIGHT: batch.weights[position]}
             owner = {} if batch.tenants is None else {"tenant": batch.tenants[position]}
             if plan:
-                for due in plan.due[position]:
+                for due in plan[position]:
                     write(due, **waiting.pop(due))
                 waiting[ticket] = {**owner, "y": batch.labels[code]}
                 write(ticket, **owner, x=x, **own)
@@ -39,5 +39,5 @@ def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
                 write(ticket, **owner, x=x, y=batch.labels[code], **own)
             ticket += 1
         sys.stdout.flush()
-    for due in arrivals.drain() if arrivals else ():
+    for due in arrivals.drain().tolist() if arrivals else ():
         write(due, **waiting.pop(due))

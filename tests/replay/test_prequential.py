@@ -1,13 +1,16 @@
 """The public loop, on rows and classifiers from elsewhere."""
 
 import doctest
+import heapq
 import random
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 import pandas as pd
 import pytest
 from river import base, datasets, evaluate, linear_model, metrics, preprocessing, stream
 
+from streamnb import AdaptiveNB, MixedNB
 from streamnb.replay import _prequential, prequential
 
 
@@ -111,3 +114,26 @@ def test_bad_arguments_are_named(options, message):
 def test_what_is_not_a_classifier_is_refused(model):
     with pytest.raises(TypeError, match="river classifier"):
         prequential([({"row": 0}, "a")], model)
+
+
+@pytest.mark.parametrize("disorder", [0, 5, 500])
+@pytest.mark.parametrize(
+    ("kind", "options"), [(AdaptiveNB, {"label_delay": 9}), (MixedNB, {"half_life": 3})]
+)
+def test_late_labels_are_learned_as_a_heap_would_give_them(kind, options, disorder):
+    rng, rows = random.Random(0), []
+    for i in range(700):
+        y = rng.choice("ab") if rng.random() < 0.98 else f"rare {i}"
+        x = {"t": i + rng.randint(0, disorder), "d": rng.choice([0, 1, 9, 9, 9, 9, 300, 10**4])}
+        rows.append((x | {f"size {i // 200}": rng.gauss(y == "a", 1)}, y))
+    model, reference, waiting, right = kind(**options), kind(**options), [], 0
+    for i, (x, y) in enumerate(rows):
+        while waiting and waiting[0][0] <= x["t"]:
+            reference.learn_one(*rows[heapq.heappop(waiting)[1]])
+        right += reference.predict_one(x) == y
+        heapq.heappush(waiting, (x["t"] + x["d"], i))
+    for _, i in sorted(waiting):
+        reference.learn_one(*rows[i])
+    scores = prequential(iter(rows), model, moment=itemgetter("t"), delay=lambda x, _: x["d"])
+    assert round(scores["models"][0]["accuracy"] * scores["rows"]) == right
+    assert model.predict_proba_one(rows[-1][0]) == reference.predict_proba_one(rows[-1][0])

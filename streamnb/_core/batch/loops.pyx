@@ -1,7 +1,8 @@
 """Loops over many rows. Each row takes the same steps as in the `_one` methods."""
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from ..engine.classes cimport Classes
@@ -267,47 +268,117 @@ cdef int _score_rows(Engine engine, Rows rows, Py_ssize_t start, Py_ssize_t stop
     return 0
 
 
-def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate,
-                weights=None):
-    """Predict each row, then learn it. Classes are given by their place in `labels`.
+@cython.final
+cdef class Lessons:
+    """Labelled rows that are learned one at a time, so that a bad one costs only itself."""
 
-    Return the probabilities row after row, the predictions, and the refused rows with their errors.
+    cdef Rows rows
+    cdef Labels targets
+    cdef Array weights
+    cdef int32_t code, c  # of the row held
+
+    def __cinit__(self, Rows rows not None, labels, codes, weights):
+        self.rows, self.targets = rows, Labels(labels, codes, rows.size)
+        self.weights = None if weights is None else Array(weights, "d", sizeof(double))
+        if weights is not None and self.weights.size != rows.size:
+            raise ValueError(f"there are {rows.size} rows but {self.weights.size} weights")
+        rows.restart()
+
+    cdef int read(self, Engine engine, Py_ssize_t i) except -1:
+        _weight(self.weights, i)
+        self.code = self.targets.code(i)
+        self.c = self.targets.index(engine, self.code)
+        if self.c < 0:
+            engine.classes.check_new(self.targets.labels[self.code], 0)
+        engine.features.begin()
+        self.rows.read(engine.features, i, True)
+        return engine.check_growth(self.c < 0)
+
+    cdef bint learn(self, Engine engine, Py_ssize_t i) except -1:
+        """After `read`. True if the classes may have changed places."""
+        engine.learn_held(self.targets.labels[self.code], self.c, _weight(self.weights, i))
+        return self.c < 0 or engine.context.clock.half_life and (
+            self.targets.index(engine, self.code) != self.c)
+
+
+@cython.final
+cdef class Late:
+    """Labels in the order of their arrival: each is of the row `rows[k]` in `parts[which[k]]`.
+
+    `ends[i]` of them arrive before row i of the batch, which is the last part. `errors` collects
+    the refusals.
     """
-    cdef Labels targets = Labels(labels, codes, rows.size)
-    cdef Py_ssize_t i, width = len(targets.labels)
-    cdef int32_t c, code, top
+
+    cdef list parts
+    cdef const int64_t[::1] which, rows, ends
+    cdef Py_ssize_t done
+    cdef set left_out  # of the batch's rows
+    cdef readonly list errors
+
+    def __cinit__(self, list parts not None, which, rows, ends):
+        self.parts, self.which, self.rows, self.ends = parts, which, rows, ends
+        self.left_out, self.errors = set(), []
+
+    cdef bint learn_before(self, Engine engine, Py_ssize_t position) except -1:
+        """As `Lessons.learn`. Past the last position, all that are left."""
+        cdef Lessons part
+        cdef Py_ssize_t i, end = min(len(self.which), len(self.rows))
+        cdef bint moved = False
+        while self.done < (min(self.ends[position], end) if position < len(self.ends) else end):
+            if not 0 <= self.which[self.done] < len(self.parts):
+                raise IndexError("a late label is of no batch")
+            part, i = <Lessons?>self.parts[self.which[self.done]], self.rows[self.done]
+            self.done += 1
+            if not 0 <= i < part.rows.size:
+                raise IndexError("a late label is of no row")
+            if self.left_out and part is self.parts[len(self.parts) - 1] and i in self.left_out:
+                continue
+            try:
+                part.read(engine, i)
+            except (TypeError, ValueError) as error:
+                self.errors.append(error)
+            else:
+                moved |= part.learn(engine, i)
+        return moved
+
+
+def prequential(Engine engine not None, Rows rows not None, labels, codes, allocate,
+                weights=None, Late late=None):
+    """Predict each row, then learn it, or else the `late` labels that precede the next.
+
+    Classes are given by their place in `labels`. Return the probabilities row after row, the
+    predictions, and the refused rows with their errors.
+    """
+    cdef Lessons lessons = Lessons(rows, labels, codes, weights)
+    cdef Py_ssize_t i, width = lessons.targets.n_labels
+    cdef int32_t top
     cdef bint stale = True
     cdef list refused = []
-    cdef dict code_by_label = {label: code for code, label in enumerate(targets.labels)}
+    cdef dict code_by_label = {label: code for code, label in enumerate(lessons.targets.labels)}
     results = allocate(rows.size * width, "d"), allocate(rows.size, "i")
     cdef Array chances = Array(results[0], "d", sizeof(double))
     cdef Array best = Array(results[1], "il", sizeof(int32_t))
     cdef Array code_of = None
-    cdef Array w = None if weights is None else Array(weights, "d", sizeof(double))
-    cdef double weight = 1
-    if w is not None and w.size != rows.size:
-        raise ValueError(f"there are {rows.size} rows but {w.size} weights")
     engine.check_writable()
     _expected = engine._expect(rows)
     with engine.lock:
-        rows.restart()
         for i in range(rows.size):
             (<int32_t*>best.at(i))[0] = -1
+            if late is not None:
+                stale |= late.learn_before(engine, i)
             if stale or code_of.size != engine.context.n_classes:
-                code_of = Array(array("i", [code_by_label[label] for label in
-                                            engine.classes.labels]), "il", sizeof(int32_t))
+                places = array("i", [code_by_label[label] for label in engine.classes.labels])
+                stale, code_of = False, Array(places, "il", sizeof(int32_t))
             try:
-                if w is not None:
-                    check_weight(weight := (<double*>w.at(i))[0])
-                code = targets.code(i)
-                c = targets.index(engine, code)
-                if c < 0:
-                    engine.classes.check_new(targets.labels[code], 0)
-                engine.features.begin()
-                rows.read(engine.features, i, True)
-                engine.check_growth(c < 0)
+                if late is None:
+                    lessons.read(engine, i)
+                else:
+                    engine.features.begin()
+                    rows.read(engine.features, i, False)
             except (TypeError, ValueError) as error:
                 refused.append((i, error))
+                if late is not None:
+                    late.left_out.add(i)
                 continue
             top = engine.predict_new_row()
             if top >= 0:
@@ -317,6 +388,8 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
                 for top in range(code_of.size):
                     (<double*>chances.at(i * width + (<int32_t*>code_of.at(top))[0]))[0] = (
                         engine.scores.values[top])
-            engine.learn_held(targets.labels[code], c, weight)
-            stale = c < 0 or engine.context.clock.half_life and targets.index(engine, code) != c
+            if late is None:
+                stale = lessons.learn(engine, i)
+        if late is not None:
+            late.learn_before(engine, rows.size)
     return *results, refused

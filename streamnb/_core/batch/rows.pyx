@@ -57,7 +57,7 @@ cdef class Column:
     cdef int read_number(self, Features features, double x, bint learning) except -1:
         if x != x:
             return 0
-        if self.feature is None:
+        if self.feature is None or not (learning or self.feature.known):
             self.feature = features.find(self.name, x, learning)
             if self.feature is None:
                 return 0
