@@ -118,10 +118,8 @@ def _stream(rows: Any, target: Any, models: list[Any], by_column: bool) -> strea
             f"The columns: {listed(map(str, frame.columns))}"
         )
     features = frame.drop([target]).to_native()
-    for model in models:
-        if isinstance(model, Classifier):
-            prepare_for_frame(model, features)
-    kinds = infer_frame(features, {}, lambda message: None).kinds
+    found = [prepare_for_frame(each, features) for each in models if isinstance(each, Classifier)]
+    kinds = (next(filter(None, found), None) or infer_frame(features, {}, lambda _: None)).kinds
     stream = streams.of_frame(frame, target, models if by_column and kinds else ())
     return replace(stream, target=target, kinds=kinds)
 

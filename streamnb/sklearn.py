@@ -110,7 +110,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, *, is_all: bool) -> Self:
         first = not self.__sklearn_is_fitted__()
         model = self._new_model(_is_texts(X)) if first else self._current_model()
-        y = validation.validate_data(self, y=y, reset=False)
+        validation.assert_all_finite(y := validation.column_or_1d(y, warn=True), input_name="y")
         multiclass.check_classification_targets(y)
         rows, columns = self._rows(X, reset=first)
         if sample_weight is not None:

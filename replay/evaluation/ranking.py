@@ -70,36 +70,50 @@ class Ranking:
 
     def __init__(self) -> None:
         # A column is a bin: its lowest and highest probability, its positives and its negatives.
-        self._parts = [np.empty((4, 0))]
+        self._bins = np.empty((4, 0))
+        self._new: list[tuple[Floats, Floats]] = []  # positives and negatives, yet to be binned
         self._unsorted = 0
         self._doublings = 0
 
     def add(self, probabilities: Floats, is_positive: Flags) -> None:
-        self._parts.append(np.array([probabilities, probabilities, is_positive, ~is_positive]))
+        self._new.append(
+            (probabilities.compress(is_positive), probabilities.compress(~is_positive))
+        )
         self._unsorted += len(probabilities)
-        if self._unsorted > _MOST_BINS or len(self._parts) > 1000:
-            self._bins()
+        if self._unsorted > 8 * _MOST_BINS or len(self._new) > 1000:
+            self._gather()
 
     def merge(self, other: Ranking) -> None:
-        self._parts += other._parts
+        self._new += other._new
         self._doublings = max(self._doublings, other._doublings)
-        self._bins()
+        self._gather(other._bins)
 
     def cuts(self) -> Cuts:
-        lowest, highest, positives, negatives = self._bins()[:, ::-1]
+        self._gather()
+        lowest, highest, positives, negatives = self._bins[:, ::-1]
         return Cuts(lowest, np.append(highest, 0)[1:], positives.cumsum(), negatives.cumsum())
 
-    def _bins(self) -> Floats:
-        bins = np.hstack(self._parts)
-        bins = bins[:, np.argsort(bins[0], kind="stable")]
-        places = (squashed(log_odds(bins[0], 1 - bins[0])) * 2.0**53).astype(np.int64)
-        bands = np.searchsorted(THRESHOLDS, bins[0], "right")
-        while True:
-            starts = np.flatnonzero(np.diff((places >> self._doublings) + bands, prepend=-1))
-            if len(starts) <= _MOST_BINS:
-                break
-            self._doublings += 1
+    def _gather(self, *others: Floats) -> None:
+        """Plain values sort many times faster than bins, so each side is first binned alone."""
+        parts = [self._bins, *others]
+        for side, pieces in enumerate(zip(*self._new, strict=True)):
+            starts = self._starts(values := np.sort(np.concatenate(pieces)))
+            counts = np.diff(starts, append=len(values))
+            highest = values[starts + counts - 1]
+            parts.append(np.array([values[starts], highest, counts * (1 - side), counts * side]))
+        bins = np.hstack(parts)
+        bins = bins.take(np.argsort(bins[0], kind="stable"), axis=1)
+        starts = self._starts(bins[0])
         highest = np.maximum.reduceat(bins[1], starts)
-        bins = np.array([bins[0, starts], highest, *np.add.reduceat(bins[2:], starts, axis=1)])
-        self._parts, self._unsorted = [bins], 0
-        return bins
+        self._bins = np.array([bins[0, starts], highest, *np.add.reduceat(bins[2:], starts, 1)])
+        self._new, self._unsorted = [], 0
+
+    def _starts(self, values: Floats) -> Any:
+        """Where each bin begins among sorted values, once the bins are wide enough."""
+        places = (squashed(log_odds(values, 1 - values)) * 2.0**53).astype(np.int64)
+        changes = np.append(2**62, places[1:] ^ places[:-1])[: len(values)]  # in which bits
+        edges = values.searchsorted(THRESHOLDS)
+        changes[edges[edges < len(values)]] = 2**62
+        while np.count_nonzero(is_start := changes >= 1 << self._doublings) > _MOST_BINS:
+            self._doublings += 1
+        return np.flatnonzero(is_start)

@@ -154,7 +154,7 @@ class Diagnostics:
         rows = max(self._rows, sum(model.class_counts.values()))
         words = words_per_cell(texts) if texts else 0
         varied = size > max(2, rows / 2)  # A level may be a few words long, but it recurs.
-        if model.tags.infers and words > 1:
+        if model.tags.infers and words > 1 and not _are_decimals(texts):
             return
         if words >= (_LONG_SENTENCE if not varied else SENTENCE if size < 100 else _PHRASE):
             doubt, kind = "reads like text", "text"

@@ -46,15 +46,20 @@ def prepare(model: Classifier, schema: Schema, warn: Warn) -> None:
     model._set_schema(schema)
 
 
-def prepare_for_frame(model: Classifier, frame: Any, named: Any = None) -> None:
-    """Have a new model read a frame, or a mapping of names to arrays, as its file would be read."""
-    if is_new(model) and not model._schema:
-        named = named or named_kinds(model)
-        if (tenant := model._option("tenant")) is not None:
-            named = {**named, tenant: "ignore"}
-        schema = infer_frame(frame, named, model._diagnostics.report)
-        if columns := tuple(column for column in schema.columns if column.reason != TYPED):
-            prepare(model, replace(schema, columns=columns), model._diagnostics.report)
+def prepare_for_frame(model: Classifier, frame: Any, named: Any = None) -> Schema | None:
+    """Have a new model read a frame, or a mapping of names to arrays, as its file would be read.
+
+    Return what was inferred, if the model was new.
+    """
+    if not is_new(model) or model._schema:
+        return None
+    named = named or named_kinds(model)
+    if (tenant := model._option("tenant")) is not None:
+        named = {**named, tenant: "ignore"}
+    schema = infer_frame(frame, named, model._diagnostics.report)
+    if columns := tuple(column for column in schema.columns if column.reason != TYPED):
+        prepare(model, replace(schema, columns=columns), model._diagnostics.report)
+    return schema
 
 
 def learn(model: Classifier, batch: Batch, original: Classifier | None = None) -> Refused:

@@ -149,7 +149,15 @@ def _column(series: Any, is_level: bool) -> Any:
         return np.require(series.to_numpy(), np.float64, "A")
     if series.implementation.is_pyarrow():
         return to_list(series.to_native(), "X")
+    if series.implementation.is_pandas() and series.dtype == nw.String and _is_arrow(series):
+        # Equal cells become one object, which is quicker to make and to look up.
+        codes, distinct = series.to_native().factorize()
+        return np.array([*distinct.tolist(), None], object).take(codes).tolist()
     return series.to_list()
+
+
+def _is_arrow(series: Any) -> bool:
+    return getattr(series.to_native().dtype, "storage", None) == "pyarrow"
 
 
 def to_list(values: Any, name: str) -> list[Any]:

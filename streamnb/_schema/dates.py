@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Hashable, Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from . import months
@@ -33,6 +34,7 @@ _DATE = (
     rf"|(?:19|20)\d\d-[01]\d|{_MONTH}[- ](?:\d\d){{1,2}})"  # These two name no day.
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d($|[T ]\d\d(:|$))|\d{8}T\d\d")
+_CLOCK = re.compile(r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]")  # the usual one
 _WORD = r"[^\s\d,./:-]"
 # A month's name in any language, with its day and year: "lunes, 4 de agosto de 2024 a las 9:30".
 _WORDY = (
@@ -96,6 +98,8 @@ def read_date(
     if moment := read_iso(text):
         return moment
     try:
+        if _CLOCK.fullmatch(text):
+            return time.fromisoformat(text)
         if text.isdecimal():
             return _from_digits(text)
         first, *others = [_from_match(each, order) for each in _matches(text, language)] or [None]
@@ -218,13 +222,22 @@ def look_like_dates(cells: Sequence[str]) -> bool:
 
 def features_of(name: Hashable, moment: Any, *, with_seconds: bool) -> dict[Hashable, Any]:
     """What stands for a date, a time or a duration. A time alone may well be a duration."""
-    if (length := seconds_in(moment)) is not None:
-        return {f"{name}{SECONDS}": length}
-    parts = zip(PARTS, date_parts(moment), strict=True)
-    features: dict[Hashable, Any] = {f"{name}{suffix}": part for suffix, part in parts}
+    hour, weekday, day, month, length = _names(name)
+    if type(moment) is not datetime and (found := seconds_in(moment)) is not None:
+        return {length: found}
+    parts = date_parts(moment)
+    features: dict[Hashable, Any] = {
+        hour: parts[0], weekday: parts[1], day: parts[2], month: parts[3]
+    }  # fmt: skip
     if with_seconds and isinstance(moment, time):
-        features[f"{name}{SECONDS}"] = 3600.0 * moment.hour + 60 * moment.minute + moment.second
+        features[length] = 3600.0 * moment.hour + 60 * moment.minute + moment.second
     return features
+
+
+@lru_cache(1024, typed=True)
+def _names(name: Hashable) -> tuple[str, ...]:
+    """The same objects each time, as the engine finds those soonest."""
+    return tuple(sys.intern(f"{name}{suffix}") for suffix in (*PARTS, SECONDS))
 
 
 def is_date_part(name: Any) -> bool:
@@ -233,7 +246,7 @@ def is_date_part(name: Any) -> bool:
 
 def date_parts(moment: Any) -> tuple[str | None, ...]:
     """The levels of a date or time, in the order of PARTS."""
-    if type(moment).__name__ == "datetime64":
+    if type(moment) is not datetime and type(moment).__name__ == "datetime64":
         moment = moment.astype("datetime64[s]").item()
     if isinstance(moment, time):
         return _NUMBERS[moment.hour], None, None, None

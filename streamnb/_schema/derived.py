@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Hashable
 from datetime import datetime, time, timedelta
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any
 
 from .._core.engine.gate import may_be_time
@@ -15,7 +16,6 @@ from .durations import read_duration, seconds_in
 _SHORT = 5  # characters. What is as short as 09:00 or 3d may well be a level too.
 
 
-@lru_cache(1024)
 def read_time(text: str) -> datetime | time | timedelta | None:
     if (moment := read_date(text)) is not None:
         return moment
@@ -30,7 +30,12 @@ def time_in(value: Any) -> tuple[Any, Any] | None:
         if isinstance(value, time) or seconds_in(value) is not None:
             return value, "(time)"
         return (value, "(date)") if is_date(value) else None
-    if not may_be_time(value := str.__str__(value)) or re.fullmatch(r"\d\d?([-/.]\d\d?){2}", value):
+    return _time_in_text(value) if may_be_time(value := str.__str__(value)) else None
+
+
+@lru_cache(1024)  # A row is usually predicted and then learned.
+def _time_in_text(value: str) -> tuple[Any, Any] | None:
+    if len(value) <= 8 and re.fullmatch(r"\d\d?([-/.]\d\d?){2}", value):
         return None  # 1.2.10 is rather a version.
     if (moment := read_time(value.strip())) is None:
         return None
@@ -45,5 +50,6 @@ def spread(
 ) -> dict[Hashable, list[Any]]:
     """A column for each feature that any cell has."""
     found = {cell: features_of(cell) if cell is not None else {} for cell in dict.fromkeys(cells)}
-    names = dict.fromkeys(name for features in found.values() for name in features)
-    return {name: [found[cell].get(name) for cell in cells] for name in names}
+    rows = list(map(found.__getitem__, cells))
+    names = dict.fromkeys(chain.from_iterable(found.values()))
+    return {name: list(map(dict.get, rows, repeat(name))) for name in names}

@@ -18,6 +18,7 @@ _UNITS = {
 }
 _AMOUNT = r"\d{1,8}(?:\.\d+)?"
 _CLOCK = r"(?:(\d{1,6}):(?=\d\d:))?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)"
+_USUAL = re.compile(r"(\d\d?):(\d\d):([0-5]\d)")
 _SECONDS = (*_UNITS.values(), 3600, 60, 1)  # of each group in a pattern
 
 
@@ -34,6 +35,8 @@ def read_duration(text: str) -> float | None:
     """The seconds in 1:02:03, 2:03 (minutes first), 2h 50m, 1 day, 2:03:04 or PT2H50M."""
     if len(text) > 60:
         return None
+    if clock := _USUAL.fullmatch(text):
+        return 3600.0 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3])
     body = text.removeprefix("-")
     if not (match := _patterns()[body[:1] == "P"].fullmatch(body)) or not any(match.groups()):
         return None

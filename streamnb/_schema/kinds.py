@@ -148,8 +148,9 @@ class Numeric(Kind):
 
     def read_column(self, cells: Cells, at: int, faults: Faults) -> Any:
         values, unusual = cells.numbers(at, self.column.decimal or ".")
+        texts = cells.strings(at) if 8 * len(unusual) > len(values) else None
         for row in unusual:
-            if not self._missing.as_number(cell := cells.cell(row, at)):
+            if not self._missing.as_number(cell := texts[row] if texts else cells.cell(row, at)):
                 try:
                     values[row] = self._parse(cell)
                 except ValueError as error:
@@ -255,6 +256,8 @@ class Datetime(Kind):
 
     def _read_cell(self, cell: str) -> Any:
         """In ISO 8601, so that nothing later depends on how the file wrote it."""
+        if dates.read_iso(cell) and self._missing.given is None:
+            return cell
         if isinstance(moment := self.read(cell), timedelta):
             return f"{'-' * (moment.days < 0)}PT{abs(moment).total_seconds():f}S"
         return moment and moment.isoformat()

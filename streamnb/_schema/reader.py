@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from decimal import Decimal
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -33,6 +34,7 @@ from .spellings import (
 )
 
 Columns = tuple[list[Any] | None, list[Any]]  # names and columns; or None, and one list of rows
+TimeFeatures = Callable[[Any], dict[Hashable, Any]]
 
 
 class _Levels:
@@ -141,12 +143,14 @@ class RowReader(Gate):
         return list(used), list(used.values())
 
     def _dated_columns(self, name: Hashable, cells: list[Any]) -> dict[Hashable, list[Any]]:
-        return spread(cells, lambda cell: self._time_features(name, read_time(cell)))
+        features_of = self._time_features(name)
+        return spread(cells, lambda cell: features_of(read_time(cell)))
 
     def _times_among(self, name: Hashable, levels: list[Any]) -> dict[Hashable, list[Any]]:
         if not any(type(each) is str and may_be_time(each) and time_in(each) for each in {*levels}):
             return {}
-        return spread(levels, lambda level: self._with_time(name, level))
+        features_of = self._time_features(name)
+        return spread(levels, lambda level: self._with_time(name, level, features_of))
 
     def _use(self, key: Hashable) -> tuple[Hashable, str | None, Spellings | None]:
         """A file's column: the model's name and role for it, and its own spellings if they differ.
@@ -187,6 +191,7 @@ class RowReader(Gate):
         self._levels = {name: self._levels[name] for name in names if name in self._levels}
         self._parents = parents_of(self._columns)
         self._ruled: set[Hashable] = set()
+        self._dated: dict[Hashable, TimeFeatures] = {}  # levels among which a time has come
         self._timeless: dict[Hashable, dict[str, None]] = {}  # levels that only look like times
         self.only_dates = self.partial and not (
             self._columns
@@ -235,6 +240,9 @@ class RowReader(Gate):
 
     def _read_value(self, row: dict[Hashable, Any], key: Hashable, value: Any) -> None:
         """Put what a value stands for into `row`: nothing, one feature, or several."""
+        if (features_of := self._dated.get(key)) and type(value) is str and time_in(value):
+            row.update(self._with_time(key, value, features_of))
+            return
         name = self._own_name(key)
         role = self.role(name)
         if name is key and name not in self._ruled:
@@ -249,9 +257,11 @@ class RowReader(Gate):
         elif role == "datetime" or (role is None and self._starts_dates(value)):
             self.only_dates = False  # From now on, its strings are dates too.
             if (moment := self._kind(name, "datetime").read(value)) is not None:
-                row.update(self._time_features(name, moment))
+                row.update(self._time_features(name)(moment))
         elif time_in(value) and self._is_open(name, role):
-            row.update(self._with_time(name, value))
+            row.update(self._with_time(name, value, features_of := self._time_features(name)))
+            if name is key and name in self._ruled:
+                self._dated[name] = features_of
         elif role == "categorical":
             level = self._level(name, value)
             if not self._bags:
@@ -406,16 +416,18 @@ class RowReader(Gate):
             role = role_of(model, name, None)
         return role in (None, "categorical") and is_open(model, name, self._columns.get(name))
 
-    def _with_time(self, name: Hashable, value: Any) -> dict[Hashable, Any]:
+    def _with_time(
+        self, name: Hashable, value: Any, features_of: TimeFeatures
+    ) -> dict[Hashable, Any]:
         """A level, with the features of its date or duration. A level that is known stays."""
         if (found := time_in(value)) is None:
             return {name: value}
         level = value if isinstance(value, str) and self._knows(name, value) else found[1]
-        return {name: level, **self._time_features(name, found[0])}
+        return {name: level, **features_of(found[0])}
 
-    def _time_features(self, name: Hashable, moment: Any) -> dict[Hashable, Any]:
+    def _time_features(self, name: Hashable) -> TimeFeatures:
         with_seconds = is_open(self._model(), name, self._columns.get(name))
-        return dates.features_of(name, moment, with_seconds=with_seconds)
+        return partial(dates.features_of, name, with_seconds=with_seconds)
 
     def _starts_dates(self, value: Any) -> bool:
         return self._model().tags.infers and (

@@ -166,3 +166,9 @@ def test_labels_may_be_dates(unit):
     X, y = [[0.0], [1.0], [9.0], [10.0]], np.repeat(["2024-01-05", "2023-02-06"], 2)
     y = y.astype(f"datetime64[{unit}]")
     assert (NaiveBayes("gaussian").fit(X, y).predict(X) == y).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_second_frame_draws_no_warning():
+    X, y = pd.DataFrame({"size": [0.5, 2.5, 0.7, 2.1]}), ["a", "b"] * 2
+    assert NaiveBayes().fit(X, y).fit(X, y).partial_fit(X, y).score(X, y) == 1

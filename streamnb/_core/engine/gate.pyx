@@ -134,6 +134,8 @@ cdef class Gate:
         self.check_rules()
         try:
             for i, value in enumerate(values):
+                if type(value) is float and value != value:
+                    value = None
                 if self.only_dates and _is_no_date(value):
                     clean = value
                 else:
@@ -141,7 +143,7 @@ cdef class Gate:
                 if clean is not UNREAD:
                     own[i], used = clean, True
                     continue
-                recurs = type(value) is str or type(value) is int
+                recurs = type(value) is str or type(value) is int or value is None
                 row = read.get(value) if recurs else None
                 if row is None:
                     row = {}
