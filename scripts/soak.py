@@ -28,6 +28,7 @@ KINDS = ["gaussian", "kernel", "categorical", "counts", "bernoulli", "text", "da
 MODELS: dict[str, list[str] | str] = {
     "AdaptiveNB": KINDS,
     "MixedNB": KINDS,
+    "MultiLabelNB": KINDS,
     "GaussianNB": ["gaussian"] * 4,
     "CategoricalNB": ["categorical"] * 2,
     "BernoulliNB": "bernoulli",
@@ -96,7 +97,8 @@ def reopened(model: Any, x: Any) -> Any:
     for twin in twins:
         assert twin.class_counts == model.class_counts
         answer = twin.predict_proba_one(x)
-        assert not answer or math.isclose(sum(answer.values()), 1), answer
+        for each in answer.values() if model.tags.multilabel else filter(None, [answer]):
+            assert math.isclose(sum(each.values()), 1), answer
     return twins[1]
 
 
@@ -111,6 +113,8 @@ def soak(name: str, half_life: float | None, rows: int, seed: int, stops: int = 
     model, part = (getattr(streamnb, name)(**options) for _ in range(2))
     recent: deque[tuple[Any, ...]] = deque(maxlen=20)
     for x, y, w in stream(kinds, draw, rows):
+        if model.tags.multilabel:
+            y = [y, "z", f"tag {draw.randrange(60)}"][: draw.randrange(4)]
         model.predict_one(x)
         model.learn_one(x, y, w)
         recent.appendleft((x, y, w))

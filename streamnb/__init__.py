@@ -6,6 +6,7 @@ from ._models.categorical import CategoricalNB
 from ._models.complement import ComplementNB
 from ._models.gaussian import GaussianNB
 from ._models.mixed import MixedNB
+from ._models.multilabel import MultiLabelNB
 from ._models.multinomial import MultinomialNB
 from ._models.registry import from_bytes, load
 from ._schema.warnings import DataWarning
@@ -19,6 +20,7 @@ __all__ = [
     "DataWarning",
     "GaussianNB",
     "MixedNB",
+    "MultiLabelNB",
     "MultinomialNB",
     "Tokenizer",
     "from_bytes",

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import click
 
-from streamnb._models.registry import DEFAULT_MODEL, MODELS
+from streamnb._models.registry import DEFAULT_MODEL, MODELS, ONE_LABEL
 from streamnb._schema.kinds import NAMED
 from streamnb._schema.roles import to_be_named
 from streamnb._schema.schema import Schema
@@ -119,7 +119,7 @@ def model_options(*, several: bool = False) -> Callable[[Callable[..., Any]], Ca
     flags = [
         click.option(
             "--model",
-            type=click.Choice(list(MODELS)),
+            type=click.Choice(list(ONE_LABEL)),
             multiple=True,
             help=f"The model; adaptive by default.{repeat}",
         ),

@@ -48,6 +48,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     tags: ClassVar[Tags]
     _likelihoods: ClassVar[dict[str, type]] = LIKELIHOODS
 
+    positive: Hashable = None
     _option_names: tuple[str, ...] = ()  # empty until the constructor has set them
     _metadata: dict[str, Any]  # the application's notes, which travel with the model
     _schema: Schema | None
@@ -130,7 +131,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             label: sorted(
                 (Evidence(*item) for item in found if item[2] > 0), key=lambda item: -item.strength
             )[:n]
-            for label, found in insight.evidence(self, min(int(n), sys.maxsize)).items()
+            for label, found in self._evidence(min(int(n), sys.maxsize)).items()
         }
 
     def to_bytes(self) -> bytes:
@@ -402,10 +403,15 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         """A batch with this model's own label for each of its labels."""
         if batch.schema is None:
             reads = self._gate is not None and not self._gate.partial
-            return batch.respelled(self._gate.label) if reads else batch
+            return self._respelled(batch, self._gate.label) if reads else batch
         # A file has only text, and the model may know 1 or True.
         are_text = all(isinstance(label, str) for label in self.classes_)
-        return batch if are_text else batch.respelled(Spellings(self.classes_).__getitem__)
+        return batch if are_text else self._respelled(batch, Spellings(self.classes_).__getitem__)
+
+    def _respelled(self, batch: Batch, own: Callable[[Any], Hashable]) -> Batch:
+        if self.tags.multilabel:
+            return batch.respelled(lambda labels: tuple(dict.fromkeys(map(own, labels))))
+        return batch.respelled(own)
 
     def _learn(self, batch: Batch) -> None:
         """Learn every row, or none."""
@@ -455,6 +461,13 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def _all_classes(self) -> list[Any]:
         """Every label that it may answer, to any tenant."""
         return self.classes_
+
+    def _evidence(self, n: int) -> dict[Any, list[tuple[Any, Any, float]]]:
+        return insight.evidence(self, n)
+
+    def _total_weight(self) -> float:
+        """Of the rows learned."""
+        return sum(self.class_counts.values())
 
     def _describe(self) -> list[dict[str, Any]]:
         """Each feature's name, kind and vocabulary size."""

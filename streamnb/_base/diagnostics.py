@@ -151,7 +151,7 @@ class Diagnostics:
 
         An event's first value is judged `at_once`, as a consumer cannot simply start again.
         """
-        rows = max(self._rows, sum(model.class_counts.values()))
+        rows = max(self._rows, model._total_weight())
         words = words_per_cell(texts) if texts else 0
         varied = size > max(2, rows / 2)  # A level may be a few words long, but it recurs.
         if model.tags.infers and words > 1 and not _are_decimals(texts):
@@ -241,7 +241,7 @@ def _are_respelled(names: Iterable[Hashable], known: Iterable[Hashable]) -> bool
 
 def _is_dense(model: Any) -> bool:
     """Whether most features were in most rows. The fewer the rows, the fuller they must be."""
-    rows = sum(model.class_counts.values())
+    rows = model._total_weight()
     return bool(model._mean_mass() > (rows + 1) / 2)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from .._schema.column import TYPED
@@ -69,7 +70,10 @@ def learn(model: Classifier, batch: Batch, original: Classifier | None = None) -
     """
     original = model if original is None else original
     features = original._own_labels(original._features(batch))
-    check_classes(model, len({*model.classes_, *features.labels}))
+    labels: Any = features.labels
+    if model.tags.multilabel:
+        labels = chain.from_iterable(labels)
+    check_classes(model, len({*model.classes_, *labels}))
     refused: Refused = []
     for _ in accepted_parts(model._learn_features, features, range(len(batch)), refused):
         pass

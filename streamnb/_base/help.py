@@ -28,7 +28,8 @@ MEANINGS = {
     "classes": "The only labels that may be learned; any other raises `ValueError`.",
     "positive": "The class that `threshold` decides for.",
     "threshold": """Predict `positive` when its probability reaches this, and otherwise the
-        likeliest other class.""",
+        likeliest other class. In `MultiLabelNB` it is for every label, or is `{label: p}`; by
+        default it follows the best recent F1.""",
     "tenant": """The feature that says whose row it is. Each tenant's labels then teach a small
         part of its own, on top of the shared model.""",
     "pool": "Whether tenants' rows also teach the shared model, as rows without one do.",

@@ -23,6 +23,7 @@ MAX_CLASSES = 10_000
 MAX_FEATURES = 100_000
 MAX_TENANT_BYTES = 2**22
 MAX_TOKEN_LENGTH = 4096
+_VIEWS = 4  # of a string, which share the vocabulary
 LIMITS = frozenset(
     {"max_bytes", "max_classes", "max_features", "max_tenant_bytes", "max_token_length"}
 )
@@ -35,7 +36,13 @@ def check(name: str, value: Any) -> Any:
 
 def check_decision(options: Mapping[str, Any]) -> None:
     """Raise ValueError unless `positive` and `threshold` suit each other and `classes`."""
+    if "positive" not in options:  # Then `threshold` is for every label.
+        if 0 < (options["max_vocabulary"] or 0) < _VIEWS:
+            raise ValueError(f"max_vocabulary must be at least {_VIEWS} for this model")
+        return
     positive, classes = options["positive"], options["classes"]
+    if isinstance(options["threshold"], dict):
+        raise TypeError("threshold must be a number from 0 to 1: only MultiLabelNB has one a label")
     if positive is None and options["threshold"] is not None:
         raise ValueError(
             "threshold needs positive, the class that it applies to: set positive first, and "
@@ -86,6 +93,12 @@ def _priors(name: str, value: Any) -> Any:
     if not any(priors.values()):
         raise ValueError(f"{name} must give some class a weight above 0")
     return priors
+
+
+def _threshold(name: str, value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {label: _number(f"{name}[{label!r}]", p, high=1) for label, p in value.items()}
+    return _number(name, value, high=1)
 
 
 def _kinds(name: str, value: Any) -> dict[Hashable, str]:
@@ -149,7 +162,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "order": partial(_choice, choices=ORDERS),
     "priors": _optional(_priors),
     "tenant": _optional(_feature),
-    "threshold": _optional(partial(_number, high=1)),
+    "threshold": _optional(_threshold),
     "tokenizer": _optional(_tokenizer),
     "true_threshold": partial(_number, low=-1e100, high=1e100),
     "unknown": partial(_choice, choices=UNKNOWN_RULES),

@@ -18,7 +18,7 @@ def as_html(model: Any) -> str:
     defaults = {name: each.default for name, each in signature(type(model)).parameters.items()}
     options = model._option_values().items()
     counts = sorted(model.class_counts.items(), key=lambda item: -item[1])
-    total = sum(weight for _, weight in counts)
+    total = model._total_weight()
     lines = {
         "Options": [f"{k}={reprlib.repr(v)}" for k, v in options if v != defaults.get(k, v)],
         "Rows learned": [f"{total:,.0f}" + " (aged)" * bool(model.half_life)],

@@ -28,6 +28,7 @@ class Tags:
     tunable: frozenset[str] = TUNABLE  # the options that can be assigned at any time
     default_kind: str | None = None  # of every feature; None infers each one's
     column_kinds: tuple[str, ...] | None = None  # the only ones that it uses
+    multilabel: bool = False  # whether a row has a set of labels, and not one
     reads_bags: bool = False  # whether a whole row is one bag of tokens
     positive_only: bool = False  # whether it refuses a negative number
     infers: bool = False  # whether it finds dates, text and codes that nobody has named

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from .._base.help import documented
 from .._base.language import LanguageModel
@@ -18,20 +18,19 @@ from .._base.options import (
 )
 from .._base.tags import TUNABLE, Tags
 from .._base.tenants import TENANT_OPTIONS, Tenanted
+from .._base.texts import ReadsTexts
 from .._core.adaptive.erasing import removing
 from .._core.adaptive.model import AdaptiveEngine
-from .._core.batch.rows import Rows
-from .._core.likelihoods.encoded_text import EncodedText
 from .._core.likelihoods.phrase import Phrase
-from .._core.likelihoods.text_views import TextViews, ViewScanner
-from .._encoding.option import Encoder, embeddings_of
-from .._schema.roles import judged_columns, named_kinds
+from .._core.likelihoods.text_views import ViewScanner
+from .._encoding.option import Encoder
+from .._schema.roles import judged_columns
 from .._schema.schema import Schema
 from .._tokenizer import TokenizerFunction
 
 
 @documented
-class AdaptiveNB(Tenanted, LanguageModel, AdaptiveEngine):
+class AdaptiveNB(Tenanted, ReadsTexts, LanguageModel, AdaptiveEngine):
     """Naive Bayes that learns how far to trust each piece of evidence, and how fast to forget.
 
     It takes the rows that `MixedNB` takes, needs no tuning, and gives calibrated probabilities.
@@ -55,9 +54,6 @@ class AdaptiveNB(Tenanted, LanguageModel, AdaptiveEngine):
     ----------
     The method is this project's own: docs/adaptive.md describes and measures it.
     """
-
-    tokenizer: TokenizerFunction | None
-    encoder: Encoder | None
 
     tags = Tags(
         "adaptive",
@@ -99,31 +95,13 @@ class AdaptiveNB(Tenanted, LanguageModel, AdaptiveEngine):
     ) -> None:
         self._configure_from(locals())
 
-    def merge(self, other: Self) -> None:
-        """Take in `other`'s rows as if they came after this model's, and average the weights."""
-        if isinstance(other, AdaptiveNB) and (self.tokenizer is None) != (other.tokenizer is None):
-            raise ValueError("cannot merge: tokenizer differs (only one model has the default)")
-        if isinstance(other, AdaptiveNB) and callable(self.encoder) and callable(other.encoder):
-            self._embeddings.check(other._samples(), "cannot merge: encoder differs")
-        super().merge(other)
-
-    def _stored_state(self, whole: bool) -> dict[str, Any]:
-        stored = super()._stored_state(whole)
-        if not whole:
-            has_function = callable(self.encoder) and self._samples()
-            self._redact(stored["state"], self._embeddings.probe if has_function else None)
-        return stored
-
     def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
         known = self.classes_
         row = x | {name: x.get(source) for name, source in self._sources().items()}
         return removing(self._learner, row, [known.index(y) for y in labels if y in known])
 
     def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
-        text: Any = TextViews
-        if options["encoder"] is not None:
-            self._embeddings = embeddings = embeddings_of(options["encoder"])
-            text = lambda context: EncodedText(context, embeddings)  # noqa: E731
+        text = self._text_maker(options["encoder"])
         columns = self._columns  # A maker that held the model would keep it alive.
         return self._likelihoods | {
             "text": text,
@@ -134,14 +112,6 @@ class AdaptiveNB(Tenanted, LanguageModel, AdaptiveEngine):
         super()._set_schema(schema)
         self._columns.clear()
         self._columns.update(judged_columns(schema))
-
-    def _expect(self, rows: Rows) -> object:
-        if self._embeddings is None:
-            return None
-        names = [name for name, kind in named_kinds(self).items() if kind == "text"]
-        names += [name for name in self._sources().values() if not self._levels(name, 1 << 30)]
-        values = (value for name in names for value in rows.objects(name))
-        return self._embeddings.of_all(str(value) for value in values if isinstance(value, str))
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         return ViewScanner() if tokenizer is None else super()._compile_tokenizer(tokenizer)

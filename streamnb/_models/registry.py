@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from .._base.classifier import Classifier
+from .._base.texts import ReadsTexts
 from .._encoding.option import Encoder
 from .._storage import snapshot
 from .._tokenizer import TokenizerFunction
@@ -15,6 +16,7 @@ from .categorical import CategoricalNB
 from .complement import ComplementNB
 from .gaussian import GaussianNB
 from .mixed import MixedNB
+from .multilabel import MultiLabelNB
 from .multinomial import MultinomialNB
 
 MODELS: dict[str, type[Classifier]] = {
@@ -27,8 +29,10 @@ MODELS: dict[str, type[Classifier]] = {
         BernoulliNB,
         MultinomialNB,
         ComplementNB,
+        MultiLabelNB,
     )
 }
+ONE_LABEL = {name: model for name, model in MODELS.items() if not model.tags.multilabel}
 DEFAULT_MODEL = "adaptive"
 
 
@@ -50,8 +54,8 @@ def from_bytes(
     if (kind := MODELS.get(stored["model"])) is None:
         raise ValueError(f"the snapshot holds an unknown model, {stored['model']!r}")
     model = kind._from_snapshot(stored)
-    if callable(encoder) and isinstance(model, AdaptiveNB):
-        model._embeddings.check(model._samples(), "this model was trained with another encoder")
+    if isinstance(model, ReadsTexts):
+        model._check_encoder(model, "this model was trained with another encoder")
     return model
 
 

@@ -16,7 +16,7 @@ from brokers import wait_until
 from click.testing import CliRunner
 
 from streamnb import MixedNB
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import ONE_LABEL
 from streamnb.consume import Handler
 from streamnb.consume.store import folder as _state
 from streamnb.consume.store.store import Store
@@ -403,7 +403,7 @@ def test_a_model_from_python_keeps_its_labels(consumer, tmp_path, label, written
     assert consumer.handler.model.class_counts == {label: 2}
 
 
-@pytest.mark.parametrize("model", sorted(MODELS))
+@pytest.mark.parametrize("model", sorted(ONE_LABEL))
 @pytest.mark.parametrize("text", [(), ("--text", "note")])
 def test_a_saved_model_answers_events_as_it_would_the_table(consumer, tmp_path, model, text):
     table, saved = tmp_path / "table.csv", tmp_path / "model.snb"

@@ -16,7 +16,7 @@ from kill_repeatedly import content, synthetic_events
 
 from streamnb import AdaptiveNB, MixedNB, MultinomialNB
 from streamnb._core.engine import state
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import ONE_LABEL
 from streamnb._storage import atomic
 from streamnb.consume import Handler
 from streamnb.consume._inner import opening
@@ -272,9 +272,9 @@ def test_a_snapshots_child_lets_go_of_the_model(model):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("name", sorted(MODELS))
+@pytest.mark.parametrize("name", sorted(ONE_LABEL))
 def test_a_spent_model_is_stored_as_any_other(name):
-    handler = Handler(MODELS[name]())
+    handler = Handler(ONE_LABEL[name]())
     for n in range(300):
         x = {"p": f"v{n % 7}", "q": f"v{n % 5}"}
         handler.handle({"x": {"n": n / 3} if name == "gaussian" else x, "y": f"c{n % 4}"})

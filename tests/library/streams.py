@@ -5,7 +5,7 @@ import random
 import pytest
 
 import streamnb
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import MODELS, ONE_LABEL
 
 KINDS = {
     "height": "gaussian",
@@ -23,7 +23,7 @@ FEATURES = {
     "categorical": ["colour", "flag"],
 }
 TEXTBOOK = ["mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement"]
-EVERY_MODEL = list(MODELS)
+EVERY_MODEL = list(ONE_LABEL)
 
 
 def build(name, **options):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from streamnb import AdaptiveNB, BernoulliNB, CategoricalNB, MixedNB, MultinomialNB, from_bytes
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import ONE_LABEL
 
 from .streams import stream, trained, vocabulary_size
 
@@ -169,10 +169,10 @@ def wordy_row(model, i):
 
 
 @pytest.mark.parametrize("limits", [(None, 40), (500, 40), (None, 2), (2, 40)], ids=str)
-@pytest.mark.parametrize("name", sorted(MODELS.keys() - {"gaussian"}))
+@pytest.mark.parametrize("name", sorted(ONE_LABEL.keys() - {"gaussian"}))
 def test_an_assigned_limit_evicts_holds_and_is_saved(name, limits):
     kinds = {"kinds": {"body": "text"}} if name in ("mixed", "adaptive") else {}
-    model = MODELS[name](max_vocabulary=limits[0], **kinds)
+    model = ONE_LABEL[name](max_vocabulary=limits[0], **kinds)
     for i in range(200):
         model.learn_one(wordy_row(model, i), "ab"[i % 2])
     model.predict_proba_one(wordy_row(model, 0))

@@ -3,11 +3,11 @@
 import pytest
 
 import streamnb
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import ONE_LABEL
 from streamnb.consume import Handler
 
 
-@pytest.mark.parametrize("make", MODELS.values())
+@pytest.mark.parametrize("make", ONE_LABEL.values())
 def test_another_label_is_refused_at_every_door(make):
     model = make(classes=["ham", "spam"])
     model.learn_one({"u": 1}, "ham")

@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.estimator_checks import check_estimator
 
 import streamnb.sklearn
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import MODELS, ONE_LABEL
 from streamnb.sklearn import NaiveBayes
 
 # The adaptive model takes one step of learning for a row, however heavy, so a row of weight 2 is
@@ -50,7 +50,7 @@ def test_it_takes_every_option_of_every_model():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ONE_LABEL)
 def test_scikit_learns_own_checks_pass(name):
     expected = WEIGHT_IS_NOT_REPETITION if name == "adaptive" else {}
     results = check_estimator(NaiveBayes(name), expected_failed_checks=expected, on_fail=None)

@@ -23,7 +23,7 @@ def test_the_soak_has_every_model():
 @pytest.mark.parametrize("half_life", SOAK["HALF_LIVES"])
 @pytest.mark.parametrize("name", SOAK["MODELS"])
 def test_columns_and_classes_that_come_and_go(name, half_life):
-    for seed in range(1 if name == "AdaptiveNB" else 4):
+    for seed in range(1 if name in ("AdaptiveNB", "MultiLabelNB") else 4):
         SOAK["soak"](name, half_life, 2000, seed, stops=40)
 
 

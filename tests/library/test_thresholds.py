@@ -6,19 +6,19 @@ import random
 import pytest
 
 import streamnb
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import ONE_LABEL
 
 
 def trained(name, **options):
     generator = random.Random(0)
     labels = generator.choices("abc", [6, 3, 1], k=300)
     rows = [{f: generator.randint(0, 2) + (f == y) for f in "abc"} for y in labels]
-    model = MODELS[name](**options)
+    model = ONE_LABEL[name](**options)
     model.learn_many(rows, labels)
     return model, rows
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ONE_LABEL)
 @pytest.mark.parametrize("threshold", [0, 0.12, 0.7, 1])
 @pytest.mark.parametrize("positive", ["a", "c"])
 def test_the_positive_class_is_predicted_from_its_threshold(name, positive, threshold):
@@ -95,7 +95,7 @@ def test_an_impossible_decision_is_refused(options, message):
 
 
 def test_several_options_change_together_or_not_at_all():
-    model = MODELS["mixed"]()
+    model = ONE_LABEL["mixed"]()
     model.mutate({"threshold": 0.2, "positive": "a"})
     twin = model.clone({"positive": None, "threshold": None}, include_attributes=True)
     assert (model.positive, model.threshold, twin.positive) == ("a", 0.2, None)

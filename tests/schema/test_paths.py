@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import streamnb
-from streamnb._models.registry import MODELS
+from streamnb._models.registry import ONE_LABEL
 from streamnb.consume import Handler
 from streamnb.replay import prequential
 from streamnb.replay.parallel import train
@@ -52,10 +52,10 @@ def facts(model, rows):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ONE_LABEL)
 def test_every_path_trains_one_model(run, name, seed):
     dask = pytest.importorskip("dask.dataframe")
-    rows, new = table(seed), MODELS[name]
+    rows, new = table(seed), ONE_LABEL[name]
     rows = [row | {"point": row["point"].lstrip("-")} for row in rows]  # They may be counts.
     if new.tags.reads_bags:
         rows = [row | {"comma": "1,5"} if "comma" in row else row for row in rows]

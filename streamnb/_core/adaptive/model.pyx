@@ -6,14 +6,12 @@ from ..engine.clock cimport scale_at
 from ..engine.engine cimport Engine
 from ..engine.features cimport Features
 from ..engine.removal cimport Removal
-from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
 from .derived cimport ANSWER, CHECK, COUNT, TRAIN, Derived
 from .learner cimport NONE, Learner
 
 import numpy as np
 
-from ..tokens.redaction import shuffle_table
 from . import explanation, layout, merging, migration, storage
 
 ORDERS = ("auto", "time", "none")
@@ -30,7 +28,6 @@ cdef class AdaptiveEngine(Engine):
     cdef double byte_limit
     cdef bint is_private  # whether the call is a tenant's, which must not sway the weights
     cdef int64_t aligned_at         # the engine's clock, whose ageing changes the terms
-    cdef public object _embeddings  # of the encoder, if there is one
 
     def __cinit__(self):
         self._columns = {}
@@ -83,22 +80,10 @@ cdef class AdaptiveEngine(Engine):
         finally:
             self.is_private = False
 
-    def _samples(self):
-        """For each encoded feature, a text and the vector that it had."""
-        with self.lock:
-            return [(<EncodedText>feature).sample for feature in self.features.known
-                    if isinstance(feature, EncodedText) and (<EncodedText>feature).sample]
-
-    def _redact(self, dict state, sample):
-        """Take the rows out of a dumped state. `sample` is to stand for an encoded text's."""
+    def _redact(self, dict state):
+        """Take the rows out of a dumped state."""
         with self.lock:
             storage.redact(self.learner, state["extra"])
-        for feature in state["features"]:
-            own = feature["state"]
-            for table in [own, *own.get("views", ())] if "tokens" in own else ():
-                shuffle_table(table)
-            if "sample" in own:
-                own["sample"] = sample
 
     cdef int align(self) except -1:
         """Make room for the engine's new classes, and forget the features that it has dropped."""

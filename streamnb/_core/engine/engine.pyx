@@ -1,12 +1,11 @@
 """The one engine under every model: a prior plus one likelihood per feature."""
-from libc.math cimport INFINITY
-
-from .clock cimport advance, faded_below, fades_this_epoch_below, new_epoch, scale_at
+from .clock cimport advance, faded_below, fades_this_epoch_below, new_epoch
 from .features cimport about_feature
 from ..likelihoods.likelihood cimport Likelihood
 from .posterior cimport by_threshold, decided, likeliest, to_probabilities
 from .removal cimport clearly_above, left_after
-from ..support.values cimport shown, to_number, to_weight
+from .unlearning cimport removal_of
+from ..support.values cimport shown, to_weight
 
 from .context import UNKNOWN_RULES
 
@@ -169,7 +168,7 @@ cdef class Engine:
         if self._gate is not None:
             x, y = self._gate.row(x), self.own_label(y)
         with self.lock:
-            removal = _removal(self.context, weight, age)
+            removal = removal_of(self.context, weight, age)
             c = self.classes.find(y)
             self.features.begin()
             self.features.read(x, True)
@@ -397,27 +396,6 @@ cdef inline bint _ask(Engine engine, object x) except -1:
     engine.features.begin()
     engine.features.read(x, False)
     return engine.features.row_size == 0
-
-
-cdef Removal _removal(Context context, double w, object age) except *:
-    cdef double rows
-    try:
-        rows = to_number(age)
-    except TypeError:
-        raise TypeError(f"age must be a number of rows, got {shown(age)}") from None
-    if not 0 <= rows < INFINITY:
-        raise ValueError(f"age must be a number of rows from 0, got {age}")
-    if context.clock.half_life == 0:
-        return Removal(weight=w, fresh=0, precision=1e-28, age=rows, strict=True)
-    if rows >= context.clock.rows:
-        raise ValueError(
-            f"cannot unlearn: age is {age}, but only {context.clock.rows} rows were learned")
-    cdef double scale = scale_at(&context.clock, rows)
-    # Within its epoch a row's weight is known to the bit; rescaling has rounded it since.
-    cdef bint same_epoch = rows < context.clock.rows - context.clock.epoch
-    return Removal(weight=w * scale, fresh=context.clock.scale,
-                   precision=1e-28 if same_epoch else 1e-13, age=rows,
-                   strict=scale > 1e-6 * context.clock.scale)
 
 
 cdef int _drop_emptied(Engine engine, int32_t c) except -1:

@@ -5,6 +5,7 @@ from ..tokens.bag cimport Bag, Token
 from .engine cimport Engine
 from .features cimport about_feature
 from ..tokens.keys cimport key_value
+from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..likelihoods.multinomial cimport multinomial_scores
 from ..tokens.postings cimport count_in
@@ -60,6 +61,13 @@ def describe(Engine engine not None):
     with engine.lock:
         return [{"name": feature.name, "kind": feature.kind, "size": feature.size()}
                 for feature in engine.features.known]
+
+
+def samples(Engine engine not None):
+    """For each encoded feature, a text and the vector that it had."""
+    with engine.lock:
+        return [(<EncodedText>feature).sample for feature in engine.features.known
+                if isinstance(feature, EncodedText) and (<EncodedText>feature).sample]
 
 
 def kind_of(Engine engine not None, name):

@@ -3,6 +3,7 @@ from .text_views cimport TextViews
 
 cdef enum:
     COMMON = 16  # rows of a level, after which its words are no longer read
+    SENTENCE = 7  # words, from which a string is taken for no level
 
 
 cdef class Phrase(Categorical):
@@ -17,3 +18,6 @@ cdef class Phrase(Categorical):
     cdef bint only_words    # whether it is no level
 
     cdef bint is_text(self) except -1
+
+
+cdef Py_ssize_t count_words(str text) except -1

@@ -13,7 +13,6 @@ cdef extern from "Python.h":
 
 WORDS = "@words"  # the suffix of the feature that has them
 
-cdef Py_ssize_t SENTENCE = 7   # words, from which a string is taken for no level
 cdef Py_ssize_t LONGEST = 120  # characters, up to which it is one in a file's column of levels
 cdef double FEW_WORDS = 256    # which do not yet show that a column is text
 

@@ -21,10 +21,10 @@ cdef class ViewScanner(Scanner):
 
     cdef tuple others
 
-    def __init__(self):
+    def __init__(self, Scanner pieces=None):
         Scanner.__init__(self, True, (1, 1), None)
         self.others = (Scanner(True, (2, 2), None, punctuation=True),
-                       Scanner(True, None, (2, 3), punctuation=True))
+                       pieces or Scanner(True, None, (2, 3), punctuation=True))
 
     cdef tuple as_seen(self, str text):
         """The text without HTML's markup, and the hosts of its links."""

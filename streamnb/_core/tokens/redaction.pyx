@@ -12,7 +12,17 @@ from zlib import crc32
 import numpy as np
 
 
-def shuffle_table(dict table not None):
+def redact_features(list features not None, sample):
+    """Dumped features, in place. `sample` is to stand for an encoded text's."""
+    for feature in features:
+        own = feature["state"]
+        for table in [own, *own.get("views", ())] if "tokens" in own else ():
+            _shuffle_table(table)
+        if "sample" in own:
+            own["sample"] = sample
+
+
+cdef _shuffle_table(dict table):
     """Order the tokens by a hash, in place."""
     sizes = np.frombuffer(table["sizes"], "i4")
     tokens = table["tokens"]

@@ -1,0 +1,335 @@
+"""MultiLabelNB's engine. A row is read once, and counted in class 0 and in each of its labels."""
+from libc.math cimport exp
+from libc.stdint cimport int32_t
+
+from ..engine.clock cimport faded_below
+from ..engine.removal cimport Removal
+from ..engine.unlearning cimport removal_of
+from ..likelihoods.encoded_text cimport EncodedText
+from ..likelihoods.likelihood cimport Likelihood
+from ..support.values cimport require, shown, to_weight
+from .levels cimport Levels
+from .shortlist cimport LONGEST
+from .view cimport View
+from .weights cimport Weights
+
+from operator import index, itemgetter
+
+from .sample import redact
+from .sets import label_set
+
+EVERY_ROW = ()  # the label of class 0: the empty set, which is within every row's
+
+cdef double PAIR_BYTES = 160  # the dense state of a feature's view for one label
+cdef object _second = itemgetter(1)
+
+
+cdef inline double _probability(double log_odds) noexcept:
+    return 1 / (1 + exp(min(-log_odds, 700)))
+
+
+cdef class MultiLabelEngine(Engine):
+    def _start(self, context, *arguments):
+        Engine._start(self, context, *arguments)
+        with self.lock:
+            self.context.row_by_row = True
+            self.context.max_classes += 1  # Class 0 is no label.
+            self.scorer = Scorer(self.classes, self.features)
+            self.rehearsal = Rehearsal(self.scorer)
+
+    def _allow(self, labels):
+        Engine._allow(self, labels and [EVERY_ROW, *labels])
+
+    def _row_weight(self):
+        with self.lock:
+            return self.classes.weights[0] / self.context.clock.scale if self.classes.labels else 0
+
+    def _adapt(self, threshold, max_bytes):
+        with self.lock:
+            self.thresholds, self.byte_limit = threshold, max_bytes
+            self.scorer.reset()
+
+    def _freeze(self):
+        Engine._freeze(self)
+        self._finalize()
+
+    def _finalize(self):
+        with self.lock:
+            self.rehearsal.finalize()
+
+    @property
+    def classes_(self):
+        """The labels, in the order first seen."""
+        with self.lock:
+            return self.classes.labels[1:]
+
+    @property
+    def threshold_(self):
+        """The probability from which a label is predicted, unless `threshold` says otherwise."""
+        return self.scorer.threshold.best
+
+    def learn_one(self, x, y, w=1.0):
+        """Learn a row and all its labels, with weight `w`. A refused row changes nothing."""
+        cdef double weight = to_weight(w)
+        self.check_writable()
+        x, y = self.through(x), self._own_set(y)
+        with self.lock:
+            new = self.check_labels(y, set())
+            self.features.begin()
+            self.features.read(x, True)
+            self.check_growth(new)
+            self.learn_labels(y, weight)
+        self.unreviewed -= 1
+        if self.unreviewed <= 0:
+            self.unreviewed = self._review()
+
+    def rank_one(self, x, k=5):
+        """The `k` likeliest labels as pairs (label, probability), likeliest first."""
+        if index(k) < 0:
+            raise ValueError(f"k must be a whole number from 0, got {k}")
+        return self._answer(x, min(k, self.context.n_classes))[1]
+
+    def _answer(self, x, Py_ssize_t k):
+        """The labels that apply, and the `k` likeliest with their probabilities."""
+        x = self.through(x)
+        with self.lock:
+            self.features.begin()
+            self.features.read(x, False)
+            blind = self.features.row_size == 0
+            self.scorer.hold()
+            self.scorer.score()
+            answer = self.chosen(), self.ranked(k)
+        if blind:
+            self._found_nothing(x)
+        return answer
+
+    def unlearn_one(self, x, y, w=1.0, *, age=0):
+        """Undo `learn_one`. With `half_life`, `age` is the number of rows learned since.
+
+        A row that cannot have been learned is refused, and nothing changes.
+        """
+        cdef double weight = to_weight(w)
+        cdef Removal removal
+        self.check_writable()
+        x, y = self.through(x), self._own_set(y)
+        with self.lock:
+            removal = removal_of(self.context, weight, age)
+            self.features.begin()
+            self.features.read(x, True)
+            if removal.weight > faded_below(&self.context.clock):
+                _unlearn(self, y, &removal)
+
+    cpdef double _threshold_of(self, label) except -1:
+        own = self.thresholds.get(label) if type(self.thresholds) is dict else self.thresholds
+        return self.scorer.threshold.best if own is None else own
+
+    def _own_set(self, y):
+        """Labels as a tuple, in this model's spellings."""
+        labels = label_set(y)
+        if self._gate is None or self._gate.partial:
+            return labels
+        return tuple(dict.fromkeys([self.own_label(label) for label in labels]))
+
+    def _label_evidence(self, Py_ssize_t n):
+        """For each label, candidates (feature, value, strength) that include its best `n`."""
+        cdef Likelihood feature
+        with self.lock:
+            found = {label: [] for label in self.classes.labels[1:]}
+            self.scorer.shortlist.begin()
+            for feature in self.features.known if n and found else ():
+                # A text speaks by its whole words.
+                for view in self.scorer.views_of(feature)[:1 + isinstance(feature, Levels)]:
+                    for c, value, strength in (<View>view).evidence(self.scorer.shortlist, n):
+                        found[self.classes.labels[c]].append((feature.name, value, strength))
+            return found
+
+    def _redact(self, dict state):
+        """Take the rows out of a dumped state."""
+        redact(state["extra"]["sample"])
+
+    cdef Py_ssize_t check_labels(self, tuple labels, set new) except -1:
+        """Add the labels not yet learned to `new`, unless one is refused. Return its size."""
+        for label in (EVERY_ROW, *labels):
+            if self.classes.find(label) < 0 and label not in new:
+                if self.classes.allowed is not None and label not in self.classes.allowed:
+                    raise ValueError(f"the label {shown(label)} is not one of the classes "
+                                     f"{shown(list(self.classes.allowed)[1:])}")
+                if self.context.n_classes + len(new) >= self.context.max_classes:
+                    raise ValueError(f"the label {shown(label)} would be one more than "
+                                     f"max_classes={self.context.max_classes - 1}")
+                self.classes.check_new(label, len(new))
+                new.add(label)
+        return len(new)
+
+    cdef int learn_labels(self, tuple labels, double w) except -1:
+        self.labels = labels
+        return self.learn_held(EVERY_ROW, 0 if self.context.n_classes else -1, w)
+
+    cdef list chosen(self):
+        """Of the row just scored, likeliest first."""
+        cdef Scorer scorer = self.scorer
+        cdef Py_ssize_t k, n = 0
+        cdef double lowest = self._threshold_of(None)
+        if type(self.thresholds) is dict:
+            lowest = min(lowest, min(self.thresholds.values(), default=1))
+        for k in range(scorer.shortlist.size):
+            n += _probability(scorer.log_odds[k]) >= lowest
+        if n == scorer.shortlist.size:
+            n = self.context.n_classes
+        return [label for label, chance in self.ranked(n) if chance >= self._threshold_of(label)]
+
+    cdef list ranked(self, Py_ssize_t k):
+        """Of the row just scored."""
+        cdef Scorer scorer = self.scorer
+        cdef Py_ssize_t i, c, best, n = scorer.shortlist.size
+        cdef list labels = self.classes.labels, found = []
+        cdef unsigned char[LONGEST] taken
+        if k > n:
+            found = [(labels[c], _probability(scorer.log_odds_of(c)))
+                     for c in range(1, self.context.n_classes)]
+            return sorted(found, key=_second, reverse=True)[:k]
+        for i in range(n):
+            taken[i] = False
+        while len(found) < k:
+            best = -1
+            for i in range(n):
+                if not taken[i] and (best < 0 or scorer.log_odds[i] > scorer.log_odds[best]):
+                    best = i
+            taken[best] = True
+            found.append(
+                (labels[scorer.shortlist.classes[best]], _probability(scorer.log_odds[best])))
+        return found
+
+    # What the engine calls.
+
+    cdef dict by_label(self, const double* values):
+        cdef Py_ssize_t c
+        return {self.classes.labels[c]: values[c] for c in range(1, self.context.n_classes)}
+
+    cdef int score_row(self, double* scores) except -1:
+        """The log odds."""
+        cdef int32_t c
+        self.scorer.hold()
+        self.scorer.score()
+        for c in range(self.context.n_classes):
+            scores[c] = self.scorer.log_odds_of(c)
+        return 0
+
+    cdef list explain_row(self, object x):
+        self.scorer.hold()
+        self.scorer.score()
+        return self.scorer.explain(x)
+
+    cdef int check_room(self, Py_ssize_t new_classes, Py_ssize_t new_features) except -1:
+        cdef Py_ssize_t n_classes = self.context.n_classes + new_classes
+        cdef Py_ssize_t n_features = len(self.features.known) + new_features
+        if PAIR_BYTES * n_features * n_classes > self.byte_limit:
+            raise ValueError(
+                f"{n_features:,} features and {n_classes - 1:,} labels would take more than "
+                f"max_bytes={self.byte_limit:.0f}; give words as one text or one bag of counts, "
+                "and not as a feature each")
+        return 0
+
+    cdef int learn_row(self, int32_t c, double w) except -1:
+        cdef list classes = [0]
+        for label in self.labels:
+            c = self.classes.find(label)
+            classes.append(c if c >= 0 else self.classes.add(label))
+        for feature in _lesson(self):
+            if isinstance(feature, EncodedText):
+                (<EncodedText>feature).sample = (<EncodedText>feature).held
+        self.scorer.hold()
+        for view in self.scorer.held:
+            (<View>view).learn(classes, w)
+        for c in classes:
+            self.classes.weights[c] += w
+        self.scorer.shortlist.count(classes)
+        return self.rehearsal.keep(
+            tuple([self.classes.labels[c] for c in classes[1:]]), w / self.context.clock.scale)
+
+    cdef int rescale(self, double factor) except -1:
+        Engine.rescale(self, factor)
+        return self.scorer.reset()
+
+    cdef int drop_class(self, int32_t c) except -1:
+        while c == 0 and self.context.n_classes > 1:  # No label is without rows.
+            self.drop_class(self.context.n_classes - 1)
+        for weights in self.scorer.all_weights() if c else ():
+            (<Weights>weights).drop_class(c)
+        self.rehearsal.sample.relabel(self.classes.labels[c])
+        Engine.drop_class(self, c)
+        return self.scorer.reset()
+
+    cdef int merge_extra(self, Engine engine, const int32_t* classes, double factor) except -1:
+        cdef MultiLabelEngine other = <MultiLabelEngine?>engine
+        cdef list ours = [self.scorer.priors, self.scorer.rivalry] + [
+            (<View>view).weights for each in other.features.known
+            for view in self.scorer.views_of(self.features.by_name[(<Likelihood>each).name])]
+        for weights, theirs in zip(ours, other.scorer.all_weights()):
+            (<Weights>weights).merge(theirs, classes, other.context.n_classes)
+        self.scorer.threshold.merge(other.scorer.threshold)
+        self.rehearsal.sample.merge(
+            other.rehearsal.sample, self.context.clock.rows - other.context.clock.rows)
+        self.rehearsal.unfitted += other.rehearsal.sample.serial
+        return self.scorer.reset()
+
+    cdef object dump_extra(self):
+        return {
+            "weights": [(<Weights>weights).dump(self.context.n_classes)
+                        for weights in self.scorer.all_weights()],
+            "threshold": self.scorer.threshold.dump(),
+            "sample": self.rehearsal.sample.dump(),
+            "turn": self.rehearsal.turn,
+            "unfitted": self.rehearsal.unfitted,
+        }
+
+    cdef int load_extra(self, object state) except -1:
+        require(self.classes.labels[:1] in ([], [EVERY_ROW]), "the rows are not counted")
+        for weights, data in zip(self.scorer.all_weights(), state["weights"], strict=True):
+            (<Weights>weights).load(data, self.context.n_classes)
+        self.scorer.threshold.load(state["threshold"])
+        self.rehearsal.turn, self.rehearsal.unfitted = state["turn"], state["unfitted"]
+        require(0 <= self.rehearsal.unfitted < 1e18, "the count of rows is out of range")
+        self.rehearsal.sample.load(state["sample"], self.context.clock.rows)
+        for row in self.rehearsal.sample.rows:
+            require(all([self.classes.find(label) > 0 for label in row.labels]),
+                    "a kept row has an unknown label")
+            self.rehearsal.hold(row.values)
+        return self.scorer.reset()
+
+
+cdef list _lesson(MultiLabelEngine self):
+    """The known features of the row held, with their values as they are learned."""
+    cdef Py_ssize_t i
+    cdef list features = [<Likelihood>self.features.row[i] for i in range(self.features.row_size)]
+    for feature in features:
+        if isinstance(feature, Levels):
+            (<Levels>feature).keep_to_level()
+    return [feature for feature in features if (<Likelihood>feature).known]
+
+
+cdef int _unlearn(MultiLabelEngine self, tuple labels, const Removal* removal) except -1:
+    cdef int32_t c
+    cdef list classes = []
+    for feature in _lesson(self):
+        for view in self.scorer.views_of(feature):
+            (<View>view).pack()  # Each token then counts once, as when it was learned.
+    for label in (*labels, EVERY_ROW):
+        if (c := self.classes.find(label)) >= 0:
+            classes.append(c)
+        elif removal.strict:
+            raise ValueError(f"cannot unlearn: the label {shown(label)} was never learned"
+                             if label != EVERY_ROW else "cannot unlearn: nothing was learned")
+    for c in classes if removal.strict else ():
+        try:
+            self.check_unlearn_row(c, removal)
+        except ValueError as error:
+            raise ValueError(str(error).replace(" from ():", ":").replace("the class ()", "it"))
+    self.rehearsal.forget(labels)
+    for c in classes:
+        self.unlearn_row(c, removal)
+    for c in reversed(range(self.context.n_classes)):
+        if self.classes.weights[c] == 0:
+            self.drop_class(c)
+    self.features.drop_empty()
+    return self.scorer.reset()

@@ -1,0 +1,3 @@
+from collections.abc import Hashable
+
+def label_set(y: object) -> tuple[Hashable, ...]: ...

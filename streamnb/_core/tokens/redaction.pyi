@@ -1,0 +1,3 @@
+from typing import Any
+
+def redact_features(features: list[Any], sample: object) -> None: ...
