@@ -25,6 +25,7 @@ from .._messages import note
 from ._consumer_flags import asked_schema, consumer_options, state_option
 from ._consumer_process import collecting_rarely, showing_log
 from ._consumer_state import open_state
+from ._help import Sectioned
 from ._models import ModelChoice, Number
 
 __all__ = ["command"]
@@ -50,7 +51,12 @@ def _properties(ctx: click.Context, param: click.Parameter, file: TextIO | None)
     return settings
 
 
-@click.command("consume", context_settings={"allow_extra_args": True})
+@click.command(
+    "consume",
+    cls=Sectioned,
+    common="state load model output follow min-confidence label-timeout metrics",
+    context_settings={"allow_extra_args": True},
+)
 @click.argument("source")
 @state_option
 @click.option(

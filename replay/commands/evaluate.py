@@ -15,13 +15,14 @@ from ..evaluation.own_models import OwnModel
 from ..evaluation.streams import of_table
 from ..reading import Options, open_table
 from ._deciding import check_positive, open_to_answer
+from ._help import Sectioned
 from ._reading import reading_options
 from ._replay_flags import Settings, replay_options
 from ._saved import encoder_option, with_tenant
 from ._scoring import finish, score, show_columns
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=Sectioned, common="target positive json report predictions")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @replay_options("positive", "threshold", *GOALS)

@@ -24,12 +24,13 @@ from ..output.wording import counted
 from ..reading import Options, Table, open_table
 from ..reading.spellings import find_column
 from ._deciding import answer_options, open_to_answer
+from ._help import Sectioned
 from ._outputs import check_outputs
 from ._reading import reading_options
 from ._saved import checkpoints_among, encoder_option, with_tenant
 
 
-@click.command("predict")
+@click.command("predict", cls=Sectioned, common="output keep json top min-confidence explain")
 @click.argument("model_path", metavar="MODEL")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--keep", metavar="COL", multiple=True, help="Copy this column. Repeatable.")

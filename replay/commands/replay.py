@@ -15,6 +15,7 @@ from ..evaluation.streams import Stream, of_table
 from ..output.events import WEIGHT, write_events
 from ..reading import Options, Table, open_table
 from ._deciding import check_positive
+from ._help import Sectioned
 from ._lineup import own_models, rivals
 from ._models import ModelChoice, model_options
 from ._reading import reading_options
@@ -23,7 +24,9 @@ from ._saved import open_model, saved_schema, with_tenant
 from ._scoring import finish, score, show_columns
 
 
-@click.command("replay")
+@click.command(
+    "replay", cls=Sectioned, common="target model ignore delay shuffle positive json report save"
+)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @reading_options(weight=True)
 @model_options(several=True)

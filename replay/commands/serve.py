@@ -16,12 +16,15 @@ from ._consumer_flags import asked_schema, consumer_options, state_option
 from ._consumer_process import collecting_rarely, showing_log
 from ._consumer_state import open_state
 from ._facts import model_facts, plain
+from ._help import Sectioned
 from ._models import ModelChoice
 
 __all__ = ["command"]
 
 
-@click.command("serve")
+@click.command(
+    "serve", cls=Sectioned, common="state host port load model min-confidence label-timeout"
+)
 @state_option
 @click.option(
     "--host",

@@ -11,13 +11,14 @@ from ..output.terminal import show_columns
 from ..output.wording import counted
 from ..parallel.training import train_on_table
 from ..reading import Options, open_table
+from ._help import Sectioned
 from ._models import ModelChoice, model_options
 from ._outputs import check_outputs
 from ._reading import reading_options
 from ._saved import note_unshared, with_tenant
 
 
-@click.command("train")
+@click.command("train", cls=Sectioned, common="target save model ignore workers")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @reading_options(weight=True)
 @model_options()

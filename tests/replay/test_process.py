@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import streamnb
 from streamnb._base.batch import Batch
 from streamnb._schema.records import rows_of
 from streamnb.replay._interrupts import uninterrupted
+from streamnb.replay.cli import main
 from streamnb.replay.evaluation import order
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
@@ -143,3 +145,12 @@ def test_csv_output_keeps_up_with_an_open_pipe(start, flags):
     lines = [process.stdout.readline() for _ in range(7)]
     watchdog.cancel()
     assert all(",mixed," in line for line in lines[1:])
+
+
+@pytest.mark.parametrize("name", ["replay", "consume", "serve", "train", "evaluate", "predict"])
+def test_help_has_every_flag_once_and_the_common_ones_first(run, name):
+    text = run(f"{name} --help").stdout
+    listed = re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE)
+    flags = [one.opts[0] for one in main.get_command(None, name).params if one.opts[0][0] == "-"]
+    assert sorted(listed) == sorted(flags)
+    assert re.findall(r"^(\w[\w ]+):$", text, re.MULTILINE)[0] == "Common options"
