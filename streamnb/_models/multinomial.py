@@ -8,7 +8,7 @@ from .._base.help import documented
 from .._base.language import LanguageModel
 from .._base.options import MAX_CLASSES, MAX_TOKEN_LENGTH, Priors, Unknown
 from .._base.tags import Tags
-from .._core.likelihoods.multinomial import Multinomial
+from .._core.likelihoods.recalling import Recalling
 from .._tokenizer import TokenizerFunction
 
 
@@ -34,7 +34,7 @@ class MultinomialNB(Classifier, LanguageModel):  # type: ignore[misc]
     """
 
     tags = Tags("multinomial", default_kind="counts", reads_bags=True, positive_only=True)
-    _likelihoods: ClassVar[dict[str, type]] = {"counts": Multinomial}
+    _likelihoods: ClassVar[dict[str, type]] = {"counts": Recalling}
 
     def __init__(
         self,

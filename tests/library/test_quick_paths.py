@@ -112,3 +112,26 @@ def test_a_token_of_any_length_is_the_same_in_a_dict_and_in_a_list(last):
     assert counted._describe()[0]["size"] == 20
     for x in [*([token] for token in tokens), {last: 1}]:
         assert counted.joint_log_likelihood(x) == listed.joint_log_likelihood(x) != {"a": 0}
+
+
+def test_a_bag_that_changes_after_it_was_predicted_is_read_again():
+    model, row = MultinomialNB(), {"a": 1, "b": 2}
+    for change in ({}, {"b": 3}, {"c": 1}):
+        model.predict_one(row)
+        row |= change
+        model.learn_one(row, "y")
+    model.log_prob("other words", "y")
+    model.learn_one(row, "y")
+    expected = MultinomialNB()
+    expected.learn_many([{"a": 4, "b": 11, "c": 2}], ["y"])
+    assert [model.log_prob({token: 1}, "y") for token in "abc"] == [
+        expected.log_prob({token: 1}, "y") for token in "abc"
+    ]
+
+
+@pytest.mark.parametrize("unit", ["영", "ж", "aé\u07ff\u0800\uffff", "영\ud800", "😀"])
+def test_a_counted_token_of_any_script_is_the_listed_one(unit):
+    tokens, model = [unit * n for n in range(1, 40)], MultinomialNB()
+    model.learn_one(dict.fromkeys(tokens, 1), "y")
+    model.learn_one(tokens, "y")
+    assert model._levels(None) == tokens

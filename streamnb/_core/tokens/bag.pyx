@@ -15,9 +15,13 @@ cdef extern from "Python.h":
     bint PyUnicode_IS_COMPACT_ASCII(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
     void* PyUnicode_DATA(object text)
+    int PyUnicode_KIND(object text)
 
 cdef Py_ssize_t KEPT_CAPACITY = 4096  # one huge row must not pin its memory
 cdef object ONE = 1
+
+cdef enum:
+    FEW_CHARACTERS = 32
 
 
 cdef inline int _append(Bag bag, Key key, double count) except -1:
@@ -29,6 +33,31 @@ cdef inline int _append(Bag bag, Key key, double count) except -1:
     bag.size += 1
     bag.stamp = 0
     return 0
+
+
+cdef inline Py_ssize_t _to_utf8(object token, char* text) noexcept:
+    """The size of a short string of two-byte characters, or else -1.
+
+    Python's own encoding would allocate a copy, and keep it for as long as the string lives.
+    """
+    cdef Py_ssize_t i, size = 0, length = PyUnicode_GET_LENGTH(token)
+    cdef unsigned int code
+    if length > FEW_CHARACTERS or PyUnicode_KIND(token) != 2:
+        return -1
+    cdef const unsigned short* codes = <const unsigned short*>PyUnicode_DATA(token)
+    for i in range(length):
+        code = codes[i]
+        if code >= 0x800:
+            if code >> 11 == 0x1B:  # a surrogate
+                return -1
+            text[size], text[size + 1] = 0xE0 | code >> 12, 0x80 | code >> 6 & 0x3F
+            size += 2
+        elif code >= 0x80:
+            text[size] = 0xC0 | code >> 6
+            size += 1
+        text[size] = 0x80 | code & 0x3F if code >= 0x80 else code
+        size += 1
+    return size
 
 
 @cython.final
@@ -95,6 +124,7 @@ cdef class Bag:
         cdef Py_ssize_t length, position = 0, longest = min(SHORT, self.max_length)
         cdef double count
         cdef int overflow
+        cdef char[8 + 3 * FEW_CHARACTERS] room
         while PyDict_Next(counts, &position, &token, &value):
             if value == <PyObject*>ONE:
                 count = 1
@@ -109,10 +139,14 @@ cdef class Bag:
                 # Such a string's characters follow its header.
                 _append(
                     self, preceded_short_key(<char*>PyUnicode_DATA(<object>token), length), count)
-            elif 4 * length <= self.max_length:
-                self.add(<object>token, count)
-            else:
+            elif 4 * length > self.max_length:
                 return False
+            elif (length := _to_utf8(<object>token, room + 8)) < 0:
+                self.add(<object>token, count)
+            elif length <= SHORT:
+                _append(self, preceded_short_key(room + 8, length), count)
+            else:
+                self.add_key(long_key(room + 8, length), count)
         return True
 
     cdef int fold(self) except -1:
