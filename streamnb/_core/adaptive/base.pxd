@@ -36,6 +36,7 @@ cdef class Base:
     cdef Py_ssize_t known  # its numbers and levels,
     cdef float dilution    # and what each counts for
     cdef bint measured  # whether the neighbours have its distances
+    cdef double distance
 
     cdef Py_ssize_t encode(self, Row row) except -1
     cdef int score(self, Row row, Py_ssize_t slot, bint whole) except -1
@@ -43,6 +44,7 @@ cdef class Base:
     cdef void follow(self, int32_t c, double w) noexcept
     cdef double absent_share(self) noexcept
     cdef void remove_prior(self, double* scores) noexcept
+    cdef double remoteness(self, Row row, Py_ssize_t slot) except -1
     cdef double forest_weight(self) noexcept
     cdef int write_bag(self, Py_ssize_t place, Py_ssize_t view, Py_ssize_t only,
                        Terms terms) except -1

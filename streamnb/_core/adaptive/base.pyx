@@ -113,7 +113,7 @@ cdef class Base:
         for c in range(n):
             self.scales[c] = statistics.rested[c] / self.places.features.context.clock.scale
             total += statistics.shares[c]
-        self.reading = Reading(n, self.alpha, statistics.left_out(slot),
+        self.reading = Reading(n, self.alpha, total, statistics.left_out(slot),
                                &self.scales[0], &self.scratch[0])
         self.prior.begin(n)
         cdef float* chunk = self.prior.add(0, 0)
@@ -131,7 +131,7 @@ cdef class Base:
         self.dense_weights.add_scores(self.dense, &self.counted[0])
         self.bag_weights.add_scores(self.bags, &self.counted[0])
         self.last.begin(n)
-        self.measured = False
+        self.measured, self.distance = False, 0
         if whole and statistics.forest is not None:
             _write_last(self, row, slot)
         for c in range(n if whole else 0):
@@ -218,6 +218,12 @@ cdef class Base:
         for c in range(self.statistics.n_classes):
             scores[c] -= log(self.expected[c] + 50 * self.shares[c])
 
+    cdef double remoteness(self, Row row, Py_ssize_t slot) except -1:
+        """How far the row just scored is from its neighbours; 0 if it has none."""
+        if not self.measured and self.statistics.neighbours.measure(row):
+            _vote(self, slot, <float*>&self.scratch[0])
+        return self.distance
+
     cdef double forest_weight(self) noexcept:
         return self.last_weights.shared[0, 0, FOREST]
 
@@ -267,25 +273,32 @@ cdef int _write_histories(Base self, Row row, Py_ssize_t block, Py_ssize_t posit
 
 
 cdef int _write_last(Base self, Row row, Py_ssize_t slot) except -1:
-    """Votes are weighted to stand for the classes' shares."""
     cdef Statistics statistics = self.statistics
-    cdef Neighbours neighbours = statistics.neighbours
     cdef Py_ssize_t c, n = statistics.n_classes
     cdef float* chunk = self.last.add(0, 0)
     cdef const float* sums = statistics.forest.score(&row.codes[0])
-    cdef double total = 0
     for c in range(n):
         chunk[c * LANES + COUNTED] = self.counted[c]
         chunk[c * LANES + FOREST] = sums[c] + 2 * self.prior.values[c * LANES]
-        total += neighbours.masses[c]
-    for c in range(n):
-        self.factors[c] = self.shares[c] * total / (neighbours.masses[c] + 1e-30)
     if statistics.sample.time % 2048 < 256 or IDLE_VOTE < (
             abs(self.last_weights.shared[0, 0, WIDE_VOTE])
             + abs(self.last_weights.shared[0, 0, NARROW_VOTE])):
-        self.measured = neighbours.measure(row)
+        self.measured = statistics.neighbours.measure(row)
     if self.measured:
-        neighbours.vote(0, neighbours.size - min(self.gap, neighbours.size // 32) * (slot < 0),
-                        slot, 0, &self.factors[0], n, chunk + WIDE_VOTE)
+        _vote(self, slot, chunk + WIDE_VOTE)
     finish(chunk, n, 1, 30)
     return 0
+
+
+cdef void _vote(Base self, Py_ssize_t slot, float* terms) noexcept:
+    """Votes are weighted to stand for the classes' shares."""
+    cdef Neighbours neighbours = self.statistics.neighbours
+    cdef Py_ssize_t c, n = self.statistics.n_classes
+    cdef double total = 0
+    for c in range(n):
+        total += neighbours.masses[c]
+    for c in range(n):
+        self.factors[c] = self.shares[c] * total / (neighbours.masses[c] + 1e-30)
+    self.distance = neighbours.vote(
+        0, neighbours.size - min(self.gap, neighbours.size // 32) * (slot < 0), slot, 0,
+        &self.factors[0], n, terms)

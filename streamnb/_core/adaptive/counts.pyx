@@ -46,12 +46,20 @@ cdef class Counts:
         ours, theirs = np.asarray(self.units), np.asarray(other.units)
         self.totals = self.totals * (fading / ours) + other.totals / theirs
         self.cells = self.cells * (fading / ours) + other.cells / theirs
-        before, added = self.masses * (fading / ours)[:, None], other.masses / theirs[:, None]
-        share = added / np.maximum(before + added, 1e-300)
-        gap = np.subtract(other.means, self.means)
-        self.means = self.means + share * gap
-        self.variances = (1 - share) * (self.variances + share * gap**2) + share * other.variances
-        self.masses, self.units = before + added, np.ones_like(ours)
+        self.masses, self.means, self.variances = _pooled(
+            self.masses * (fading / ours)[:, None], self.means, self.variances,
+            other.masses / theirs[:, None], other.means, other.variances)
+        self.units = np.ones_like(ours)
+
+    def merge_classes(self, Py_ssize_t gone, Py_ssize_t kept):
+        factor = self.units[kept] / self.units[gone]
+        self.totals[kept] += factor * self.totals[gone]
+        cells = np.asarray(self.cells)
+        cells[..., kept] += factor * cells[..., gone]
+        masses, means, variances = map(np.asarray, (self.masses, self.means, self.variances))
+        masses[kept], means[kept], variances[kept] = _pooled(
+            masses[kept], means[kept], variances[kept],
+            factor * masses[gone], means[gone], variances[gone])
 
     cdef void age(self, int32_t c, double factor) noexcept:
         cdef Py_ssize_t place, code
@@ -169,6 +177,13 @@ cdef void write_slopes(Codebook book, Row row, Py_ssize_t block, Py_ssize_t n_cl
             chunk[i] = gain * min(max(z, -WIDEST_SLOPE), WIDEST_SLOPE)
     for i in range(LANES, n_classes * LANES):
         chunk[i] = chunk[i - LANES]
+
+
+cdef tuple _pooled(masses, means, variances, more, their_means, their_variances):
+    """Chan's formula, on arrays."""
+    share, gap = more / np.maximum(masses + more, 1e-300), np.subtract(their_means, means)
+    return (masses + more, means + share * gap,
+            (1 - share) * (variances + share * gap**2) + share * their_variances)
 
 
 cdef inline double _aged(double weight, double unit) noexcept:

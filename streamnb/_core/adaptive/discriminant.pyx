@@ -1,5 +1,5 @@
 """A vector against the class means, in the space where its pooled covariance is the identity."""
-from libc.math cimport sqrt
+from libc.math cimport log, sqrt
 
 from ..likelihoods.vector cimport fill_unseen, squared_distance
 from .constants cimport LANES
@@ -26,19 +26,10 @@ cdef int write_vector(Vector vector, bint with_density, const Reading* reading,
                       float* terms) except -1:
     """Two lanes, or three."""
     cdef Py_ssize_t c, n = reading.n_classes
-    if not vector.measure():
-        return 0
-    cdef Triangles sides = Triangles(
-        squared_distance(vector.white_x, vector.white_centre, vector.length),
-        reading.scratch, reading.scratch + n, reading.scratch + 2 * n)
+    cdef Triangles sides
     cdef double* densities = reading.scratch + 3 * n
-    for c in range(n):
-        sides.row_to_mean[c] = vector.groups[c].distance
-        sides.centre_to_mean[c] = vector.groups[c].radius
-        sides.weights[c] = vector.groups[c].weight
-    if (c := reading.own.c) >= 0:
-        _leave_out(vector, &sides, n, c, reading.own.weight / reading.scales[c])
-
+    if not _measure(vector, reading, &sides):
+        return 0
     # Few rows understate the variance, which shows as no mean being as near as it should be.
     cdef double nearest = 1e300
     for c in range(n):
@@ -54,6 +45,32 @@ cdef int write_vector(Vector vector, bint with_density, const Reading* reading,
         if with_density:
             terms[c * LANES + DENSITY] = density
     return 0
+
+
+cdef bint compare_vector(Vector vector, const Reading* reading, Py_ssize_t c, double* angle,
+                         double* nearness) except -1:
+    """Add the row's cosine with a class's mean, and minus the log of its distance, if any."""
+    cdef Triangles sides
+    if not (_measure(vector, reading, &sides) and sides.weights[c]):
+        return False
+    angle[0] += _cosine(&sides, c)
+    nearness[0] -= log(1 + sides.row_to_mean[c])
+    return True
+
+
+cdef bint _measure(Vector vector, const Reading* reading, Triangles* sides) except -1:
+    cdef Py_ssize_t c, n = reading.n_classes
+    if not vector.measure():
+        return False
+    sides[0] = Triangles(squared_distance(vector.white_x, vector.white_centre, vector.length),
+                         reading.scratch, reading.scratch + n, reading.scratch + 2 * n)
+    for c in range(n):
+        sides.row_to_mean[c] = vector.groups[c].distance
+        sides.centre_to_mean[c] = vector.groups[c].radius
+        sides.weights[c] = vector.groups[c].weight
+    if (c := reading.own.c) >= 0:
+        _leave_out(vector, sides, n, c, reading.own.weight / reading.scales[c])
+    return True
 
 
 cdef double _cosine(const Triangles* sides, Py_ssize_t c) noexcept:

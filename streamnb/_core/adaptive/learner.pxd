@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .base cimport Base
 from .correction cimport Correction
+from .familiarity cimport Familiarity
 from .rehearsal cimport Rehearsal
 from .row cimport Places, Row
 from .selector cimport Selector
@@ -18,6 +19,7 @@ cdef class Learner:
     cdef readonly Statistics statistics
     cdef readonly Base base
     cdef readonly Correction correction
+    cdef readonly Familiarity familiarity
     cdef readonly Rehearsal rehearsal
     cdef readonly Selector selector
     cdef public int order

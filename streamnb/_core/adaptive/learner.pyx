@@ -32,13 +32,15 @@ cdef class Learner:
         self.places, self.statistics = Places(features), Statistics(half_life)
         self.base = Base(self.statistics, self.places)
         self.selector = Selector(self.statistics.sizes)
-        self.correction, self.rehearsal = Correction(self.base), Rehearsal(self.base)
+        self.correction, self.familiarity = Correction(self.base), Familiarity(self.base)
+        self.rehearsal = Rehearsal(self.base, self.familiarity)
         self.derive()
 
     def parts(self):
         """All that has a `STATE`, by name."""
         return {**self.statistics.parts(), **self.base.parts(), **self.correction.parts(),
-                "rehearsal": self.rehearsal, "selector": self.selector, "learner": self}
+                "rehearsal": self.rehearsal, "selector": self.selector,
+                "familiarity": self.familiarity, "learner": self}
 
     def weights(self):
         return [part for part in self.parts().values() if isinstance(part, Weights)]
@@ -46,7 +48,7 @@ cdef class Learner:
     def derive(self):
         """After arrays have been replaced."""
         self.row, self.scored = Row(self.statistics.sizes["feature"]), False
-        for part in (self.statistics, self.base, self.correction, self.rehearsal):
+        for part in self.statistics, self.base, self.correction, self.rehearsal, self.familiarity:
             part.derive()
 
     def rehearse(self, Py_ssize_t turns):
@@ -65,6 +67,7 @@ cdef class Learner:
             statistics.forest.replant(statistics.n_classes)
             statistics.neighbours.choose(statistics.forest.gains)
         self.rehearse(turns)
+        self.rehearsal.calibrate()
 
     def finalize(self):
         """Make the most of the rows so far, to answer many by the base."""
@@ -78,6 +81,12 @@ cdef class Learner:
             statistics.sample.held_out[:] = False
             statistics.forest.replant(statistics.n_classes)
             statistics.neighbours.choose(statistics.forest.gains)
+        self.rehearsal.calibrate()
+
+    def rank(self):
+        """The familiarity of the row that the engine's features hold."""
+        _score_base(self)
+        return self.familiarity.rank(self.row)
 
     @property
     def correcting(self):
@@ -127,6 +136,7 @@ cdef class Learner:
             self.weight, trains = w * max(LEAST_MISTAKE, 1 / (1 + total / (200 * w))), False
         self.base.follow(c, w * (trains and statistics.sample.offered[c] > 4))
         if trains and not statistics.sample.is_repeat(self.row.fingerprint):
+            self.familiarity.offer(self.row, -1)
             self.base.train(c, w, True, True)
         return 0
 

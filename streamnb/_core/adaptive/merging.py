@@ -1,4 +1,4 @@
-"""Two learners as one, as if the second one's rows had come later."""
+"""Two learners as one, as if the second one's rows had come later; and two classes as one."""
 
 from __future__ import annotations
 
@@ -54,6 +54,29 @@ def merge(ours: Learner, theirs: Learner) -> None:
     for place in range(n_places):
         statistics.review(place)
     ours.refit(3 * min(other.sample.count, statistics.sample.count))
+
+
+def merge_classes(learner: Learner, gone: int, kept: int) -> None:
+    """Give one class all that another has. The caller drops that one, and refits."""
+    statistics, sample = learner.statistics, learner.statistics.sample
+    shares, offered = np.asarray(statistics.shares), np.asarray(sample.offered)
+    for weights in learner.weights():
+        by_class = np.asarray(weights.by_class)
+        part = shares[gone] / (shares[gone] + shares[kept] + 1e-300)
+        by_class[:, kept] += part * (by_class[:, gone] - by_class[:, kept])
+    for counts in (statistics.lasting, *statistics.fading):
+        counts.merge_classes(gone, kept)
+    classes, total = np.asarray(sample.classes), offered[gone] + offered[kept]
+    np.asarray(sample.stamps)[classes == gone] += sample.clocks[kept] - sample.clocks[gone]
+    for c in gone, kept:  # A row keeps its age, as a share of its class's rows.
+        numbers = np.asarray(sample.numbers)
+        numbers[classes == c] = numbers[classes == c] * (total / max(offered[c], 1))
+    for labels in sample.classes, statistics.history.labels, learner.correction.labels:
+        np.asarray(labels)[np.equal(labels, gone)] = kept
+    shares[kept], offered[kept] = shares[kept] + shares[gone], total
+    base = learner.base
+    base.expected[kept] += base.expected[gone]
+    base.overdue[kept] = base.missed[kept] = 0
 
 
 def _append_sample(statistics: Any, other: Any) -> None:

@@ -26,5 +26,5 @@ cdef class Neighbours:
     cdef void add(self, Py_ssize_t slot, double w) noexcept
     cdef void withdraw(self, Py_ssize_t slot, double w) noexcept
     cdef bint measure(self, Row row) noexcept
-    cdef bint vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
-                   const double* factors, Py_ssize_t n_classes, float* terms) noexcept
+    cdef float vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
+                    const double* factors, Py_ssize_t n_classes, float* terms) noexcept

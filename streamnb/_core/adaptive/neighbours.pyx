@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from ..support.simd cimport bytewise
 from .constants cimport CODES, LANES, MAX_COLUMNS, MISSING
-from .floats cimport exp_of, least, log_of
+from .floats cimport exp_of, least, log_of, sqrtf
 
 import numpy as np
 
@@ -119,26 +119,28 @@ cdef class Neighbours:
                 _add_gaps(&axes[kind][i], kind, self.size, &self.distances[0, 0])
         return counts[0] + counts[1]
 
-    cdef bint vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
-                   const double* factors, Py_ssize_t n_classes, float* terms) noexcept:
+    cdef float vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
+                    const double* factors, Py_ssize_t n_classes, float* terms) noexcept:
         """Write two lanes from a range of entries, of which the slot `without` is left out.
 
         The kernels' widths follow the distances found, so they suit dense and empty regions alike.
+        Return a mean of those distances, in which the least lead; or 0 if there is none.
         """
         cdef int32_t[MOST_NEAREST + 1] nearest
         cdef float[MOST_NEAREST] squares
         cdef Py_ssize_t i, c, entry, n = 0
-        cdef float vote, closeness, mean = 1, lowest = 1e30, total = 1e-30
+        cdef float vote, closeness, mean = 1, lowest = 1e30, total = 1e-30, crowding = 0
         if start < stop:
             n = _find_nearest(self, start, stop, without, nearest)
         if n == 0:
-            return False
+            return 0
         memset(&self.votes[0, 0], 0, 2 * n_classes * sizeof(float))
         for i in range(n):
             squares[i] = <float>self.distances[1, nearest[i]] * self.distances[1, nearest[i]]
             mean, lowest = mean + squares[i] / n, least(lowest, squares[i])
             total += self.weights[start + nearest[i]]
         for i in range(n):
+            crowding += <float>1 / ((64 + squares[i]) * (64 + squares[i]))
             squares[i] = exp_of(<float>SHARPNESS / mean * (lowest - squares[i]))
         for i in range(n):
             entry, closeness = start + nearest[i], squares[i]
@@ -151,7 +153,7 @@ cdef class Neighbours:
             for i in range(2):
                 terms[c * LANES + i] = log_of(<float>1 + self.votes[c, i] / FREE_VOTE) if (
                     self.votes[c, i]) else 0
-        return True
+        return sqrtf(sqrtf(n / crowding))
 
 
 cdef void _mark(Neighbours self, Py_ssize_t place) noexcept:

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from .base cimport Base
+from .familiarity cimport Familiarity
 from .row cimport Row
 from .sample cimport Sample
 
@@ -9,6 +10,7 @@ from .sample cimport Sample
 @cython.final
 cdef class Rehearsal:
     cdef Base base
+    cdef Familiarity familiarity
     cdef Sample sample
     cdef public double[::1] surprises  # by class: the nats by which its latest rows are a run
     cdef public double balance         # below zero, too few rows have come mixed of late

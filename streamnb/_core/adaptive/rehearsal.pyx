@@ -7,6 +7,7 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport uint64_t
 
+from .familiarity cimport RING
 from .fingerprint cimport uniform
 
 from .arrays import Field, allocate, counter
@@ -32,8 +33,8 @@ cdef class Rehearsal:
         "counted": counter(private=True),
     }
 
-    def __init__(self, Base base not None):
-        self.base, self.sample = base, base.statistics.sample
+    def __init__(self, Base base not None, Familiarity familiarity not None):
+        self.base, self.familiarity, self.sample = base, familiarity, base.statistics.sample
         allocate(self, base.statistics.sizes)
         self.derive()
 
@@ -54,6 +55,17 @@ cdef class Rehearsal:
         self.balance = min(max(self.balance + (MIXED_WORTH if mixed else -1), -MOST_BALANCE / 4),
                            MOST_BALANCE)
         return mixed or self.balance > 0 and surprise < LONG_SURPRISE
+
+    def calibrate(self):
+        """Measure familiarity anew, on a random part of the sample."""
+        cdef Py_ssize_t slot
+        _count(self)
+        if _is_fair(self):
+            self.familiarity.first = self.familiarity.count
+            for slot in range(self.sample.size):
+                if uniform(8, slot) * self.sample.count < RING and _recall(self, slot):
+                    self.base.score(self.row, slot, False)
+                    self.familiarity.note(self.row, slot)
 
     cdef int rehearse(self, Py_ssize_t turns) except -1:
         """This overwrites the values that the engine's features hold."""
@@ -96,25 +108,36 @@ cdef bint _is_fair(Rehearsal self) noexcept:
     return n > 1 and covered >= 0.9 * everything
 
 
+cdef bint _recall(Rehearsal self, Py_ssize_t slot) except -1:
+    """Hold a slot's row again, unless it cannot be rehearsed."""
+    cdef Sample sample = self.sample
+    cdef Py_ssize_t c = sample.classes[slot]
+    if c < 0 or not sample.complete[slot] or self.counts[c] < 2 or self.masses[c] <= 0:
+        return False
+    sample.read(slot, self.row)
+    try:
+        self.base.places.restore(self.row, sample.remainders[slot] or [])
+    except (TypeError, ValueError):  # A merged model may have had looser limits.
+        sample.complete[slot] = False
+        return False
+    self.row.close()
+    return True
+
+
 cdef int _rehearse(Rehearsal self, Py_ssize_t slot, bint held_out) except -1:
     """A row's weight in the loss makes up for its class's share of the sample."""
     cdef Sample sample = self.sample
     cdef Base base = self.base
     cdef Py_ssize_t k, c = sample.classes[slot]
     cdef double everything = 1e-300, count = 0
-    if c < 0 or not sample.complete[slot] or self.counts[c] < 2 or self.masses[c] <= 0:
+    if not _recall(self, slot):
         return 0
-    sample.read(slot, self.row)
-    try:
-        base.places.restore(self.row, sample.remainders[slot] or [])
-    except (TypeError, ValueError):  # A merged model may have had looser limits.
-        sample.complete[slot] = False
-        return 0
-    self.row.close()
     for k in range(base.statistics.n_classes):
         everything += base.statistics.shares[k]
         count += self.counts[k]
     base.score(self.row, slot, held_out)
+    if not held_out:
+        self.familiarity.offer(self.row, slot)
     # Among few rows, leaving one out makes its own class look worse than any other.
     return base.train(c, sample.weight(slot) / self.masses[c] * base.statistics.shares[c] * count
                       / everything * (1 - 1 / self.counts[c]) * count / (count + FEW_ROWS),

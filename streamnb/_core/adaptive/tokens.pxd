@@ -10,6 +10,7 @@ cdef enum:
 cdef struct Reading:
     Py_ssize_t n_classes
     double alpha
+    double rows           # the weight of all that were learned
     LeftOut own
     const double* scales  # by class: what turns a stored count into a true one
     double* scratch       # five for each class

@@ -1,0 +1,6 @@
+from collections.abc import Hashable
+
+from .engine import Engine
+
+def rename(engine: Engine, old: Hashable, new: Hashable) -> None: ...
+def drop(engine: Engine, label: Hashable) -> None: ...

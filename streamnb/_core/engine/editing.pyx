@@ -1,0 +1,60 @@
+"""Renaming, merging and dropping a model's classes."""
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t
+
+from ..likelihoods.likelihood cimport Likelihood
+from ..support.memory cimport resized
+from .engine cimport Engine
+from .features cimport Features
+
+
+def rename(Engine engine not None, old, new):
+    """The options allow both labels. Merged classes take the place of the one that came first."""
+    with engine.lock:
+        c, other = engine.classes.find(old), engine.classes.find(new)
+        if c >= 0 <= other != c:
+            _merge(engine, max(c, other), min(c, other))
+            c = min(c, other)
+        if c >= 0:
+            del engine.classes.indexes[engine.classes.labels[c]]
+            engine.classes.labels[c], engine.classes.indexes[new] = new, c
+
+
+def drop(Engine engine not None, label):
+    with engine.lock:
+        engine.features.begin()
+        if (c := engine.classes.find(label)) >= 0:
+            engine.drop_class(c)
+            engine.features.drop_empty()
+            engine._refit()
+
+
+cdef int _merge(Engine engine, int32_t gone, int32_t kept) except -1:
+    """Each likelihood is merged into an empty one, with both classes leading to the same."""
+    cdef Features features = engine.features
+    cdef Likelihood old, new
+    cdef Py_ssize_t c, n = engine.context.n_classes
+    cdef int32_t* classes = <int32_t*>resized(NULL, n, sizeof(int32_t))
+    cdef dict merged = {}
+    features.begin()
+    try:
+        for c in range(n):
+            classes[c] = kept if c == gone else c
+        for old in features.known:
+            new = merged[old.name] = features.make(old.name, old.kind)
+            new.merge(old, classes, 1)
+            new.known, new.inferred = True, old.inferred
+    finally:
+        PyMem_Free(classes)
+    for old in features.known:
+        old.known = False
+    features.known, features.by_name = list(merged.values()), merged
+    features.whole = features.whole and merged[None]
+    features.generation += 1
+    engine._merge_classes(gone, kept)
+    engine.classes.weights[kept] += engine.classes.weights[gone]
+    engine.drop_class(gone)
+    if engine.context.clock.half_life:
+        engine.watch()
+    engine._refit()
+    return 0
