@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 from common import (
+    MORE_STREAMS,
+    SHUFFLED,
     TABLES,
     TEXTS,
     Contender,
@@ -21,18 +23,15 @@ from common import (
     kinds_of,
     one_hot,
     per_event,
-    read,
     report,
     typed,
-    words,
 )
 from river import datasets, forest
 from river.datasets import synth
 
 from streamnb import AdaptiveNB, MixedNB
 
-NUMERIC = ("adult", "electricity", "weather", "insects")
-MANY = "40 classes"
+TIMED = ("electricity", "insects", "keystroke", "outdoor")
 OTHERS = {
     "Phishing": datasets.Phishing(),
     "ImageSegments": datasets.ImageSegments(),
@@ -46,26 +45,19 @@ OTHERS = {
 }
 OTHERS_ROWS = 20_000
 RULES = {"a rule over pairs": 2, "a rule over triples": 3}
-BAG = "sms by word"
 DELAY = 48
-# Each part's terms, by the beginnings of their names in streamnb/_core/adaptive/catalog.pyx.
+# Each part's terms: the weights that add them up, and their families and lanes there.
 PARTS = {
-    "fading memories": [
-        *(f"{expert} {memory}" for expert in ("class shares", "histogram") for memory in (1, 2)),
-        "fading levels",
-        "fast t",
-    ],
-    "histograms": ["histogram"],
-    "Student's t": ["lasting t", "fast t"],
-    "exact values": ["exact values"],
-    "slopes": ["slope"],
-    "presence": ["presence"],
-    "previous label": ["previous label"],
-    "prototypes": ["prototypes", "neighbours"],
-    "crosses": ["crosses"],
-    "word pairs": ["tokens 2", "tokens 3"],
-    "pieces of words": ["tokens 4", "tokens 5"],
-    "complement terms": ["tokens 1", "tokens 3", "tokens 5"],
+    "counts of codes": [("dense", 0), ("corrected", 0)],
+    "Student's t": [("dense", 1), ("corrected", 1)],
+    "slopes": [("dense", 2), ("corrected", 2)],
+    "histories": [("dense", 3), ("corrected", 3)],
+    "the forest": [("last", (0, 1))],
+    "neighbours": [("last", np.s_[0, 2:])],
+    "word pairs": [("bag", np.s_[0, 2:4])],
+    "pieces of words": [("bag", np.s_[0, 4:6])],
+    "complement terms": [("bag", np.s_[0, 1::2])],
+    "the correction": [("corrected", ...), ("fading", ...), ("row", np.s_[0, 1:])],
 }
 
 
@@ -83,13 +75,8 @@ def rule(arity: int) -> Stream:
 def rows_of(name: str) -> Stream:
     if name in OTHERS:
         return list(itertools.islice(OTHERS[name], OTHERS_ROWS))
-    if name == MANY:
-        clusters = synth.RandomRBF(42, 42, n_classes=40, n_features=20, n_centroids=120)
-        return list(clusters.take(OTHERS_ROWS))
     if name in RULES:
         return rule(RULES[name])
-    if name == BAG:  # every word a feature of its own, as river's BagOfWords gives them
-        return read("sms", words)
     return typed(name)
 
 
@@ -114,7 +101,7 @@ def score(model: Any, stream: Stream, delay: int = 0) -> tuple[str, str, str]:
 
 def accuracy() -> None:
     heading("Stream", "`MixedNB`", "`AdaptiveNB`", "Log loss", "Calibration error")
-    for name in (*TABLES, *TEXTS, *RULES):
+    for name in (*TABLES, *TEXTS, *MORE_STREAMS, *RULES):
         rows = rows_of(name)
         textbook = score(MixedNB(kinds=kinds_of(rows)), rows)[0]
         report(name, textbook, *score(AdaptiveNB(kinds=kinds_of(rows)), rows))
@@ -134,29 +121,32 @@ def delay() -> None:
 
 
 def ablation() -> None:
-    names = (*TABLES, *TEXTS, BAG, "Bananas", "RandomRBFDrift")
-    heading("Without", *names)
+    groups = {"Tables": SHUFFLED, "Streams": (*TABLES, "outdoor"), "Texts": TEXTS}
+    heading("Without", *groups, "Most lost")
+    whole: dict[str, float] = {}
     for part, terms in {"nothing": [], **PARTS}.items():
-        cells = []
-        for name in names:
-            model = AdaptiveNB(kinds=None if name == BAG else kinds_of(rows_of(name)))
-            model._mute(terms)
-            cells.append(score(model, rows_of(name))[0])
-        report(part, *cells)
+        found = {}
+        for name in itertools.chain(*groups.values()):
+            model = AdaptiveNB(kinds=kinds_of(rows_of(name)))
+            for weights, place in terms:
+                np.asarray(model._learner.parts()[f"{weights} weights"].heard)[place] = 0
+            found[name] = float(score(model, rows_of(name))[0])
+        whole = whole or found
+        loss, name = max((whole[name] - found[name], name) for name in found)
+        means = (statistics.fmean(map(found.get, names)) for names in groups.values())
+        report(part, *(f"{mean:.2f}" for mean in means), f"{loss:.2f}, {name}" if terms else "")
 
 
 def speed() -> None:
     heading("Stream", "Forest, µs per event", "`AdaptiveNB`", "Times faster")
     ratios = {}
-    for name in (*NUMERIC, "nursery", MANY):
+    for name in TIMED:
         stream = rows_of(name)
         contenders = Contender(new_forest, one_hot(stream)), Contender(AdaptiveNB, stream)
         times = per_event(*contenders, rounds=2)
         ratios[name] = times[0] / times[1]
         report(name, *(f"{1e6 * time:.1f}" for time in times), f"{ratios[name]:.1f}")
-    for title, names in (("the first four", NUMERIC), ("all", ratios)):
-        mean = statistics.geometric_mean(ratios[name] for name in names)
-        report(f"geometric mean of {title}", "", "", f"{mean:.1f}")
+    report("Geometric mean", "", "", f"{statistics.geometric_mean(ratios.values()):.1f}")
 
 
 if __name__ == "__main__":

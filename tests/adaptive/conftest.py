@@ -1,5 +1,8 @@
+import csv
 import math
 import random
+from contextlib import suppress
+from functools import cache
 
 import pytest
 
@@ -71,3 +74,24 @@ def trained():
         return model
 
     return make
+
+
+@cache
+def _read(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        rows = [{name: cell for name, cell in row.items() if cell} for row in csv.DictReader(file)]
+    for name in rows[0].keys() - {"label", "text"}:
+        having = [row for row in rows if name in row]
+        with suppress(ValueError):
+            for row, number in zip(having, [float(row[name]) for row in having], strict=True):
+                row[name] = number
+    return [(row, row.pop("label")) for row in rows]
+
+
+@pytest.fixture
+def shuffled(data):
+    def rows(name, seed=0, most=15_000):
+        stream = _read(next(data.glob(f"*/{name}.csv")))
+        return random.Random(seed).sample(stream, min(most, len(stream)))
+
+    return rows

@@ -1,11 +1,8 @@
 """The lessons that people really give: bursts, sorted files, corrections only, and mistakes."""
 
 import copy
-import csv
 import random
 import string
-from contextlib import suppress
-from functools import cache
 from operator import itemgetter
 
 import numpy as np
@@ -16,27 +13,6 @@ from streamnb.consume import Handler
 
 LABEL = itemgetter(1)
 pytestmark = pytest.mark.filterwarnings("ignore::streamnb.DataWarning")
-
-
-@cache
-def read(path):
-    with open(path, encoding="utf-8", newline="") as file:
-        rows = [{name: cell for name, cell in row.items() if cell} for row in csv.DictReader(file)]
-    for name in rows[0].keys() - {"label", "text"}:
-        having = [row for row in rows if name in row]
-        with suppress(ValueError):
-            for row, number in zip(having, [float(row[name]) for row in having], strict=True):
-                row[name] = number
-    return [(row, row.pop("label")) for row in rows]
-
-
-@pytest.fixture
-def shuffled(data):
-    def rows(name, seed=0, most=15_000):
-        stream = read(data / "streams" / f"{name}.csv")
-        return random.Random(seed).sample(stream, min(most, len(stream)))
-
-    return rows
 
 
 def in_a_batch(rows, model=None):

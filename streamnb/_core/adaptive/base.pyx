@@ -33,7 +33,7 @@ cdef extern from *:
     const double PATIENCE "8.0"       # rows of a class that were expected in vain,
     const double OVERDUE_COST "0.5"   # and the nats that each further one costs it
     const double CONFUSION "0.05"     # the part of its share that is given to a class by mistake
-    const double IDLE_VOTE "0.04"     # with less weight, the neighbours rest between trials
+    const double IDLE_VOTE "0.08"     # with less weight, the neighbours rest between trials
     const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
 
 cdef enum:
@@ -55,7 +55,8 @@ cdef class Base:
         self.statistics, self.places = statistics, places
         self.dense_weights = Weights(sizes, (DENSE_FAMILIES, "feature"), [0.3, 0.3, 0, 0], rates)
         self.bag_weights = Weights(
-            sizes, ("bag", LANES), [[0.2] * 6, [0.6] * 3, [0.2] * 6 + [1.2, 0.4]], rates)
+            sizes, ("bag", LANES), [[0.2] * 6, [0.6] * 3, [0.2] * 6 + [1.2, 0.4]],
+            (0.05, 0.08, 0.03))
         self.prior_weights = Weights(sizes, (1, LANES), [[2]], rates)
         self.last_weights = Weights(sizes, (1, LANES), [[0.6, 0.5, 0.1, 0.1]], (0.15, 0, 0.02))
         self.dense, self.bags, self.prior, self.last = Terms(), Terms(), Terms(), Terms()
@@ -135,8 +136,8 @@ cdef class Base:
         if whole and statistics.forest is not None:
             _write_last(self, row, slot)
         for c in range(n if whole else 0):
-            self.scores[c] = (0 if self.last.size else self.counted[c]) - OVERDUE_COST * max(
-                self.overdue[c] - PATIENCE, 0) * (slot < 0)
+            self.scores[c] = (0 if self.last.size else self.counted[c]) - (
+                2 * _lateness(self, c) * (slot < 0))
         self.last_weights.add_scores(self.last, &self.scores[0])
         return 0
 
@@ -191,7 +192,10 @@ cdef class Base:
         expected either has only paused.
         """
         cdef Py_ssize_t k, place, n = self.statistics.n_classes
-        cdef double chance, share, total = find_odds(&self.scores[0], n, &self.errors[0])
+        cdef double chance, share, total
+        for k in range(n):  # With half of its cost, so that the cost ends twice as high as it must.
+            self.scratch[k] = self.scores[k] + _lateness(self, k)
+        total = find_odds(&self.scratch[0], n, &self.errors[0])
         for k in range(n):
             chance = self.errors[k] / total
             share = self.shares[k] * (w > 0)
@@ -226,6 +230,10 @@ cdef class Base:
 
     cdef double forest_weight(self) noexcept:
         return self.last_weights.shared[0, 0, FOREST]
+
+
+cdef inline double _lateness(Base self, Py_ssize_t c) noexcept:
+    return OVERDUE_COST / 2 * max(self.overdue[c] - PATIENCE, 0)
 
 
 cdef int _write_dense(Base self, Row row) except -1:

@@ -25,7 +25,7 @@ cdef class Forest:
 
     # Of the sample's rows.
     cdef public uint8_t[:, ::1] leaves    # by tree and slot
-    cdef public float[:, ::1] scores      # by slot and class
+    cdef public float[:, ::1] odds        # by slot and class: e to the trees' sum
 
     cdef Sample sample
     cdef Codebook book

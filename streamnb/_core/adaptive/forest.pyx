@@ -1,14 +1,15 @@
 """Boosted trees on the sample's codes, which see what single features cannot.
 
 The oldest tree is taken out, and a new one is fitted to what the others get wrong. So the forest
-never grows, and follows a change. The sample's rows keep their leaves and scores between trees.
+never grows, and follows a change. The sample's rows keep their leaves and odds between trees.
 """
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY, exp
+from libc.string cimport memset
 
 from ..support.memory cimport resized
 from ..support.simd cimport vectorised
-from .constants cimport CLASS_PRIOR, CODES
+from .constants cimport CLASS_PRIOR, CODES, MISSING
 from .fingerprint cimport uniform
 from .floats cimport exp_of, least, most
 from .tree cimport DIRECTIONS, LEAVES, TREE_COLUMNS, Column, Gradient, Split, grow_tree
@@ -21,11 +22,12 @@ cdef extern from *:
     const int TREES "96"
     const int DRAWN "6000"            # rows that a tree is searched on, at most,
     const double DRAWN_SHARE "0.6"    # and their share of the sample
+    const int JOINED "20"             # with each so many bins, a cell of a histogram has one more
     const double COLUMN_SHARE "0.7"
     const double LEAST_GAIN "0.7"     # of a split between two classes; twice that among more
     const double NOTABLE_GAIN "4.0"   # beyond which a split shows that its feature matters
     const double STEP "0.15"          # of Newton's
-    const double LONGEST_STEP "8.0"
+    const float LONGEST_STEP "0.7f"   # so that all trees' odds together fit in a float
     const double NOISE_PENALTY "25.0"  # how a leaf's L2 penalty grows with the mean error
     const double FEW_ROWS "2048.0"    # up to which the copies of a row count in full
 
@@ -42,9 +44,10 @@ cdef struct Fit:
     float error      # the mean of the rows'
     float* weights   # by slot
     float* errors
-    float* chances   # by slot and class
+    float* scales    # what turns a row's odds, times the prior, into probabilities
+    const int32_t* classes
     float* prior     # by class
-    float* sums      # by leaf: the gradients and then the curvatures, by class
+    float* sums      # by leaf: the gradients, the curvatures and the weights, by class
 
 
 @cython.final
@@ -55,11 +58,11 @@ cdef class Forest:
         "places": Field(("tree", LEAVES), "<i2", -1, "column", -1),
         "masks": Field(("tree", LEAVES), "<u8"),
         "merits": Field(("tree", LEAVES), "<f4", 0, 1e30),
-        "values": Field(("tree", LEAVES, "class"), "<f4", -100, 100),
+        "values": Field(("tree", LEAVES, "class"), "<f4", -LONGEST_STEP, LONGEST_STEP),
         "planted": counter(),
         "gains": Field(("column",)),
         "leaves": Field(("tree", "slot"), "u1", 0, LEAVES - 1, private=True),
-        "scores": Field(("slot", "class"), "<f4", -1e6, 1e6, private=True),
+        "odds": Field(("slot", "class"), "<f4", 0, INFINITY, 1, private=True),
     }
 
     def __init__(self, dict sizes, Sample sample not None, Codebook book not None):
@@ -70,17 +73,18 @@ cdef class Forest:
         cdef Py_ssize_t tree, n = self.sizes.shape[0]
         self.branches = np.zeros((n, 2 * LEAVES), np.dtype(
             [("mask", "u8"), ("place", "i4"), ("next", "u1", 2)], align=True))
-        self.reached, self.sums = np.zeros(n + 8, np.uint8), np.zeros(self.scores.shape[1], "f")
+        self.reached, self.sums = np.zeros(n + 8, np.uint8), np.zeros(self.odds.shape[1], "f")
         for tree in range(n):
             _link(self, tree)
 
     def rescore(self):
         """After the sample's rows have changed in bulk."""
         cdef Py_ssize_t tree
-        self.scores[:, :] = 0
+        cdef float[::1] factors = np.zeros(LEAVES * self.odds.shape[1], np.float32)
+        self.odds[:, :] = 1
         for tree in range(self.sizes.shape[0]):
             _sort_rows(self, tree)
-            _add_tree(self, tree, 1)
+            _apply_tree(self, tree, &factors[0], NULL)
 
     def replant(self, Py_ssize_t n_classes):
         for _ in range(TREES):
@@ -107,10 +111,11 @@ cdef class Forest:
 
     cdef void place_row(self, Py_ssize_t slot) noexcept:
         """The row last scored has entered the sample."""
-        cdef Py_ssize_t tree
+        cdef Py_ssize_t tree, c
         for tree in range(self.sizes.shape[0]):
             self.leaves[tree, slot] = self.reached[tree]
-        memcpy(&self.scores[slot, 0], &self.sums[0], self.sums.shape[0] * sizeof(float))
+        for c in range(self.sums.shape[0]):
+            self.odds[slot, c] = exp(self.sums[c])
 
     cdef int plant(self, Py_ssize_t n_classes) except -1:
         global scratch, scratch_size
@@ -120,26 +125,25 @@ cdef class Forest:
         if fit.tree >= self.sizes.shape[0]:
             grow(self, "tree", min(2 * fit.tree + 8, TREES))
             self.derive()
-        fit.n, fit.width, fit.n_classes = self.sample.size, self.scores.shape[1], n_classes
+        fit.n, fit.width, fit.n_classes = self.sample.size, self.odds.shape[1], n_classes
         cdef Py_ssize_t n_columns = _choose_columns(self, columns)
-        cdef size_t floats = fit.n * (2 + fit.width) + fit.width * (1 + DIRECTIONS + 2 * LEAVES)
+        cdef size_t floats = 3 * fit.n + fit.width * (1 + DIRECTIONS + 3 * LEAVES)
         cdef size_t needed = floats * sizeof(float) + (DRAWN + 2) * (
             sizeof(Gradient) + sizeof(int32_t) + n_columns)
         if needed > scratch_size:
             scratch, scratch_size = <char*>resized(scratch, needed, 1), needed
-        fit.chances = <float*>scratch
-        fit.weights = fit.chances + fit.n * fit.width
+        fit.scales, fit.classes = <float*>scratch, &self.sample.classes[0]
+        fit.weights = fit.scales + fit.n
         fit.errors, fit.sums = fit.weights + fit.n, fit.weights + 2 * fit.n
-        fit.prior = fit.sums + 2 * LEAVES * fit.width
+        fit.prior = fit.sums + 3 * LEAVES * fit.width
         self.planted += 1
-        _add_tree(self, fit.tree, -1)
         _weigh_rows(self.sample, &fit)
-        _find_chances(self, &fit)
+        _apply_tree(self, fit.tree, fit.sums, &fit)
         _search(self, &fit, columns, n_columns, <Gradient*>(<float*>scratch + floats))
         _link(self, fit.tree)
         _sort_rows(self, fit.tree)
         _fit_leaves(self, &fit)
-        _add_tree(self, fit.tree, 1)
+        _apply_tree(self, fit.tree, fit.sums, NULL)
         return 0
 
     cdef void recode(self, Py_ssize_t place, const uint8_t* old_code) noexcept:
@@ -222,112 +226,133 @@ cdef vectorised _sort_rows(Forest forest, Py_ssize_t tree) noexcept:
                     <uint8_t>(codes[slot] - low) < span) else leaves[slot]
 
 
-# A row's scores are 2 or 4 floats wide, or a multiple of 8. Each of these takes that many at a
+# A row's odds are 2 or 4 floats wide, or a multiple of 8. Each of these takes that many at a
 # time, and is inlined with `step` as a constant.
 
-cdef inline void _add_values(Forest forest, Py_ssize_t tree, float sign, Py_ssize_t step) noexcept:
-    cdef float[8] sums
+cdef inline void _scale_rows(Forest forest, Py_ssize_t tree, const float* factors, Fit* fit,
+                             Py_ssize_t step) noexcept:
+    """With a `fit`, also add up each row's odds."""
+    cdef float[8] products, sums
     cdef const uint8_t* leaves = &forest.leaves[tree, 0]
-    cdef const float* values = &forest.values[tree, 0, 0]
-    cdef float* scores = &forest.scores[0, 0]
-    cdef Py_ssize_t slot, part, c, width = step if step < 8 else forest.scores.shape[1]
+    cdef const float* leaf
+    cdef float* odds = &forest.odds[0, 0]
+    cdef Py_ssize_t slot, at, c, width = step if step < 8 else forest.odds.shape[1]
     for slot in range(forest.sample.size):
-        for part in range(width // step):
-            for c in range(step):
-                sums[c] = scores[c] + sign * values[leaves[slot] * width + part * step + c]
-            for c in range(step):
-                scores[c] = sums[c]
-            scores += step
-
-
-cdef inline void _normalise(Forest forest, Fit* fit, Py_ssize_t step) noexcept:
-    cdef float[8] sums
-    cdef const float* scores = &forest.scores[0, 0]
-    cdef const int32_t* classes = &forest.sample.classes[0]
-    cdef float* chances = fit.chances
-    cdef float total
-    cdef Py_ssize_t slot, part, c, width = step if step < 8 else fit.width
-    for slot in range(fit.n * width):
-        chances[slot] = exp_of(scores[slot])
-    for slot in range(fit.n):
+        leaf, at = factors + leaves[slot] * width, 0
         for c in range(step):
             sums[c] = 0
-        for part in range(width // step):
+        while at < width:
             for c in range(step):
-                sums[c] += chances[part * step + c] * fit.prior[part * step + c]
-        total = sums[0] + sums[1]
-        if step > 2:
-            total += sums[2] + sums[3]
-        if step > 4:
-            total += (sums[4] + sums[5]) + (sums[6] + sums[7])
-        total = <float>1 / total
-        for part in range(width // step):
+                products[c] = odds[c] * leaf[at + c]
+                sums[c] += products[c] * fit.prior[at + c] if fit else 0
             for c in range(step):
-                sums[c] = chances[part * step + c] * fit.prior[part * step + c] * total
-            for c in range(step):
-                chances[part * step + c] = sums[c]
-        fit.errors[slot] = fit.weights[slot] * (<float>1 - chances[max(classes[slot], 0)])
-        chances += width
+                odds[c] = products[c]
+            odds, at = odds + step, at + step
+        if fit:
+            fit.scales[slot] = _total(sums, step)
+
+
+cdef inline float _total(const float* sums, Py_ssize_t step) noexcept:
+    if step == 8:
+        return (((sums[0] + sums[4]) + (sums[2] + sums[6]))
+                + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]) if step == 4 else sums[0] + sums[1]
 
 
 cdef inline void _sum_leaves(Forest forest, Fit* fit, Py_ssize_t step) noexcept:
+    """The gradients lack the rows' own classes."""
     cdef float[8] gradients, curvatures
     cdef const uint8_t* leaves = &forest.leaves[fit.tree, 0]
-    cdef const int32_t* classes = &forest.sample.classes[0]
-    cdef const float* chances = fit.chances
+    cdef const float* odds = &forest.odds[0, 0]
     cdef float* sums
-    cdef float w
-    cdef Py_ssize_t slot, _, c, width = step if step < 8 else fit.width
-    cdef int32_t own
+    cdef float w, scale, chance
+    cdef Py_ssize_t slot, at, c, width = step if step < 8 else fit.width
     for slot in range(fit.n):
-        w, sums, own = fit.weights[slot], fit.sums + 2 * width * leaves[slot], classes[slot]
-        for _ in range(width // step):
+        w, scale, at = fit.weights[slot], fit.scales[slot], 0
+        sums = fit.sums + 3 * width * leaves[slot]
+        sums[2 * width + max(fit.classes[slot], 0)] += w
+        while at < width:
             for c in range(step):
-                gradients[c] = sums[c] + ((w if own == <int32_t>c else 0) - w * chances[c])
-                curvatures[c] = sums[width + c] + w * chances[c] * (<float>1 - chances[c])
+                chance = odds[c] * fit.prior[at + c] * scale
+                gradients[c] = sums[at + c] - w * chance
+                curvatures[c] = sums[width + at + c] + w * chance * (<float>1 - chance)
             for c in range(step):
-                sums[c] = gradients[c]
+                sums[at + c] = gradients[c]
             for c in range(step):
-                sums[width + c] = curvatures[c]
-            sums, chances, own = sums + step, chances + step, own - step
+                sums[width + at + c] = curvatures[c]
+            odds, at = odds + step, at + step
 
 
-cdef vectorised _add_tree(Forest forest, Py_ssize_t tree, float sign) noexcept:
-    if forest.scores.shape[1] == 2:
-        _add_values(forest, tree, sign, 2)
-    elif forest.scores.shape[1] == 4:
-        _add_values(forest, tree, sign, 4)
+cdef inline Gradient _project(const float* odds, float scale, const Fit* fit,
+                              const float* directions, Py_ssize_t step) noexcept:
+    """A row's probabilities along each direction, and the sum of their squares."""
+    cdef float[8] first, second, third, squares
+    cdef float chance
+    cdef Py_ssize_t c, at = 0, width = step if step < 8 else fit.width
+    for c in range(step):
+        first[c] = second[c] = third[c] = squares[c] = 0
+    while at < width:
+        for c in range(step):
+            chance = odds[at + c] * fit.prior[at + c] * scale
+            first[c] += chance * directions[at + c]
+            second[c] += chance * directions[width + at + c]
+            third[c] += chance * directions[2 * width + at + c]
+            squares[c] += chance * chance
+        at += step
+    return Gradient(
+        [_total(first, step), _total(second, step), _total(third, step), _total(squares, step)])
+
+
+cdef vectorised _apply_tree(Forest forest, Py_ssize_t tree, float* factors, Fit* fit) noexcept:
+    """With a `fit`, take the tree out instead, and find the rows' errors without it."""
+    cdef Py_ssize_t i, c, width = forest.odds.shape[1]
+    cdef const float* values = &forest.values[tree, 0, 0]
+    cdef const float* odds = &forest.odds[0, 0]
+    for i in range(LEAVES * width):
+        factors[i] = exp_of(values[i])
+    if not fit:
+        if width == 2:
+            _scale_rows(forest, tree, factors, NULL, 2)
+        elif width == 4:
+            _scale_rows(forest, tree, factors, NULL, 4)
+        else:
+            _scale_rows(forest, tree, factors, NULL, 8)
+        return
+    for i in range(LEAVES * width):
+        factors[i] = <float>1 / factors[i]
+    if width == 2:
+        _scale_rows(forest, tree, factors, fit, 2)
+    elif width == 4:
+        _scale_rows(forest, tree, factors, fit, 4)
     else:
-        _add_values(forest, tree, sign, 8)
-
-
-cdef vectorised _find_chances(Forest forest, Fit* fit) noexcept:
-    if fit.width == 2:
-        _normalise(forest, fit, 2)
-    elif fit.width == 4:
-        _normalise(forest, fit, 4)
-    else:
-        _normalise(forest, fit, 8)
+        _scale_rows(forest, tree, factors, fit, 8)
+    for i in range(fit.n):
+        fit.scales[i] = <float>1 / (fit.scales[i] + <float>1e-37)
+    for i in range(fit.n):
+        c = max(fit.classes[i], 0)
+        fit.errors[i] = fit.weights[i] * most(
+            <float>1 - odds[i * width + c] * fit.prior[c] * fit.scales[i], 0)
 
 
 cdef vectorised _fit_leaves(Forest forest, Fit* fit) noexcept:
     """A Newton step for every class. Two classes' steps add up, so each is shorter."""
-    cdef Py_ssize_t leaf, c
+    cdef Py_ssize_t leaf, c, width = fit.width
     cdef const float* sums
     cdef float l2 = 0.4 + (0.5 + NOISE_PENALTY * fit.error) / (fit.n_classes - 1)
-    cdef float step = STEP * (0.4 if fit.n_classes == 2 else 1), longest = LONGEST_STEP
-    memset(fit.sums, 0, 2 * LEAVES * fit.width * sizeof(float))
-    if fit.width == 2:
+    cdef float step = STEP * (0.5 if fit.n_classes == 2 else 1)
+    memset(fit.sums, 0, 3 * LEAVES * width * sizeof(float))
+    if width == 2:
         _sum_leaves(forest, fit, 2)
-    elif fit.width == 4:
+    elif width == 4:
         _sum_leaves(forest, fit, 4)
     else:
         _sum_leaves(forest, fit, 8)
     for leaf in range(LEAVES):
-        sums = fit.sums + 2 * fit.width * leaf
-        for c in range(fit.width):
-            forest.values[fit.tree, leaf, c] = step * min(
-                max(sums[c] / (sums[fit.width + c] + l2), -longest), longest)
+        sums = fit.sums + 3 * width * leaf
+        for c in range(width):
+            forest.values[fit.tree, leaf, c] = least(most(
+                step * (sums[2 * width + c] + sums[c]) / (sums[width + c] + l2), -LONGEST_STEP),
+                LONGEST_STEP)
 
 
 cdef vectorised _weigh_rows(Sample sample, Fit* fit) noexcept:
@@ -366,8 +391,7 @@ cdef inline float _dot(const float* a, const float* b, Py_ssize_t n) noexcept:
     for i in range(n // 8):
         for lane in range(8):
             sums[lane] += a[8 * i + lane] * (b[8 * i + lane] if b else <float>1)
-    cdef float total = (((sums[0] + sums[4]) + (sums[2] + sums[6]))
-                        + ((sums[1] + sums[5]) + (sums[3] + sums[7])))
+    cdef float total = _total(sums, 8)
     for i in range(n // 8 * 8, n):
         total += a[i] * (b[i] if b else <float>1)
     return total
@@ -395,30 +419,45 @@ cdef inline bint _varies(Forest forest, Py_ssize_t place) noexcept:
     return forest.book.sizes[place] > 1 or 4 <= forest.book.seen[place] < forest.sample.time
 
 
-cdef int _search(Forest forest, Fit* fit, const Column* columns, Py_ssize_t n_columns,
+cdef int _search(Forest forest, Fit* fit, Column* columns, Py_ssize_t n_columns,
                  Gradient* gradients) except -1:
     cdef int32_t* slots = <int32_t*>(gradients + DRAWN + 2)
     cdef uint8_t* codes = <uint8_t*>(slots + DRAWN + 2)
     cdef const uint8_t* column
     cdef Split[LEAVES] splits
-    cdef Py_ssize_t i, j, n
+    cdef Py_ssize_t i, j, n, place
+    cdef uint64_t mask
     _draw_rows(forest, fit, slots, gradients)
     n = fit.n_drawn
-    cdef uint8_t missing
+    cdef uint8_t[TREE_COLUMNS][CODES] cells
+    cdef const uint8_t* cell_of
     cdef float least_gain = LEAST_GAIN * (1 if fit.n_classes == 2 else 2)
     for j in range(n_columns):
-        column, missing = &forest.sample.codes[columns[j].place, 0], columns[j].size
+        column, cell_of = &forest.sample.codes[columns[j].place, 0], cells[j]
+        _group_codes(&columns[j], forest.planted, cells[j])
         for i in range(n):
-            codes[i * n_columns + j] = min(column[slots[i]], missing)
+            codes[i * n_columns + j] = cell_of[column[slots[i]]]
     n = grow_tree(columns, n_columns, codes, gradients, n, 1, least_gain, splits) if (
         n_columns) else 0
     forest.sizes[fit.tree] = n
     for i in range(n):
-        forest.parents[fit.tree, i], forest.places[fit.tree, i] = splits[i].leaf, splits[i].place
-        splits[i].gain = least(splits[i].gain, 1e30)
-        forest.masks[fit.tree, i], forest.merits[fit.tree, i] = splits[i].mask, splits[i].gain
-        forest.gains[splits[i].place] += max(splits[i].gain - NOTABLE_GAIN, 0)
+        mask, place = 0, columns[splits[i].column].place
+        for j in range(CODES):
+            mask |= (splits[i].mask >> cells[splits[i].column][j] & 1) << j
+        forest.parents[fit.tree, i], forest.places[fit.tree, i] = splits[i].leaf, place
+        forest.masks[fit.tree, i], forest.merits[fit.tree, i] = mask, least(splits[i].gain, 1e30)
+        forest.gains[place] += max(forest.merits[fit.tree, i] - NOTABLE_GAIN, 0)
     return 0
+
+
+cdef void _group_codes(Column* column, int64_t turn, uint8_t* cells) noexcept:
+    """Give each code its cell in a histogram. Each tree joins other neighbouring bins."""
+    cdef int code, size = column.size, joined = 1 if column.is_level else 1 + size // JOINED
+    cdef int shift = <int>(uniform(~column.place, turn) * joined)
+    column.size = (size + shift + joined - 1) // joined
+    for code in range(CODES):
+        cells[code] = column.size if code == MISSING else (
+            min(code, max(size - 1, 0)) + shift) // joined
 
 
 cdef vectorised _draw_rows(Forest forest, Fit* fit, int32_t* slots, Gradient* gradients) noexcept:
@@ -426,9 +465,10 @@ cdef vectorised _draw_rows(Forest forest, Fit* fit, int32_t* slots, Gradient* gr
     cdef Py_ssize_t slot, i, c, d, n = 0, width = fit.width
     cdef uint64_t reached = <uint64_t>(uniform(2, forest.planted) * 65536)
     cdef float* directions = fit.prior + width
-    cdef const float* chances
-    cdef float w, total = _dot(fit.errors, NULL, fit.n) + <float>1e-9
-    cdef float rate = min(DRAWN, DRAWN_SHARE * fit.n + 200) / total
+    cdef const float* odds
+    cdef Gradient along
+    cdef float w, chance, total = _dot(fit.errors, NULL, fit.n) + <float>1e-9
+    cdef float rate = min(DRAWN, DRAWN_SHARE * fit.n + 200) * (0.75 if width == 2 else 1) / total
     fit.error = total / _dot(fit.prior, NULL, width)
     for slot in range(fit.n):
         reached += <int32_t>(least(fit.errors[slot] * rate, 1) * <float>65536)
@@ -438,15 +478,17 @@ cdef vectorised _draw_rows(Forest forest, Fit* fit, int32_t* slots, Gradient* gr
     _choose_directions(fit, forest.planted, directions)
     for i in range(n):
         slot = slots[i]
-        chances, c = fit.chances + slot * width, max(forest.sample.classes[slot], 0)
+        odds, c = &forest.odds[slot, 0], max(fit.classes[slot], 0)
         w = fit.weights[slot] / least(most(fit.errors[slot] * rate, 1e-4), 1)
         if width == 2:
-            gradients[i] = Gradient([w * (c - chances[1]), 0, 0, w * chances[0] * chances[1]])
+            chance = odds[1] * fit.prior[1] * fit.scales[slot]
+            gradients[i] = Gradient([w * (c - chance), 0, 0, w * most(chance - chance * chance, 0)])
             continue
+        along = _project(odds, fit.scales[slot], fit, directions, 4) if width == 4 else _project(
+            odds, fit.scales[slot], fit, directions, 8)
         for d in range(DIRECTIONS):
-            gradients[i].parts[d] = w * (
-                directions[d * width + c] - _dot(chances, directions + d * width, width))
-        gradients[i].parts[3] = w * most(<float>1 - _dot(chances, chances, width), 0)
+            gradients[i].parts[d] = w * (directions[d * width + c] - along.parts[d])
+        gradients[i].parts[3] = w * most(<float>1 - along.parts[3], 0)
 
 
 cdef void _choose_directions(Fit* fit, int64_t turn, float* directions) noexcept:

@@ -17,6 +17,7 @@ from .arrays import Field, allocate, counter
 cdef enum:
     WAYS = 4  # entries that a value may be in
     MOST_ENTRIES = 1 << 16
+    WIDEST = 4096  # a spread, beyond which whole numbers are amounts that seldom recur
 
 
 @cython.final
@@ -77,7 +78,7 @@ cdef inline uint32_t _hash(History self, Row row, Py_ssize_t place) noexcept:
     cdef Py_ssize_t code = row.codes[place]
     if code == MISSING or (code != RARE if self.book.is_level[place] else (
             value != floor(value) or self.book.sizes[place] < MISSING // 2
-            or value == self.book.centres[place, code])):
+            or self.book.scales[place] * WIDEST < 1 or value == self.book.centres[place, code])):
         return 0
     return stir(stir(stir(1, place), to_bits(value + 0.0)), 1) >> 32 | 1U << 31
 

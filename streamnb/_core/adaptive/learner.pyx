@@ -15,6 +15,7 @@ cdef extern from *:
     const double LEAST_MISTAKE "0.0625"  # the weight of one among only mistakes
     const double SLOWEST_PACE "0.2"      # of the forest; between these, it is twice its weight
     const double FASTEST_PACE "2.0"
+    const double FEW_ROWS "32.0"         # within which a step is mostly noise, and is shortened
     const int CALM_ROWS "512"            # between restore points,
     const int UPSET_ROWS "4096"          # and for which one is kept after a surprise
 
@@ -137,7 +138,7 @@ cdef class Learner:
         self.base.follow(c, w * (trains and statistics.sample.offered[c] > 4))
         if trains and not statistics.sample.is_repeat(self.row.fingerprint):
             self.familiarity.offer(self.row, -1)
-            self.base.train(c, w, True, True)
+            self.base.train(c, w * min(statistics.sample.time / FEW_ROWS, 1) ** 2, True, True)
         return 0
 
     cdef int learn(self, int32_t c) except -1:
@@ -155,8 +156,11 @@ cdef class Learner:
                          self.order == TIME or self.rehearsal.balance >= 0,
                          in_runs and uniform(6, statistics.sample.time) < HELD_OUT)
         statistics.tend(self.row)
-        statistics.grow_forest(FASTEST_PACE if self.rehearsal.balance < 0 else min(
-            max(2 * self.base.forest_weight(), SLOWEST_PACE), FASTEST_PACE))
+        cdef double pace = min(max(2 * self.base.forest_weight(), SLOWEST_PACE), FASTEST_PACE)
+        if self.rehearsal.balance < 0:  # The trees have much to learn of a class that is young.
+            pace = FASTEST_PACE * max(1, statistics.sample.time / (
+                2.0 * statistics.n_classes * statistics.sample.offered[c]))
+        statistics.grow_forest(pace)
         if self.order == NONE or in_runs and not self.mixed:
             self.rehearsal.rehearse(REHEARSALS)
         elif self.base.absent_share() > 0.3:  # Only rehearsals weigh those against the others.

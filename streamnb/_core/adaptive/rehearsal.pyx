@@ -19,7 +19,7 @@ cdef extern from *:
     const double STRAYS "6.0"         # other classes are this many times rarer within a run
     const double MIXED_WORTH "2.0"    # rows in runs that one mixed row makes up for
     const double MOST_BALANCE "256.0"
-    const double FEW_ROWS "200.0"     # in the sample, at which a rehearsal counts half
+    const double FEW_ROWS "400.0"     # in the sample, at which a rehearsal counts half
 
 
 @cython.final

@@ -188,8 +188,9 @@ cdef class Statistics:
     cdef int grow_forest(self, double pace) except -1:
         """Fit a tree if one is due, which is ever more seldom; `pace` scales how often."""
         cdef double rows = self.sample.count if self.half_life else self.sample.time
+        cdef double trees = TREE_PACE * (0.75 if self.n_classes == 2 else 1)
         if self.forest is not None and self.n_classes > 1:
-            self.owed += min(pace / min(max(rows / TREE_PACE, SHORTEST_GAP), LONGEST_GAP), 1)
+            self.owed += min(pace / min(max(rows / trees, SHORTEST_GAP), LONGEST_GAP), 1)
             if self.owed >= 1:
                 self.owed -= 1
                 self.forest.plant(self.n_classes)

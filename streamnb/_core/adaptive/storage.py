@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .learner import Learner
 
 _MOST_ENTRIES = 1 << 16  # An entry's age has 16 bits.
-_MOST_TREES = 128
+_MOST_TREES = 96
 
 
 def dump(learner: Learner, features: list[Any]) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def load(learner: Learner, state: dict[str, Any], features: list[Any], n_classes
         values = np.take_along_axis(np.asarray(book.centres)[: len(codes)], codes, axis=1)
         sample.values = np.where(codes == layout.MISSING, np.nan, values)
     learner.derive()
-    if statistics.forest is not None and "scores" not in stored["forest"]:
+    if statistics.forest is not None and "odds" not in stored["forest"]:
         statistics.forest.rescore()
 
 

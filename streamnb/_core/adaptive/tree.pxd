@@ -12,14 +12,14 @@ cdef struct Gradient:
 
 cdef struct Column:
     int32_t place
-    int32_t size    # codes in use; a missing value has the next
+    int32_t size    # cells in use; a missing value has the next
     bint is_level
 
 
-# Split i moves the rows of `leaf` whose code is in `mask` to the new leaf i + 1.
+# Split i moves the rows of `leaf` whose cell is in `mask` to the new leaf i + 1.
 cdef struct Split:
     int32_t leaf
-    int32_t place
+    int32_t column
     uint64_t mask
     float gain
 

@@ -1,12 +1,13 @@
 """The search for one tree: best split first, from histograms of the rows' gradients."""
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..support.memory cimport resized
 from ..support.simd cimport vectorised
-from .constants cimport CODES, MISSING
+from .constants cimport CODES
 
 cdef extern from *:
     const float LEAST_CURVATURE "0.1f"  # of a leaf
+    const float EMPTY "1e-3f"           # that of a cell without rows, after rounding
 
 cdef struct Node:
     Py_ssize_t start, stop  # of its rows
@@ -20,6 +21,8 @@ cdef struct Search:
     const uint8_t* codes    # by row and column
     const Gradient* gradients
     int32_t* rows           # each node's are together
+    Gradient* sides         # room for two for each cell,
+    float* fits             # and for how well each would fit
     float l2
 
 # No Python code runs during a search, so all models can share its memory.
@@ -40,10 +43,12 @@ cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uin
     for i in range(n_columns):
         search.offsets[i + 1] = search.offsets[i] + columns[i].size + 1
     cdef Py_ssize_t width = search.offsets[n_columns]
-    cdef size_t needed = LEAVES * width * sizeof(Gradient) + 2 * n_rows * sizeof(int32_t)
+    cdef size_t needed = (LEAVES + 3) * width * sizeof(Gradient) + 2 * n_rows * sizeof(int32_t)
     if needed > scratch_size:
         scratch, scratch_size = <char*>resized(scratch, needed, 1), needed
-    search.rows = <int32_t*>(<Gradient*>scratch + LEAVES * width)
+    search.sides = <Gradient*>scratch + LEAVES * width
+    search.fits = <float*>(search.sides + 2 * width)
+    search.rows = <int32_t*>(search.sides + 3 * width)
     for i in range(n_rows):
         search.rows[i] = i
     nodes[0].start, nodes[0].stop, nodes[0].histogram = 0, n_rows, <Gradient*>scratch
@@ -56,14 +61,9 @@ cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uin
         if not nodes[leaf].best.gain > least_gain:
             return n - 1
         splits[n - 1] = nodes[leaf].best
-        splits[n - 1].leaf, splits[n - 1].place = leaf, columns[nodes[leaf].best.place].place
-        splits[n - 1].mask = _true_mask(&columns[nodes[leaf].best.place], nodes[leaf].best.mask)
+        splits[n - 1].leaf = leaf
         _divide(&search, &nodes[leaf], &nodes[n], <Gradient*>scratch + n * width, n_rows)
     return LEAVES - 1
-
-
-cdef uint64_t _true_mask(const Column* column, uint64_t mask) noexcept:
-    return mask & ~(1ULL << column.size) | (mask >> column.size & 1) << MISSING
 
 
 cdef void _divide(Search* search, Node* old, Node* new, Gradient* room,
@@ -72,7 +72,7 @@ cdef void _divide(Search* search, Node* old, Node* new, Gradient* room,
     cdef Py_ssize_t i, moves, n_moved = 0, stop = old.start
     cdef int32_t row
     cdef int32_t* moved = search.rows + n_rows
-    cdef const uint8_t* codes = search.codes + old.best.place
+    cdef const uint8_t* codes = search.codes + old.best.column
     for i in range(old.start, old.stop):
         row = search.rows[i]
         moves = old.best.mask >> codes[row * search.n_columns] & 1
@@ -119,92 +119,105 @@ cdef void _count(const Search* search, Node* node) noexcept:
 
 
 cdef vectorised _find_split(const Search* search, Node* node) noexcept:
-    """Bins are tried in their order, with missing values on either side; levels by their means."""
-    cdef Gradient total = Gradient([0, 0, 0, 0])
-    cdef Gradient[CODES] sorted_cells
+    """Bins are tried in their order, with missing values on either side; levels by their means.
+
+    One side of every cut is listed first, so that all columns' cuts are judged in one loop.
+    """
+    cdef Gradient side, total = Gradient([0, 0, 0, 0])
+    cdef Gradient* sides = search.sides
     cdef const Gradient* cells
-    cdef uint8_t[CODES] order
-    cdef Py_ssize_t i, j, n, taken
-    cdef float gain = 0
-    cdef uint64_t mask
+    cdef int32_t[TREE_COLUMNS] starts
+    cdef uint8_t[TREE_COLUMNS][CODES] orders
+    cdef Py_ssize_t i, j, size, n = 0
     for i in range(search.offsets[1]):
         total = _plus(total, node.histogram[i])
     node.best.gain = 0
     if node.stop - node.start < 4 or total.parts[3] < 2 * LEAST_CURVATURE:
         return
     for j in range(search.n_columns):
-        cells, n = node.histogram + search.offsets[j], search.columns[j].size
+        cells, size, starts[j] = node.histogram + search.offsets[j], search.columns[j].size, n
+        side = Gradient([0, 0, 0, 0])
         if search.columns[j].is_level:
-            n = _sort_levels(cells, n + 1, search.l2, order, sorted_cells)
-            if taken := _best_cut(sorted_cells, n, Gradient([0, 0, 0, 0]), total, search.l2, &gain):
-                mask = 0
-                for i in range(taken):
-                    mask |= 1ULL << order[i]
-                n = search.columns[j].size
-                # An unseen level is scored as missing, and is best taken for a rare one.
-                node.best.place = j
-                node.best.mask = mask | (mask & (cells[n].parts[3] < <float>1e-3)) << n
+            for i in range(_sort_levels(cells, size + 1, search.l2, orders[j]) - 1):
+                sides[n] = side = _plus(side, cells[orders[j][i]])
+                n += 1
             continue
-        if taken := _best_cut(cells, n, Gradient([0, 0, 0, 0]), total, search.l2, &gain):
-            node.best.place, node.best.mask = j, (1ULL << taken) - 1
-        if cells[n].parts[3] > <float>1e-3 and (
-                taken := _best_cut(cells, n, cells[n], total, search.l2, &gain)):
-            node.best.place, node.best.mask = j, (1ULL << taken) - 1 | 1ULL << n
-    node.best.gain = gain - _squares(total.parts[0], total.parts[1], total.parts[2]) / (
+        for i in range(size):
+            sides[n + i] = side = _plus(side, cells[i])
+        n += size
+        if cells[size].parts[3] > EMPTY:
+            for i in range(size):
+                sides[n + i] = _plus(sides[n - size + i], cells[size])
+            n += size
+    i = _best_side(sides, n, total, search.l2, search.fits)
+    if i < 0:
+        return
+    node.best.gain = search.fits[i] - _squares(total.parts[0], total.parts[1], total.parts[2]) / (
         total.parts[3] + search.l2)
+    j = search.n_columns - 1
+    while starts[j] > i:
+        j -= 1
+    node.best.column, size, n = j, search.columns[j].size, i - starts[j]
+    node.best.mask = (2ULL << n % size) - 1 | <uint64_t>(n >= size) << size
+    if search.columns[j].is_level:
+        node.best.mask = 0
+        for i in range(n + 1):
+            node.best.mask |= 1ULL << orders[j][i]
+        # An unseen level is scored as missing, and is best taken for a rare one.
+        cells = node.histogram + search.offsets[j]
+        node.best.mask |= (node.best.mask & (cells[size].parts[3] <= EMPTY)) << size
 
 
 cdef inline float _squares(float a, float b, float c) noexcept:
     return a * a + b * b + c * c
 
 
-cdef inline Py_ssize_t _best_cut(const Gradient* cells, Py_ssize_t n, Gradient side, Gradient total,
-                                 float l2, float* best) noexcept:
-    """How many cells to add to `side` for a fit that beats `best`; 0 if none does."""
-    cdef Gradient[CODES] sums
-    cdef float[CODES] fits
-    cdef float near, far, top = best[0], least = LEAST_CURVATURE
-    cdef Py_ssize_t i, taken = 0
-    cdef int beaten = 0
+cdef inline Py_ssize_t _best_side(const Gradient* sides, Py_ssize_t n, Gradient total, float l2,
+                                  float* fits) noexcept:
+    """-1 if there is none. Positive floats are in the order of their bits, which are quicker."""
+    cdef float near, far, fit
+    cdef int32_t bits, top = 0
+    cdef Py_ssize_t i
     for i in range(n):
-        sums[i] = side = _plus(side, cells[i])
-    for i in range(n):
-        near, far = sums[i].parts[3], total.parts[3] - sums[i].parts[3]
-        fits[i] = (
-            _squares(sums[i].parts[0], sums[i].parts[1], sums[i].parts[2]) * (far + l2)
-            + _squares(total.parts[0] - sums[i].parts[0], total.parts[1] - sums[i].parts[1],
-                       total.parts[2] - sums[i].parts[2]) * (near + l2)
+        near, far = sides[i].parts[3], total.parts[3] - sides[i].parts[3]
+        fit = (
+            _squares(sides[i].parts[0], sides[i].parts[1], sides[i].parts[2]) * (far + l2)
+            + _squares(total.parts[0] - sides[i].parts[0], total.parts[1] - sides[i].parts[1],
+                       total.parts[2] - sides[i].parts[2]) * (near + l2)
         ) / ((near + l2) * (far + l2))
-        fits[i] = fits[i] if (near > least) & (far > least) else 0
-        beaten += fits[i] > top
-    for i in range(n if beaten else 0):
-        if fits[i] > top:
-            top, taken = fits[i], i + 1
-    best[0] = top
-    return taken
+        fits[i] = fit = fit if (near > LEAST_CURVATURE) & (far > LEAST_CURVATURE) else 0
+        memcpy(&bits, &fit, 4)
+        top = max(top, bits)
+    cdef int32_t at, best = <int32_t>n
+    for at in range(<int32_t>n):
+        memcpy(&bits, fits + at, 4)
+        best = min(best, at if bits == top else <int32_t>n)
+    return best if top else -1
 
 
-cdef inline Py_ssize_t _sort_levels(const Gradient* cells, Py_ssize_t n, float l2, uint8_t* order,
-                                    Gradient* sorted_cells) noexcept:
-    """Those that have rows, along the direction in which they differ most."""
+cdef inline Py_ssize_t _sort_levels(const Gradient* cells, Py_ssize_t n, float l2,
+                                    uint8_t* order) noexcept:
+    """Those that have rows, along the direction in which they differ most. Return their number."""
     cdef float[CODES] keys
-    cdef float[DIRECTIONS] spreads = [0, 0, 0]
-    cdef float key
-    cdef Py_ssize_t i, at, direction = 0, count = 0
+    cdef uint8_t[CODES] filled
+    cdef Gradient spreads = Gradient([0, 0, 0, 0])
+    cdef float scale
+    cdef Py_ssize_t i, k, rank, direction = 0, count = 0
     for i in range(n):
-        key = <float>1 / (cells[i].parts[3] + l2)
-        for at in range(DIRECTIONS):
-            spreads[at] += cells[i].parts[at] * cells[i].parts[at] * key
-    for at in range(DIRECTIONS):
-        direction = at if spreads[at] > spreads[direction] else direction
-    for i in range(n):
-        if cells[i].parts[3] > <float>1e-3:
-            key, at = cells[i].parts[direction] / (cells[i].parts[3] + l2), count
-            while at and keys[at - 1] > key:
-                keys[at], order[at] = keys[at - 1], order[at - 1]
-                at -= 1
-            keys[at], order[at] = key, i
-            count += 1
+        filled[count] = i
+        count += cells[i].parts[3] > EMPTY
     for i in range(count):
-        sorted_cells[i] = cells[order[i]]
+        scale = keys[i] = <float>1 / (cells[filled[i]].parts[3] + l2)
+        for k in range(4):
+            spreads.parts[k] += cells[filled[i]].parts[k] * cells[filled[i]].parts[k] * scale
+    for k in range(DIRECTIONS):
+        direction = k if spreads.parts[k] > spreads.parts[direction] else direction
+    for i in range(count):
+        keys[i] *= cells[filled[i]].parts[direction]
+        order[i] = filled[i]
+    for i in range(count):
+        rank = 0
+        for k in range(count):
+            rank += (keys[k] < keys[i]) | (keys[k] == keys[i]) & (k < i)
+        order[rank] = filled[i]
     return count
