@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 from river import base
 
 from .._core.batch import loops
-from .._core.engine import insight, room, state
+from .._core.engine import editing, insight, room, state
 from .._core.engine.context import Context
 from .._core.engine.engine import Engine
 from .._schema.reader import RowReader
@@ -108,6 +108,20 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             schema = self._schema.merged(other._schema, self._diagnostics.report)
         state.merge(self, copy.copy(other) if other is self else other)
         self._set_schema(schema)
+
+    def rename_class(self, old: Hashable, new: Hashable) -> None:
+        """Give a class another label. If the model has that one already, the two classes merge."""
+        old, new = editing.own_label(self, old), editing.own_label(self, new)
+        changes = _options.relabelled(self._option_values(), self.classes_, old, new)
+        editing.rename(self, old, new)
+        self._assign(changes)
+
+    def drop_class(self, label: Hashable) -> None:
+        """Forget a class, and all that was learned of it."""
+        label = editing.own_label(self, label)
+        changes = _options.relabelled(self._option_values(), self.classes_, label, None)
+        editing.drop(self, label)
+        self._assign(changes)
 
     def frozen(self) -> Self:
         """A read-only copy, for answering many rows without learning from them."""

@@ -55,6 +55,31 @@ def check_decision(options: Mapping[str, Any]) -> None:
         )
 
 
+def relabelled(
+    options: Mapping[str, Any], learned: list[Hashable], old: Hashable, new: Hashable
+) -> dict[str, Any]:
+    """The options that name classes, once `old` is called `new`; or is dropped, if that is None."""
+    positive, classes, priors = options["positive"], options["classes"], options.get("priors")
+    known = [*learned, *(classes or ()), *(priors if isinstance(priors, dict) else ())]
+    if old not in known:
+        raise ValueError(f"the model has no class {old!r:.99}; it has {reprlib.repr(learned)}")
+    if new is None and positive == old and options["threshold"] is not None:
+        raise ValueError(
+            f"cannot drop {old!r:.99}, since threshold applies to it: clear threshold first"
+        )
+    changes = {"positive": new if positive == old else positive}
+    if classes is not None:
+        labels = [new if label == old else label for label in classes]
+        changes["classes"] = [label for label in dict.fromkeys(labels) if label is not None] or None
+    if isinstance(priors, dict):
+        shares: dict[Hashable, float] = {}
+        for label, share in priors.items():
+            if (label := new if label == old else label) is not None:
+                shares[label] = shares.get(label, 0) + share
+        changes["priors"] = shares or None
+    return {name: check(name, value) for name, value in changes.items()}
+
+
 def _number(name: str, value: Any, low: float = 0, high: float = 1e30) -> float:
     problem = f"{name} must be a number from {low:g} to {high:g}, got {reprlib.repr(value)}"
     if not isinstance(value, Real) or isinstance(value, bool):

@@ -22,7 +22,7 @@ cdef extern from *:
     const int TREES "96"
     const int DRAWN "6000"            # rows that a tree is searched on, at most,
     const double DRAWN_SHARE "0.6"    # and their share of the sample
-    const int JOINED "20"             # with each so many bins, a cell of a histogram has one more
+    const int JOINED "32"             # with each so many bins, a cell of a histogram has one more
     const double COLUMN_SHARE "0.7"
     const double LEAST_GAIN "0.7"     # of a split between two classes; twice that among more
     const double NOTABLE_GAIN "4.0"   # beyond which a split shows that its feature matters

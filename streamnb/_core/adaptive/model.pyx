@@ -69,6 +69,34 @@ cdef class AdaptiveEngine(Engine):
             self.align()
             self.learner.finalize()
 
+    def _merge_classes(self, int32_t gone, int32_t kept):
+        places, by_name = self.learner.places, self.features.by_name
+        places.arrange(*[[by_name.get((<Likelihood>each).name, each) for each in features]
+                         for features in (places.dense, places.bags)])
+        self.derived.link()
+        self.align()
+        merging.merge_classes(self.learner, gone, kept)
+
+    def _refit(self):
+        self.align()
+        self.learner.refit(min(self.learner.statistics.sample.count, 4096))
+
+    def familiarity_one(self, x):
+        """From 0 to 1: about the share of ordinary rows that look less like those learned.
+
+        A row that belongs to none of the classes tends to get a low value, however sure the
+        model is of its label.
+        """
+        x = self.through(x)
+        with self.lock:
+            self.features.begin()
+            self.features.read(x, False)
+            if self.context.n_classes == 0:
+                return 0.0
+            self.align()
+            self.derived.hold(ANSWER, -1, NULL)
+            return self.learner.rank()
+
     def _await_label(self):
         with self.lock:
             self.learner.selector.await_label(self.learner.correction.delay)

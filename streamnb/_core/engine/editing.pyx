@@ -1,16 +1,29 @@
 """Renaming, merging and dropping a model's classes."""
 from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from ..likelihoods.likelihood cimport Likelihood
 from ..support.memory cimport resized
+from ..support.values cimport is_number
 from .engine cimport Engine
 from .features cimport Features
 
 
+def own_label(Engine engine not None, label):
+    """Raise unless the model can be edited, and this could be one of its labels."""
+    engine.check_writable()
+    label = label if engine._gate is None else engine.own_label(label)
+    engine.classes.find(label)
+    if is_number(label) and label in (INFINITY, -INFINITY):
+        raise ValueError(f"the label is infinite ({label})")
+    return label
+
+
 def rename(Engine engine not None, old, new):
-    """The options allow both labels. Merged classes take the place of the one that came first."""
+    """Merged classes take the place of the one that came first."""
     with engine.lock:
+        engine.features.begin()
         c, other = engine.classes.find(old), engine.classes.find(new)
         if c >= 0 <= other != c:
             _merge(engine, max(c, other), min(c, other))
@@ -36,7 +49,6 @@ cdef int _merge(Engine engine, int32_t gone, int32_t kept) except -1:
     cdef Py_ssize_t c, n = engine.context.n_classes
     cdef int32_t* classes = <int32_t*>resized(NULL, n, sizeof(int32_t))
     cdef dict merged = {}
-    features.begin()
     try:
         for c in range(n):
             classes[c] = kept if c == gone else c

@@ -73,6 +73,12 @@ cdef class Engine:
     def _finalize(self):
         """Training has ended: answer as well as possible, until the next row is learned."""
 
+    def _merge_classes(self, int32_t gone, int32_t kept):
+        """The features have been replaced by ones in which `kept` has all that `gone` had."""
+
+    def _refit(self):
+        """A class has been merged or dropped."""
+
     def _await_label(self):
         """A consumer has answered a row whose label has yet to come."""
 
