@@ -10,8 +10,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from .._core.tenants.layer import Tenants
+from .._core.tenants.layer import Tenants, tenant_name
 from .._schema.records import rows_of, values_of
+from .._storage import snapshot
 from .classifier import Classifier
 from .explanations import Contribution
 
@@ -37,7 +38,11 @@ class Tenanted(Classifier):
 
     def drop_tenant(self, name: str | int) -> None:
         """Forget all that is this tenant's own. What `pool` gave the shared model stays there."""
-        self._tenants.drop(self, name)
+        if self._frozen:
+            raise TypeError("a frozen model cannot change: use the one that it was copied from")
+        if (own := tenant_name(name)) is None:
+            raise ValueError(f"the tenant is missing ({name!r})")
+        (self._tenants.roster.erase or self._tenants.drop)(own)
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learn one row with weight `w`. A refused row leaves the model as it was."""
@@ -102,7 +107,7 @@ class Tenanted(Classifier):
     def merge(self, other: Self) -> None:
         """Take in `other`, as if its rows had been learned after this model's."""
         super().merge(other)
-        self._tenants.merge(other._tenants.dump())
+        self._tenants.merge(other._tenants.dump(), other._tenants.dump_consensus())
 
     def _split(self, x: Any) -> tuple[str | None, Any]:
         return (None, x) if self.tenant is None else self._tenants.split(x)
@@ -156,16 +161,23 @@ class Tenanted(Classifier):
 
     def _stored_state(self, whole: bool) -> dict[str, Any]:
         stored = super()._stored_state(whole)
-        stored["state"]["tenants"] = self._tenants.dump()
+        stored["state"]["consensus"] = self._tenants.dump_consensus()
         return stored
+
+    def _snapshot_pieces(self, *, whole: bool = False, tenants: Any = None) -> list[bytes]:
+        """With these tenants by name, or else with all."""
+        stored = self._stored_state(whole)
+        stored["state"]["tenants"] = self._tenants.dump(tenants)
+        return snapshot.pieces(self.tags.name, stored, self._metadata)
 
     def _load_state(self, statistics: Any, skim: bool) -> None:
         super()._load_state(statistics, skim)
         if "tenants" in statistics:
-            self._tenants.load(statistics["tenants"])
+            self._tenants.load(statistics["tenants"], statistics["consensus"])
 
-    def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
+    def __getstate__(self, *, whole: bool = False, tenants: Any = None) -> dict[str, Any]:
         stored = super().__getstate__(whole=whole)
+        stored["state"]["tenants"] = self._tenants.dump(tenants)
         del stored["attributes"]["_tenants"]
         return stored
 

@@ -11,8 +11,9 @@ from .._schema.spellings import label_text
 from .._schema.wording import option
 from .handler.archive import Record
 from .handler.events import Key, encode
-from .handler.kept import PARTITION, WEIGHT, opened
+from .handler.kept import OWNER, PARTITION, WEIGHT, opened
 from .handler.state import State
+from .handler.tenancy import TENANT, scope
 from .store.store import Store
 from .transports.base import BATCH, Overheard, Payload, Source, Unreadable
 
@@ -90,6 +91,8 @@ def stranded_rows(handler: State, partitions: list[int], source: str) -> Iterato
     def letter(key: Key, record: Record) -> dict[str, Any]:
         row, _, notes = opened(record, handler.model)
         event = {"id": key, "x": row}
+        if OWNER in notes:
+            event |= {"id": str(key).removeprefix(scope(notes[OWNER])), TENANT: notes[OWNER]}
         if WEIGHT in notes and handler._policy.weight:
             event[handler._policy.weight] = notes[WEIGHT]
         origin = f"{source}, partition {notes[PARTITION]}"

@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 import copyreg
 import logging
+import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -107,7 +109,7 @@ class Handler(State):
 
         `model`, or a function that makes it, is used only for a new folder. `options` replace the
         saved ones: those of the constructor, `label_timeout`, `default_label`, `keep_models` and
-        `learns`, and the model's `classes`, `order`, `label_delay` and limits on memory.
+        `learns`, and the model's `classes`, `order`, `label_delay`, `tenant`, `pool` and limits.
         `tokenizer` and `encoder` are those of `streamnb.load`. A function of `model`'s stands in.
         """
         if isinstance(model, Classifier):
@@ -149,6 +151,7 @@ class Handler(State):
             stack.callback(store.close)
             rules.apply(handler, options)
             rules.check(handler)
+            handler._shelf.erase = partial(cls._drop_tenant, weakref.proxy(handler))
             handler._closing = stack.pop_all()
         return handler
 
@@ -207,6 +210,12 @@ class Handler(State):
         if misfits:
             log.warning("the new model cannot read %d of the latest waiting rows", misfits)
 
+    def _drop_tenant(self, name: str) -> None:
+        """The model's `drop_tenant` must reach the folder, or a restart would undo it."""
+        self.handle({"erase_tenant": name})
+        if self.position is None:
+            self.sync()
+
     def _open_store(self) -> Store:
         if self._store is None:
             raise RuntimeError("this handler has no state folder: make it with Handler.open")
@@ -218,6 +227,7 @@ class Handler(State):
     def _abandon(self) -> None:
         """Leave the folder as a crash would."""
         self._stop_handling()
+        self._shelf.erase = None
         closing, self._closing = self._closing, None
         if closing is not None:
             closing.close()

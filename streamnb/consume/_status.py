@@ -59,6 +59,7 @@ _GAUGES = {
     "model_classes": "Classes in the model",
     "model_features": "Features in the model",
     "model_vocabulary": "Tokens and levels in the model",
+    "tenants": "Tenants that have taught something",
     "checkpoint_bytes": "Size of the model and the kept rows on disk, at the last snapshot",
 }
 _BY_CLASS = {

@@ -3,9 +3,9 @@
     python tests/consume/kill_repeatedly.py [--file 50] [--redis 50] [--kafka 10] [--seed 0]
 
 Half of the kills come from outside at a random moment. The others are aimed: the consumer kills
-itself at one of the calls in AIMS. It takes snapshots all the time, keeps most rows on disk, and is
-forked from a process that has done the imports, so a life is short. Redis itself is killed and
-restarted once, half-way through. The tests call `run` with a few kills.
+itself at one of the calls in AIMS. It takes snapshots all the time, keeps most rows and tenants on
+disk, and is forked from a process that has done the imports, so a life is short. Redis itself is
+killed and restarted once, half-way through. The tests call `run` with a few kills.
 """
 
 import argparse
@@ -27,7 +27,7 @@ import confluent_kafka
 from brokers import PATIENCE, KafkaBroker, RedisServer
 
 from streamnb.consume import Handler
-from streamnb.consume.handler import archive, database, recent
+from streamnb.consume.handler import archive, database, recent, shelf
 from streamnb.consume.store import journal, store
 from streamnb.replay.cli import main as streamnb
 
@@ -91,6 +91,18 @@ def erased(events, rng):
             yield {"erase": f"person {place - 90}"}
 
 
+def owned(events):
+    """Two ids in three are a tenant's. Now and then a passing tenant is erased."""
+    for place, event in enumerate(events):
+        is_owned = type(identity := event.get("id")) is int and identity % 3
+        yield event | {"tenant": f"t{identity % 20}"} if is_owned else event
+        if place % 300 in (20, 21):
+            guest = f"secret0{place // 300}"
+            yield {"tenant": guest, "id": f"guest {place}", "x": {"body": "w1 w2"}, "y": "a"}
+        elif place % 300 == 250:
+            yield {"erase_tenant": f"secret0{place // 300}"}
+
+
 def synthetic_events(size, rng):
     return list(islice(event_stream(rng), size))
 
@@ -106,11 +118,12 @@ def run(transport, kills, folder, seed=0, broker=None):
     rng, stream = random.Random(seed), timed(spoiled(event_stream(random.Random(seed))))
     events, aims = [], Counter()
     ordered = transport != "kafka"
-    stream = erased(stream, random.Random(seed)) if ordered else stream
+    stream = owned(erased(stream, random.Random(seed))) if ordered else stream
     flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
     if ordered:  # Eviction and expiry must come out the same too.
         flags += ["--max-vocabulary", 2000, "--max-waiting", 500, "--max-correctable", 500]
         flags += ["--label-timeout", "10m", "--default-label", LABELS[0], "--ask", 0.5]
+        flags += ["--tenant", "customer", "--pool" if transport == "file" else "--no-pool"]
     state, output = folder / "state", folder / "predictions.jsonl"
     output.touch()
     with ExitStack() as stack:
@@ -154,6 +167,7 @@ def run(transport, kills, folder, seed=0, broker=None):
     refused = [_refused(each / "dead-letters.jsonl") for each in (state, unbroken)]
     assert refused[0] == refused[1] != set()
     secrets = {b"secret" + each["erase"][7:].encode() for each in events if "erase" in each}
+    secrets |= {each["erase_tenant"].encode() for each in events if "erase_tenant" in each}
     stored = b"".join(path.read_bytes() for path in state.rglob("*") if path.is_file())
     assert not secrets.intersection(re.findall(rb"secret\d+", stored))
     assert "answered differently" not in (folder / "log").read_text()
@@ -182,6 +196,7 @@ def _consume(arguments, log, aim, seed):
     if "--follow" in arguments:
         store.REPLAY_SECONDS, store._SNAPSHOT_SHARE = 0.004, math.inf
         recent.MEMORY_ROWS, archive.STEP = 20, 10  # The unbroken run keeps every row in memory.
+        shelf.MEMORY_TENANTS, shelf._STEP = 4, 3
     if aim:
         _set_trap(*AIMS[aim], random.Random(seed))
     streamnb(["consume", *map(str, arguments)])

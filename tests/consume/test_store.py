@@ -266,7 +266,7 @@ def test_a_snapshots_child_lets_go_of_the_model(model):
         handler = Handler(model(kinds={"body": "text"}))
         handler.handle({"x": {"body": words}, "y": "a"})
         held = tracemalloc.get_traced_memory()[0]
-        recovery.spent_model(handler)
+        recovery.spent_model(handler, {})
         assert tracemalloc.get_traced_memory()[0] < held / 5
     finally:
         tracemalloc.stop()
@@ -279,4 +279,4 @@ def test_a_spent_model_is_stored_as_any_other(name):
         x = {"p": f"v{n % 7}", "q": f"v{n % 5}"}
         handler.handle({"x": {"n": n / 3} if name == "gaussian" else x, "y": f"c{n % 4}"})
     whole = b"".join(handler.model._snapshot_pieces(whole=True))
-    assert whole == b"".join(recovery.spent_model(handler))
+    assert whole == b"".join(recovery.spent_model(handler, {}))

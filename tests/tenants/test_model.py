@@ -119,6 +119,13 @@ def test_a_tenant_has_classes_of_its_own(shared, mail):
     assert "bills" not in model.classes_
 
 
+def test_what_was_learned_alone_holds_when_a_shared_model_comes(shared, mail):
+    model = shared(rows=0)
+    live(model, of("a", flipped(mail(200))))
+    live(model, mail(600, 1))
+    assert accuracy(model, of("a", flipped(mail(100, 2)))) > 0.9
+
+
 def test_a_text_without_spaces_teaches_its_pieces():
     model = AdaptiveNB(tenant="customer", kinds={"text": "text"})
     live(

@@ -38,17 +38,12 @@ cpdef str tenant_name(object value):
 class Roster(dict):
     """Tenants by name. A consumer has another, which keeps the idle ones on disk."""
 
+    erase = None  # what else `drop_tenant` must call
     find = dict.get
     keep = dict.__setitem__  # after each change
 
     def drop(self, name):
         self.pop(name, None)
-
-    def change_all(self, change):
-        for name, tenant in list(self.items()):
-            change(tenant)
-            if not tenant.rows:
-                self.drop(name)
 
 
 @cython.final
@@ -185,34 +180,49 @@ cdef class Tenants:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"row {i}: {error}") from error.__cause__
 
-    def merge(self, dict state not None):
-        """Take in what another's `dump` gave."""
+    def merge(self, dict state not None, consensus):
+        """Take in what another's `dump` and `dump_consensus` gave."""
         with self.lock:
             self.scorer.scored = None
-            self.consensus.merge(Tenant.load(state["consensus"]))
-            for name, stored in state["own"].items():
+            self.consensus.merge(Tenant.load(consensus))
+            for name, stored in state.items():
                 tenant = Tenant.load(stored)
                 if (ours := self.roster.find(name)) is not None:
                     ours.merge(tenant)
                     (<Tenant>ours).bound(self.most_bytes)
                 self.roster.keep(name, ours or tenant)
 
-    def drop(self, Engine model not None, name):
-        model.check_writable()
-        if (own := tenant_name(name)) is None:
-            raise ValueError(f"the tenant is missing ({shown(name)})")
+    def relabel(self, old, new):
+        """Rename or merge a class in every tenant, or with None drop it."""
+        cdef list emptied = []
         with self.lock:
-            self.roster.drop(own)
+            self.scorer.scored = None
+            self.consensus.relabel(old, new, self.scorer.several)
+            for name, tenant in self.roster.items():
+                if tenant.relabel(old, new, self.scorer.several):
+                    self.roster.keep(name, tenant) if tenant.rows else emptied.append(name)
+            for name in emptied:
+                self.roster.drop(name)
 
-    def dump(self):
+    def drop(self, name):
         with self.lock:
-            own = sorted([(name, each.dump()) for name, each in self.roster.items()])
-            return {"own": dict(own), "consensus": self.consensus.dump()}
+            self.scorer.scored = None
+            self.roster.drop(name)
 
-    def load(self, dict state not None):
-        self.consensus = Tenant.load(state["consensus"])
+    def dump(self, tenants=None):
+        """These by name, or else all."""
+        with self.lock:
+            pairs = (self.roster if tenants is None else tenants).items()
+            return dict(sorted([(name, tenant.dump()) for name, tenant in pairs]))
+
+    def dump_consensus(self):
+        with self.lock:
+            return self.consensus.dump()
+
+    def load(self, dict state not None, consensus):
+        self.consensus = Tenant.load(consensus)
         self.scorer.consensus = self.consensus if self.pool else None
-        for name, stored in state["own"].items():
+        for name, stored in state.items():
             require(tenant_name(name) == name is not None, "a tenant's name is malformed")
             self.roster.keep(name, Tenant.load(stored))
 

@@ -52,7 +52,7 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
         _train_lanes(scorer, tenant, step)
     if scorer.several:
         true.append(0)
-    if scorer.votes or worst > UNSURE and w > 0:
+    if scorer.votes or w > 0 and (worst > UNSURE or not is_known):
         _vote(scorer, tenant, true, w)
     for i in range(scorer.terms.size):
         _teach_term(scorer, tenant, &scorer.terms.items[i], true, stepped, w, step)
@@ -63,6 +63,8 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
     for k in true if scorer.several else [0, *true]:
         tenant.slots[k].rows = _plus(tenant.slots[k].rows, w)
         tenant.slots[k].words = _plus(tenant.slots[k].words, w * scorer.terms.sizes[<int>WORD])
+    if scorer.n_shared == 0:
+        tenant.head.alone = _plus(tenant.head.alone, w)
     tenant.head.time += 1
     return 0
 

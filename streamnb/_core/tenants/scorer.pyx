@@ -21,7 +21,7 @@ cdef double LEVEL_PRIOR = 3       # imaginary rows of each class
 cdef double MOST_PER_NUMBER = 20
 cdef double LEAST_DOUBT = 0.05    # the votes that all else counts for
 # The lanes' first weights. On top of a shared model, the tenant's own must earn theirs.
-cdef double[6] ALONE = [0, 1.5, 2, 1, 1, 0.3]
+cdef double[6] ALONE = [0.25, 1.5, 2, 1, 1, 0.3]
 cdef double[6] ON_TOP = [1, 0, 0, 0, 0, 0.1]
 
 
@@ -81,8 +81,10 @@ cdef class Scorer:
                 prior[c] = logf(1 + 2 * slots[k].rows) - (
                     log1p(2 * max(slots[0].rows - slots[k].rows, 0)) if self.several else 0)
                 self.scores[c] = slots[k].bias
+        # A tenant that has learned alone goes on trusting itself when a shared model comes.
+        cdef double alone = min(tenant.head.alone / (slots[0].rows + 10), 1) if self.n_shared else 1
         for k in range(LANES):
-            self.weights[k] = max((ON_TOP[k] if self.n_shared else ALONE[k])
+            self.weights[k] = max(ON_TOP[k] + alone * (ALONE[k] - ON_TOP[k])
                                   + tenant.head.weights[k], -1 if k == SHARED else 0)
         _weigh(self, self.scores)
         self.to_chances(self.scores, self.chances, self.n)

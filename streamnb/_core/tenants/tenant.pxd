@@ -20,6 +20,7 @@ cdef struct Head:
     float doubt       # of the votes for whole rows
     float debt        # to the shared model, for the lessons that have surprised it
     float pooled      # the weight of the rows that it has been given
+    float alone       # the weight of those from when there was no shared model
     uint32_t time     # lessons so far
     uint32_t terms    # distinct words, levels and numbers
     uint32_t marks    # entries of whole rows

@@ -69,22 +69,24 @@ cdef class Tenant:
             _evict(self, False, self.table.size - most + most // 8)
         return 0
 
-    def rename_class(self, old, new):
-        if old in self.labels and new not in self.labels:
-            self.labels[self.labels.index(old)] = new
-        elif old in self.labels and old != new:
-            _fold(self, self.labels.index(old), self.labels.index(new))
+    def relabel(self, old, new, bint several):
+        """Rename or merge a class, or with None drop it. False if the tenant has no such class.
 
-    def drop_class(self, label, bint several):
-        """With `several` labels to a row, its rows still count."""
+        With `several` labels to a row, the rows of a dropped one still count.
+        """
         cdef Py_ssize_t k
-        if label in self.labels:
-            _fold(self, self.labels.index(label), -1)
-            if not several:
-                self.slots[0] = Slot(0, 0, 0)
-                for k in range(1, len(self.labels)):
-                    self.slots[0].rows += self.slots[k].rows
-                    self.slots[0].words += self.slots[k].words
+        if old is None or old not in self.labels:
+            return False
+        if new not in self.labels or new == old:
+            self.labels[self.labels.index(old)] = new
+            return True
+        _fold(self, self.labels.index(old), -1 if new is None else self.labels.index(new))
+        if new is None and not several:
+            self.slots[0] = Slot(0, 0, 0)
+            for k in range(1, len(self.labels)):
+                self.slots[0].rows += self.slots[k].rows
+                self.slots[0].words += self.slots[k].words
+        return True
 
     def merge(self, Tenant other not None):
         """Take in the statistics of `other`, which is not this one. The lanes' weights stay."""
@@ -93,6 +95,7 @@ cdef class Tenant:
         for k in range(len(slots)):
             _add_slot(&self.slots[<Py_ssize_t>slots[k]], &other.slots[k])
         _take(self, &other.table, slots)
+        self.head.alone = min(self.head.alone + other.head.alone, 1e35)
         self.head.time = max(self.head.time, other.head.time)
         self.head.pooled = min(self.head.pooled + other.head.pooled, 1e35)
 
@@ -140,7 +143,7 @@ cdef inline bint _is_count(double count) noexcept:
 cdef bint _is_sound(Tenant self) noexcept:
     cdef Py_ssize_t k
     cdef bint sound = (fabs(self.head.doubt) < 20 and fabs(self.head.debt) < 1e36
-                       and _is_count(self.head.pooled))
+                       and _is_count(self.head.pooled) and _is_count(self.head.alone))
     for k in range(LANES):
         sound &= fabs(self.head.weights[k]) < 1e3 and _is_count(self.head.squares[k])
     for k in range(len(self.labels)):

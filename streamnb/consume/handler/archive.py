@@ -135,6 +135,13 @@ class Archive:
             start, rows = self._read(start)
             yield from rows.values()
 
+    def keys_from(self, start: str, stop: str) -> list[Key]:
+        """Those in a range. Some may be of rows that have gone."""
+        if not self.extent.count:
+            return []
+        query = f"SELECT DISTINCT id FROM {self._table} WHERE id >= ? AND id < ?"
+        return [key for (key,) in self._database.run(query, (start, stop))]
+
     def bound_stamps(self, least: float, most: float) -> None:
         extent = self.extent
         if extent.count and (least > -math.inf or most < extent.newest_stamp):

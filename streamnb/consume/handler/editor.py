@@ -6,14 +6,18 @@ import logging
 import reprlib
 from typing import Any
 
+from ..._core.tenants.layer import tenant_name
+from ..._schema.wording import option
 from .admission import Admission
-from .erasure import Erasure, Report, RowErasure
+from .archive import Record
+from .erasure import Erasure, Report, RowErasure, TenantErasure
 from .events import Key, key_of
-from .kept import opened
+from .kept import lessons_of, opened
 from .learner import Learner
 from .recent import Recent
+from .tenancy import TENANT, scope, scoped, tenant_of
 
-EDITS = ("erase",)  # the keys of such events
+EDITS = ("erase", "erase_tenant")  # the keys of such events
 
 log = logging.getLogger(__package__)
 
@@ -27,13 +31,40 @@ class Editor(Learner):
             raise ValueError('an event needs "x", or else both "id" and "y"')
         if len(kinds) > 1:
             raise ValueError(f'"{kinds[0]}" and "{kinds[1]}" need an event each')
+        if kinds == ["erase_tenant"]:
+            return self._erase_tenant(fields["erase_tenant"])
         if (key := key_of(fields["erase"], "erase")) is None:
             raise ValueError(f'"erase" needs the id of a row, not {reprlib.repr(fields["erase"])}')
+        feature = self._model._option(TENANT)
+        tenant = None if feature is None else tenant_of(fields, feature)
         if self._entries is not None and self._entry is None:
-            self._entry = self._pack({"erase": key})
-        return self._erase(self._take_row(key))
+            self._entry = self._pack({"erase": key, TENANT: tenant})
+        record = self._take_row(key if feature is None else scoped(key, tenant))
+        if record is None:
+            return self._erase(RowErasure(key, None, Admission(), tenant, feature))
+        row, _, notes = opened(record, self._model)
+        if tenant is not None and lessons_of(record):
+            self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
+        return self._erase(RowErasure(key, record, self._admission.of(row), tenant, feature))
 
-    def _take_row(self, key: Key) -> RowErasure:
+    def _erase_tenant(self, given: Any) -> Report:
+        model: Any = self._model
+        if (name := tenant_name(given)) is None:
+            raise ValueError(f'"erase_tenant" needs a name, not {reprlib.repr(given)}')
+        if model._option(TENANT) is None:
+            raise ValueError(f"there are no tenants to erase without {option(TENANT)}")
+        if self._entries is not None and self._entry is None:
+            self._entry = self._pack({"erase_tenant": name})
+        for key in [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]:
+            self._take_row(key)
+        if str(self._clock.doubted).startswith(scope(name)):
+            self._clock.doubted = None
+        model._tenants.drop(name)
+        shared = set(model.classes_)  # The recent scores do not tell whose a label was.
+        self._scores.relabel(lambda label: label if label in shared else None)
+        return self._erase(TenantErasure(name, model.tenant))
+
+    def _take_row(self, key: Key) -> Record | None:
         """Forget all that is kept under an id."""
         self._early.discard(key)
         if self._clock.doubted == key:
@@ -47,8 +78,8 @@ class Editor(Learner):
                 self._unscored += bool(record[2])
                 if type(record[3]) is int:  # It has had no lesson.
                     record = (*record[:3], (), record[4])
-            return RowErasure(key, record, self._admission.of(opened(record, self._model)[0]))
-        return RowErasure(key, None, Admission())
+            return record
+        return None
 
     def _erase(self, erasure: Erasure) -> Report:
         """Apply an erasure to the model, and leave the files to the store."""

@@ -1,7 +1,8 @@
-"""What is erased: a row by its id, from any model that has learned it."""
+"""What is erased: a row by its id, from any model that has learned it, or a tenant."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,8 +11,9 @@ from .admission import Admission
 from .archive import Record
 from .events import Key
 from .kept import WEIGHT, lessons_of, opened
-from .lineage import MOST_LESSONS, Span, held
+from .lineage import MOST_LESSONS, UNSHARED, Span, held
 from .renames import Renames
+from .tenancy import TENANT, is_of
 
 Report = dict[str, Any]  # names what is erased, and has the state of its "erasure"
 
@@ -43,17 +45,21 @@ class RowErasure:
     key: Key | None
     record: Record | None
     admission: Admission  # of the row's features
+    tenant: str | None = None
+    feature: Hashable = None  # that names an event's tenant
     report: Report = field(init=False)
 
     def __post_init__(self) -> None:
-        self.report = {"id": self.key, "erasure": "complete"}
+        owner = {} if self.tenant is None else {TENANT: self.tenant}
+        self.report = {"id": self.key, **owner, "erasure": "complete"}
         if self.record is None:
             self.report |= {"erasure": "unknown", "reason": _UNKNOWN}
-        self._lessons = lessons_of(self.record) if self.record else ()
+        lessons = lessons_of(self.record) if self.record else ()
+        self._lessons = tuple(lesson for lesson in lessons if lesson[1] != UNSHARED)
         self.mark = self._lessons[-1][1] if self._lessons else None
 
     def concerns(self, event: dict[str, Any]) -> bool:
-        return True
+        return len(event) == 1 or is_of(event, self.feature, self.tenant)
 
     def is_in(self, spans: list[Span]) -> bool:
         if len(self._lessons) == MOST_LESSONS:  # It may hold one that is no longer known.
@@ -73,6 +79,27 @@ class RowErasure:
             if name not in renames.dropped:
                 learned = self.admission.as_learned(model, row, tick)
                 model.unlearn_one(learned, labels[name], notes.get(WEIGHT, 1.0), age=age)
+
+
+class TenantErasure:
+    """No version holds a tenant, so only the database and the dead letters have more to lose."""
+
+    key: Key | None = None
+    mark = None
+
+    def __init__(self, name: str, feature: Hashable) -> None:
+        self.report = {"id": None, TENANT: name, "erasure": "complete"}
+        self._name, self._feature = name, feature
+
+    def concerns(self, event: dict[str, Any]) -> bool:
+        edit = {TENANT: event.get("erase_tenant")}
+        return any(is_of(each, self._feature, self._name) for each in (event, edit))
+
+    def is_in(self, spans: list[Span]) -> bool:
+        return False
+
+    def take_from(self, model: Classifier, spans: list[Span]) -> None:
+        pass
 
 
 def completed(report: Report) -> Report:

@@ -12,7 +12,7 @@ cdef class Learner(Teacher):
     cdef public object _predictor, _reader, _pack, _lock, _writing
     cdef public object _position, _answering, _watch, _rows_before, _partition, _partitions, _gap_at
     cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded, _asked, _erasures
-    cdef public object _asking, _erasing
+    cdef public object _asking, _erasing, _shelf
     cdef public list _entries
     cdef public int64_t _entry_bytes
     cdef public double _entry_seconds, _tick_due
@@ -21,7 +21,7 @@ cdef class Learner(Teacher):
     cdef object _weight_key
     cdef double _ask
     cdef tuple _classes
-    cdef bint _is_plain, _knows_little, _has_asked, _was_flooded, _is_outdated
+    cdef bint _is_plain, _has_asked, _was_flooded, _was_unscoped, _is_outdated
 
     @cython.locals(began=double, ended=double)
     cdef _handle_and_record(self, event)
@@ -30,9 +30,10 @@ cdef class Learner(Teacher):
     cpdef _handle(self, event)
 
     @cython.locals(probabilities=dict, answer=dict, notes=dict)
-    cdef dict _on_row(self, identity, key, row, y, time, weight)
+    cdef dict _on_row(self, identity, key, row, y, time, weight, tenant)
 
     cpdef _read_row(self, x)
+    cdef _read_own_row(self, x, feature)
     cdef tuple _learn(self, row, dict probabilities, guess, y, dict notes)
 
     @cython.locals(rows=Recent)

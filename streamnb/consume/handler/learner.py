@@ -15,18 +15,22 @@ from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._schema.spellings import Spellings, label_text
 from ..._schema.weights import read_weight
+from ..._schema.wording import option
 from ..._storage.codec import row_packer, unpack_row
+from . import tenancy
 from .admission import MOST_NEW, WIDE, narrowed, pattern_of
 from .archive import Record
 from .clock import read_time
 from .database import Database
 from .erasure import Erasure
 from .events import Key, checked_text, decode, key_of
-from .kept import PARTITION, UNSCORED, WEIGHT, Notes, opened
+from .kept import OWN_CHANCES, OWNER, PARTITION, UNSCORED, WEIGHT, Notes, opened
 from .policy import Policy
 from .renames import Renames
 from .scores import Probabilities
+from .shelf import Shelf
 from .teacher import MOST_AT_ONCE, Teacher
+from .tenancy import TENANT, scoped, tenant_of
 from .watch import Watch, stopped_warning
 
 # What the journal holds: an event as JSON, None for one that was refused unread, or a list that
@@ -58,7 +62,9 @@ def _fields_of(event: Any) -> dict[str, Any]:
 class Learner(Teacher):
     """All that a `Handler` does with an event. A private method's caller holds the lock."""
 
-    def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
+    def __init__(
+        self, model: Classifier, policy: Policy, database: Database, shelf: Shelf | None = None
+    ) -> None:
         Teacher.__init__(self, model, Spellings(()), database)
         self._position: Any = None
         self._predictions = self._unsure = self._asked = self._refused = 0
@@ -75,11 +81,12 @@ class Learner(Teacher):
         self._entry: Any = None
         self._entry_bytes = 0
         self._entry_seconds = self._tick_due = 0.0
-        self._has_asked = self._was_flooded = False
+        self._has_asked = self._was_flooded = self._was_unscoped = False
 
         # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
         # that it will not break a later checkpoint.
         self._pack = row_packer()
+        self._shelf = Shelf(database) if shelf is None else shelf
         self._take_model(model)
         self._set_policy(policy)
         self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
@@ -152,18 +159,27 @@ class Learner(Teacher):
             weight = None
             if self._weight_key is not None and self._weight_key in fields:
                 weight = read_weight(fields[self._weight_key], self._weight_key)
+            tenant = None
+            if (feature := getattr(self._model, TENANT, None)) is not None:
+                tenant = tenant_of(fields, feature)
+            elif TENANT in fields and not self._was_unscoped:
+                self._warn_of_tenants(fields)
             if x is None:
                 if key is None or y is None:
                     return self._on_edit(fields)
             elif type(x) is dict or self._model.tags.reads_bags or hasattr(x, "items"):
-                x = self._read_row(x)
+                x = self._read_row(x) if feature is None else self._read_own_row(x, feature)
             else:
                 raise TypeError(f'"x" must be an object of features, not {type(x).__name__}')
             if self._entries is not None and type(event) is not bytes:
                 read = {"id": key, "x": x, "y": y, "time": time}
+                if tenant is not None:
+                    read[TENANT] = tenant
                 self._entry = self._pack(
                     read if weight is None else read | {self._weight_key: weight}
                 )
+            if feature is not None and key is not None:
+                key = scoped(key, tenant)
             if self._renamed and y is not None:
                 y = self._renames.name(y)
 
@@ -173,7 +189,7 @@ class Learner(Teacher):
                     self._set_weight(key, weight)
                 self._on_label(key, y)
             else:
-                answer = self._on_row(identity, key, x, y, time, weight)
+                answer = self._on_row(identity, key, x, y, time, weight, tenant)
             # Only now, since an event that is refused must not move the clock.
             if time is not None:
                 self._on_time(time, key)
@@ -188,6 +204,14 @@ class Learner(Teacher):
         except (RecursionError, OverflowError) as error:
             self._refused += 1
             raise ValueError(f"the event is too deeply nested or too large: {error}") from None
+
+    def _warn_of_tenants(self, fields: dict[str, Any]) -> None:
+        if fields[TENANT] is not None and self._weight_key != TENANT:
+            self._was_unscoped = True
+            self._warn(
+                'an event has a "tenant", which is ignored: all tenants teach one model, and share '
+                f"their ids. {option('tenant', TENANT)} keeps them apart"
+            )
 
     def _on_edit(self, fields: dict[str, Any]) -> dict[str, Any] | None:
         """Take an event that has neither a row nor the label of one."""
@@ -209,12 +233,13 @@ class Learner(Teacher):
         """`rows` is how many it has learned, if that is known better than its weights tell."""
         self._model = self._predictor = model
         rows = round(sum(model.class_counts.values())) if rows is None else rows
-        self._rows_before = rows - self._taught
+        self._rows_before = rows - self._taught + self._unshared
         self._renames = Renames.of(model)
         self._renamed = self._renames.classes
         self._reader = model._event_reader()
         self._prepare = self._reader.row
         model._diagnostics.report = log_slip
+        tenancy.attach(self._shelf, model, self._reader.labels())
         self._note_classes(tuple(model.classes_))
         # Only a model from Python can have labels that JSON cannot use as keys.
         self._has_odd_labels = not all(
@@ -228,7 +253,7 @@ class Learner(Teacher):
         self._answering = policy.answering()
         self._is_plain = self._answering.is_plain and not policy.min_rows
         # A copy, so that the model goes on afterwards just as it was.
-        self._predictor = self._model if policy.learns else self._model.frozen()
+        self._predictor = self._model if policy.learns else tenancy.frozen(self._model)
         self._is_outdated = False
         self._ask, self._weight_key = policy.ask, policy.weight
         self._labels = self._reader.labels()
@@ -241,7 +266,7 @@ class Learner(Teacher):
     @property
     def _rows_learned(self) -> int:
         """By the model, here or before."""
-        return self._rows_before + self._taught
+        return self._rows_before + self._taught - self._unshared
 
     def _read_row(self, x: Any) -> Any:
         if type(x) is dict and len(x) > WIDE and (kept := narrowed(self._model, x)) is not x:
@@ -253,6 +278,15 @@ class Learner(Teacher):
                 )
             x = kept
         return self._prepare(x)
+
+    def _read_own_row(self, x: Any, feature: Hashable) -> Any:
+        """Without its tenant, which no schema may read."""
+        if feature in x:
+            x = dict(x)
+            del x[feature]
+        if feature in (row := self._read_row(x)):  # It was spelled otherwise.
+            del row[feature]
+        return row
 
     def _label_text(self, y: Any) -> str | None:
         text = checked_text(y, "y")
@@ -267,26 +301,37 @@ class Learner(Teacher):
         y: str | None,
         time: float | None,
         weight: float | None,
+        tenant: str | None,
     ) -> dict[str, Any]:
         if self._is_outdated:
             self._set_policy(self._policy)
-        self._has_asked = True
-        probabilities: Probabilities = self._predictor.predict_proba_one(row)
+        self._has_asked = tenant is None
+        query = row if tenant is None else {**row, self._model._option(TENANT): tenant}
+        probabilities: Probabilities = self._predictor.predict_proba_one(query)
         guess = self._model._decide(probabilities)
         # It must be seen before it is learned, and counted only if it is not refused.
         sample = self._predictor._last_row() if self._watch.countdown == 1 else None
-        if (classes := tuple(probabilities)) != self._classes:
+        classes = tuple(probabilities if tenant is None else self._predictor.classes_)
+        if classes != self._classes:
             self._note_classes(classes)
         answer = {"id": identity, "prediction": guess, "probabilities": probabilities}
-        if self._knows_little or not self._is_plain:
-            too_early = self._rows_learned < self._policy.min_rows or (
-                self._knows_little and len(self._model._option("classes") or ()) != 1
+        if tenant is not None:
+            answer = {"id": identity, TENANT: tenant} | answer
+        if (knows_little := len(probabilities) < 2) or not self._is_plain:
+            own = tenant and self._shelf.find(tenant)
+            learned = self._rows_learned + (own.rows - own.pooled if own else 0)
+            too_early = learned < self._policy.min_rows or (
+                knows_little and len(self._model._option("classes") or ()) != 1
             )
-            answer |= self._answering.answer(self._predictor, row, probabilities, guess, too_early)
+            answer |= self._answering.answer(
+                self._predictor, query, probabilities, guess, too_early
+            )
         if (version := self._lineage.version) is not None:
             answer["model"] = version
 
         notes: Notes = {} if weight is None else {WEIGHT: weight}
+        if tenant is not None:
+            notes[OWNER] = tenant
         if self._ask and not self._asking.audits(self._ask):
             notes[UNSCORED] = True
         if key is not None:
@@ -297,7 +342,7 @@ class Learner(Teacher):
         if self._ask and self._asking.choose(self._ask, probabilities.values()):
             answer["ask"] = True
             self._asked += 1
-        if y is None:
+        if y is None and tenant is None:
             self._model._await_label()
         self._predictions += 1
         self._unsure += "unsure" in answer
@@ -320,7 +365,11 @@ class Learner(Teacher):
     ) -> None:
         if self._partition is not None:
             notes[PARTITION] = self._partition
-        kept = [row, list(probabilities.values())]
+        values = list(probabilities.values())
+        if len(values) > (shared := len(self._classes)):
+            own = list(probabilities.items())[shared:]
+            values, notes[OWN_CHANCES] = values[:shared], {label_text(name): p for name, p in own}
+        kept = [row, values]
         packed = self._pack([*kept, notes] if notes else kept)
         rows = self._learned
         if (earlier := rows.get(key)) is None:
@@ -416,7 +465,6 @@ class Learner(Teacher):
 
     def _note_classes(self, classes: tuple[Hashable, ...]) -> None:
         self._classes = classes  # one tuple, shared by every record until the classes change
-        self._knows_little = len(classes) < 2
         self._labels = self._reader.labels()
 
     def _stats(self) -> dict[str, Any]:

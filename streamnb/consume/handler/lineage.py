@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 Span = tuple[int, int]  # the ticks after the first, up to and with the second
 Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as that
 
+UNSHARED = -1  # the tick of a lesson that only its tenant has had
 MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
 
 

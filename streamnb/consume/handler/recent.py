@@ -94,6 +94,11 @@ class Recent:
         """Oldest first. Meanwhile only the one just given may be changed."""
         return chain(self.archive.items(), list(self.records.items()))
 
+    def keys_with(self, prefix: str) -> list[Key]:
+        """Those that begin so, and perhaps some that did."""
+        keys = [key for key in self.records if type(key) is str and key.startswith(prefix)]
+        return [*keys, *self.archive.keys_from(prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))]
+
     def bound_stamps(self, least: float, most: float) -> None:
         """For waiting rows, whose stamps are in order."""
         records, limit = self.records, most if least == -math.inf else -math.inf

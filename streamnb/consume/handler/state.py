@@ -12,8 +12,10 @@ from typing import Any
 
 from ..._base.asking import Asking
 from ..._base.classifier import Classifier
+from ..._base.tenants import Tenanted
 from ..._schema.spellings import label_text
 from ..._storage.codec import unpack_row
+from . import tenancy
 from .admission import Admission
 from .archive import Extent, Record
 from .clock import Clock
@@ -26,6 +28,7 @@ from .learner import Entry, Learner, log_slip
 from .lineage import Lineage
 from .policy import Policy
 from .recent import Recent, records_of
+from .shelf import Shelf
 from .watch import Watch
 
 _COUNTERS = (
@@ -41,6 +44,8 @@ _COUNTERS = (
     "refused",
     "ticks",
     "taught",
+    "of_tenants",
+    "unshared",
     "told",
     "rows_before",
     "delay_sum",
@@ -95,7 +100,16 @@ class State(Editor):
             name: [getattr(queue.archive.extent, each.name) for each in fields(Extent)]
             for name, queue in self._queues().items()
         }
-        return {"name": database.name, "generation": database.generation, "tables": tables}
+        return {
+            "name": database.name,
+            "generation": database.generation,
+            "tables": tables,
+            "tenants": self._shelf.state(),
+        }
+
+    def _tidy(self) -> bool:
+        """Clear a little of what no snapshot needs out of the database. False if there was none."""
+        return any(queue.archive.tidy() for queue in self._queues().values()) or self._shelf.tidy()
 
     def _load(
         self,
@@ -106,7 +120,12 @@ class State(Editor):
     ) -> None:
         """Become the handler that these describe. `database` is open, if the state names one."""
         locks = self._lock, self._writing
-        Learner.__init__(self, model, Policy(**state["policy"]), database)
+        shelf = Shelf(database)
+        shelf.erase = None if self._shelf is None else self._shelf.erase
+        if state.get("database") and isinstance(model, Tenanted):
+            shelf.restore(state["database"]["tenants"], model._tenants.roster)
+            model._tenants.roster = shelf
+        Learner.__init__(self, model, Policy(**state["policy"]), database, shelf)
         if locks[0] is not None:  # Other threads may be waiting for them.
             self._lock, self._writing = locks
         self._position = state["position"]
@@ -205,6 +224,8 @@ class State(Editor):
                 return ["edit", event]
             if fields.get("y") is None or (key := key_of(fields.get("id"))) is None:
                 return None
+            if (feature := self._model._option("tenant")) is not None:
+                key = tenancy.scoped(key, tenancy.tenant_of(fields, feature))
             if fields.get("x") is None:
                 return ["label", key, y] if (y := self._label_text(fields["y"])) else None
             if self._waiting.get(key) is not None or self._presumed.get(key) is not None:
@@ -224,7 +245,9 @@ class State(Editor):
 
     def _switch_model(self, model: Classifier, version: int | None, rows: int | None) -> int:
         """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
+        tenancy.carry_options(old := self._model, model)
         self._take_model(model, rows)
+        tenancy.respell(old, model, self._labels)
         self._set_policy(self._policy)
         self._lineage.switch(version, self._ticks)
         self._watch, self._admission = Watch(), Admission()
@@ -260,6 +283,7 @@ class State(Editor):
             "learning": int(self._policy.learns),
             "model_version": self._lineage.version,
             "model_classes": len(self._model.classes_),
+            "tenants": len(self._shelf),
             "model_features": len(features),
             "model_vocabulary": sum(feature["size"] or 0 for feature in features),
         }

@@ -13,6 +13,7 @@ cdef class Teacher:
     cdef public Scores _scores
     cdef public int64_t _events, _ticks, _taught, _told, _delay_sum, _allowance
     cdef public int64_t _corrections, _duplicates, _unmatched, _expired, _defaulted, _unscored
+    cdef public int64_t _of_tenants, _unshared
     cdef public int64_t _max_waiting, _max_correctable
     cdef public object _timeout, _default
     cdef public bint _learns, _was_crowded, _is_shared
@@ -22,7 +23,7 @@ cdef class Teacher:
     cpdef _close(self, Recent rows, key, tuple record, y)
     cpdef _teach(self, row, y, dict notes, int64_t delay)
     cdef int64_t _score(self, dict probabilities, guess, y, dict notes) except -2
-    cdef _learn_one(self, row, label, weight)
+    cpdef _learn_one(self, row, label, weight)
     cpdef tuple _open(self, tuple record)
 
     @cython.locals(rows=Recent)

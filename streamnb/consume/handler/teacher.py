@@ -12,6 +12,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 from ..._base.classifier import Classifier
@@ -23,8 +24,8 @@ from .clock import Clock
 from .database import Database
 from .delays import Delays
 from .events import Key
-from .kept import UNSCORED, WEIGHT, Notes, lessons_of, opened
-from .lineage import MOST_LESSONS, Lesson, Lineage, held
+from .kept import OWN_CHANCES, OWNER, UNSCORED, WEIGHT, Notes, lessons_of, opened
+from .lineage import MOST_LESSONS, UNSHARED, Lesson, Lineage, held
 from .policy import Policy
 from .recent import Recent
 from .renames import Renames
@@ -55,6 +56,7 @@ class Teacher:
         self._events = self._corrections = self._duplicates = self._unmatched = 0
         self._expired = self._defaulted = self._delay_sum = 0
         self._taught = 0  # rows, each counted once
+        self._of_tenants = self._unshared = 0  # among those; and that the shared model lacks
         self._told = 0  # rows that have their label, and wait only to be scored
         self._unscored = 0  # real labels that are left out of the scores
         self._ticks = 0  # calls of learn_one, which is how the model's half_life counts time
@@ -169,10 +171,16 @@ class Teacher:
         if not self._learns:
             self._check_label(self._class(y))
             return ()
+        if OWNER in notes:
+            tick = self._teach_tenant(row, y, notes)
+            self._taught += 1
+            self._of_tenants += 1
+            self._unshared += tick == UNSHARED
+            return tick
         self._learn_one(row, self._class(y), notes.get(WEIGHT, 1.0))
         self._taught += 1
         self._delay_sum += delay
-        if self._taught % _LABELS_PER_DELAY == 0:
+        if (self._taught - self._of_tenants) % _LABELS_PER_DELAY == 0:
             self._model._observe_delay(self._delay_sum / _LABELS_PER_DELAY, _DELAY_TOLERANCE)
             self._delay_sum = 0
         return self._ticks
@@ -187,16 +195,45 @@ class Teacher:
         lesson, weight = held(lessons, self._lineage.spans(self._ticks)), notes.get(WEIGHT, 1.0)
         if lesson is not None and lesson[0] in self._renames.dropped:
             lesson = None
-        if lesson is None or self._class(lesson[0]) != self._class(y):
-            # Learning comes first because only it can be refused.
+        # Learning comes first because only it can be refused.
+        if OWNER in notes:
+            if self._own_label(lessons) == self._class(y):
+                return lessons
+            now = self._teach_tenant(row, y, notes)
+            self._unteach_tenant(row, notes, lessons)
+        elif lesson is None or self._class(lesson[0]) != self._class(y):
             self._learn_one(row, self._class(y), weight)
-            if lesson is not None:
-                old, tick, age = lesson
-                row = self._admission.as_learned(self._model, row, tick)
-                with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
-                    self._model.unlearn_one(row, self._class(old), weight, age=age + 1)
-            lessons = (*lessons, (y, self._ticks))[-MOST_LESSONS:]
-        return lessons
+            now = self._ticks
+        else:
+            return lessons
+        if lesson is not None and now != UNSHARED:
+            old, tick, age = lesson
+            row = self._admission.as_learned(self._model, row, tick)
+            with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
+                self._model.unlearn_one(row, self._class(old), weight, age=age + 1)
+        if now == UNSHARED:  # It takes the place of any that the shared model never had.
+            lessons = tuple([each for each in lessons if each[1] != UNSHARED])
+        return (*lessons, (y, now))[-MOST_LESSONS:]
+
+    def _teach_tenant(self, row: Any, y: str, notes: Notes) -> int:
+        """Gives the lesson's tick. Only one that is pooled makes the shared model any older."""
+        model: Any = self._model
+        label, weight = self._class(y), notes.get(WEIGHT, 1.0)
+        pooled = partial(self._learn_one, row, label, weight)
+        is_pooled = model._tenants.learn(model, notes[OWNER], row, (label,), weight, pooled)
+        return self._ticks if is_pooled else UNSHARED
+
+    def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
+        model: Any = self._model
+        if (label := self._own_label(lessons)) is not None:
+            with contextlib.suppress(ValueError):
+                model._tenants.unlearn(model, notes[OWNER], row, (label,), notes.get(WEIGHT, 1.0))
+
+    def _own_label(self, lessons: tuple[Lesson, ...]) -> Hashable:
+        """A tenant has a row's last lesson, whichever shared model is in use."""
+        if lessons and lessons[-1][0] not in self._renames.dropped:
+            return self._class(lessons[-1][0])
+        return None
 
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission
@@ -327,6 +364,9 @@ class Teacher:
             probabilities = dict.fromkeys(probabilities, 0.0)
             for label, value in zip(record[1], values, strict=True):
                 probabilities[label] += value
+        if OWN_CHANCES in notes:
+            for name, value in notes[OWN_CHANCES].items():
+                probabilities[self._class(name)] = probabilities.get(self._class(name), 0) + value
         # Prepared again, since a feature that was new then may have a kind by now.
         return self._prepare(row), probabilities, notes
 

@@ -79,9 +79,8 @@ class Eraser:
     def finish(self) -> None:
         if not self._reports:
             return
-        for queue in self._handler._queues().values():
-            while queue.archive.tidy():
-                pass
+        while self._handler._tidy():
+            pass
         self._handler._database.wipe()
         sync_directory(self._folder)  # The journal has been deleted.
         self.tell(list(self._reports.values()))

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from ..._base.classifier import Classifier
 from ..._storage.atomic import replacing, sync_directory
+from ..handler.tenancy import pieces
 from .background import reading_back, write_gently
 from .permissions import for_folder_in
 
@@ -64,7 +65,7 @@ class History:
 
     def write(self, version: int, model: Classifier) -> None:
         with replacing(self.path(version), permissions=self.permissions()) as file:
-            write_version(file, model, model._snapshot_pieces())
+            write_version(file, model, pieces(model, {}, whole=False))
 
     def describe(self, version: int, facts: dict[str, Any]) -> None:
         """Complete a version whose model is written."""

@@ -15,6 +15,7 @@ from ..._base.classifier import Classifier
 from ..handler.erasure import Erasure
 from ..handler.learner import Entry
 from ..handler.state import State
+from ..handler.tenancy import carry_options
 from . import rules
 from .background import BackgroundWrite
 from .checkpoint import now
@@ -78,7 +79,7 @@ class Keeper:
             writing = BackgroundWrite(
                 self._history.path(number),
                 self._history.permissions(),
-                lambda file: write_version(file, handler.model, spent_model(handler)),
+                lambda file: write_version(file, handler.model, spent_model(handler, {})),
                 describe,
             )
             self._writing = writing, number, handler._ticks
@@ -121,10 +122,12 @@ class Keeper:
                 model = opened(path.read_bytes, old)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
+            carry_options(old, model)
             undo, version = self._keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
             model, name = wanted
+            carry_options(old, model)
             rules.bound(model)
             # The command line that started the state must still restart it.
             model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)

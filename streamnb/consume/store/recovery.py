@@ -11,6 +11,7 @@ from ..._base.classifier import Classifier
 from ..handler.database import Database
 from ..handler.recent import records_of
 from ..handler.state import State
+from ..handler.tenancy import detach, pieces
 from . import checkpoint
 from .background import release_freed_memory
 from .checkpoint import Stored, StrPath
@@ -50,6 +51,7 @@ def read_model(path: StrPath, encoder: Any = None) -> Classifier:
     """The model as of the last commit."""
     handler = State.__new__(State)
     recover(handler, path, "read", encoder=encoder)
+    detach(handler.model)
     handler._database.close()
     return handler.model
 
@@ -57,27 +59,27 @@ def read_model(path: StrPath, encoder: Any = None) -> Classifier:
 def parts(handler: State, position: Any, *, whole: bool) -> Iterator[Any]:
     """What a checkpoint holds, made as it is asked for. A `whole` one needs no other file."""
     yield handler._state(position) | {"database": None if whole else handler._archives()}
-    yield handler.model._snapshot_pieces(whole=True)
+    yield pieces(handler.model, None if whole else handler._shelf.unsaved(), whole=True)
     yield from handler._rows(whole=whole)
 
 
 def spending(handler: State) -> Iterator[Any]:
     """A child's parts of a snapshot, each let go of before the next is made."""
     yield handler._state(handler.position) | {"database": handler._archives()}
-    yield spent_model(handler)
+    yield spent_model(handler, handler._shelf.unsaved())
     yield from handler._rows(whole=False)
 
 
-def spent_model(handler: State) -> list[bytes]:
+def spent_model(handler: State, tenants: dict[str, Any]) -> list[bytes]:
     """For a forked child: the pieces of the model's snapshot, in place of the model.
 
     For as long as the child has a page, the parent's first write to it makes a copy.
     """
-    pieces = handler.model._snapshot_pieces(whole=True)
+    snapshot = pieces(handler.model, tenants, whole=True)
     handler.model._clear()
     handler.model._attach(handler._reader)  # Or the reader would keep the old features.
     release_freed_memory()
-    return pieces
+    return snapshot
 
 
 def checker(model: Classifier) -> checkpoint.Check:

@@ -19,7 +19,10 @@ from ..handler.state import State
 MAX_VOCABULARY = 1_000_000  # for a model that has no limit
 MAX_FEATURES = 10_000  # for one that has the default
 # The model's options that a restart may change. The others shape what it has learned.
-CHANGEABLE = ("classes", "label_delay", "max_bytes", "max_features", "max_vocabulary", "order")
+CHANGEABLE = (
+    *("classes", "label_delay", "max_bytes", "max_features", "max_vocabulary", "order"),
+    *("tenant", "pool", "max_tenant_bytes"),
+)
 LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
 RESTORED = "restored_from"  # and of the file that took its place
 ERASED = "erased"  # and, in a version, the marks of the erasures that it has been given since
@@ -80,7 +83,7 @@ def check(handler: State) -> None:
             log.warning("the default label %s", doubt)
     if _is_unbounded(model):
         log.warning("the model grows with every new token; max_vocabulary would bound it")
-    if not (policy.learns or model.classes_):
+    if not (policy.learns or model.classes_ or len(handler._shelf)):
         log.warning("the model has learned nothing, and in this run never will: load a trained one")
 
 
@@ -101,5 +104,7 @@ def _change(model: Any, option: str, value: Any) -> None:
         current = Renames.of(model).current  # The options that started a state still restart it.
         labels = (model._label(current(each)) if type(each) is str else each for each in value)
         model.classes = list(dict.fromkeys(labels))
+    elif option == "tenant" and value is None and model.tenant is not None:
+        raise OptionError("`tenant` cannot be unset, since the kept rows have tenants")
     else:
         setattr(model, option, value)

@@ -207,7 +207,7 @@ class Store:
             self._apply(["now", now])
         if time.monotonic() >= self._look_due:
             self._requests = requests.waiting(self.folder)
-            any(queue.archive.tidy() for queue in handler._queues().values())
+            handler._tidy()
             self._look_due = time.monotonic() + _LOOK_SECONDS
 
     def _reap(self) -> None:
@@ -344,6 +344,7 @@ class Store:
         def release() -> None:
             if database is self.handler._database:  # After a rewind, the next snapshot will.
                 database.release(generation)
+                self.handler._shelf.release(generation)
                 for archive, extent in saved:
                     archive.release(extent)
 

@@ -17,6 +17,8 @@ class Event(TypedDict, total=False):
     x: Annotated[dict[str, Any] | str | list[Any], Meta(description="The row's features")]
     y: Annotated[Scalar, Meta(description="The label")]
     time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds")]
+    tenant: Annotated[str | int | None, Meta(description="Whose row it is. It scopes the id")]
+    erase_tenant: Annotated[str | int, Meta(description="A tenant to keep nothing of")]
     erase: Annotated[Scalar, Meta(description="The id of a row to unlearn, and to keep no copy of")]
 
 
@@ -28,6 +30,7 @@ class Reason(TypedDict):
 
 class Answer(TypedDict):
     id: Scalar
+    tenant: NotRequired[str]
     prediction: Scalar
     probabilities: dict[str, float]
     model: Annotated[int, Meta(description="The version that the model descends from")]
@@ -38,6 +41,7 @@ class Answer(TypedDict):
 
 class Erasure(TypedDict):
     id: Scalar
+    tenant: NotRequired[str]
     erasure: Literal["complete", "unknown", "failed"]
     reason: NotRequired[str]
 

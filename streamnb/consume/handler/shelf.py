@@ -1,0 +1,192 @@
+"""A handler's tenants: the busy ones in memory, and the idle ones in a table of its database.
+
+A snapshot holds those that the table lacks. Each row of the table has the generation in which it
+was written, and a snapshot sees only the rows of generations before its own.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from sys import getsizeof
+from typing import Any
+from zlib import crc32
+
+from ..._core.tenants.tenant import Tenant
+from ..._storage.codec import pack, unpack
+from .database import Database
+
+MEMORY_TENANTS = 20_000  # that have changed, and as many that have only been read
+MEMORY_BYTES = 48 * 2**20  # likewise
+_STEP, _STEP_BYTES = 100, 2**20  # that are written at a time, which bounds a pause
+
+_FIND = (
+    "SELECT state FROM tenants WHERE name = ? AND generation < ? ORDER BY generation DESC LIMIT 1"
+)
+_NAMES = "SELECT DISTINCT name FROM tenants WHERE name > ? ORDER BY name LIMIT 1000"
+_WRITTEN = (
+    "SELECT generation, name FROM tenants WHERE (generation, name) > (?, ?) AND generation < ? "
+    "ORDER BY generation, name LIMIT ?"
+)
+_SUPERSEDED = (
+    "DELETE FROM tenants WHERE name = ?2 AND (generation < ?1 OR generation = ?1 AND state IS NULL)"
+)
+
+
+class _Cache:
+    """The least recently used come first."""
+
+    def __init__(self) -> None:
+        self.entries: OrderedDict[str, tuple[Tenant | None, int]] = OrderedDict()
+        self._bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        count = len(self.entries)
+        return count > MEMORY_TENANTS or (self._bytes > MEMORY_BYTES and count > 1)
+
+    def put(self, name: str, tenant: Tenant | None) -> None:
+        self.take(name)
+        self.entries[name] = tenant, (size := getsizeof(tenant))
+        self._bytes += size
+
+    def take(self, name: str) -> Tenant | None:
+        tenant, size = self.entries.pop(name, (None, 0))
+        self._bytes -= size
+        return tenant
+
+
+class Shelf:
+    """A model's `Roster`. No result depends on where a tenant is.
+
+    Attributes:
+        erase: What the model's `drop_tenant` calls, if the tenant must also leave a folder.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.erase: Callable[[str], object] | None = None
+        self._database = database
+        self._changed, self._read = _Cache(), _Cache()  # None stands for one that was dropped.
+        self._count = 0
+        self._has_table = False
+        self._before = 2**62  # the generation from which rows do not count
+        self._released, self._tidied = 0, (-1, "")
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self.items())
+
+    def values(self) -> Iterator[Tenant]:
+        return (tenant for _, tenant in self.items())
+
+    def items(self) -> Iterator[tuple[str, Tenant]]:
+        """Meanwhile, tenants that have been given may be changed."""
+        changed = self.unsaved()
+        yield from changed.items()
+        last = ""
+        while self._has_table and (names := self._database.run(_NAMES, [last])):
+            for (last,) in names:
+                if last not in changed and (tenant := self.find(last)) is not None:
+                    yield last, tenant
+
+    def find(self, name: str) -> Tenant | None:
+        if (entry := self._changed.entries.get(name)) is not None:
+            return entry[0]
+        if not self._has_table:
+            return None
+        if (tenant := self._read.take(name) or self._fetch(name)) is not None:
+            self._read.put(name, tenant)
+            while self._read.is_full:
+                self._read.take(next(iter(self._read.entries)))
+        return tenant
+
+    def keep(self, name: str, tenant: Tenant) -> None:
+        self._count += self.find(name) is None
+        self._read.take(name)
+        self._changed.put(name, tenant)
+        while self._changed.is_full and self._spills:
+            self._spill()
+
+    def drop(self, name: str) -> None:
+        """No snapshot will have the name. Nor will the table, once it has been tidied after one."""
+        if self.find(name) is None:
+            return
+        self._count -= 1
+        self._read.take(name)
+        self._changed.take(name)
+        if self._has_table and self._spills:
+            self._write([(name, None)])
+        elif self._has_table:
+            self._changed.put(name, None)
+
+    def unsaved(self) -> dict[str, Tenant]:
+        return {name: own for name, (own, _) in self._changed.entries.items() if own is not None}
+
+    def state(self) -> list[Any]:
+        return [self._count, self._has_table, *self._tidied]
+
+    def restore(self, state: list[Any], unsaved: dict[str, Tenant]) -> None:
+        database = self._database
+        self._count, self._has_table, generation, name = state
+        self._tidied = generation, name
+        for name, tenant in unsaved.items():
+            self._changed.put(name, tenant)
+        if self._spills:
+            self._define()
+            database.run("DELETE FROM tenants WHERE generation >= ?", [database.generation])
+        else:
+            self._before = database.generation
+
+    def release(self, generation: int) -> None:
+        """That snapshot is on disk, so `tidy` may delete what only earlier ones would read."""
+        self._released = generation
+
+    def tidy(self) -> bool:
+        """Delete a few of the rows that later ones have replaced. False if there were none."""
+        if not self._has_table or self._tidied[0] >= self._released:
+            return False
+        if rows := self._database.run(_WRITTEN, [*self._tidied, self._released, 2 * _STEP]):
+            self._database.write((_SUPERSEDED, rows))
+        self._tidied = rows[-1] if rows else (self._released, "")
+        return bool(rows)
+
+    @property
+    def _spills(self) -> bool:
+        return self._database.folder is not None and self._database.is_writable
+
+    def _fetch(self, name: str) -> Tenant | None:
+        rows = self._database.run(_FIND, (name, self._before))
+        if not rows or (data := rows[0][0]) is None:
+            return None
+        if type(data) is not bytes or crc32(data[4:]).to_bytes(4) != data[:4]:
+            raise self._database.fail("a tenant is corrupt")
+        return Tenant.load(unpack(data[4:]))
+
+    def _spill(self) -> None:
+        rows: list[tuple[str, bytes | None]] = []
+        size = 0
+        while len(self._changed.entries) > 1 and len(rows) < _STEP and size < _STEP_BYTES:
+            name = next(iter(self._changed.entries))
+            tenant = self._changed.take(name)
+            assert tenant is not None
+            data = pack(tenant.dump())
+            rows.append((name, crc32(data).to_bytes(4) + data))
+            size += len(data)
+        self._write(rows)
+        self.tidy()
+
+    def _write(self, rows: list[tuple[str, bytes | None]]) -> None:
+        if not self._has_table:
+            self._define()
+            self._has_table = True
+        values = [(name, self._database.generation, data) for name, data in rows]
+        self._database.write(("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?)", values))
+
+    def _define(self) -> None:
+        database = self._database
+        database.ensure()
+        columns = "name TEXT, generation INTEGER, state BLOB, UNIQUE (name, generation)"
+        database.run(f"CREATE TABLE IF NOT EXISTS tenants ({columns})")
+        database.run("CREATE INDEX IF NOT EXISTS tenants_by_age ON tenants (generation, name)")

@@ -1,0 +1,126 @@
+"""Whose an event is, the keys that keep tenants' ids apart, and tenants under another model."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from ..._base.classifier import Classifier
+from ..._base.tenants import TENANT_OPTIONS, Tenanted
+from ..._base.whole import Whole
+from ..._core.tenants.layer import Roster, tenant_name
+from ..._core.tenants.tenant import Tenant
+from ..._schema.spellings import Spellings, label_text, name_key, shown
+from .events import Key
+from .shelf import Shelf
+
+TENANT = "tenant"  # the key of events and answers
+
+_OTHER_KEYS = ("id", "x", "y", "time")
+_MARK = "\x1f"  # begins a key that has a tenant
+
+
+def tenant_of(event: dict[str, Any], feature: Hashable) -> str | None:
+    """It may be at the top, as "tenant" or under its own name, or in "x"."""
+    x, own_key = event.get("x"), str(feature)
+    given = [event.get(TENANT)]
+    if own_key != TENANT and own_key not in _OTHER_KEYS:
+        given.append(event.get(own_key))
+    if isinstance(x, Mapping):
+        given.append(x.get(feature))
+        if given.count(None) == len(given):
+            given.append(_respelled(x, own_key))
+    found = None
+    for value in given:
+        if value is not None and (name := tenant_name(value)) is not None:
+            if found not in (None, name):
+                raise ValueError(f"the event has two tenants, {shown(found)} and {shown(name)}")
+            found = name
+    return found
+
+
+def _respelled(x: Mapping[Any, Any], feature: str) -> Any:
+    """As any feature may be: in another case, or within an object."""
+    wanted = name_key(feature)
+    for key, value in x.items():
+        if (own := name_key(str(key))) == wanted:
+            return value
+        if isinstance(value, Mapping) and wanted.startswith(own + "."):
+            return _respelled(value, wanted[len(own) + 1 :])
+    return None
+
+
+def is_of(event: dict[str, Any], feature: Hashable, name: str | None) -> bool:
+    """For an event that may have been refused, even for its tenant."""
+    if feature is None:
+        return name is None
+    with contextlib.suppress(ValueError, TypeError):
+        return tenant_of(event, feature) == name
+    parts = ({key: event[key]} for key in event if len(event) > 1)
+    return name is not None and any(is_of(part, feature, name) for part in parts)
+
+
+def scope(name: str) -> str:
+    """How the keys of a tenant's rows begin, and no others."""
+    return f"{_MARK}{len(name)}:{name}:"
+
+
+def scoped(key: Key, name: str | None) -> Key:
+    if name is None and not (type(key) is str and key.startswith(_MARK)):
+        return key
+    return f"{scope(name or '')}{key}"
+
+
+def carry_options(old: Classifier, new: Classifier) -> None:
+    """A shared model that was trained elsewhere need know nothing of the tenants."""
+    if old._option(TENANT) is None:
+        return
+    if not new.tags.takes(TENANT):
+        raise ValueError(f"the handler has tenants, which the {new.tags.name} model cannot serve")
+    new.mutate({name: getattr(old, name) for name in TENANT_OPTIONS})
+
+
+def attach(shelf: Shelf, model: Classifier, labels: Spellings) -> None:
+    """Have a model use the shelf, which takes those of the model's tenants that it lacks."""
+    if not isinstance(model, Tenanted) or (roster := model._tenants.roster) is shelf:
+        return
+    for name, tenant in roster.items():
+        if shelf.find(name) is None:
+            for label in tenant.class_counts:
+                if type(label) is not str:  # No event could name it.
+                    tenant.relabel(label, labels[label_text(label)], False)
+            shelf.keep(name, tenant)
+    model._tenants.roster = shelf
+
+
+def detach(model: Classifier) -> None:
+    """Bring all its tenants into memory, so that it needs no database."""
+    if isinstance(model, Tenanted):
+        model._tenants.roster = Roster(model._tenants.roster.items())
+
+
+def respell(old: Classifier, new: Classifier, labels: Spellings) -> None:
+    """The same label may be 1 in one shared model and "1" in the next."""
+    if isinstance(new, Tenanted):
+        texts = (label_text(label) for label in new.classes_ if type(label) is not str)
+        for label in dict.fromkeys([*old.classes_, *texts]):
+            if (own := labels[label_text(label)]) != label:
+                new._tenants.relabel(label, own)
+
+
+def frozen(model: Classifier) -> Classifier:
+    """A frozen copy that reads the same shelf."""
+    if not isinstance(model, Tenanted):
+        return model.frozen()
+    twin = Whole.restored(type(model), model.__getstate__(whole=True, tenants={}))
+    twin._freeze()
+    twin._tenants.roster = model._tenants.roster
+    return twin
+
+
+def pieces(model: Classifier, tenants: Mapping[str, Tenant] | None, *, whole: bool) -> list[bytes]:
+    """The model's snapshot with these tenants, or with None all."""
+    if isinstance(model, Tenanted):
+        return model._snapshot_pieces(whole=whole, tenants=tenants)
+    return model._snapshot_pieces(whole=whole)

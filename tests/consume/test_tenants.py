@@ -1,0 +1,258 @@
+"""A consumer that serves tenants."""
+
+import json
+import pickle
+import random
+import sqlite3
+
+import pytest
+
+from streamnb import AdaptiveNB, MixedNB, from_bytes, load
+from streamnb.consume import Handler
+from streamnb.consume.handler import archive, recent, shelf
+
+WORDS = {"spam": "win prize cash free", "ham": "lunch notes agenda mum"}
+OTHER = {"spam": "ham", "ham": "spam"}
+
+
+def mail(count, seed=0):
+    rng = random.Random(seed)
+    for _ in range(count):
+        y = rng.choice(list(WORDS))
+        words = [*rng.sample(WORDS[y].split(), 2), f"w{rng.randrange(99)}", f"w{rng.randrange(99)}"]
+        yield {"text": " ".join(words)}, y
+
+
+def shared(**options):
+    model = AdaptiveNB(kinds={"text": "text"}, **{"tenant": "customer", **options})
+    for x, y in mail(200, 99):
+        model.learn_one(x, y)
+    return model
+
+
+def traffic(tenant, count, seed=0, labels=OTHER):
+    """Rows, late labels and corrections, under ids that every tenant uses."""
+    for i, (x, y) in enumerate(mail(count, seed)):
+        yield {"tenant": tenant, "id": f"{seed}.{i}", "x": x, "y": y if i % 3 == 0 else None}
+        if i % 4:
+            yield {"tenant": tenant, "id": f"{seed}.{i - 1}", "y": labels[y]}
+
+
+def feed(handler, events):
+    return [handler.handle(event) for event in events]
+
+
+def holders(folder, *marks):
+    files = {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {name for name, data in files.items() if any(mark.encode() in data for mark in marks)}
+
+
+@pytest.fixture
+def few_in_memory(monkeypatch):
+    monkeypatch.setattr(shelf, "MEMORY_TENANTS", 3)
+    monkeypatch.setattr(recent, "MEMORY_ROWS", 10)
+    monkeypatch.setattr(archive, "STEP", 5)
+
+
+def test_ids_are_each_tenants_own():
+    handler, x = Handler(shared()), {"text": "win a free prize"}
+    for name in ("a", "b", None):
+        assert handler.handle({"tenant": name, "id": 1, "x": x}).get("tenant") == name
+    handler.handle({"customer": "a", "id": 1, "y": "ham"})
+    handler.handle({"tenant": "c", "id": 1, "y": "ham"})
+    handler.handle({"id": "\x1f1:b:1", "y": "ham"})
+    assert (handler.stats()["waiting"], handler.stats()["unmatched"]) == (2, 2)
+    assert [handler.handle({"x": x, "tenant": name})["prediction"] for name in "ab"] == [
+        "ham",
+        "spam",
+    ]
+    handler.handle({"tenant": "a", "id": 1, "y": "fun"})
+    assert handler.model._describe_tenant("a")["classes"] == {"fun": 1}
+
+
+@pytest.mark.parametrize(
+    ("feature", "event"),
+    [
+        ("customer", {"tenant": "007", "x": {"n": 1}}),
+        ("customer", {"customer": "007", "x": {"n": 1}}),
+        ("customer", {"x": {"n": 1, "customer": "007"}}),
+        ("customer", {"x": {"n": 1, "Customer": "007"}}),
+        ("customer", {"tenant": "007", "x": {"n": 1, "customer": "007"}}),
+        ("user.id", {"x": {"n": 1, "user": {"id": "007"}}}),
+        ("id", {"id": 5, "x": {"n": 1, "id": "007"}}),
+    ],
+)
+def test_where_an_event_may_have_its_tenant(feature, event):
+    handler = Handler(AdaptiveNB(tenant=feature))
+    handler.handle(event | {"y": "a"})
+    assert (handler.model.tenants_, handler.model.classes_) == (["007"], [])
+
+
+@pytest.mark.parametrize(
+    ("event", "cause"),
+    [
+        ({"tenant": "a", "x": {"customer": "b"}, "y": "ham"}, "two tenants"),
+        ({"tenant": "x" * 201, "x": {}}, "the limit is 200"),
+        ({"tenant": {"a": 1}, "id": 1, "y": "ham"}, "a string or a whole number"),
+        ({"erase_tenant": ""}, "needs a name"),
+    ],
+)
+def test_a_bad_tenant_is_refused(event, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        Handler(shared()).handle(event)
+
+
+def test_a_tenant_without_the_option_draws_one_warning(consumer, tmp_path):
+    events = [{"tenant": "a", "x": {"n": 1}, "y": "ham"}] * 3
+    (tmp_path / "events").write_text("".join(json.dumps(each) + "\n" for each in events))
+    assert consumer.run(tmp_path / "events").count("--tenant") == 1
+    with open(tmp_path / "events", "a") as file:
+        print(json.dumps(events[0]), file=file)
+    assert "--tenant" not in consumer.run(tmp_path / "events", "--tenant", "tenant")
+    assert consumer.handler.model.tenants_ == ["a"]
+
+
+@pytest.mark.parametrize("half_life", [None, 100])
+def test_one_tenants_traffic_changes_no_other_answer(half_life):
+    answers = []
+    for is_busy in (False, True):
+        handler, own = Handler(shared(half_life=half_life), explain=3, min_rows=150), []
+        for step in range(4):
+            if is_busy:
+                feed(handler, traffic("a", 70, step, {"spam": "own", "ham": "spam"}))
+                handler.handle({"tenant": "a", "x": {"new": 1}, "y": "ham"})
+            own += feed(handler, [*traffic("b", 20, step), *traffic(None, 40, step, OTHER)])
+        answers.append(own)
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("pool", [False, True])
+@pytest.mark.usefixtures("few_in_memory")
+def test_no_result_depends_on_where_a_tenant_is(tmp_path, pool):
+    in_memory, rng = Handler(shared(pool=pool), max_waiting=10**7), random.Random(0)
+    for run in range(4):
+        handler = Handler.open(tmp_path, shared(pool=pool))
+        for step in range(30):
+            name = f"'t{rng.randrange(12)}\0/.."
+            events = list(traffic(name, 4, 100 * run + step, {"spam": name, "ham": "ham"}))
+            events += [{"erase_tenant": name}] * (step % 13 == 12)
+            for event in events:
+                found, due = handler.handle(event), in_memory.handle(event)
+                assert (found and found.get("probabilities")) == (due and due.get("probabilities"))
+            handler.sync()
+        for twin in (Handler.restore(tmp_path), pickle.loads(pickle.dumps(handler))):
+            assert twin.model._tenants.dump() == in_memory.model._tenants.dump()
+            assert len(twin._shelf) == len(in_memory.model.tenants_)
+        assert len(handler._shelf.unsaved()) <= 3
+        if run % 2:
+            handler.close()
+        else:
+            feed(handler, [each for i in range(9) for each in traffic(f"lost{i}", 2)])
+            handler._abandon()
+
+
+@pytest.mark.usefixtures("few_in_memory")
+def test_the_store_keeps_one_copy_of_an_idle_tenant(tmp_path):
+    for run in range(3):
+        with Handler.open(tmp_path, shared()) as handler:
+            feed(handler, [each for i in range(10) for each in traffic(f"t{i}", 2, run)])
+    with Handler.open(tmp_path, shared()) as handler:
+        while handler._tidy():
+            pass
+    database = sqlite3.connect(next(tmp_path.glob("rows.*.db")))
+    assert database.execute("SELECT count(*) FROM tenants").fetchone() == (10,)
+    database.close()
+
+
+@pytest.mark.usefixtures("few_in_memory")
+def test_tenants_outlast_a_new_shared_model(tmp_path, streamnb):
+    state, x = tmp_path / "state", {"text": "win a free prize"}
+    with Handler.open(state, shared()) as handler:
+        feed(handler, [{"tenant": i, "id": 1, "x": x, "y": "ham"} for i in range(10)])
+    new = shared(tenant=None)
+    new.learn_one({"text": "your bill"}, "bills")
+    new.save(tmp_path / "new.snb")
+    MixedNB().save(tmp_path / "mixed.snb")
+    assert "cannot serve" in streamnb("restore", state, tmp_path / "mixed.snb", code=1)
+    streamnb("restore", state, tmp_path / "new.snb")
+    assert "Rows: 1," in streamnb("inspect", state, "--tenant", 0)
+    with Handler.open(state, shared(), learns=False) as handler:
+        answers = feed(handler, [{"tenant": i, "x": x} for i in range(11)])
+        assert [each["prediction"] for each in answers] == ["ham"] * 10 + ["spam"]
+        assert "bills" in answers[0]["probabilities"]
+    with Handler.open(state, shared()) as handler:
+        handler.handle({"tenant": 0, "id": 1, "y": "bills"})
+        assert handler.model._describe_tenant("0")["classes"] == {"bills": 1}
+        assert len(from_bytes(handler.model.to_bytes()).tenants_) == 10
+    assert not any(load(path).tenants_ for path in state.glob("models/*.snb"))
+
+
+def test_a_label_keeps_its_meaning_under_a_model_with_integers():
+    handler, new = Handler(AdaptiveNB(tenant="customer")), AdaptiveNB()
+    handler.handle({"tenant": "a", "x": {"plan": "pro"}, "y": 1})
+    new.learn_many([{"plan": "pro"}, {"plan": "free"}], [0, 1])
+    handler.replace_model(new)
+    answer = handler.handle({"tenant": "a", "x": {"plan": "pro"}})
+    assert (answer["prediction"], list(answer["probabilities"])) == (1, [0, 1])
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_a_row_is_erased_from_its_own_tenant(pool):
+    handler = Handler(shared(pool=pool))
+    before = handler.model.class_counts
+    feed(handler, [{"tenant": name, "id": 1, "x": {"text": "hi"}, "y": "ham"} for name in "ab"])
+    handler.handle({"tenant": "a", "id": 1, "y": "spam"})
+    assert handler.handle({"erase": 1})["erasure"] == "unknown"
+    assert handler.handle({"erase": 1, "tenant": "a"})["erasure"] == "complete"
+    assert handler.model.tenants_ == ["b"]
+    assert handler.model.class_counts == before | {"ham": before["ham"] + pool}
+
+
+@pytest.mark.parametrize("way", ["event", "edit", "drop_tenant"])
+@pytest.mark.parametrize("is_idle", [False, True])
+@pytest.mark.usefixtures("few_in_memory")
+def test_an_erased_tenant_is_in_no_file(consumer, streamnb, tmp_path, way, is_idle):
+    marks, source = ("Acme", "merger", "Private"), tmp_path / "events"
+    first = shared()
+    first.learn_one({"customer": "Acme", "text": "hello"}, "Private")
+    first.save(tmp_path / "first.snb")
+
+    def run(events):
+        with open(source, "a") as file:
+            file.writelines(f"{e if type(e) is str else json.dumps(e)}\n" for e in events)
+        consumer.run(source, "--load", tmp_path / "first.snb")
+
+    for step in range(2):
+        rows = [{"id": f"{step}.{i}", "x": {"text": "the merger plan"}} for i in range(30)]
+        own = [*rows, *({"id": row["id"], "y": "Private"} for row in rows[::2])]
+        own += [{"id": "early merger", "y": "Private"}, {"x": "merger"}]
+        events = [each | {"tenant": "Acme"} for each in own]
+        events += ['{"tenant": "Acme", "x": merger', {"tenant": "Acme", "customer": "b", "x": {}}]
+        others = [each for i in range(8 * is_idle) for each in traffic(f"t{i}", 4, step)]
+        run([*traffic(None, 5, step), *events, *others, {"tenant": "Acm", "x": "bad"}])
+    assert len(holders(consumer.state, *marks)) >= 3
+    kept = consumer.handler.model._tenants.dump()
+    del kept["Acme"]
+    if way == "event":
+        run([{"erase_tenant": "Acme"}])
+        assert consumer.predictions[-1] == {"id": None, "tenant": "Acme", "erasure": "complete"}
+    elif way == "edit":
+        assert "Erased 'Acme'" in streamnb("edit", consumer.state, "--erase-tenant", "Acme")
+    else:
+        with Handler.open(consumer.state, first) as handler:
+            handler.model.drop_tenant("Acme")
+            handler.sync()
+            assert not holders(consumer.state, *marks)
+    assert not holders(consumer.state, *marks)
+    assert consumer.handler.model._tenants.dump() == kept
+    assert sum('"Acm"' in letter["event"] for letter in consumer.dead_letters) == 2
+
+
+def test_over_http(serve):
+    server, x = serve("--tenant", "customer"), {"text": "golf"}
+    events = [{"tenant": name, "id": 1, "x": x, "y": name} for name in ("a", "b")]
+    events += [{"erase_tenant": "b"}, *({"tenant": name, "x": x} for name in "ab")]
+    answers = server.client.post("/events", json=events).json()
+    assert answers[2]["erasure"] == "complete"
+    assert [each["probabilities"] for each in answers[3:]] == [{"a": 1}, {}]
+    assert server.client.get("/model").json()["tenants"] == 1
