@@ -111,7 +111,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         first = not self.__sklearn_is_fitted__()
         model = self._new_model(_is_texts(X)) if first else self._current_model()
         validation.assert_all_finite(y := validation.column_or_1d(y, warn=True), input_name="y")
-        multiclass.check_classification_targets(y)
+        # Sorting strings is slow. Each is repeated, so as not to look like a measurement.
+        distinct = np.fromiter(dict.fromkeys(y), object).repeat(3) if _are_strings(y) else y
+        multiclass.check_classification_targets(distinct)
         rows, columns = self._rows(X, reset=first)
         if sample_weight is not None:
             sample_weight = validation._check_sample_weight(sample_weight, y)
@@ -119,7 +121,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if model.classes is not None and set(model.classes) != set(classes):
                 raise ValueError(f"classes is {classes!r}, but was {model.classes!r}")
             model.classes = classes
-        labels = [model.classes or y, *([] if first else [self.classes_])]
+        labels = [model.classes or distinct, *([] if first else [self.classes_])]
         known = multiclass.unique_labels(*labels)
         if first:
             prepare_for_frame(model, columns)
@@ -250,6 +252,10 @@ def _counts(array: Any) -> list[dict[str, dict[str, float]]]:
     cells = zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True)
     pairs = [(f"-{at}", -value) if value < 0 else (str(at), value) for at, value in cells]
     return [{COUNTS: dict(pairs[start:stop])} for start, stop in pairwise(matrix.indptr.tolist())]
+
+
+def _are_strings(y: Any) -> bool:
+    return bool(y.dtype == object and set(map(type, y)) == {str})
 
 
 def _is_texts(X: Any) -> bool:

@@ -33,7 +33,7 @@ LOOK_ROWS = 2_000
 COUNTS = "features"  # The one feature, of counts, into which a sparse table's values go.
 NARROW = 1_000  # So many columns are always read one by one,
 _FILLED = 0.1  # and so are more, if this share of their cells is stored.
-_PLAIN = (str, int)
+_PLAIN = (str, int, float)
 _FRACTIONS = re.compile(r"(?=.*\d\.\d)[][\d\s.,;eE+-]+")
 
 
@@ -68,14 +68,18 @@ def infer_frame(frame: Any, named: Mapping[Hashable, str], warn: Warn) -> Schema
 
     columns = []
     for name, dtype, first in _first_values(frame):
-        values = [value for value in first if type(value) in _PLAIN or not is_absent(value)]
+        values = [
+            value
+            for value in first
+            if (value == value if type(value) in _PLAIN else not is_absent(value))
+        ]
         types = set(map(type, values))
         are_strings = all(issubclass(each, str) for each in types)
         are_numbers = bool not in types and all(issubclass(each, Real) for each in types)
         # Of typed numbers, only whole ones have anything to show.
         shows = are_strings or (are_numbers and all(value % 1 == 0 for value in values))
         cells = [
-            str(value).strip() if type(value) in _PLAIN else (cell_of(value) or "").strip()
+            str(value).strip() if type(value) in (str, int) else (cell_of(value) or "").strip()
             for value in (first if shows else ())
         ]
         unnamed = bool(re.fullmatch(r"(Unnamed: \d+)?", str(name)))  # as pandas and Polars have it
