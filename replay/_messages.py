@@ -31,6 +31,10 @@ class FlagWording(Wording):
         word = {".": "point", ",": "comma"}[value] if name == "decimal" else value
         return f"{flag(name)} {word if word[:1].isalnum() else repr(word)}"
 
+    def several_labels(self, separator: str | None) -> str:
+        in_file = f" or, for a file, use --label-separator {separator!r}" if separator else ""
+        return f"give --model multilabel a list of them{in_file}"
+
     def kind(self, kind: str, feature: Any) -> str:
         return f"--{kind} {feature!r:.100}"
 

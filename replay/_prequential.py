@@ -43,7 +43,7 @@ def prequential(
     ----------
     rows
         Pairs of features and label, or a pandas, Polars or Arrow table. A row whose label is None,
-        NaN or NA is skipped and counted.
+        NaN or NA is skipped and counted. For a multi-label model, a row's label is a set or list.
     model
         A river classifier, or a dict of them by name. They are trained in place.
     target
@@ -103,6 +103,7 @@ def prequential(
 def _stream(rows: Any, target: Any, models: list[Any], by_column: bool) -> streams.Stream:
     import narwhals.stable.v2 as nw
 
+    multilabel = Contender("", models[0]).multilabel
     frame = nw.from_native(rows, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("rows is a lazy frame: collect it first")
@@ -111,7 +112,7 @@ def _stream(rows: Any, target: Any, models: list[Any], by_column: bool) -> strea
             raise TypeError(
                 f"target names a column of a table, but rows is a {type(rows).__name__}"
             )
-        return streams.of_pairs(rows)
+        return streams.of_pairs(rows, multilabel)
     if not isinstance(target, Hashable) or target not in frame.columns:
         raise ValueError(
             f"target must name the column that holds the labels, not {target!r:.60}. "
@@ -120,7 +121,7 @@ def _stream(rows: Any, target: Any, models: list[Any], by_column: bool) -> strea
     features = frame.drop([target]).to_native()
     found = [prepare_for_frame(each, features) for each in models if isinstance(each, Classifier)]
     kinds = (next(filter(None, found), None) or infer_frame(features, {}, lambda _: None)).kinds
-    stream = streams.of_frame(frame, target, models if by_column and kinds else ())
+    stream = streams.of_frame(frame, target, models if by_column and kinds else (), multilabel)
     return replace(stream, target=target, kinds=kinds)
 
 

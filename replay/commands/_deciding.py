@@ -29,7 +29,7 @@ DECISION_FLAGS: dict[str, dict[str, Any]] = {
     "threshold": {
         "metavar": "P",
         "type": Number(0, 1),
-        "help": "Predict the positive class from this probability up.",
+        "help": "Predict the positive class, or any of several labels, from this probability up.",
     },
 }
 _ANSWER_FLAGS: dict[str, dict[str, Any]] = {
@@ -59,10 +59,20 @@ def answer_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def check_positive(
-    model: Any, positive: str | None, threshold: float | None, goal: Goal | None = None
+    model: Any,
+    positive: str | None,
+    threshold: float | None,
+    goal: Goal | None = None,
+    *,
+    multilabel: bool = False,
 ) -> None:
     """Refuse a threshold, given or to be chosen, if neither a flag nor `model` names its class."""
-    if positive is None and getattr(model, "positive", None) is None:
+    if multilabel or (model is not None and model.tags.multilabel):
+        if name := "positive" if positive is not None else goal and goal.name.replace("_", "-"):
+            raise click.UsageError(
+                f"--{name} is for one label a row. With several, --threshold applies to each"
+            )
+    elif positive is None and getattr(model, "positive", None) is None:
         name = "threshold" if threshold is not None else goal and goal.name.replace("_", "-")
         if name:
             raise click.UsageError(f"--{name} needs --positive, the class that it applies to")

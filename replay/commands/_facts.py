@@ -16,6 +16,7 @@ def model_facts(model: Any, top: int = EVIDENCE) -> dict[str, Any]:
         "model": model.tags.name,
         "options": model._option_values(),
         "classes": {label_text(label): weight for label, weight in model.class_counts.items()},
+        "weight": model._total_weight(),
         "features": model._describe(),
         "evidence": {
             label_text(label): [item._asdict() for item in items]

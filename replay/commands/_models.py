@@ -6,16 +6,18 @@ import csv
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TextIO
 
 import click
 
-from streamnb._models.registry import DEFAULT_MODEL, MODELS, ONE_LABEL
+from streamnb._models.registry import DEFAULT_MODEL, MODELS, MULTILABEL
 from streamnb._schema.kinds import NAMED
 from streamnb._schema.roles import to_be_named
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold, tidy
+
+from ..reading import Options
 
 _TOKENIZER_OPTIONS = ("lowercase", "word_ngrams", "char_ngrams")
 
@@ -33,6 +35,20 @@ class ModelChoice:
         """The models named, or else the default one."""
 
         return self.given or (DEFAULT_MODEL,)
+
+    def reading(self, options: Options, loaded: Any = None) -> Options:
+        """The reading options that suit the models. With none named, the file chooses."""
+        names = self.given if loaded is None else [loaded.tags.name]
+        by_kind = {MODELS[name].tags.multilabel: name for name in names}
+        if False in by_kind and (True in by_kind or options.label_separator is not None):
+            other = "--model multilabel" if True in by_kind else "--label-separator"
+            raise click.UsageError(
+                f"the {by_kind[False]} model takes one label a row, so {other} cannot go with it"
+            )
+        return replace(options, multilabel=next(iter(by_kind), None))
+
+    def suiting(self, schema: Schema) -> ModelChoice:
+        return replace(self, given=(MULTILABEL,)) if schema.multilabel else self
 
     def build(self, kinds: Mapping[str, str] | None = None, name: str | None = None) -> Any:
         """A new model, the first named unless `name` is given, for columns named as these kinds.
@@ -119,9 +135,9 @@ def model_options(*, several: bool = False) -> Callable[[Callable[..., Any]], Ca
     flags = [
         click.option(
             "--model",
-            type=click.Choice(list(ONE_LABEL)),
+            type=click.Choice(list(MODELS)),
             multiple=True,
-            help=f"The model; adaptive by default.{repeat}",
+            help=f"The model; adaptive by default, or multilabel for sets of labels.{repeat}",
         ),
         click.option("--alpha", type=Number(0), multiple=True, help=f"Additive smoothing.{repeat}"),
         *(click.option(_declared(name), name, **settings) for name, settings in _OPTIONS.items()),

@@ -92,6 +92,15 @@ def reading_options(
         ),
         click.option("--strict", is_flag=True, help="Stop at the first bad row."),
     ][0 if target else 1 :]
+    if target:
+        flags.append(
+            click.option(
+                "--label-separator",
+                metavar="CHAR",
+                callback=_separator,
+                help="Between the labels in a cell, such as '|'. A row may then have several.",
+            )
+        )
     if weight:
         flags.insert(
             1, click.option("--weight", metavar="COL", help="How much each row is learned.")
@@ -129,6 +138,12 @@ def _delimiter(ctx: click.Context, param: click.Parameter, value: str | None) ->
     if len(value) != 1 or value in '"\r\n':
         raise click.BadParameter("give one character other than a quote or a line end, or 'tab'")
     return value
+
+
+def _separator(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    if value == "":
+        raise click.BadParameter("it is empty")
+    return value and _DELIMITERS.get(value.lower(), value)
 
 
 def _decimal(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:

@@ -69,6 +69,8 @@ def saved_schema(model: Any, reading: Options) -> Schema | None:
                 f"the model's feature {feature['name']!r} holds {feature['kind']}, which a table "
                 "cannot give it"
             )
+    if reading.label_separator is not None and not model.tags.multilabel:
+        raise click.UsageError("the model takes one label a row, so --label-separator cannot apply")
     if reading.fold_spelling and not schema.fold_spelling:
         raise click.UsageError(
             "the model was trained without --fold-spelling, so folded labels and levels would "

@@ -38,12 +38,15 @@ def score(run: Run, settings: Settings) -> None:
     """Run it, with a progress bar and the files that are written meanwhile."""
     with contextlib.ExitStack() as stack:
         observers: list[Observer] = []
+        multilabel = run.contenders[0].multilabel
         if settings.predictions:
             file = stack.enter_context(text_output(settings.predictions))
-            observers.append(PredictionsFile(file))
+            observers.append(PredictionsFile(file, multilabel))
         if settings.curve:
             file = stack.enter_context(text_output(settings.curve))
-            observers.append(curve := CurveFile(file, settings.every or run.protocol.window))
+            observers.append(
+                curve := CurveFile(file, settings.every or run.protocol.window, multilabel)
+            )
         with progress_bar() as show:
             run.run(show, observers)
         if settings.curve:
@@ -102,7 +105,8 @@ def _save(run: Run, settings: Settings, path: str) -> None:
     note_unshared(model)
     rule = ", with no threshold" if chosen else ""
     if model.threshold is not None:
-        rule = f", with the threshold {model.threshold} for {str(model.positive)!r}"
+        rule = f", with the threshold {model.threshold}"
+        rule += f" for {str(model.positive)!r}" * (not model.tags.multilabel)
     note(f"Saved {scores['name']} to {path}{rule}")
 
 

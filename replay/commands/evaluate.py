@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -49,7 +50,9 @@ def command(
         model_path, encoder, reading, settings.positive, settings.threshold
     )
     check_positive(model, None, None, settings.goal)
-    reading = with_tenant(reading, model._option("tenant"))
+    reading = with_tenant(
+        replace(reading, multilabel=model.tags.multilabel), model._option("tenant")
+    )
     with open_table(files, reading, schema, ordered=False, on_warning=warn) as table:
         show_columns(table.schema, settings)
         for message in usage_notes(model, table.schema) if schema is None else ():

@@ -88,7 +88,7 @@ def _show_tenant(facts: dict[str, Any]) -> None:
 
 
 def _show_classes(facts: dict[str, Any]) -> None:
-    total = sum(facts["classes"].values())
+    total = facts["weight"]
     classes = [
         [label, _figure(weight), percent(weight / total if total else None)]
         for label, weight in facts["classes"].items()

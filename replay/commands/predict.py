@@ -6,14 +6,15 @@ import contextlib
 import io
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from streamnb._base.answers import Answering
-from streamnb._base.batch import Refused
+from streamnb._base.batch import Batch, Refused
 from streamnb._base.diagnostics import usage_notes
-from streamnb._base.refusals import predicted_parts
+from streamnb._base.refusals import accepted_parts, predicted_parts
 from streamnb._schema.records import rows_of
 
 from .._messages import note, warn
@@ -28,6 +29,8 @@ from ._help import Sectioned
 from ._outputs import check_outputs
 from ._reading import reading_options
 from ._saved import checkpoints_among, encoder_option, with_tenant
+
+_Parts = Iterator[tuple[range, Any, Any, Any]]  # runs of rows, each with the end of its `Block`
 
 
 @click.command("predict", cls=Sectioned, common="output keep json top min-confidence explain")
@@ -62,6 +65,8 @@ def command(
     model._freeze()
     reading, classes = with_tenant(reading, model._option("tenant")), model._all_classes()
     answering = Answering(**{name: value for name, value in shape.items() if value is not None})
+    if model.tags.multilabel and not as_json and answering.listed(len(classes)) < len(classes):
+        answering = replace(answering, top=answering.listed(len(classes)))  # for even columns
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     with (
@@ -75,7 +80,9 @@ def command(
         writer = (
             JsonAnswers(file, classes, names)
             if as_json
-            else CsvAnswers(file, classes, names, answering, several_files=len(files) > 1)
+            else CsvAnswers(
+                file, classes, names, answering, len(files) > 1, table.schema.label_separator
+            )
         )
         for block in _blocks(model, table, keep, answering):
             writer.write(block)
@@ -86,26 +93,44 @@ def command(
 def _blocks(
     model: Any, table: Table, keep: tuple[str, ...], answering: Answering
 ) -> Iterator[Block]:
-    answered, shared = False, len(model.classes_)
+    answered, parts = False, _tagged if model.tags.multilabel else _classified
     for batch in watching_levels(model, table.batches(), table.warn):
-        features = model._features(batch)
-        rows = rows_of(features.names, features.columns) if answering.explain else None
         refused: Refused = []
-        for run, (labels, chances, best) in predicted_parts(model, features, refused):
-            answered, answers, part = True, None, slice(run.start, run.stop)
-            if not answering.is_plain or model._option("tenant") is not None:
-                choices = [*labels, None]
-                answers = [
-                    answering.answer(
-                        model, rows and rows[row], _offered(labels, own, shared), choices[code]
-                    )
-                    for row, own, code in zip(run, chances.tolist(), best.tolist(), strict=True)
-                ]
+        for run, *results in parts(model, model._features(batch), answering, refused):
+            answered, part = True, slice(run.start, run.stop)
             kept = [batch.extra[name][part] for name in keep]
-            yield Block(batch.sources[0], batch.lines[part], kept, best, chances, answers)
+            yield Block(batch.sources[0], batch.lines[part], kept, *results)
         table.problems.refuse(batch, refused)
     if table.problems.skipped and not answered:
         raise ValueError(f"no row could be predicted: all {table.problems.skipped:,} were skipped")
+
+
+def _classified(model: Any, features: Batch, answering: Answering, refused: Refused) -> _Parts:
+    shared = len(model.classes_)
+    rows = rows_of(features.names, features.columns) if answering.explain else None
+    for run, (labels, chances, best) in predicted_parts(model, features, refused):
+        answers = None
+        if not answering.is_plain or model._option("tenant") is not None:
+            choices = [*labels, None]
+            answers = [
+                answering.answer(
+                    model, rows and rows[row], _offered(labels, own, shared), choices[code]
+                )
+                for row, own, code in zip(run, chances.tolist(), best.tolist(), strict=True)
+            ]
+        yield run, best, chances, answers
+
+
+def _tagged(model: Any, features: Batch, answering: Answering, refused: Refused) -> _Parts:
+    listed = answering.listed(len(model._all_classes()))
+
+    def answer(part: Batch) -> list[dict[str, Any]]:
+        _expected = model._expect(part.rows())
+        pairs = ((row, model._tag(row, listed)) for row in rows_of(part.names, part.columns))
+        return [answering.answer(model, row, each, list(each.chosen)) for row, each in pairs]
+
+    for run, answers in accepted_parts(answer, features, range(len(features)), refused):
+        yield run, None, None, answers
 
 
 def _offered(labels: list[Any], chances: list[float], shared: int) -> dict[Any, float]:

@@ -42,14 +42,10 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     _check_usage(files, models, settings)
     loaded = open_model(settings.load, models.options.get("encoder")) if settings.load else None
     schema = None if loaded is None else saved_schema(loaded, reading)
+    reading = models.reading(reading, loaded)
     if loaded is not None:
         loaded._diagnostics.report = warn
         models.apply_to_loaded(loaded)
-    elif not settings.events:
-        reason = " (the default on workers)" if parallel and not models.given else ""
-        models = replace(models, given=models.given or ("mixed",) * parallel)
-        models.check(*models.names, reason=reason)
-    check_positive(loaded, settings.positive, settings.threshold, settings.goal)
     tenant = models.options.get("tenant") if loaded is None else loaded._option("tenant")
     reading = with_tenant(reading, tenant)
     others = rivals(settings.rival)
@@ -65,8 +61,15 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             table.warn("a file is named more than once, so its rows are scored after being learned")
         stream = of_table(table, settings.timing(reading.date_order))
         if settings.events:
-            _print_events(stream, settings, reading)
+            _print_events(stream, settings, reading, table.schema.multilabel)
             return
+        models = models.suiting(table.schema)
+        if loaded is None:
+            reason = " (the default on workers)" if parallel and not models.given else ""
+            models = replace(models, given=models.given or ("mixed",) * parallel)
+            models.check(*models.names, reason=reason)
+        decision = settings.positive, settings.threshold, settings.goal
+        check_positive(loaded, *decision, multilabel=table.schema.multilabel)
         show_columns(table.schema, settings)
         entries = own_models(models, table, loaded, settings)
         for other in others:
@@ -79,12 +82,14 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     finish(run, settings, table.paths)
 
 
-def _print_events(stream: Stream, settings: Settings, reading: Options) -> None:
+def _print_events(stream: Stream, settings: Settings, reading: Options, multilabel: bool) -> None:
     for name, kind in stream.kinds.items():
         if kind in ("text", "datetime", "vector"):
             note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
     if reading.tenant_column is not None:
         note(f"The events have a tenant: give the consumer --tenant {reading.tenant_column!r}")
+    if multilabel:
+        note("The events have lists of labels: give the consumer --model multilabel")
     if reading.weight is not None:
         note(f"The events have a weight: give the consumer --weight {WEIGHT}")
     batches = stream.batches

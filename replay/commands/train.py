@@ -39,10 +39,10 @@ def command(
     if workers and scheduler:
         raise click.UsageError("give --workers or --scheduler, not both")
     check_outputs({"--save": save}, files)
-    reading = with_tenant(reading, models.options.get("tenant"))
+    reading = with_tenant(models.reading(reading), models.options.get("tenant"))
     with open_table(files, reading, ordered=False, on_warning=warn) as table:
         models.check_columns(table.schema.kinds)
-        model = models.build()
+        model = models.suiting(table.schema).build()
         show_columns(table.schema)
         with progress_bar() as show:
             learned = train_on_table(
@@ -54,9 +54,12 @@ def command(
             )
     learned.models[0].save(save)
     note_unshared(learned.models[0])
-    classes = len(learned.label_counts)
+    classes = len(learned.models[0]._all_classes())
     parts = [f"{counted(learned.label_counts.total(), 'row')} learned"]
-    parts.append(f"{classes:,} class{'es' * (classes != 1)}")
+    if table.schema.multilabel:
+        parts.append(counted(classes, "label"))
+    else:
+        parts.append(f"{classes:,} class{'es' * (classes != 1)}")
     if table.problems.skipped:
         parts.append(f"{counted(table.problems.skipped, 'bad row')} skipped")
     if table.problems.unlabelled:

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from river.base import MultiLabelClassifier
 
+from streamnb._base.answers import Tagging, closest_call
 from streamnb._base.asking import Asking
 from streamnb._base.batch import Batch
 from streamnb._base.classifier import Classifier
@@ -16,6 +18,7 @@ from streamnb._core.batch.rows import WholeRows
 from streamnb._core.engine.engine import decide
 
 from .arrivals import Plan
+from .label_sets import SetPredictions
 from .labels import NO_PREDICTION, Labels
 from .outcomes import Predictions
 
@@ -27,7 +30,7 @@ SHARED_ONLY = " (shared only)"  # ends the name of a model's answers without its
 class Trial(NamedTuple):
     """A contender's predictions, one per name, and the rows it refused, on which it abstained."""
 
-    predictions: list[Predictions]
+    predictions: list[Any]
     refused: dict[int, Exception]
 
 
@@ -47,6 +50,8 @@ class Contender:
         self.model = model
         last_step = getattr(model, "_last_step", model)  # Of a river pipeline.
         self._own: Any = last_step if isinstance(last_step, Classifier) else None
+        self.multilabel = isinstance(last_step, MultiLabelClassifier)
+        self._flags: dict[Hashable, bool] = {}  # a False for each label that a row has had
         self.positive: Hashable = getattr(self._own, "positive", None)
         self.threshold: float | None = getattr(self._own, "threshold", None)
         self.known_labels = model._all_classes() if isinstance(model, Classifier) else []
@@ -100,7 +105,7 @@ class Contender:
     ) -> Trial:
         answers: list[list[Answer]] = []
         refused: dict[int, Exception] = {}
-        truths = [labels.values[code] for code in batch.codes.tolist()]
+        truths = [batch.labels[code] for code in batch.codes.tolist()]
         rows = self._rows(batch)
         if isinstance(self.model, Classifier):
             self.model._expect(WholeRows(rows))
@@ -120,15 +125,16 @@ class Contender:
                 refused[position] = error
                 answer = [{}] * len(self.names)
             answers.append(answer)
+        by_name = zip(*answers, strict=True)
+        if self.multilabel:
+            return Trial(list(map(SetPredictions.of, by_name)), refused)
         rule = () if self.threshold is None else (self.positive, self.threshold)
-        return Trial(
-            [_dense(by_row, labels, rule) for by_row in zip(*answers, strict=True)], refused
-        )
+        return Trial([_dense(by_row, labels, rule) for by_row in by_name], refused)
 
     def _wants_label(self, answer: Answer) -> bool:
         if self.ask is None:
             return True
-        self.asked += (asks := self._asking.choose(self.ask, answer.values()))
+        self.asked += (asks := self._asking.choose(self.ask, closest_call(answer)))
         return asks
 
     def _rows(self, batch: Batch) -> list[Any]:
@@ -138,17 +144,44 @@ class Contender:
     def _answers(self, row: Any) -> list[Answer]:
         if self.has_tenants:
             return with_and_without_tenants(self.model, row)
+        if self.multilabel:
+            return [_tagging(self.model, row)]
         try:
             return [self.model.predict_proba_one(row)]
         except NotImplementedError:  # A classifier with no probabilities is taken to be sure.
             label = self.model.predict_one(row)
             return [{} if label is None else {label: 1.0}]
 
-    def _learn(self, row: Any, label: Hashable, weight: float | None) -> None:
+    def _learn(self, row: Any, label: Any, weight: float | None) -> None:
+        if self.multilabel and self._own is None:  # river's want every label's flag.
+            self._flags |= dict.fromkeys(label, False)
+            label = self._flags | dict.fromkeys(label, True)
         if weight is None:  # Not every classifier takes one.
             self.model.learn_one(row, label)
         else:
             self.model.learn_one(row, label, w=weight)
+
+
+def are_multilabel(contenders: Sequence[Contender]) -> bool:
+    names = {each.multilabel: each.names[0] for each in contenders}
+    if len(names) > 1:
+        raise ValueError(
+            f"{names[True]} predicts sets of labels and {names[False]} one label, so they cannot "
+            "be compared"
+        )
+    return True in names
+
+
+def _tagging(model: Any, row: Any) -> Tagging:
+    """The answer of any of river's multi-label classifiers."""
+    chosen = tuple(label for label, applies in model.predict_one(row).items() if applies)
+    try:
+        chances = {y: pair.get(True, 0.0) for y, pair in model.predict_proba_one(row).items()}
+    except NotImplementedError:
+        chances = dict.fromkeys(chosen, 1.0)
+    tagging = Tagging(sorted(chances.items(), key=lambda item: -item[1]))
+    tagging.chosen, tagging.threshold_of = chosen, lambda label: 0.5
+    return tagging
 
 
 def with_and_without_tenants(model: Any, row: Any) -> list[Answer]:

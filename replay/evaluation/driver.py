@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from .order import in_memory, paced
 from .own_models import OwnModel
 from .results import DEFAULT_WINDOW, Results
 from .streams import Stream
-from .verdict import choice_warning, score_warnings
+from .verdict import choice_warning, main_scores, score_warnings
 
 Show = Callable[[float | None, str], None]  # It takes the share done, if known, and a status.
 
@@ -74,7 +75,8 @@ class Run:
     def run(self, show: Show, observers: Iterable[Observer] = ()) -> None:
         """Predict, score and then learn each row, in this process."""
         protocol, problems, self._show = self.protocol, self.stream.problems, show
-        counts = self.contenders[0].model.class_counts if protocol.frozen else {}
+        model = self.contenders[0].model
+        counts = model.class_counts if protocol.frozen else {}
         loop = Loop(
             self.contenders,
             window=protocol.window,
@@ -82,6 +84,7 @@ class Run:
             arrivals=protocol.arrivals,
             observers=[*filter(None, [self._drift, self.exhibits]), *observers],
             label_counts={label: round(weight) for label, weight in counts.items()},
+            rows_before=model._total_weight() if protocol.frozen else 0,
         )
         interrupted = False
         try:
@@ -121,8 +124,9 @@ class Run:
             training = self._training.summary()
             summary["training"] = {"rows": self._rows_learned, "baselines": training["baselines"]}
             for model, scores in zip(summary["models"], training["models"], strict=True):
-                model["kappa_temporal"] = model["window"]["kappa_temporal"] = None
-                model["training"] = {name: scores[name] for name in ("accuracy", "log_loss")}
+                if not results.multilabel:
+                    model["kappa_temporal"] = model["window"]["kappa_temporal"] = None
+                model["training"] = {name: scores[name] for name in main_scores(scores)}
         asked = [each.asked for each in self.contenders for _ in each.names]
         for place, model in enumerate(summary["models"]):
             if str(model["name"]).endswith(SHARED_ONLY):
@@ -152,6 +156,7 @@ class Run:
             yield f"no row was scored: all were within {option('warm_up')}"
         rows = sum(summary["unseen_labels"].values())
         wrong = f". {rows:,} row{'s' * (rows > 1)} with a new label scored as wrong" * bool(rows)
+        wrong *= not self.results.multilabel
         for message in new_label_warnings(self._known_labels, self.results.labels.values):
             yield message + wrong
         at_once = not (protocol.frozen or protocol.holdout or protocol.arrivals or protocol.ask)
@@ -206,8 +211,9 @@ class Run:
         for batch in paced([rows[split:]], self.protocol.rate):
             self._step_through(loop, batch, train=False)
         learned = rows[np.delete(np.arange(split), left_out)]
-        counts: Counter[Hashable] = Counter(rows.labels[code] for code in learned.codes.tolist())
-        again = Loop(self.contenders, label_counts=counts)
+        truths: Any = (rows.labels[code] for code in learned.codes.tolist())
+        counts = Counter(chain.from_iterable(truths) if loop.results.multilabel else truths)
+        again = Loop(self.contenders, label_counts=counts, rows_before=len(learned))
         self._training = again.results
         self._step_through(again, learned, train=False)
 
@@ -216,7 +222,7 @@ class Run:
         problems, left_out = self.stream.problems, []
         for start, piece in loop.pieces(batch):
             if self._own is not None:
-                check_classes(self._own, len(piece.labels))
+                check_classes(self._own, len(loop.results.labels))
             with self._held():
                 refused = loop.step(piece, train=train)
                 self._rows_learned += (len(piece) - len(refused)) * train

@@ -12,6 +12,7 @@ from streamnb._base.batch import Batch
 from streamnb._schema.records import rows_of
 
 from .curves import LearningCurves
+from .label_sets import SetOutcomes
 from .labels import NO_PREDICTION, Flags
 from .loop import Observer, Step
 from .outcomes import Outcomes, Predictions, log_odds
@@ -45,6 +46,10 @@ class Exhibits(Observer):
 
     def observe(self, step: Step) -> None:
         self.learning.observe(step)
+        if step.results.multilabel:
+            for model, outcomes in enumerate(step.outcomes):
+                self._keep_worst(model, _wrong_tags(step, outcomes))
+            return
         codes, places = np.unique(step.batch.codes, return_index=True)
         first_of_class = np.zeros(len(step.batch), bool)
         first_of_class[places] = [code not in self._seen for code in codes.tolist()]
@@ -52,12 +57,7 @@ class Exhibits(Observer):
         for model, (answers, outcomes) in enumerate(
             zip(step.predictions, step.outcomes, strict=True)
         ):
-            worst = self.mistakes[model]
-            for mistake in _mistakes(step, answers, outcomes, first_of_class):
-                if len(worst) == _MOST_MISTAKES and mistake[:2] <= worst[-1][:2]:
-                    break
-                insort(worst, mistake, key=lambda each: (-each.confidence, -each.odds))
-                del worst[_MOST_MISTAKES:]
+            self._keep_worst(model, _mistakes(step, answers, outcomes, first_of_class))
             if step.results.positive is not None:
                 continue
             classes = np.arange(answers.probabilities.shape[1])
@@ -66,6 +66,14 @@ class Exhibits(Observer):
             )
             for code, ranking in enumerate(self._by_class[model] if len(classes) <= 2 else ()):
                 ranking.add(answers.of_class(code), outcomes.truth == code)
+
+    def _keep_worst(self, model: int, mistakes: Iterator[Mistake]) -> None:
+        worst = self.mistakes[model]
+        for mistake in mistakes:
+            if len(worst) == _MOST_MISTAKES and mistake[:2] <= worst[-1][:2]:
+                break
+            insort(worst, mistake, key=lambda each: (-each.confidence, -each.odds))
+            del worst[_MOST_MISTAKES:]
 
     def rankings(self, results: Results) -> tuple[Hashable, list[Cuts]]:
         """The positive class, or else the rarer of two, or else None for all classes pooled."""
@@ -90,15 +98,26 @@ def _mistakes(
     odds = log_odds(confidence, of_truth[rows])
     for place in np.lexsort((-odds, -confidence))[:_MOST_MISTAKES]:
         row = int(rows[place])
-        yield Mistake(
-            float(confidence[place]),
-            float(odds[place]),
-            None if batch.sources is None else batch.sources[row],
-            int(batch.lines[row]),
-            labels[outcomes.truth[row]],
-            labels[outcomes.predicted[row]],
-            _excerpt(batch[row : row + 1]),
+        pair = labels[outcomes.truth[row]], labels[outcomes.predicted[row]]
+        yield _mistake(batch, row, confidence[place], odds[place], *pair)
+
+
+def _wrong_tags(step: Step, outcomes: SetOutcomes) -> Iterator[Mistake]:
+    """A step's rows whose likeliest label does not apply, the most confident first."""
+    rows = np.flatnonzero(~outcomes.right & (outcomes.confidence > 0))
+    for row in rows[np.argsort(-outcomes.confidence[rows])[:_MOST_MISTAKES]].tolist():
+        actual = ", ".join(map(str, outcomes.truth[row])) or "(none)"
+        yield _mistake(
+            step.batch, row, outcomes.confidence[row], 0, actual, outcomes.likeliest[row]
         )
+
+
+def _mistake(
+    batch: Batch, row: int, confidence: float, odds: float, actual: Hashable, predicted: Hashable
+) -> Mistake:
+    source = None if batch.sources is None else batch.sources[row]
+    line, excerpt = int(batch.lines[row]), _excerpt(batch[row : row + 1])
+    return Mistake(float(confidence), float(odds), source, line, actual, predicted, excerpt)
 
 
 def _excerpt(row: Batch) -> str:

@@ -25,6 +25,9 @@ class Labels:
     def __len__(self) -> int:
         return len(self.values)
 
+    def clear(self) -> None:
+        self.values, self._codes = [], {}
+
     def code(self, label: Hashable) -> int:
         code = self._codes.setdefault(label, len(self.values))
         if code == len(self.values):

@@ -13,9 +13,10 @@ from streamnb._base.refusals import MOST_CELLS
 
 from .arrivals import Arrivals, Plan
 from .baselines import Baselines
-from .contender import Contender, Trial
+from .contender import Contender, Trial, are_multilabel
+from .label_sets import SetBaselines, SetOutcomes
 from .labels import NO_PREDICTION, Codes, Flags, Labels
-from .outcomes import Outcomes, Predictions
+from .outcomes import Outcomes
 from .results import DEFAULT_WINDOW, Results
 
 
@@ -23,8 +24,8 @@ class Step(NamedTuple):
     """Rows that were just scored, with one entry per record of `results` in each list."""
 
     batch: Batch
-    predictions: list[Predictions]
-    outcomes: list[Outcomes]
+    predictions: list[Any]
+    outcomes: list[Any]
     results: Results
 
 
@@ -45,6 +46,7 @@ class Loop:
     A row that every contender refuses is left out. One that only some refuse counts as their
     abstention, so that all are scored on the same rows. Where labels are late, the rows before the
     first are only counted. The positive class is that of the first contender that has one.
+    Where rows have sets of labels, `rows_before` is how many rows had `label_counts`.
     """
 
     def __init__(
@@ -57,11 +59,18 @@ class Loop:
         observers: Sequence[Observer] = (),
         label_counts: Mapping[Hashable, int] | None = None,
         last: Hashable = None,
+        rows_before: float = 0,
     ) -> None:
         counts = label_counts or {}
+        self._multilabel = multilabel = are_multilabel(contenders)
         self._labels = Labels(counts)
-        self._baselines = Baselines(
-            counts.values(), NO_PREDICTION if last is None else self._labels.code(last)
+        self._truths = Labels() if multilabel else self._labels  # that the batches are coded by
+        self._baselines: Any = (
+            SetBaselines(self._truths, counts, rows_before)
+            if multilabel
+            else Baselines(
+                counts.values(), NO_PREDICTION if last is None else self._labels.code(last)
+            )
         )
         for contender in contenders:
             self._labels.codes(contender.known_labels)
@@ -69,19 +78,23 @@ class Loop:
         self.observers = list(observers)
         names = (name for each in contenders for name in each.names)
         positive = next((each.positive for each in contenders if each.positive is not None), None)
-        self.results = Results(names, self._labels, window, positive)
+        self.results = Results(names, self._labels, window, positive, multilabel)
         self.warm_up_left = max(0, warm_up - sum(counts.values()))
         self._arrivals = arrivals
         self._awaits_label = bool(arrivals and arrivals.are_late and not len(self._labels))
 
     def pieces(self, batch: Batch) -> Iterator[tuple[int, Batch]]:
         """Cut a batch into what `step` takes, each with its offset. Step before taking the next."""
-        codes = self._labels.codes(batch.labels).take(batch.codes)
-        batch = replace(batch, labels=self._labels.values, codes=codes)
+        if self._multilabel:
+            self._labels.codes(batch.single_labels())
+            if not self._arrivals:  # Sets are too many to keep, and no code is waiting.
+                self._truths.clear()
+        codes = self._truths.codes(batch.labels).take(batch.codes)
+        batch = replace(batch, labels=self._truths.values, codes=codes)
         start = 0
         while start < len(batch):
             size = min(
-                max(1, MOST_CELLS // len(self._labels)),
+                MOST_CELLS if self._multilabel else max(1, MOST_CELLS // len(self._labels)),
                 self.warm_up_left or MOST_CELLS,
                 *(contender.most_rows for contender in self.contenders),
                 *(observer.most_rows(self.results.rows) for observer in self.observers),
@@ -158,11 +171,11 @@ class Loop:
         elif train:
             learned, known = codes[kept], slice(-1)
         else:
-            return self._baselines.without_learning(codes[kept], len(self._labels))
+            return list(self._baselines.without_learning(codes[kept], len(self._labels)))
         return [each[known] for each in self._baselines.learn(learned, len(self._labels))]
 
     def _score(
-        self, piece: Batch, predictions: list[Predictions], majority: Codes, no_change: Codes
+        self, piece: Batch, predictions: list[Any], majority: Codes, no_change: Codes
     ) -> None:
         if self._awaits_label and not (informed := majority != NO_PREDICTION).all():
             self.results.before_first_label += int(np.count_nonzero(~informed))
@@ -173,9 +186,8 @@ class Loop:
             return
         label = self.results.positive
         positive = None if label is None else self._labels.find(label)
-        outcomes = [
-            Outcomes.of(piece.codes, each, majority, no_change, positive) for each in predictions
-        ]
+        kind: Any = SetOutcomes if self._multilabel else Outcomes
+        outcomes = [kind.of(piece, each, majority, no_change, positive) for each in predictions]
         for record, each in zip(self.results.records, outcomes, strict=True):
             record.add(each)
         for observer in self.observers:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+
+from streamnb._base.batch import Batch
 
 from .labels import NO_PREDICTION, Codes, Flags, Floats, recode
 
@@ -30,10 +32,23 @@ class Predictions(NamedTuple):
         return self.probabilities[:, code].copy() if code < classes else np.zeros(rows)
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    """Arrays with one entry per row."""
+class ByRow:
+    """Its fields are arrays with one entry per row."""
 
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        arrays = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, arrays))
+
+    def __len__(self) -> int:
+        return len(vars(self)["truth"])
+
+    def last(self, rows: int) -> Self:
+        return type(self)(*(array[-rows:] for array in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Outcomes(ByRow):
     truth: Codes
     predicted: Codes
     log_loss: Floats
@@ -48,13 +63,13 @@ class Outcomes:
     @classmethod
     def of(
         cls,
-        truth: Codes,
+        batch: Batch,
         predictions: Predictions,
         majority: Codes,
         no_change: Codes,
         positive: int | None,
     ) -> Outcomes:
-        probabilities, predicted = predictions
+        truth, (probabilities, predicted) = batch.codes, predictions
         rows, classes = probabilities.shape
         starts = np.arange(0, rows * classes, classes)
         of_truth = probabilities.take(starts + truth)
@@ -75,20 +90,9 @@ class Outcomes:
             is_positive=np.empty(0, bool) if positive is None else truth == positive,
         )
 
-    @classmethod
-    def joined(cls, parts: Iterable[Outcomes]) -> Outcomes:
-        arrays = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, arrays))
-
-    def __len__(self) -> int:
-        return len(self.truth)
-
     @property
     def right(self) -> Flags:
         return np.equal(self.predicted, self.truth)
-
-    def last(self, rows: int) -> Outcomes:
-        return Outcomes(*(array[-rows:] for array in vars(self).values()))
 
     def recoded(self, new_codes: Codes) -> Outcomes:
         return replace(

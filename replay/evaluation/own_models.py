@@ -20,6 +20,8 @@ from .contender import Answer, Contender, Trial, with_and_without_tenants
 from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
 
+_LISTED = 8  # labels, among which the closest call is sought
+
 
 class OwnModel(Contender):
     """With several `alphas`, each row is predicted under each of them and learned once."""
@@ -33,12 +35,12 @@ class OwnModel(Contender):
         self._backlog = Backlog()
         if alphas:
             self.names = [alpha_name(name, alpha) for alpha in alphas]
-        elif model._option("encoder") is None:
+        elif model._option("encoder") is None and not self.multilabel:
             self.most_rows = 1 << 14
 
     @property
     def _goes_by_row(self) -> bool:
-        return bool(self.alphas or self.ask or self.has_tenants)
+        return bool(self.alphas or self.ask or self.has_tenants or self.multilabel)
 
     def freeze(self, *, in_place: bool = False) -> None:
         if in_place:
@@ -49,7 +51,7 @@ class OwnModel(Contender):
     def test(self, batch: Batch, labels: Labels, plan: Plan | None = None) -> Trial:
         if plan and not self._goes_by_row:
             return self._test_before_labels(batch, plan)
-        if self._frozen is None or self.has_tenants:
+        if self._frozen is None or self.has_tenants or self.multilabel:
             return super().test(batch, labels, plan)
         codes = labels.codes(self._frozen.classes_)
         probabilities = np.zeros((len(batch), len(labels)))
@@ -69,6 +71,8 @@ class OwnModel(Contender):
 
     def learn_late(self, tickets: NDArray[np.int64], labels: Labels) -> None:
         super().learn_late(tickets, labels)
+        if self._goes_by_row:
+            return
         nothing = Batch(None, [[]], labels.values, np.empty(0, np.int32))
         self._run(nothing, Plan(np.iinfo(np.int64).max, tickets, nothing.codes, tickets[:0]))
 
@@ -96,6 +100,9 @@ class OwnModel(Contender):
         return rows_of(features.names, features.columns)
 
     def _answers(self, row: Any) -> list[Answer]:
+        if self.multilabel:
+            model = self._frozen or self.model
+            return [model._tag(row, _LISTED if self.ask else 1)]
         if self.has_tenants:
             return with_and_without_tenants(self._frozen or self.model, row)
         if not self.alphas:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from streamnb._base.batch import Batch, encoded
+from streamnb._core.multilabel.sets import label_set
 from streamnb._schema.spellings import is_absent
 
 from ..reading import Table
@@ -38,7 +39,7 @@ def of_table(table: Table, timing: Timing | None = None) -> Stream:
     return Stream(batches, table.problems, table.share_read, schema.target, schema.kinds, True)
 
 
-def of_pairs(pairs: Any, total: int | None = None) -> Stream:
+def of_pairs(pairs: Any, multilabel: bool, total: int | None = None) -> Stream:
     """Pairs of features and label."""
     total = len(pairs) if isinstance(pairs, Sized) else getattr(pairs, "n_samples", total)
 
@@ -51,10 +52,10 @@ def of_pairs(pairs: Any, total: int | None = None) -> Stream:
             if isinstance(pairs, Sequence):  # Any other source may be slow.
                 size = min(2 * size, _FRAME_ROWS)
 
-    return _labelled(parts(), total)
+    return _labelled(parts(), multilabel, total)
 
 
-def of_frame(frame: Any, target: Hashable, models: Sequence[Any]) -> Stream:
+def of_frame(frame: Any, target: Hashable, models: Sequence[Any], multilabel: bool) -> Stream:
     """A narwhals frame, by column for these streamnb `models`; with none, as whole rows."""
     from streamnb._base.frames import from_frame
 
@@ -68,16 +69,22 @@ def of_frame(frame: Any, target: Hashable, models: Sequence[Any]) -> Stream:
         (from_frame(part.drop([target]), *models), part.get_column(target).to_list())
         for part in parts
     )
-    return _labelled(columns, len(frame)) if models else of_pairs(pairs(), len(frame))
+    if not models:
+        return of_pairs(pairs(), multilabel, len(frame))
+    return _labelled(columns, multilabel, len(frame))
 
 
-def _labelled(parts: Iterable[tuple[Batch, list[Any]]], total: int | None) -> Stream:
+def _labelled(
+    parts: Iterable[tuple[Batch, list[Any]]], multilabel: bool, total: int | None
+) -> Stream:
     """Number the rows, give them their labels, and count those that have none."""
     problems, done = Problems(strict=True), 0
 
     def batches() -> Iterator[Batch]:
         nonlocal done
         for rows, truths in parts:
+            if multilabel:
+                truths = [None if is_absent(y) else label_set(y) for y in truths]
             labels, codes = encoded(truths)
             start, done = done, done + len(truths)
             batch = replace(rows, labels=labels, codes=codes, lines=np.arange(start, done))

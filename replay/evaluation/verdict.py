@@ -28,8 +28,17 @@ def fair_baselines(summary: Summary) -> list[str]:
     return ["majority"] if "training" in summary else list(_BASELINES)
 
 
+def main_scores(scores: Summary) -> tuple[str, ...]:
+    """The names of those that head a table. The first is the share of rows that are right."""
+    if "micro_f1" in scores:
+        return "precision_at_1", "micro_f1", "macro_f1"
+    return "accuracy", "log_loss"
+
+
 def best_model(models: list[dict[str, Any]]) -> dict[str, Any]:
     """The most accurate one; of equals, that with the lower log loss."""
+    if "micro_f1" in models[0]:
+        return max(models, key=lambda model: model["micro_f1"] or 0)
     return min(models, key=lambda model: (-(model["accuracy"] or 0), model["log_loss"] or 0))
 
 
@@ -38,6 +47,10 @@ def score_warnings(
 ) -> Iterator[str]:
     """`prompt` names the models that follow the latest labels, and were given each one at once."""
     if not summary["rows"]:
+        return
+    if summary["multilabel"]:
+        for model in summary["models"]:
+            yield from _no_better_than_a_baseline(summary, model, ["majority"])
         return
     classes = sum(each["rows"] > 0 for each in summary["models"][0]["per_class"].values())
     runs = max(classes, round((1 - summary["baselines"]["no_change"]) * summary["rows"]))
@@ -83,10 +96,10 @@ def choice_warning(positive: str, model: Mapping[str, Any]) -> str | None:
 def _no_better_than_a_baseline(summary: Summary, model: Summary, names: list[str]) -> Iterator[str]:
     baselines = summary["baselines"]
     name = max(names, key=baselines.get)
-    if model["accuracy"] <= baselines[name]:
+    if (right := model[main_scores(model)[0]]) <= baselines[name]:
         yield (
             f"{model['name']} does not beat the {name.replace('_', '-')} baseline: it scores "
-            f"{model['accuracy']:.2%}, and {_BASELINES[name]} scores {baselines[name]:.2%}"
+            f"{right:.2%}, and {_BASELINES[name]} scores {baselines[name]:.2%}"
         )
 
 

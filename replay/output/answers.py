@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from streamnb._base.answers import Answering
+from streamnb._schema.label_lists import as_cell
 from streamnb._schema.spellings import number_text
 
 from .._escaping import spreadsheet_text
@@ -25,8 +26,8 @@ class Block(NamedTuple):
     file: str
     lines: Any
     kept: list[list[str]]  # By column.
-    predicted: Codes
-    probabilities: Floats
+    predicted: Any  # These two are arrays, unless there are `answers`.
+    probabilities: Any
     answers: list[dict[str, Any]] | None  # One for each row, unless they are plain.
 
 
@@ -38,8 +39,10 @@ class CsvAnswers:
         kept: Sequence[str],
         answering: Answering,
         several_files: bool,
+        separator: str | None,
     ) -> None:
         self._file, self._answering, self._several_files = file, answering, several_files
+        self._separator = separator  # between the labels of a set
         self._cells = {label: _cell(label) for label in labels} | {None: ""}
         before, after = ["file"] * several_files + ["line"], ["prediction"]
         ranks = range(1, min(answering.top, len(labels)) + 1)
@@ -63,7 +66,9 @@ class CsvAnswers:
         _write_rows(self._file, [*pieces, "\n"], len(block.lines))
 
     def _shaped(self, answer: dict[str, Any]) -> str:
-        cells, probabilities = [self._cells[answer["prediction"]]], answer["probabilities"]
+        guess, probabilities = answer["prediction"], answer["probabilities"]
+        is_set = type(guess) is list
+        cells = [_cell(as_cell(guess, self._separator)) if is_set else self._cells[guess]]
         if self._answering.top:
             cells += (f"{self._cells[label]},{p!r}" for label, p in probabilities.items())
             cells += [","] * (self._ranks - len(probabilities))
@@ -94,13 +99,15 @@ class JsonAnswers:
         _write_rows(self._file, [*pieces, "}\n"], len(block.lines))
 
     def _shaped(self, answer: dict[str, Any]) -> str:
-        answer["prediction"] = self._texts.get(answer["prediction"])
+        guess = answer["prediction"]
+        answer["prediction"] = [*map(str, guess)] if type(guess) is list else self._texts.get(guess)
         answer["probabilities"] = {self._texts[k]: p for k, p in answer["probabilities"].items()}
         return json.dumps(answer)[1:-1]
 
 
-def _reason_text(feature: Any, value: Any, strength: float) -> str:
+def _reason_text(feature: Any, value: Any, strength: float, label: Any = None) -> str:
     text = number_text(value) if isinstance(value, float) else value
+    text = text if label is None else f"{text}, for {label}"
     return f"{feature}{'' if text is None else f': {text}'} ({strength:+.3g})"
 
 

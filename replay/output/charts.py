@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from ..evaluation.curves import Curves
 from ..evaluation.ranking import Cuts
-from .wording import coverage_points, telling
+from .wording import coverage_points, lead_title, telling
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -38,12 +38,13 @@ def learning_curves(
     names: Sequence[str],
     baselines: Sequence[str],
     drift: Sequence[Mapping[str, Any]],
+    score: str,
 ) -> list[str]:
     """The accuracy so far and the recent accuracy, apart, so that a narrow page can stack them."""
     with mpl.rc_context(_STYLE):
         overall, recent = (Figure(figsize=(5, 3.9)).subplots() for _ in range(2))
-        overall.set_title("Accuracy so far")
-        recent.set_title(f"Accuracy over the last {curves.window:,} rows")
+        overall.set_title(f"{score} so far")
+        recent.set_title(f"{score} over the last {curves.window:,} rows")
         styles = [*(_model_line(i) for i in range(len(names))), *_BASELINE_LINES]
         # The first rows are always wrong, and would squeeze the rest into the top of the chart.
         settled = len(curves.rows) // 20
@@ -80,7 +81,7 @@ def learning_curves(
 
 def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
     with mpl.rc_context(_STYLE):
-        axes = _square("Confidence", "Accuracy", chance=(0, 1))
+        axes = _square("Confidence", lead_title(models[0]), chance=(0, 1))
         for position, model in enumerate(models):
             rows = sum(point["rows"] for point in model["reliability"])
             points = telling(model["reliability"], rows)
@@ -93,7 +94,8 @@ def reliability_diagram(models: Sequence[Mapping[str, Any]]) -> str:
 
 def coverage_curve(models: Sequence[Mapping[str, Any]]) -> str:
     with mpl.rc_context(_STYLE):
-        axes, lowest = _square("Share of rows answered", "Accuracy on those rows"), 1.0
+        axes = _square("Share of rows answered", f"{lead_title(models[0])} on those rows")
+        lowest = 1.0
         for position, model in enumerate(models):
             points = coverage_points(model)
             x, y = ([point[key] for point in points] for key in ("coverage", "accuracy"))

@@ -8,7 +8,7 @@ from typing import Any
 from streamnb._base.classifier import Classifier
 
 from ..evaluation.driver import Run
-from ..evaluation.verdict import best_model
+from ..evaluation.verdict import best_model, main_scores
 from .files import PathLike
 
 
@@ -30,10 +30,11 @@ class Evaluation(dict[str, Any]):
         """The learning curve of each model and baseline, in up to 1,000 points each."""
         curves = self._exhibits.learning.curves(self["window"]["rows"])
         names = [*(model["name"] for model in self["models"]), *self["baselines"]]
+        lead = main_scores(self["models"][0])[0]
         return [
-            {"rows": int(rows), "model": name, "accuracy": accuracy, "window_accuracy": recent}
+            {"rows": int(rows), "model": name, lead: overall, f"window_{lead}": recent}
             for name, *lines in zip(names, curves.overall, curves.recent, strict=True)
-            for rows, accuracy, recent in zip(curves.rows, *map(_floats, lines), strict=True)
+            for rows, overall, recent in zip(curves.rows, *map(_floats, lines), strict=True)
         ]
 
     def report(self, path: PathLike) -> None:

@@ -19,21 +19,15 @@ _MOST_CLASSES_WITH_COUNTS = 15
 
 def write_report(path: PathLike, summary: Any) -> None:
     """`summary` is an `Evaluation`."""
-    results, exhibits, evidence = summary._results, summary._exhibits, summary._evidence
+    exhibits, evidence = summary._exhibits, summary._evidence
     models = summary["models"]
     best = best_model(models)
-    place, classes = models.index(best), best["per_class"]
-    labels = sorted(classes, key=lambda label: -classes[label]["rows"])[:_MOST_CLASSES]
+    place, lead = models.index(best), wording.lead_title(best)
+    labels = wording.commonest_classes(best)[:_MOST_CLASSES]
     strongest = {str(label): items for label, items in evidence[1].items()}
     curves = exhibits.learning.curves(summary["window"]["rows"])
     names = [model["name"] for model in models]
     baselines = list(wording.baseline_titles(summary).values())
-    positive, rankings = exhibits.rankings(results)
-    ranked = bool(rankings[place].positives and rankings[place].negatives)
-    thresholds = [rankings[place].at(threshold) for threshold in THRESHOLDS]
-    if (chosen := best.get("chosen")) and chosen["met"]:
-        thresholds = [each for each in thresholds if each["threshold"] != chosen["threshold"]]
-        thresholds = sorted([*thresholds, chosen], key=lambda each: each["threshold"])
     page = rendered(
         "report.html",
         summary=summary,
@@ -45,21 +39,36 @@ def write_report(path: PathLike, summary: Any) -> None:
         labels=labels,
         shows_counts=len(labels) <= _MOST_CLASSES_WITH_COUNTS,
         shows_names=len(labels) <= _MOST_CLASSES_WITH_NAMES,
-        commonest=_commonest_mistakes(best["confusion"]),
+        commonest=_commonest_mistakes(best.get("confusion", {})),
         mistakes=exhibits.mistakes[place],
         basename=os.path.basename,
         evidence_model=evidence[0],
         evidence={label: strongest[str(label)] for label in labels if strongest.get(str(label))},
-        curves=charts.learning_curves(curves, names, baselines, best.get("drift", ())),
+        curves=charts.learning_curves(curves, names, baselines, best.get("drift", ()), lead),
+        lead=lead,
         reliability=charts.reliability_diagram(models),
         coverage=charts.coverage_curve(models),
-        positive=positive,
-        thresholds=thresholds,
-        precision_recall=ranked and charts.precision_recall(models, rankings),
-        roc=ranked and charts.roc_curve(models, rankings),
+        **({"roc": None} if summary["multilabel"] else _ranked(summary, place)),
     )
     with text_output(path) as file:
         file.write(page)
+
+
+def _ranked(summary: Any, place: int) -> dict[str, Any]:
+    """The curves and thresholds of a class against the rest."""
+    models = summary["models"]
+    positive, rankings = summary._exhibits.rankings(summary._results)
+    ranked = bool(rankings[place].positives and rankings[place].negatives)
+    thresholds = [rankings[place].at(threshold) for threshold in THRESHOLDS]
+    if (chosen := models[place].get("chosen")) and chosen["met"]:
+        thresholds = [each for each in thresholds if each["threshold"] != chosen["threshold"]]
+        thresholds = sorted([*thresholds, chosen], key=lambda each: each["threshold"])
+    return {
+        "positive": positive,
+        "thresholds": thresholds,
+        "precision_recall": ranked and charts.precision_recall(models, rankings),
+        "roc": ranked and charts.roc_curve(models, rankings),
+    }
 
 
 def _commonest_mistakes(confusion: Mapping[str, Mapping[str, int]]) -> list[tuple[str, str, int]]:

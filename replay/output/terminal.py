@@ -22,9 +22,11 @@ from .wording import (
     choice_lines,
     class_table,
     columns_by_kind,
+    commonest_classes,
     counted,
     coverage_table,
     decision_line,
+    frequency_table,
     has_window,
     headline_table,
     rows_line,
@@ -59,7 +61,7 @@ def show_summary(summary: Mapping[str, Any]) -> None:
     if len(summary["models"]) > 1:
         click.echo(f"\nMost accurate: {printable(best['name'])}")
     _show_scores(summary)
-    _show_classes(best)
+    (_show_labels if summary["multilabel"] else _show_classes)(best)
     click.echo(f"\nIf {printable(best['name'])} abstained below a confidence:", nl=False)
     show_table(coverage_table(best), text_columns=0)
     if "thresholds" in best:
@@ -120,6 +122,15 @@ def _show_classes(model: Mapping[str, Any]) -> None:
         counts = model["confusion"].get(label, {})
         lines.append([label, *(f"{counts.get(other, 0):,}" for other in labels)])
     show_table(lines)
+
+
+def _show_labels(model: Mapping[str, Any]) -> None:
+    labels = commonest_classes(model)
+    show_table(class_table(model, labels[:MOST_CLASSES]))
+    if len(labels) > MOST_CLASSES:
+        whole = option("json", True)
+        click.echo(f"These are the commonest of {len(labels):,} labels; {whole} has them all.")
+        show_table(frequency_table(model))
 
 
 def _show_drift(model: Mapping[str, Any]) -> None:

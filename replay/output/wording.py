@@ -9,12 +9,17 @@ from typing import Any
 
 from streamnb._schema.spellings import shown
 
-from ..evaluation.verdict import fair_baselines
+from ..evaluation.verdict import fair_baselines, main_scores
 
 SCORE_TITLES = {
     "accuracy": "Accuracy",
+    "precision_at_1": "Precision at 1",
+    "micro_f1": "Micro F1",
     "balanced_accuracy": "Balanced accuracy",
     "macro_f1": "Macro F1",
+    "micro_precision": "Micro precision",
+    "micro_recall": "Micro recall",
+    "exact_match": "Exact match",
     "log_loss": "Log loss",
     "brier": "Brier score",
     "roc_auc": "ROC AUC",
@@ -24,7 +29,7 @@ SCORE_TITLES = {
     "kappa_majority": "Kappa majority",
     "calibration_error": "Calibration error",
 }
-_SHARES = {"accuracy", "balanced_accuracy", "macro_f1"}
+_SHARES = set(list(SCORE_TITLES)[: list(SCORE_TITLES).index("log_loss")])
 _AIMS = {
     "min_precision": "the most recall at a precision of {:.4g}% or more",
     "min_recall": "the most precision at a recall of {:.4g}% or more",
@@ -70,21 +75,28 @@ def baseline_titles(summary: Mapping[str, Any]) -> dict[str, str]:
     return {name: f"{name.replace('_', '-')} baseline" for name in fair_baselines(summary)}
 
 
+def lead_title(scores: Mapping[str, Any]) -> str:
+    return SCORE_TITLES[main_scores(scores)[0]]
+
+
 def headline_table(summary: Mapping[str, Any]) -> list[list[str]]:
-    """A header, then the accuracy and log loss of each model and each baseline."""
+    """A header, then the main scores of each model and each baseline."""
     held_out = "training" in summary
     other = "training" if held_out else "window"
+    lead, *rest = main_scores(summary["models"][0])
     if held_out:
-        header = ["", "Test accuracy", "Training accuracy", "Log loss"]
+        header = ["", *(f"{part} {SCORE_TITLES[lead].lower()}" for part in ("Test", "Training"))]
     else:
-        header = ["", "Accuracy", f"Last {summary['window']['rows']:,}", "Log loss"]
-    lines = [header]
+        header = ["", SCORE_TITLES[lead], f"Last {summary['window']['rows']:,}"]
+    lines = [header + [SCORE_TITLES[name] for name in rest]]
     for model in summary["models"]:
-        accuracies = percent(model["accuracy"]), percent(model[other]["accuracy"])
-        lines.append([model["name"], *accuracies, score_text("log_loss", model["log_loss"])])
+        more = (score_text(name, model[name]) for name in rest)
+        lines.append([model["name"], percent(model[lead]), percent(model[other][lead]), *more])
     for name, title in baseline_titles(summary).items():
         overall, beside = summary["baselines"][name], summary[other]["baselines"][name]
-        lines.append([title, percent(overall), percent(beside), ""])
+        own = summary.get("baseline_scores", {}).get(name)
+        more = (percent(own[each]) if own else "" for each in rest)
+        lines.append([title, percent(overall), percent(beside), *more])
     return lines if held_out or has_window(summary) else [line[:2] + line[3:] for line in lines]
 
 
@@ -107,7 +119,8 @@ def weakest_classes(model: Mapping[str, Any]) -> list[Any]:
 
 
 def class_table(model: Mapping[str, Any], labels: Sequence[Any]) -> list[list[str]]:
-    lines = [[f"Class ({model['name']})", "Rows", "Precision", "Recall", "F1"]]
+    title = "Class" if "confusion" in model else "Label"
+    lines = [[f"{title} ({model['name']})", "Rows", "Precision", "Recall", "F1"]]
     for label in labels:
         scores = model["per_class"][label]
         shares = (percent(scores[key]) for key in ("precision", "recall", "f1"))
@@ -115,9 +128,30 @@ def class_table(model: Mapping[str, Any], labels: Sequence[Any]) -> list[list[st
     return lines
 
 
+def commonest_classes(model: Mapping[str, Any]) -> list[Any]:
+    return sorted(model["per_class"], key=lambda label: -model["per_class"][label]["rows"])
+
+
+def frequency_table(model: Mapping[str, Any]) -> list[list[str]]:
+    """The labels by how many rows have them, since the rare ones decide the macro F1."""
+    lines, classes = [["Rows of a label", "Labels", "Share of all", "Mean F1"]], model["per_class"]
+    total = sum(each["rows"] for each in classes.values())
+    ordered = (classes[label] for label in commonest_classes(model))
+    for digits, band in groupby(ordered, lambda each: len(str(each["rows"]))):
+        rows, f1 = zip(*((each["rows"], each["f1"]) for each in band), strict=True)
+        span = f"{10 ** (digits - 1):,} to {10**digits - 1:,}" if digits > 1 else "Under 10"
+        shares = sum(rows) / max(total, 1), sum(f1) / len(f1)
+        lines.append([span, f"{len(rows):,}", *map(percent, shares)])
+    return lines
+
+
 def decision_line(summary: Mapping[str, Any]) -> str:
     if summary["threshold"] is None:
         return ""
+    if summary["multilabel"]:
+        least = summary["threshold"]
+        least = "its threshold" if isinstance(least, dict) else f"a probability of {least}"
+        return f"A label was predicted from {least} up."
     positive = shown(str(summary["positive"]))
     return f"{positive} was predicted from a probability of {summary['threshold']} up."
 
@@ -151,7 +185,7 @@ def coverage_points(model: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 
 def coverage_table(model: Mapping[str, Any]) -> list[list[str]]:
-    lines = [["Min confidence", "Answered", "Accuracy"]]
+    lines = [["Min confidence", "Answered", lead_title(model)]]
     for each in coverage_points(model):
         shares = (percent(each[key]) for key in ("coverage", "accuracy"))
         lines.append([f"{each['min_confidence']:g}", *shares])

@@ -45,6 +45,9 @@ class Learned:
     def count(self, batch: Batch, refused: Refused) -> None:
         codes = np.delete(batch.codes, [row for row, _ in refused])
         counts = np.bincount(codes).tolist()
+        if self.models[0].tags.multilabel:  # Its sets are too many, and only its rows are wanted.
+            self.label_counts[()] += len(codes)
+            return
         for code in dict.fromkeys(codes.tolist()) if refused else range(len(counts)):
             self.label_counts[batch.labels[code]] += counts[code]
         if len(codes):

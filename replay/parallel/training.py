@@ -14,7 +14,7 @@ from typing import Any
 from streamnb._base.batch import Batch, Refused
 from streamnb._base.classifier import Classifier
 from streamnb._base.fit import fit, prepare, prepare_for_frame
-from streamnb._models.registry import DEFAULT_MODEL, MODELS
+from streamnb._models.registry import DEFAULT_MODEL, MODELS, MULTILABEL
 from streamnb._schema.inference import LOOK_ROWS
 from streamnb._schema.kinds import BY_KEYWORD, NAMED
 from streamnb._schema.wording import option
@@ -53,6 +53,7 @@ def train(
     >>> train(datasets.Phishing().path, "is_phishing").classes_
     ['1', '0']
     """
+    is_open = model is None
     model = MODELS[DEFAULT_MODEL]() if model is None else model
     if not isinstance(model, Classifier):
         raise TypeError(f"model must be a streamnb model, got {model!r}")
@@ -70,7 +71,10 @@ def train(
     options = _options(target, reading, {} if schema else model._option("kinds") or {})
     if model._option("tenant") is not None:
         options = replace(options, tenant_column=str(model.tenant))
+    options = replace(options, multilabel=None if is_open else model.tags.multilabel)
     with open_table(paths, options, schema, ordered=False, on_warning=_warn) as table:
+        if is_open and table.schema.multilabel:
+            model = MODELS[MULTILABEL]()
         return train_on_table(table, model, workers=workers, scheduler=scheduler).models[0]
 
 
@@ -100,7 +104,7 @@ def train_on_table(
         with connected(workers, scheduler) as client:
             learned = learned.followed_by(_learn_on_cluster(table, model, client, on_progress))
         learned.models[0]._finalize()
-    if not learned.label_counts:
+    if not learned.label_counts.total():
         raise ValueError("the model refused every row, so nothing was learned")
     if model._option("order") == "time" and table.watch and table.watch.sorted_by_class():
         table.warn(

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from streamnb._base.batch import Batch
-from streamnb._schema.column import Column
+from streamnb._base.batch import Batch, encoded
 from streamnb._schema.kinds import KINDS, Categorical, Counts, Faults, Kind, Numeric
-from streamnb._schema.spellings import Missing, Spellings
+from streamnb._schema.spellings import Missing
 from streamnb._schema.weights import LARGEST, bad_weight
 from streamnb._schema.wording import as_kind, option
 
@@ -19,7 +18,7 @@ from .formats.sparse import counts_in
 from .grid import Fault, Grid
 from .planning import Field, Plan
 from .problems import Problems
-from .records import RecordGrid
+from .targets import Target
 
 _LATE_TYPE = 10  # bad cells in one column, before it is said to have changed type
 
@@ -30,14 +29,11 @@ class Converter:
     def __init__(self, plan: Plan, problems: Problems) -> None:
         self._problems = problems
         self._missing = Missing(plan.schema.missing)
-        self._target = Categorical(Column(plan.schema.target, ""), self._missing, problems.warn)
-        self._target.is_label, self._target.folding = True, plan.schema.fold_spelling
-        self._own_labels = Spellings(plan.schema.labels, plan.schema.fold_spelling)
         self._bad_cells: Counter[str] = Counter()
         self.follow(plan)
 
     def follow(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._target = plan, Target(plan, self._problems)
         self._kinds = [self._kind(field) for field in plan.fields]
         if plan.weight is not None:
             self._weight = self._kind(plan.weight)
@@ -69,17 +65,14 @@ class Converter:
 
     def _convert(self, grid: Grid) -> tuple[Batch, list[Fault]]:
         plan = self._plan
-        several = grid.lists.get(plan.target, []) if isinstance(grid, RecordGrid) else []
-        labels, codes = self._labels(grid)
+        labels, codes, several = self._target.read(grid)
         if None in labels:
             labelled = codes != labels.index(None)
             self._problems.unlabelled += len(grid) - int(labelled.sum())
-            grid = grid.take(labelled)
-            labels, codes = self._labels(grid)
-        bad = dict.fromkeys(
-            np.flatnonzero(np.isin(grid.lines, several)).tolist() if several else (),
-            f"{plan.schema.target!r} holds a list, but a row has one label",
-        )
+            grid, (present, codes) = grid.take(labelled), encoded(codes[labelled].tolist())
+            labels = [labels[code] for code in present]
+        rows = np.flatnonzero(np.isin(grid.lines, list(several))).tolist() if several else ()
+        bad = {row: several[int(grid.lines[row])] for row in rows}
         batch = Batch(
             [field.column.name for field in plan.fields],
             [
@@ -109,18 +102,6 @@ class Converter:
                 (name, "late values"),
             )
         return batch, faults
-
-    def _labels(self, grid: Grid) -> tuple[list[Any], Any]:
-        """The labels in the order first seen. One that a saved model has stays as it is."""
-        if self._plan.target is None:
-            return [], None
-        cells, codes = grid.levels(self._plan.target)
-        own, positions = self._own_labels, dict[Any, int]()
-        words = (cell if cell in own else self._target.read(cell) for cell in cells)
-        merged = [positions.setdefault(word and own[word], len(positions)) for word in words]
-        if len(positions) < len(cells):
-            codes = np.array(merged, np.int32)[codes]
-        return list(positions), codes
 
     def _tenants(self, grid: Grid) -> Any:
         if self._plan.tenant is None:

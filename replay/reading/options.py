@@ -41,4 +41,6 @@ class Options:
     header_line: int | None = None
     data_line: int | None = None
     weight: str | None = None
+    label_separator: str | None = None
+    multilabel: bool | None = False  # as the model is; None where the file is to choose it
     tenant_column: str | None = None  # the model's `tenant`

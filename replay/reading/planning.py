@@ -12,12 +12,14 @@ from streamnb._schema.kinds import BY_KEYWORD, KINDS, Numeric
 from streamnb._schema.sample import Sample
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import Missing, listed, name_key
+from streamnb._schema.wording import option
 
 from .grid import Grid
 from .options import Options
 from .problems import Problems, ReadError
 from .sheets import Sheet, generated_name
 from .spellings import columns_in, find_column
+from .targets import lists_in
 
 _TENANT = "the tenant"
 
@@ -46,6 +48,8 @@ class Plan:
     extra: dict[str, int]
     weight: Field | None
     tenant: int | None
+    format_separator: str | None  # between the labels in a cell, by the format's own rule
+    target_repeats: tuple[int, ...]  # later columns of its name, as ticket systems write a list
 
 
 class Planner:
@@ -81,7 +85,19 @@ class Planner:
                 columns.append(self._infer(name, position))
         label = None if target is None else names[target]
         columns = without_row_numbers(list(map(self._dated, columns)), self._problems.warn)
-        return Schema(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
+        schema = Schema(label, tuple(columns), tuple(names), options.missing, options.fold_spelling)
+        if options.multilabel is False and options.label_separator is not None:
+            raise ReadError(f"{option('label_separator')} needs a model that takes several labels")
+        is_multilabel = self._has_sets(target) if options.multilabel is None else options.multilabel
+        return replace(schema, multilabel=is_multilabel, label_separator=options.label_separator)
+
+    def _has_sets(self, target: int | None) -> bool:
+        """Whether the first rows show that a row may have no label or several."""
+        if self._options.label_separator is not None or target is None:
+            return target is not None
+        separator = self._sheet.format.label_separator
+        lists = (lists_in(grid, target, separator) for grid in self._sheet.first_grids)
+        return any(len(items) != 1 for each in lists for items in each.values())
 
     def adapted(self, saved: Schema) -> Schema:
         """A saved schema with what options may still change: the target, and what is left out."""
@@ -105,6 +121,7 @@ class Planner:
             columns=tuple(map(self._dated, columns.values())),
             missing=options.missing,
             fold_spelling=options.fold_spelling,
+            label_separator=options.label_separator or saved.label_separator,
         )
 
     def completed(self, schema: Schema) -> Schema:
@@ -179,7 +196,11 @@ class Planner:
         tenant, named = self._tenant(schema.target), self._options.tenant_column
         if tenant is None and named is not None:
             self._problems.warn(f"{self._source} lacks {named!r}, so its rows are of no tenant")
-        return Plan(self._source, schema, target, tuple(fields), empty, wanted, weight, tenant)
+        repeats = tuple(at for at, first in self._sheet.repeats.items() if first == target)
+        of_target = self._sheet.format.label_separator, repeats
+        return Plan(
+            self._source, schema, target, tuple(fields), empty, wanted, weight, tenant, *of_target
+        )
 
     def _tenant(self, target: str | None) -> int | None:
         try:

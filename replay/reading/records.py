@@ -13,27 +13,27 @@ from streamnb._schema.wording import option
 from .grid import BadRow, Grid, gathered
 from .problems import Problems
 
-Record = tuple[dict[str, str], list[str]]  # the cells by name, and the names of those with lists
+Record = tuple[dict[str, str], dict[str, list[Any]]]  # the cells by name, and those that were lists
 
 
 @dataclass
 class RecordGrid(Grid):
-    """`lists` gives, by a column's position, the lines whose cell was a list of several items."""
+    """`lists` gives, by a column's position, the line and items of each cell that was a list."""
 
-    lists: dict[Any, list[int]] = field(default_factory=dict)
+    lists: dict[Any, Iterable[tuple[int, list[Any]]]] = field(default_factory=dict)
 
 
 def record_of(value: Mapping[str, Any]) -> Record | str:
     """A nested record's cells, or what is wrong with it."""
     try:
-        cells, lists = flatten(value), []
+        cells, lists = flatten(value), {}
     except ValueError as error:
         return str(error)
     for name, cell in cells.items():
         if type(cell) is not str:
             cells[name] = cell_text(cell)
-            if isinstance(cell, list) and len(cell) > 1:
-                lists.append(name)
+            if isinstance(cell, list):
+                lists[name] = cell
     return cells, lists
 
 
@@ -42,7 +42,7 @@ def record_grids(
 ) -> Iterator[Grid]:
     """Grids with these columns, from each line's number and its record or its fault."""
     positions = {name: position for position, name in enumerate(names)}
-    lists: dict[int, list[int]] = {}
+    lists: dict[int, Any] = {}
 
     def cells_of(record: Record | str, line: int) -> list[str]:
         if isinstance(record, str):
@@ -51,8 +51,8 @@ def record_grids(
         if not cells.keys() <= positions.keys():
             late = [key for key, cell in cells.items() if cell and key not in positions]
             _warn_of_keys(source, line, late, problems)
-        for name in several:
-            lists.setdefault(positions.get(name, -1), []).append(line)
+        for name, items in several.items():
+            lists.setdefault(positions.get(name, -1), []).append((line, items))
         return [cells.get(name, "") for name in names]
 
     for grid in gathered(records, cells_of, len(names)):

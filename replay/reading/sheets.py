@@ -34,12 +34,12 @@ class Sheet:
         self.unnamed = {at for at, name in enumerate(header) if self.has_header and not name}
         declared = self.format.kinds
         self.kinds = {at: declared[name] for at, name in enumerate(header) if name in declared}
-        self._seen: list[Grid] = []
+        self.first_grids: list[Grid] = []  # until they are yielded
         self.look = self._look()
 
     def grids(self) -> Iterator[Grid]:
-        while self._seen:
-            yield self._seen.pop(0)
+        while self.first_grids:
+            yield self.first_grids.pop(0)
         yield from (grid for grid in self._grids if len(grid) or grid.faults)
 
     def _look(self) -> Grid:
@@ -47,14 +47,14 @@ class Sheet:
         rows = faults = size = 0
         for grid in self._grids:
             if len(grid) or grid.faults:
-                self._seen.append(grid)
+                self.first_grids.append(grid)
             rows, faults, size = rows + len(grid), faults + len(grid.faults), size + len(grid.data)
             if rows >= most or faults >= LOOK_ROWS or size > LOOK_SIZE:
                 break
             if rows and self.source.overdue:
                 self.cut_short = True
                 break
-        return Grid.joined(self._seen or [Grid.of([], len(self.names), [])]).take(slice(most))
+        return Grid.joined(self.first_grids or [Grid.of([], len(self.names), [])]).take(slice(most))
 
 
 def generated_name(position: int) -> str:

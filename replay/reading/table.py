@@ -160,7 +160,7 @@ class Table:
         }
         self._first = sheet, self._plan(planner)
         if labelled:
-            self.watch = LabelWatch(str(self.schema.target), self.problems, ordered=ordered)
+            self.watch = LabelWatch(self.schema, self.problems, ordered=ordered)
 
     def _open(self, path: str, options: Options, schema: Schema | None) -> Sheet:
         features = [column.name for column in schema.features] if schema else []

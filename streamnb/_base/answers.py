@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from heapq import nlargest
 from typing import Any
@@ -13,6 +13,22 @@ from .classifier import Classifier
 Probabilities = dict[Hashable, float]
 
 _LARGEST = sys.float_info.max
+_FEW_LABELS, _LISTED = 40, 8
+
+
+class Tagging(dict[Hashable, float]):
+    """An answer of several labels: some labels' probabilities, likeliest first."""
+
+    chosen: tuple[Hashable, ...]  # those that apply
+    threshold_of: Callable[[Hashable], float]
+
+
+def closest_call(probabilities: Mapping[Hashable, float]) -> Iterable[float]:
+    """Figures whose two largest are as close as the answer came to being another."""
+    if not isinstance(probabilities, Tagging):
+        return probabilities.values()
+    pairs = ((p, probabilities.threshold_of(label)) for label, p in probabilities.items())
+    return min(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=())
 
 
 @dataclass(frozen=True)
@@ -35,12 +51,16 @@ class Answering:
         """Whether an answer is only the prediction and every probability."""
         return self == Answering()
 
+    def listed(self, n_labels: int) -> int:
+        """How many probabilities an answer of several labels gives: all only if they are few."""
+        return self.top or (n_labels if n_labels <= _FEW_LABELS else _LISTED)
+
     def answer(
         self,
         model: Classifier,
         row: Any,
         probabilities: Probabilities,
-        prediction: Hashable,
+        prediction: Any,
         unsure: bool = False,
     ) -> dict[str, Any]:
         """Call it before the model learns again. `row` is read only to explain."""
@@ -49,26 +69,44 @@ class Answering:
             likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
             answer["probabilities"] = {each: probabilities[each] for each in likeliest[: self.top]}
         if self.explain:
-            answer["reasons"] = _reasons(model, row, prediction, self.explain)
-        if unsure or probabilities.get(prediction, 0.0) < self.min_confidence:
+            find = _reasons_of_labels if model.tags.multilabel else _reasons
+            reasons = find(model, row, prediction)
+            answer["reasons"] = nlargest(self.explain, reasons, key=lambda each: each["strength"])
+        if unsure or _confidence(probabilities, prediction) < self.min_confidence:
             answer["prediction"], answer["unsure"] = None, True
         return answer
 
 
-def _reasons(model: Classifier, row: Any, prediction: Hashable, most: int) -> list[dict[str, Any]]:
+def _confidence(probabilities: Probabilities, prediction: Any) -> float:
+    """For a list of labels, that of the least sure decision to give a label or not."""
+    if type(prediction) is not list:
+        return probabilities.get(prediction, 0.0)
+    return min((p if y in prediction else 1 - p for y, p in probabilities.items()), default=0.0)
+
+
+def _reasons_of_labels(model: Classifier, row: Any, labels: Any) -> list[dict[str, Any]]:
+    """The values that add to the log odds of each label."""
+    return [
+        {"label": label, "feature": _plain(feature), "value": _plain(value), "strength": own[label]}
+        for feature, value, own in model.explain_one(row)[1:]
+        for label in labels
+        if own[label] > 0 and value is not None
+    ]
+
+
+def _reasons(model: Classifier, row: Any, prediction: Hashable) -> list[dict[str, Any]]:
     """The values that add most to the log odds of the prediction against its closest rival."""
     scores = model.joint_log_likelihood(row)  # These differ where probabilities have rounded to 0.
     scores.pop(prediction, None)
     if not scores:
         return []
     rival = max(scores, key=scores.__getitem__)
-    reasons = [
+    return [
         # JSON has no infinity, which is the strength of a value that rules the rival out.
         {"feature": _plain(feature), "value": _plain(value), "strength": min(gap, _LARGEST)}
         for feature, value, own in model.explain_one(row)[1:]  # The prior is no reason.
         if (gap := own[prediction] - own[rival]) > 0
     ]
-    return nlargest(most, reasons, key=lambda reason: reason["strength"])
 
 
 def _plain(value: Any) -> Any:

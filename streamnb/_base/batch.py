@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,11 @@ class Batch:
         """The same rows under other labels. Two spellings may become one label."""
         labels, places = encoded(list(map(own, self.labels)))
         return replace(self, labels=labels, codes=places[self.codes])
+
+    def single_labels(self) -> Iterator[Hashable]:
+        """Where each of `labels` is a set, as a tuple: their members, with repeats."""
+        sets: Any = self.labels
+        return chain.from_iterable(sets)
 
     def relabelled(self) -> Batch:
         """The same rows, with only the labels that occur, in the order first seen."""

@@ -11,6 +11,7 @@ from .._schema.column import AS_ASKED
 from .._schema.dates import SECONDS, look_like_dates
 from .._schema.inference import row_numbers_note
 from .._schema.kinds import SENTENCE
+from .._schema.label_lists import joined_warning
 from .._schema.numerals import is_number
 from .._schema.roles import as_used, kinds_used, named_kinds, takes_dates
 from .._schema.sample import lack_spaces, words_per_cell
@@ -94,6 +95,7 @@ class Diagnostics:
     def _review(self, model: Any, columns: Sequence[Hashable] | None = None) -> None:
         if self._rows >= _ROWS_WITHOUT_POSITIVE:
             self.check_positive(model)
+        self.tell(joined_warning(model.classes_), "joined labels")
         features = {feature["name"]: feature for feature in model._describe()}
         used = as_used(model, model._schema.columns if model._schema else ())
         named = {name: one.kind for name, one in used.items() if one.reason == AS_ASKED}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from .._schema.column import TYPED
@@ -70,9 +69,7 @@ def learn(model: Classifier, batch: Batch, original: Classifier | None = None) -
     """
     original = model if original is None else original
     features = original._own_labels(original._features(batch))
-    labels: Any = features.labels
-    if model.tags.multilabel:
-        labels = chain.from_iterable(labels)
+    labels = features.single_labels() if model.tags.multilabel else features.labels
     check_classes(model, len({*model.classes_, *labels}))
     refused: Refused = []
     for _ in accepted_parts(model._learn_features, features, range(len(batch)), refused):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from river import base
 
+from .._base.answers import Tagging
 from .._base.explanations import Contribution, as_table
 from .._base.help import documented
 from .._base.likelihoods import LIKELIHOODS
@@ -102,7 +103,7 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
         """For each label, whether its probability reaches the threshold."""
         chosen, _ = self._answer(x, 0)
         decisions = Decisions.fromkeys(self.classes_, False)
-        decisions.update(dict.fromkeys(chosen, True))
+        decisions.update((label, True) for label, _ in chosen)
         return decisions
 
     def predict_proba_one(self, x: Any) -> dict[Any, Any]:  # type: ignore[override]
@@ -159,6 +160,13 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
         counts = super().class_counts
         counts.pop(EVERY_ROW, None)
         return counts
+
+    def _tag(self, x: Any, k: int) -> Tagging:
+        """With the probabilities of the `k` likeliest labels, and of any other that applies."""
+        chosen, ranked = self._answer(x, k)
+        tagging = Tagging(ranked + chosen)
+        tagging.chosen, tagging.threshold_of = tuple(dict(chosen)), self._threshold_of
+        return tagging
 
     def _evidence(self, n: int) -> dict[Any, list[tuple[Any, Any, float]]]:
         return self._label_evidence(n)

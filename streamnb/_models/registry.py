@@ -33,7 +33,7 @@ MODELS: dict[str, type[Classifier]] = {
     )
 }
 ONE_LABEL = {name: model for name, model in MODELS.items() if not model.tags.multilabel}
-DEFAULT_MODEL = "adaptive"
+DEFAULT_MODEL, MULTILABEL = "adaptive", "multilabel"
 
 
 def from_bytes(

@@ -110,6 +110,7 @@ def layout_of(model: Any, schema: Schema | None) -> Schema:
         columns=tuple(columns.values()),
         header=schema.header or tuple(name for name in columns if columns[name].kind != "ignored"),
         partial=False,
+        multilabel=model.tags.multilabel,
         labels=labels if all(type(label) is str for label in labels) else (),
     )
 

@@ -27,6 +27,8 @@ class Schema:
     missing: tuple[str, ...] | None = None
     fold_spelling: bool = False
     partial: bool = False
+    multilabel: bool = False  # whether the target holds sets of labels,
+    label_separator: str | None = None  # and what stands between them in a cell
     labels: tuple[str, ...] = field(default=(), compare=False)  # the model's own; never stored
 
     @property

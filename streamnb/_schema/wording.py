@@ -17,6 +17,9 @@ class Wording:
     def option(self, name: str, value: Any) -> str:
         return f"{name}={'' if value is None else repr(value)}"
 
+    def several_labels(self, separator: str | None) -> str:
+        return "give MultiLabelNB a list of them"
+
     def kind(self, kind: str, feature: Any) -> str:
         return f"kinds={{{feature!r:.100}: {kind!r}}}"
 

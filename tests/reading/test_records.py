@@ -55,7 +55,7 @@ def test_a_list_of_labels_is_a_bad_row(read, parquet):
     records = [{"x": 1, "y": ["p", "q"]}, {"x": 2, "y": ["p"]}, {"x": 3, "y": []}]
     for got in (read(lines(records)), read(parquet(records))):
         assert (got.labels, got.skipped, got.unlabelled) == (["p"], 1, 1)
-        assert "line 1 was skipped: 'y' holds a list, but a row has one label" in got.said
+        assert "line 1 was skipped: it has 2 labels ('p', 'q'), but a row has one label" in got.said
 
 
 def test_keys_that_would_be_huge_are_refused_before_they_are_written_out(read):

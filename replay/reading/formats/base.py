@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import ClassVar
 
-from streamnb._schema.spellings import listed
-
-from ..grid import BadRow, Grid, gathered
+from ..grid import Grid, gathered
 from ..options import LOOK_ROWS, LOOK_SIZE, MAX_COLUMNS, Options
 from ..problems import Problems, ReadError
 from ..source import Source
@@ -97,6 +95,7 @@ class Format(ABC):
     title: ClassVar[str]  # for messages
     header: list[str]  # blank where a column has no name
     target: str | None = None  # the column of labels, if the format has one
+    label_separator: str | None = None  # between the labels in its cell, if there can be several
     kinds: Mapping[str, str] = {}  # those that the input declares, by name
     decimal: str | None = None  # the decimal mark, if the format fixes it
     missing: tuple[str, ...] | None = None  # the spellings of missing, if the input fixes them
@@ -166,10 +165,6 @@ def has_content(line: str) -> bool:
     """Whether a line is more than a blank, a comment or a code fence."""
     line = line.strip()
     return bool(line) and not line.startswith(("```", "#", "//"))
-
-
-def several_labels(labels: Sequence[str]) -> BadRow:
-    return BadRow(f"it has {len(labels)} labels ({listed(labels, 3)}), and a row has one label")
 
 
 def _after_lines(blocks: Iterator[str], count: int) -> Iterator[str]:

@@ -8,18 +8,18 @@ from streamnb._schema.wording import option
 
 from ..grid import check_cell
 from ..problems import Problems
-from .base import LineFormat, Opening, Request, several_labels
+from .base import LineFormat, Opening, Request
 
 _LABEL = r"(?<![^\s,])__label__((?:(?!,__label__)\S)*?)(?:,(?!\S)|,(?=__label__)|(?!\S))"
 
 
 class FastText(LineFormat):
     title = "fastText"
+    label_separator = " "
 
     def __init__(self, opening: Opening) -> None:
         super().__init__(opening)
         self.header, self.target, self.kinds = ["label", "text"], "label", {"text": "text"}
-        self._labelled = opening.request.labelled
         if opening.options.format is None and "__label__" not in "".join(opening.lines()[:50]):
             opening.problems.warn(
                 f"{self.name}: each line is read as one text, as in the model's fastText file. "
@@ -51,8 +51,6 @@ class FastText(LineFormat):
         check_cell(self.name, line, len(text))
         pieces = re.split(_LABEL, text.lstrip("\ufeff"))
         labels = list(dict.fromkeys(pieces[1::2]))
-        if len(labels) > 1 and self._labelled:
-            raise several_labels(labels)
         return [" ".join(labels), "".join(pieces[::2])]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -60,10 +61,10 @@ class JsonLines(LineFormat):
 def _in_order(grids: list[Grid]) -> Grid:
     if len(grids) == 1:
         return grids[0]
-    lists: dict[int, list[int]] = {}
+    lists: dict[int, Any] = {}
     for grid in grids:
-        for position, lines in grid.lists.items() if isinstance(grid, RecordGrid) else ():
-            lists.setdefault(position, []).extend(lines)
+        for position, items in grid.lists.items() if isinstance(grid, RecordGrid) else ():
+            lists.setdefault(position, []).extend(items)
     order = np.argsort((whole := Grid.joined(grids)).lines)
     return RecordGrid(whole.data, whole.spans[order], whole.lines[order], whole.faults, lists=lists)
 

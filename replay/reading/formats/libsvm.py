@@ -14,7 +14,7 @@ from ..grid import BadRow
 from ..options import MAX_COLUMNS
 from ..problems import Problems, ReadError
 from ..source import Source
-from .base import LineFormat, Opening, has_content, several_labels
+from .base import LineFormat, Opening, has_content
 from .sparse import counts_cell, stays_sparse
 
 _NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf(?:inity)?)"
@@ -28,11 +28,11 @@ class Libsvm(LineFormat):
 
     title = "LIBSVM"
     target = "label"
+    label_separator = ","
     decimal = "."
 
     def __init__(self, opening: Opening) -> None:
         super().__init__(opening)
-        self._labelled = opening.request.labelled
         named = {int(name) for name in opening.request.named() if re.fullmatch("[0-9]{1,18}", name)}
         seen, rows, stored = (set[int](), 0, 0) if opening.request.features else _survey(opening)
         width = max(seen | named, default=1)
@@ -57,8 +57,6 @@ class Libsvm(LineFormat):
         if not has_content(text):
             return None
         label, values = _parsed(_data(text))
-        if "," in label and self._labelled:
-            raise several_labels(label.split(","))
         row = ["0"] * len(self._positions)
         for index in self._positions.keys() & values:
             row[self._positions[index]] = values.pop(index)
@@ -71,7 +69,7 @@ class Libsvm(LineFormat):
                 f"in {option('numeric')} when training",
                 (self.name, "late index"),
             )
-        return [*row, _label(label)]
+        return [*row, ",".join(map(_label, label.split(",")))]
 
 
 def _survey(opening: Opening) -> tuple[set[int], int, int]:

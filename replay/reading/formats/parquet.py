@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain, groupby, islice, takewhile
 from operator import itemgetter
 from pathlib import PurePath
@@ -186,12 +187,24 @@ def _rows(batch: Any) -> list[dict[str, Any]]:
     return rows
 
 
+@dataclass
+class _Lists:
+    """A column's lists by line. They are made only if they are wanted."""
+
+    lines: Any
+    column: Any
+
+    def __iter__(self) -> Iterator[tuple[int, list[Any]]]:
+        pairs = zip(self.lines.tolist(), self.column.to_pylist(), strict=True)
+        return ((line, items) for line, items in pairs if items is not None)
+
+
 def _grid(columns: list[Any], row: int) -> Grid:
     import pyarrow as pa
 
     buffers, spans, start = [], [], 0
     lines = np.arange(row, row + len(columns[0]))
-    lists = {}
+    lists: dict[int, Any] = {}
     for position, column in enumerate(columns):
         if isinstance(column.type, pa.FixedShapeTensorType):
             column = column.storage
@@ -199,8 +212,7 @@ def _grid(columns: list[Any], row: int) -> Grid:
             counts = column.cast(pa.int64()).cast(pa.float64(), safe=False)
             column = pa.compute.divide(counts, _PER_SECOND[column.type.unit])
         if pa.types.is_nested(column.type):
-            sizes = pa.compute.list_value_length(column).fill_null(0).to_numpy()
-            lists[position] = lines[sizes > 1].tolist()
+            lists[position] = _Lists(lines, column)
         try:
             text = column.cast(pa.string())
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists and raw bytes.

@@ -90,7 +90,7 @@ cdef class MultiLabelEngine(Engine):
         return self._answer(x, min(k, self.context.n_classes))[1]
 
     def _answer(self, x, Py_ssize_t k):
-        """The labels that apply, and the `k` likeliest with their probabilities."""
+        """The labels that apply and the `k` likeliest, each as pairs (label, probability)."""
         x = self.through(x)
         with self.lock:
             self.features.begin()
@@ -176,7 +176,7 @@ cdef class MultiLabelEngine(Engine):
             n += _probability(scorer.log_odds[k]) >= lowest
         if n == scorer.shortlist.size:
             n = self.context.n_classes
-        return [label for label, chance in self.ranked(n) if chance >= self._threshold_of(label)]
+        return [pair for pair in self.ranked(n) if pair[1] >= self._threshold_of(pair[0])]
 
     cdef list ranked(self, Py_ssize_t k):
         """Of the row just scored."""
