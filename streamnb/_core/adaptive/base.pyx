@@ -33,7 +33,7 @@ cdef extern from *:
     const double PATIENCE "8.0"       # rows of a class that were expected in vain,
     const double OVERDUE_COST "0.5"   # and the nats that each further one costs it
     const double CONFUSION "0.05"     # the part of its share that is given to a class by mistake
-    const double IDLE_VOTE "0.08"     # with less weight, the neighbours rest between trials
+    const double IDLE_VOTE "0.04"     # with less weight, the neighbours rest between trials
     const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
 
 cdef enum:
@@ -183,6 +183,7 @@ cdef class Base:
             shared = &self.last_weights.shared[0, 0, 0]
             shared[COUNTED] = max(shared[COUNTED], LEAST_COUNTED)
             shared[FOREST] = max(shared[FOREST], 0)
+            shared[WIDE_VOTE] = max(shared[WIDE_VOTE], -shared[NARROW_VOTE])
         return 0
 
     cdef void follow(self, int32_t c, double w) noexcept:
@@ -289,8 +290,7 @@ cdef int _write_last(Base self, Row row, Py_ssize_t slot) except -1:
         chunk[c * LANES + COUNTED] = self.counted[c]
         chunk[c * LANES + FOREST] = sums[c] + 2 * self.prior.values[c * LANES]
     if statistics.sample.time % 2048 < 256 or IDLE_VOTE < (
-            abs(self.last_weights.shared[0, 0, WIDE_VOTE])
-            + abs(self.last_weights.shared[0, 0, NARROW_VOTE])):
+            self.last_weights.shared[0, 0, WIDE_VOTE] + self.last_weights.shared[0, 0, NARROW_VOTE]):
         self.measured = statistics.neighbours.measure(row)
     if self.measured:
         _vote(self, slot, chunk + WIDE_VOTE)

@@ -61,7 +61,9 @@ cdef class Correction:
         self.row = Row(self.statistics.sizes["feature"])
 
     def set_delay(self, double rows):
-        self.delay = round(min(rows, LONGEST_DELAY))
+        """True if the correction is now much fresher than it was, and so deserves a trial."""
+        before, self.delay = self.delay, round(min(rows, LONGEST_DELAY))
+        return 2 * self.delay < before
 
     def begin_lag(self):
         for counts in self.statistics.fading[:MEMORIES]:

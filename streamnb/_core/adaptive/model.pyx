@@ -55,7 +55,8 @@ cdef class AdaptiveEngine(Engine):
             self.byte_limit = max_bytes
             self.align()
             self.learner.scored = False
-            self.learner.correction.set_delay(label_delay)
+            if self.learner.correction.set_delay(label_delay):
+                self.learner.selector.rest = 0
             before, self.learner.order = self.learner.order, ORDERS.index(order)
             if before != NONE == self.learner.order:
                 self.learner.rehearse(2 * self.learner.statistics.sample.count)

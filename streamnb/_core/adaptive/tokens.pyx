@@ -13,7 +13,7 @@ cdef extern from *:
     const double MULTINOMIAL_ALPHA "0.08"  # smoothing of a token's count in a class
     const double COMPLEMENT_ALPHA "0.5"   # and in the other classes
     const double COMPLEMENT_GAIN "2.0"    # complement scores differ less from class to class
-    const double FAMILIAR "0.9"           # of the usual share of known pieces, it counts fully
+    const double FAMILIAR "0.97"          # of the usual share of known pieces, it counts fully
 
 
 cdef list views_of(TokenLikelihood feature):
