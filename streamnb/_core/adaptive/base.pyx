@@ -58,7 +58,7 @@ cdef class Base:
             sizes, ("bag", LANES), [[0.2] * 6, [0.6] * 3, [0.2] * 6 + [1.2, 0.4]],
             (0.05, 0.08, 0.03))
         self.prior_weights = Weights(sizes, (1, LANES), [[2]], rates)
-        self.last_weights = Weights(sizes, (1, LANES), [[0.6, 0.5, 0.1, 0.1]], (0.15, 0, 0.02))
+        self.last_weights = Weights(sizes, (1, LANES), [[0.6, 0.6, 0.15, 0.15]], (0.12, 0, 0.02))
         self.dense, self.bags, self.prior, self.last = Terms(), Terms(), Terms(), Terms()
         allocate(self, sizes)
         self.derive()

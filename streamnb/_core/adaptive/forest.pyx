@@ -23,7 +23,7 @@ cdef extern from *:
     const int DRAWN "6000"            # rows that a tree is searched on, at most,
     const double DRAWN_SHARE "0.6"    # and their share of the sample
     const int JOINED "32"             # with each so many bins, a cell of a histogram has one more
-    const double COLUMN_SHARE "0.7"
+    const double COLUMN_SHARE "0.8"
     const double LEAST_GAIN "0.7"     # of a split between two classes; twice that among more
     const double NOTABLE_GAIN "4.0"   # beyond which a split shows that its feature matters
     const double STEP "0.15"          # of Newton's
@@ -338,7 +338,7 @@ cdef vectorised _fit_leaves(Forest forest, Fit* fit) noexcept:
     """A Newton step for every class. Two classes' steps add up, so each is shorter."""
     cdef Py_ssize_t leaf, c, width = fit.width
     cdef const float* sums
-    cdef float l2 = 0.4 + (0.5 + NOISE_PENALTY * fit.error) / (fit.n_classes - 1)
+    cdef float l2 = 0.25 + (0.5 + NOISE_PENALTY * fit.error) / (fit.n_classes - 1)
     cdef float step = STEP * (0.5 if fit.n_classes == 2 else 1)
     memset(fit.sums, 0, 3 * LEAVES * width * sizeof(float))
     if width == 2:

@@ -17,7 +17,7 @@ cdef extern from *:
     const double FORGOTTEN "8.0"      # half-lives, after which a row leaves the sample
     const int REVIEW_BUDGET "60000"   # the sample's rows that one lesson may recode
     const double TREE_PACE "128.0"    # trees, while the rows grow by a factor of e
-    const double SHORTEST_GAP "3.0"   # rows between trees
+    const double SHORTEST_GAP "1.5"   # rows between trees
     const double LONGEST_GAP "1024.0"
 
 
