@@ -62,6 +62,7 @@ def command(
     {"id": 7, "x": {...}}               predict, and keep the row for a later label
     {"id": 7, "x": {...}, "y": "spam"}  predict, score and learn
     {"id": 7, "y": "spam"}              a late label, or a correction
+    {"rename": {"old": "new"}}, {"drop": "spam"} and {"erase": 7} are as `streamnb edit`.
     """
     folder.check_system()
     http = http_server()

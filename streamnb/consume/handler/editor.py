@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import reprlib
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
+from ..._base.class_edits import ClassEdit
+from ..._base.classifier import Classifier
 from ..._core.tenants.layer import tenant_name
+from ..._schema.spellings import label_text, shown
 from ..._schema.wording import option
 from .admission import Admission
 from .archive import Record
 from .erasure import Erasure, Report, RowErasure, TenantErasure
-from .events import Key, key_of
+from .events import Key, checked_text, key_of
 from .kept import lessons_of, opened
 from .learner import Learner
 from .recent import Recent
 from .tenancy import TENANT, scope, scoped, tenant_of
 
-EDITS = ("erase", "erase_tenant")  # the keys of such events
+EDITS = ("rename", "drop", "erase", "erase_tenant")  # the keys of such events
 
 log = logging.getLogger(__package__)
 
@@ -26,19 +33,85 @@ class Editor(Learner):
     """A method's caller holds the lock."""
 
     def _on_edit(self, fields: dict[str, Any]) -> Report | None:
+        kind, value = self._read_edit(fields)
+        if self._entries is not None and self._entry is None:
+            plain = dict(value) if kind == "rename" else value[0].old if kind == "drop" else value
+            read = {kind: value[0], TENANT: value[1]} if kind == "erase" else {kind: plain}
+            self._entry = self._pack(read)
+        if kind == "erase":
+            return self._erase_row(*value)
+        if kind == "erase_tenant":
+            return self._erase_tenant(value)
+        if len(value) > 1:
+            self._check_edits(value)
+        for edit in value:
+            self._edit_class(edit)
+        return None
+
+    def _read_edit(self, fields: dict[str, Any]) -> tuple[str, Any]:
+        """The kind of an edit, and what it names: an id and its tenant, a tenant, or classes."""
         kinds = [kind for kind in EDITS if kind in fields]
         if not kinds:
             raise ValueError('an event needs "x", or else both "id" and "y"')
         if len(kinds) > 1:
             raise ValueError(f'"{kinds[0]}" and "{kinds[1]}" need an event each')
-        if kinds == ["erase_tenant"]:
-            return self._erase_tenant(fields["erase_tenant"])
-        if (key := key_of(fields["erase"], "erase")) is None:
-            raise ValueError(f'"erase" needs the id of a row, not {reprlib.repr(fields["erase"])}')
+        value, feature = fields[kind := kinds[0]], self._model._option(TENANT)
+
+        def text(given: Any) -> str:
+            if given is None or (found := checked_text(given, kind)) is None:
+                raise ValueError(f'"{kind}" has a blank')
+            return found
+
+        if kind == "erase":
+            tenant = None if feature is None else tenant_of(fields, feature)
+            return kind, (key_of(text(value)), tenant)
+        if kind == "erase_tenant":
+            if (name := tenant_name(value)) is None:
+                raise ValueError(f'"erase_tenant" needs a name, not {reprlib.repr(value)}')
+            if feature is None:
+                raise ValueError(f"there are no tenants to erase without {option(TENANT)}")
+            return kind, name
+        if fields.get(TENANT) is not None and feature is not None:
+            raise ValueError(f'"{kind}" changes the class for every tenant, so it cannot have one')
+        if kind == "drop":
+            return kind, [ClassEdit(text(value))]
+        if not (isinstance(value, Mapping) and value):
+            raise ValueError(f'"rename" needs {{"old": "new"}}, not {reprlib.repr(value)}')
+        return kind, [ClassEdit(text(old), text(new)) for old, new in value.items()]
+
+    def _check_edits(self, edits: list[ClassEdit]) -> None:
+        """Raise the error that one of these would, without a change. The model is copied."""
+        model, default = copy.deepcopy(self._model), self._default and self._class(self._default)
+        for edit in edits:
+            default = _edit(model, edit, default)
+
+    def _edit_class(self, edit: ClassEdit) -> None:
+        model, renames, policy = self._model, self._renames, self._policy
+        old, new = edit.labels(model)
+        spellings = [text for text, label in self._labels.items() if label == old]
+        default = _edit(model, edit, self._default and self._class(self._default))
+        if new is None:
+            renames.drop(label_text(old), spellings)
+        else:
+            renames.rename(label_text(old), label_text(new), spellings)
+            self._relabel(lambda label: new if label == old else label)
+        renames.save(model)
+        # While the former label still means that class, it suits the older versions too.
+        if policy.default_label and renames.current(policy.default_label) != label_text(default):
+            policy = replace(policy, default_label=label_text(default))
+        self._take_model(model, self._rows_learned)
+        self._set_policy(policy)
+        self._lineage.kept_at = min(self._lineage.kept_at, self._ticks - 1)  # A version is due.
+
+    def _relabel(self, rename: Callable[[Hashable], Hashable]) -> None:
+        """In the predictions that have been made."""
+        renamed = cache(lambda classes: tuple(map(rename, classes)))
+        for queue in self._queues().values():
+            queue.relabel(renamed)
+        self._scores.relabel(rename)
+
+    def _erase_row(self, key: Key, tenant: str | None) -> Report:
         feature = self._model._option(TENANT)
-        tenant = None if feature is None else tenant_of(fields, feature)
-        if self._entries is not None and self._entry is None:
-            self._entry = self._pack({"erase": key, TENANT: tenant})
         record = self._take_row(key if feature is None else scoped(key, tenant))
         if record is None:
             return self._erase(RowErasure(key, None, Admission(), tenant, feature))
@@ -47,14 +120,8 @@ class Editor(Learner):
             self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
         return self._erase(RowErasure(key, record, self._admission.of(row), tenant, feature))
 
-    def _erase_tenant(self, given: Any) -> Report:
+    def _erase_tenant(self, name: str) -> Report:
         model: Any = self._model
-        if (name := tenant_name(given)) is None:
-            raise ValueError(f'"erase_tenant" needs a name, not {reprlib.repr(given)}')
-        if model._option(TENANT) is None:
-            raise ValueError(f"there are no tenants to erase without {option(TENANT)}")
-        if self._entries is not None and self._entry is None:
-            self._entry = self._pack({"erase_tenant": name})
         for key in [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]:
             self._take_row(key)
         if str(self._clock.doubted).startswith(scope(name)):
@@ -103,3 +170,12 @@ class Editor(Learner):
     def _queues(self) -> dict[str, Recent]:
         names = ("waiting", "presumed", "learned", "early")
         return {name: getattr(self, f"_{name}") for name in names}
+
+
+def _edit(model: Classifier, edit: ClassEdit, default: Hashable) -> Hashable:
+    """Returns the class that the default label then has."""
+    old, new = edit.labels(model)
+    if new is None and old == default:
+        raise ValueError(f"cannot drop {shown(edit.old)}: it is the {option('default_label')}")
+    edit.apply(model)
+    return new if old == default else default

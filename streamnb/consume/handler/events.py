@@ -62,9 +62,9 @@ def decode(payload: bytes | str) -> Any:
         ) from None
 
 
-def key_of(identity: object, field: str = "id") -> Key | None:
+def key_of(identity: object) -> Key | None:
     """One key for the ids 7 and "7". Integers are the cheaper to look up."""
-    text = None if identity is None else checked_text(identity, field)
+    text = None if identity is None else checked_text(identity, "id")
     return None if text is None else integer_or_text(text)
 
 

@@ -6,7 +6,6 @@ import contextlib
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, fields, replace
-from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -28,6 +27,7 @@ from .learner import Entry, Learner, log_slip
 from .lineage import Lineage
 from .policy import Policy
 from .recent import Recent, records_of
+from .renames import Renames
 from .shelf import Shelf
 from .watch import Watch
 
@@ -200,7 +200,7 @@ class State(Editor):
             case ["label", key, y]:
                 was_shared, self._is_shared = self._is_shared, True
                 with contextlib.suppress(ValueError, TypeError):
-                    self._on_label(key, y)
+                    self._on_label(key, self._renames.name(y))
                 self._is_shared = was_shared
             case ["edit", event]:
                 with contextlib.suppress(ValueError, TypeError):
@@ -246,16 +246,15 @@ class State(Editor):
     def _switch_model(self, model: Classifier, version: int | None, rows: int | None) -> int:
         """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
         tenancy.carry_options(old := self._model, model)
+        (renames := Renames.of(model)).inherit(self._renames, model)
+        renames.save(model)
         self._take_model(model, rows)
         tenancy.respell(old, model, self._labels)
         self._set_policy(self._policy)
         self._lineage.switch(version, self._ticks)
         self._watch, self._admission = Watch(), Admission()
         # The same label may be 1 there and "1" here.
-        own = cache(lambda classes: tuple(self._labels[label_text(each)] for each in classes))
-        for queue in self._queues().values():
-            queue.relabel(own)
-        self._scores.relabel(lambda label: self._labels[label_text(label)])
+        self._relabel(lambda label: self._labels[label_text(label)])
         misfits = 0
         for record in islice(reversed(self._waiting.records.values()), _CHECKED_ROWS):
             try:

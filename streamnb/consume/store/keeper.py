@@ -66,7 +66,7 @@ class Keeper:
         if handler._lineage.version is None:
             handler._lineage.version = 0
             if handler.model.classes_ and handler._policy.keep_models:
-                self._keep(handler, "start")
+                self.keep(handler, "start")
         if not _has_news(handler):
             self._due = time.time() + VERSION_SECONDS
 
@@ -104,7 +104,7 @@ class Keeper:
     def end(self, handler: State) -> None:
         if _has_news(handler):
             try:
-                self._keep(handler, "end of run")
+                self.keep(handler, "end of run")
             except OSError as error:
                 self._put_off(error)
             self.prune(handler)
@@ -123,7 +123,7 @@ class Keeper:
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
             carry_options(old, model)
-            undo, version = self._keep(handler, "before restore"), wanted
+            undo, version = self.keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
             model, name = wanted
@@ -131,7 +131,7 @@ class Keeper:
             rules.bound(model)
             # The command line that started the state must still restart it.
             model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)
-            undo, version = self._keep(handler, "before restore"), self._number(handler)
+            undo, version = self.keep(handler, "before restore"), self._number(handler)
             rows = round(sum(model.class_counts.values()))
             unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
             self._history.add(version, model, _facts(handler, _FOREIGN + name) | unscored)
@@ -171,7 +171,7 @@ class Keeper:
         keep = max(handler._policy.keep_models, len(needed))
         self._history.prune(keep, *needed, handler._lineage.version or 0)
 
-    def _keep(self, handler: State, cause: str) -> int:
+    def keep(self, handler: State, cause: str) -> int:
         number = self._number(handler)
         self._history.add(number, handler.model, _facts(handler, cause))
         handler._apply(["version", number, handler._ticks, self._history.numbers()])

@@ -169,7 +169,10 @@ class Store:
             return self._replace_model(wanted, saves)
 
     def edit(self, events: list[dict[str, Any]]) -> list[Any]:
-        """Apply edits that come from no source, and save them. Gives their reports."""
+        """Apply edits that come from no source, and save them.
+
+        Gives the version from before any edit of classes, and the outcome of each erasure.
+        """
         with self.handler._writing, self.handler._lock:
             return self._edit(events)
 
@@ -295,12 +298,20 @@ class Store:
         return list(self._replace_model(request["version"], True))
 
     def _edit(self, events: list[dict[str, Any]]) -> list[Any]:
-        handler = self.handler
+        handler, undo = self.handler, None
+        read = list(
+            map(handler._read_edit, events)
+        )  # One that is refused must leave no other made.
+        if edits := [edit for kind, value in read if kind in ("rename", "drop") for edit in value]:
+            handler._check_edits(edits)
+            self._begin(handler.position)  # A version holds only what has been committed.
+            undo = self._keeper.keep(handler, "before edit")
         self.lose_track()
         reports = [handler._on_edit(event) for event in events]
         self._begin(handler.position)
+        self._keeper.prune(handler, *filter(None, [undo]))
         # A reply is a file too, so it names nothing that was erased.
-        return [each and outcome(completed(each)) for each in reports]
+        return [undo, [outcome(completed(each)) for each in reports if each]]
 
     def _replace_model(self, wanted: int | tuple[Classifier, str], saves: bool) -> Replacement:
         self._wait()

@@ -19,6 +19,8 @@ class Event(TypedDict, total=False):
     time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds")]
     tenant: Annotated[str | int | None, Meta(description="Whose row it is. It scopes the id")]
     erase_tenant: Annotated[str | int, Meta(description="A tenant to keep nothing of")]
+    rename: Annotated[dict[str, Scalar], Meta(description="The new label of each of these classes")]
+    drop: Annotated[Scalar, Meta(description="A class to forget")]
     erase: Annotated[Scalar, Meta(description="The id of a row to unlearn, and to keep no copy of")]
 
 
