@@ -23,7 +23,7 @@ from ._saved import open_model
 
 _OPTIONS = (
     *("max_waiting", "max_correctable", "min_confidence", "min_rows", "top", "explain"),
-    *("keep_models", "label_timeout", "default_label", "ask"),
+    *("keep_models", "label_timeout", "default_label", "ask", "min_familiarity"),
 )
 
 

@@ -38,6 +38,11 @@ _ANSWER_FLAGS: dict[str, dict[str, Any]] = {
         "type": Number(0, 1),
         "help": "Be unsure of a prediction that is less probable than this.",
     },
+    "min-familiarity": {
+        "metavar": "P",
+        "type": Number(0, 1),
+        "help": "Be unsure of rows unlike the training data, and of this share of the others.",
+    },
     "top": {
         "metavar": "K",
         "type": click.IntRange(0, 1_000_000),

@@ -65,6 +65,7 @@ def command(
     model._freeze()
     reading, classes = with_tenant(reading, model._option("tenant")), model._all_classes()
     answering = Answering(**{name: value for name, value in shape.items() if value is not None})
+    answering.check(model)
     if model.tags.multilabel and not as_json and answering.listed(len(classes)) < len(classes):
         answering = replace(answering, top=answering.listed(len(classes)))  # for even columns
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
@@ -107,7 +108,7 @@ def _blocks(
 
 def _classified(model: Any, features: Batch, answering: Answering, refused: Refused) -> _Parts:
     shared = len(model.classes_)
-    rows = rows_of(features.names, features.columns) if answering.explain else None
+    rows = rows_of(features.names, features.columns) if answering.reads_rows else None
     for run, (labels, chances, best) in predicted_parts(model, features, refused):
         answers = None
         if not answering.is_plain or model._option("tenant") is not None:

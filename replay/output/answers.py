@@ -49,6 +49,7 @@ class CsvAnswers:
         self._labels, self._ranks = labels, len(ranks)
         after += [f"{title} {rank}" for rank in ranks for title in ("class", "p")]
         after += [f"p({label})" for label in labels if not ranks]
+        after += ["familiarity"] * (answering.min_familiarity is not None)
         after += [f"reason {rank + 1}" for rank in range(answering.explain)]
         names = [*before, *(f"kept {n}" if n in before + after else n for n in kept), *after]
         file.write(",".join(map(_cell, names)) + "\n")
@@ -74,6 +75,8 @@ class CsvAnswers:
             cells += [","] * (self._ranks - len(probabilities))
         else:
             cells += (repr(probabilities[y]) if y in probabilities else "" for y in self._labels)
+        if "familiarity" in answer:
+            cells.append(repr(answer["familiarity"]))
         reasons = [_cell(_reason_text(**each)) for each in answer.get("reasons", ())]
         return ",".join(cells + reasons + [""] * (self._answering.explain - len(reasons)))
 

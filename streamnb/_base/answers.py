@@ -6,8 +6,9 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from heapq import nlargest
-from typing import Any
+from typing import Any, cast
 
+from .._schema.wording import option
 from .classifier import Classifier
 
 Probabilities = dict[Hashable, float]
@@ -38,10 +39,13 @@ class Answering:
     min_confidence: float = 0.0  # Be unsure of a prediction less probable than this.
     top: int = 0  # Keep only this many classes, likeliest first; 0 keeps all, in their order.
     explain: int = 0  # Give this many reasons.
+    min_familiarity: float | None = None  # Give each row's, and be unsure below this.
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
             raise ValueError(f"min_confidence must be from 0 to 1, not {self.min_confidence!r}")
+        if not 0 <= (self.min_familiarity or 0) <= 1:
+            raise ValueError(f"min_familiarity must be from 0 to 1, not {self.min_familiarity!r}")
         for name in ("top", "explain"):
             if type(value := getattr(self, name)) is not int or value < 0:
                 raise ValueError(f"{name} must be an integer of at least 0, not {value!r}")
@@ -50,6 +54,15 @@ class Answering:
     def is_plain(self) -> bool:
         """Whether an answer is only the prediction and every probability."""
         return self == Answering()
+
+    @property
+    def reads_rows(self) -> bool:
+        return bool(self.explain) or self.min_familiarity is not None
+
+    def check(self, model: Classifier) -> None:
+        if self.min_familiarity is not None and not model.tags.has_familiarity:
+            name = option("min_familiarity")
+            raise ValueError(f"{name} needs the adaptive model, and this is {model.tags.name}")
 
     def listed(self, n_labels: int) -> int:
         """How many probabilities an answer of several labels gives: all only if they are few."""
@@ -63,7 +76,7 @@ class Answering:
         prediction: Any,
         unsure: bool = False,
     ) -> dict[str, Any]:
-        """Call it before the model learns again. `row` is read only to explain."""
+        """Call it before the model learns again. `row` is needed only if it `reads_rows`."""
         answer: dict[str, Any] = {"prediction": prediction, "probabilities": probabilities}
         if self.top:
             likeliest = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
@@ -72,6 +85,9 @@ class Answering:
             find = _reasons_of_labels if model.tags.multilabel else _reasons
             reasons = find(model, row, prediction)
             answer["reasons"] = nlargest(self.explain, reasons, key=lambda each: each["strength"])
+        if self.min_familiarity is not None:
+            answer["familiarity"] = cast(Any, model).familiarity_one(row)
+            unsure |= answer["familiarity"] < self.min_familiarity
         if unsure or _confidence(probabilities, prediction) < self.min_confidence:
             answer["prediction"], answer["unsure"] = None, True
         return answer

@@ -34,6 +34,7 @@ class Tags:
     infers: bool = False  # whether it finds dates, text and codes that nobody has named
     splits_unspaced: bool = False  # whether its default tokens suit a text without spaces
     sparse_is_absent: bool = False  # whether what a sparse frame of words omits is missing, or 0
+    has_familiarity: bool = False  # whether it has `familiarity_one`
     merges_exactly: bool = True  # whether merged parts equal one pass over their rows
 
     def takes(self, option: str) -> bool:

@@ -61,6 +61,7 @@ class AdaptiveNB(Tenanted, ReadsTexts, LanguageModel, AdaptiveEngine):
         infers=True,
         splits_unspaced=True,
         sparse_is_absent=True,
+        has_familiarity=True,
         merges_exactly=False,
     )
     # Every number gets a histogram as well as a Student's t, so "kernel" has nothing to add.

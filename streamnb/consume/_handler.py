@@ -40,6 +40,7 @@ class Handler(State):
         max_waiting: Most rows kept for a late label. Older ones expire.
         max_correctable: Most learned rows kept, to apply corrections and recognise repeats.
         min_confidence: Answer "unsure" when the predicted class is less probable than this.
+        min_familiarity: Give each row's familiarity, and answer "unsure" below this.
         min_rows: Answer "unsure" until the model has learned this many rows.
         top: Give only this many of the likeliest classes' probabilities; 0 gives all.
         explain: Give this many of the strongest reasons for each prediction.
@@ -74,6 +75,7 @@ class Handler(State):
         max_waiting: int = IN_MEMORY,
         max_correctable: int = IN_MEMORY,
         min_confidence: float = 0.0,
+        min_familiarity: float | None = None,
         min_rows: int = 0,
         top: int = 0,
         explain: int = 0,
@@ -88,6 +90,7 @@ class Handler(State):
             top,
             explain,
             ask=ask,
+            min_familiarity=min_familiarity,
             weight=weight,
         )
         super().__init__(_checked(model), policy, Database())

@@ -111,3 +111,13 @@ def test_a_failover_is_followed(new_redis, consumer, rows, tmp_path, role):
         wait_until(lambda: consumer.saved() == 40 and (role == "sink" or not new.pending("s")))
         endpoint.shutdown()
     assert (new.client.xlen("s"), consumer.saved("learned"), consumer.saved("gaps")) == (40, 40, 0)
+
+
+def test_an_edit_that_another_member_got_is_made_here_too(server, consumer):
+    server.send("s", [{"id": i, "x": {"n": i}, "y": "ab"[i % 2]} for i in range(4)])
+    consumer.run(server.address("s"), "--until-idle", 0)
+    server.send("s", [{"erase": 0}, {"rename": {"a": "c"}}, {"id": 1, "y": "a"}])
+    server.client.xreadgroup("streamnb", "other", {"s": ">"})
+    consumer.run(server.address("s"), "--until-idle", 0)
+    assert consumer.handler.model.class_counts == {"c": 2, "b": 1}
+    assert consumer.predictions[-1] == {"id": 0, "erasure": "complete"}

@@ -249,6 +249,7 @@ class Learner(Teacher):
 
     def _set_policy(self, policy: Policy) -> None:
         """Call it once the model's options are final."""
+        policy.answering().check(self._model)
         self._take_policy(policy)
         self._answering = policy.answering()
         self._is_plain = self._answering.is_plain and not policy.min_rows
@@ -347,6 +348,8 @@ class Learner(Teacher):
         self._predictions += 1
         self._unsure += "unsure" in answer
         self._scores.predicted.append(guess)
+        if not self._is_plain and "familiarity" in answer:
+            self._watch.note_familiarity(answer["familiarity"], self._policy.min_familiarity)
         if sample is None:
             self._watch.countdown -= 1
         elif stopped := self._watch.look(*sample):

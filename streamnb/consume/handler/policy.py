@@ -30,6 +30,7 @@ class Policy:
     default_label: str | None = None
     keep_models: int = 24
     ask: float = 0.0  # the share of the answers that ask for a label
+    min_familiarity: float | None = None
     weight: str | None = None  # the key of events that holds it
 
     def __post_init__(self) -> None:
@@ -47,4 +48,4 @@ class Policy:
         self.answering()
 
     def answering(self) -> Answering:
-        return Answering(self.min_confidence, self.top, self.explain)
+        return Answering(self.min_confidence, self.top, self.explain, self.min_familiarity)

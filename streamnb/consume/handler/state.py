@@ -245,6 +245,7 @@ class State(Editor):
 
     def _switch_model(self, model: Classifier, version: int | None, rows: int | None) -> int:
         """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
+        self._answering.check(model)
         tenancy.carry_options(old := self._model, model)
         (renames := Renames.of(model)).inherit(self._renames, model)
         renames.save(model)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._base.classifier import Classifier
 from ..._core.engine import room
+from .scores import WINDOW
 
 STRIDE = 13  # One row in this many is sampled. A prime does not fall in step with a stream.
 _SAMPLES = 77  # about the last 1,000 rows
@@ -16,6 +17,7 @@ _BLOCK = 8  # samples between looks for features that have stopped
 _MISSED = 20  # A feature has stopped once it would have been in this many samples.
 _MEMORY = 32  # blocks over which a feature's share of the rows is averaged
 _MOST_FEATURES = 1000
+_USUAL_LIMIT = 0.05  # of familiarity
 
 
 class Watch:
@@ -31,6 +33,7 @@ class Watch:
         self.stopped: list[Hashable] = []
         self._rows = 0
         self._counts: deque[tuple[int, int, int, int]] = deque(maxlen=_SAMPLES)
+        self._unfamiliar: deque[bool] = deque(maxlen=WINDOW)
         self._block: list[Hashable] = []
         self._habits: dict[Hashable, list[Any]] = {}  # share of rows, blocks seen, blocks missed
 
@@ -45,6 +48,9 @@ class Watch:
         self._block += names[:_MOST_FEATURES]
         return self._review() if (row // STRIDE + 1) % _BLOCK == 0 else []
 
+    def note_familiarity(self, familiarity: float, limit: float | None) -> None:
+        self._unfamiliar.append(familiarity < (limit or _USUAL_LIMIT))
+
     def forget_unknown(self, model: Classifier) -> None:
         """Keep no name that the model does not have."""
         if model.tags.reads_bags:
@@ -56,19 +62,23 @@ class Watch:
 
     def summary(self) -> dict[str, Any]:
         tokens, new_tokens, levels, new_levels = map(sum, zip((0,) * 4, *self._counts, strict=True))
+        strange = self._unfamiliar
         return {
             "unknown_token_share": new_tokens / tokens if tokens else None,
             "unknown_level_share": new_levels / levels if levels else None,
+            "unfamiliar_share": sum(strange) / len(strange) if strange else None,
             "stopped_features": len(self.stopped),
         }
 
     def state(self) -> list[Any]:
         counts = list(self._counts)
         habits = {name: list(habit) for name, habit in self._habits.items()}
-        return [self.countdown, list(self.stopped), self._rows, counts, list(self._block), habits]
+        seen = [counts, list(self._block), habits, list(self._unfamiliar)]
+        return [self.countdown, list(self.stopped), self._rows, *seen]
 
     def restore(self, state: list[Any]) -> None:
-        self.countdown, self.stopped, self._rows, counts, self._block, self._habits = state
+        self.countdown, self.stopped, self._rows, counts, self._block, self._habits, *rest = state
+        self._unfamiliar.extend(*rest or [()])  # Format 2 has none.
         self._counts.extend(counts)
 
     def _review(self) -> list[Hashable]:

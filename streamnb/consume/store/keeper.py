@@ -122,11 +122,13 @@ class Keeper:
                 model = opened(path.read_bytes, old)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
+            handler._answering.check(model)
             carry_options(old, model)
             undo, version = self.keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
             model, name = wanted
+            handler._answering.check(model)
             carry_options(old, model)
             rules.bound(model)
             # The command line that started the state must still restart it.

@@ -37,6 +37,7 @@ class Answer(TypedDict):
     probabilities: dict[str, float]
     model: Annotated[int, Meta(description="The version that the model descends from")]
     unsure: NotRequired[bool]
+    familiarity: NotRequired[float]
     ask: NotRequired[bool]
     reasons: NotRequired[list[Reason]]
 
