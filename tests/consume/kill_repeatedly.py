@@ -80,8 +80,8 @@ def spoiled(events):
         yield event | {"x": event["x"] | {"size": "large", "new": 1}} if spoil else event
 
 
-def erased(events, rng):
-    """Now and then a row with a word of its own, which is erased some events later."""
+def edited(events, rng):
+    """Now and then a row with a word of its own, which is erased later; or an edit of a class."""
     for place, event in enumerate(events):
         yield event
         if place % 200 == 50:
@@ -89,6 +89,10 @@ def erased(events, rng):
             yield {"id": f"person {place}", "x": x, "y": rng.choice([*LABELS, None])}
         elif place % 200 == 140:
             yield {"erase": f"person {place - 90}"}
+        elif place % 600 == 299:  # The late labels of "c" keep coming.
+            yield {"rename": {"c": "d"}}
+        elif place % 600 == 599:
+            yield {"drop": "d"} if rng.random() < 0.5 else {"rename": {"d": "c"}}
 
 
 def owned(events):
@@ -118,7 +122,7 @@ def run(transport, kills, folder, seed=0, broker=None):
     rng, stream = random.Random(seed), timed(spoiled(event_stream(random.Random(seed))))
     events, aims = [], Counter()
     ordered = transport != "kafka"
-    stream = owned(erased(stream, random.Random(seed))) if ordered else stream
+    stream = owned(edited(stream, random.Random(seed))) if ordered else stream
     flags = ["--text", "body", "--model", "adaptive" if ordered else "mixed"]
     if ordered:  # Eviction and expiry must come out the same too.
         flags += ["--max-vocabulary", 2000, "--max-waiting", 500, "--max-correctable", 500]

@@ -9,7 +9,7 @@ import pytest
 from streamnb.replay.cli import main
 
 DOCS = Path(__file__).parents[2] / "docs"
-FILES = ["command-line.md", "reading.md", "scaling.md", "tenants.md"]
+FILES = ["command-line.md", "reading.md", "scaling.md", "tenants.md", "correcting.md"]
 EVENTS = ["consumers.md", "serving.md", "operating.md", "brokers.md"]
 CONSUMERS = {"consume", "serve", "history", "restore"}
 
