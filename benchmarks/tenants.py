@@ -1,13 +1,22 @@
 """What tenants gain and cost. Name the parts to run, or none for all."""
 
 import copy
+import json
 import random
 import sys
+import tempfile
+import time
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
+import psutil
 from common import Contender, hits, kinds_of, per_event, percent, read, report, typed
 
 from streamnb import AdaptiveNB, MixedNB, Tokenizer
+from streamnb.consume import Handler
+
+EVENTS = 100_000
 
 
 def shuffled(name, limit):
@@ -103,7 +112,55 @@ def speed():
         report(name, f"{plain * 1e6:.0f}", f"{apart / plain:.2f}", f"{pooled / plain:.2f}")
 
 
+def events(stream, tenants, start, stop):
+    for i in range(start, stop):
+        x, y = stream[i % len(stream)]
+        owner = {"tenant": f"t{i * 7919 % tenants}"} if tenants else {}
+        yield json.dumps({**owner, "id": i, "x": x, "y": y}).encode()
+
+
+def handle_all(handler, payloads):
+    """The longest pause of a sync."""
+    longest = 0
+    for i, payload in enumerate(payloads, 1):
+        handler.handle(payload)
+        if i % 1000 == 0:
+            began = time.perf_counter()
+            handler.sync()
+            longest = max(longest, time.perf_counter() - began)
+    return longest
+
+
+def consumer_of(tenants, pool):
+    """It runs in a process of its own, so that its memory can be told."""
+    stream = shuffled("sms", None)
+    model = AdaptiveNB(kinds=kinds_of(stream), tenant="tenant" if tenants else None, pool=pool)
+    hits(model, stream[:3000])
+    with tempfile.TemporaryDirectory() as folder:
+        with Handler.open(folder, model) as handler:
+            handle_all(handler, events(stream, tenants, 0, 2 * EVENTS))
+            payloads = list(events(stream, tenants, 2 * EVENTS, 3 * EVENTS))
+            began = time.process_time()
+            pause = handle_all(handler, payloads)
+            each = (time.process_time() - began) / EVENTS
+            memory = psutil.Process().memory_info().rss
+        began = time.process_time()
+        with Handler.open(folder, model):
+            return each, memory, pause, time.process_time() - began
+
+
+def consumer():
+    report("Tenants", "CPU an event, times that without", "Memory", "Longest sync", "Restart, CPU")
+    plain = None
+    for tenants, pool in ((0, 0), (1000, 0), (1000, 1), (30_000, 0), (100_000, 0), (300_000, 0)):
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            each, memory, pause, restart = process.submit(consumer_of, tenants, pool).result()
+        plain = plain or each
+        figures = f"{memory / 1e6:.0f} MB", f"{pause * 1e3:.0f} ms", f"{restart:.1f} s"
+        report(f"{tenants:,}{', with pool' * pool}", f"{each / plain:.2f}", *figures)
+
+
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (raters, corrections, alone, size, speed)}
+    parts = {each.__name__: each for each in (raters, corrections, alone, size, speed, consumer)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -1,7 +1,7 @@
-"""A help desk that routes each ticket, and learns from the staff who confirm or move it.
+"""A help desk that routes the tickets of two customers, and learns each one's own way.
 
 pip install flask httpx
-streamnb serve --state helpdesk --model mixed --text body --min-rows 3
+streamnb serve --state helpdesk --text body --tenant customer --pool --min-rows 3
 python examples/web_app.py      # then open http://127.0.0.1:5000
 
 A state has one writer. So the model lives in one `streamnb serve`, and the application may have any
@@ -12,16 +12,19 @@ import os
 import secrets
 
 import httpx
-from flask import Flask, abort, redirect, render_template_string, request
+from flask import Flask, abort, redirect, render_template_string, request, url_for
 
+CUSTOMERS = ("bakery", "garage")
 QUEUES = ("access", "billing", "delivery")
 PAGE = """<!doctype html>
 <title>Help desk</title>
-<form method="post" action="/tickets">
+<p>{% for each in customers %}<a href="/{{ each }}/">{{ each }}</a> {% endfor %}
+<h1>{{ customer }}</h1>
+<form method="post" action="tickets">
   <input name="body" size="60" required placeholder="How can we help?"> <button>Send</button>
 </form>
 {% for id, ticket in tickets.items() | reverse %}
-<form method="post" action="/tickets/{{ id }}">
+<form method="post" action="tickets/{{ id }}">
   <p>{{ ticket.body }}<br>
   <b>{{ ticket.queue or "unsorted" }}</b> ({{ ticket.why }}). It belongs in:
   {% for queue in queues %}<button name="queue" value="{{ queue }}">{{ queue }}</button>
@@ -32,44 +35,56 @@ PAGE = """<!doctype html>
 
 
 def create_app(url="http://127.0.0.1:8000"):
-    app, tickets = Flask(__name__), {}  # The dict stands in for your database.
+    app = Flask(__name__)
+    desks = {customer: {} for customer in CUSTOMERS}  # These stand in for your database.
     token = os.environ.get("STREAMNB_TOKEN")
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     streamnb = httpx.Client(base_url=url, headers=headers, timeout=2, trust_env=False)
 
-    def send(event):
-        return streamnb.post("/events", json=event).raise_for_status().json()
+    def send(customer, event):
+        """In your application, take the customer from the login and not from the address."""
+        return (
+            streamnb.post("/events", json={"tenant": customer, **event}).raise_for_status().json()
+        )
+
+    def tickets_of(customer):
+        return desks[customer] if customer in desks else abort(404)
 
     @app.get("/")
-    def index():
-        return render_template_string(PAGE, tickets=tickets, queues=QUEUES)
+    def home():
+        return redirect(url_for("index", customer=CUSTOMERS[0]))
 
-    @app.post("/tickets")
-    def classify():
+    @app.get("/<customer>/")
+    def index(customer):
+        names = {"customer": customer, "customers": CUSTOMERS, "queues": QUEUES}
+        return render_template_string(PAGE, tickets=tickets_of(customer), **names)
+
+    @app.post("/<customer>/tickets")
+    def classify(customer):
         identity = secrets.token_urlsafe()  # No other site can guess it, and so give feedback.
-        tickets[identity] = ticket = {"body": request.form["body"], "queue": None}
+        tickets_of(customer)[identity] = ticket = {"body": request.form["body"], "queue": None}
         try:
-            answer = send({"id": identity, "x": {"body": ticket["body"]}})
+            answer = send(customer, {"id": identity, "x": {"body": ticket["body"]}})
         except httpx.HTTPError:  # A ticket must not depend on the classifier.
             ticket["why"] = "the classifier is away"
         else:
             ticket["queue"] = queue = answer["prediction"]
             ticket["why"] = f"{answer['probabilities'][queue]:.0%}" if queue else "still learning"
-        return redirect("/", 303)
+        return redirect(url_for("index", customer=customer), 303)
 
-    @app.post("/tickets/<identity>")
-    def take_feedback(identity):
-        ticket, queue = tickets.get(identity), request.form["queue"]
+    @app.post("/<customer>/tickets/<identity>")
+    def take_feedback(customer, identity):
+        ticket, queue = tickets_of(customer).get(identity), request.form["queue"]
         if ticket is None or queue not in QUEUES:
             abort(404)
         # The id alone would do, if the server still has the row. A second click is learned once,
         # and a click on another queue corrects the first.
         try:
-            send({"id": identity, "x": {"body": ticket["body"]}, "y": queue})
+            send(customer, {"id": identity, "x": {"body": ticket["body"]}, "y": queue})
         except httpx.HTTPError:
             abort(503, "The classifier is away. It is safe to try again.")
         ticket.update(queue=queue, why="confirmed")
-        return redirect("/", 303)
+        return redirect(url_for("index", customer=customer), 303)
 
     return app
 

@@ -112,15 +112,17 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def rename_class(self, old: Hashable, new: Hashable) -> None:
         """Give a class another label. If the model has that one already, the two classes merge."""
         old, new = editing.own_label(self, old), editing.own_label(self, new)
-        changes = _options.relabelled(self._option_values(), self.classes_, old, new)
+        changes = _options.relabelled(self._option_values(), self._all_classes(), old, new)
         editing.rename(self, old, new)
+        self._relabel(old, new)
         self._assign(changes)
 
     def drop_class(self, label: Hashable) -> None:
         """Forget a class, and all that was learned of it."""
         label = editing.own_label(self, label)
-        changes = _options.relabelled(self._option_values(), self.classes_, label, None)
+        changes = _options.relabelled(self._option_values(), self._all_classes(), label, None)
         editing.drop(self, label)
+        self._relabel(label, None)
         self._assign(changes)
 
     def frozen(self) -> Self:
@@ -471,6 +473,9 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
         """A block that unlearns a row. After it, there is no copy under any of its past labels."""
         return nullcontext()
+
+    def _relabel(self, old: Hashable, new: Hashable) -> None:
+        """A class has been renamed, or dropped if `new` is None."""
 
     def _all_classes(self) -> list[Any]:
         """Every label that it may answer, to any tenant."""

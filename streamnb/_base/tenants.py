@@ -141,6 +141,9 @@ class Tenanted(Classifier):
                 "own_classes": [y for y in tenant.class_counts if y not in self.classes_],
             }
 
+    def _relabel(self, old: Hashable, new: Hashable) -> None:
+        self._tenants.relabel(old, new)
+
     def _all_classes(self) -> list[Any]:
         with self._tenants.lock:
             tenants = [] if self.tenant is None else self._tenants.roster.values()

@@ -64,9 +64,10 @@ def test_the_help_desk_learns_from_feedback(serve):
     server = serve(*re.search(r"--state helpdesk (.*)", example["__doc__"])[1].split())
     browser = example["create_app"](server.url).test_client()
 
-    def ticket(body):
-        page = browser.post("/tickets", data={"body": body}, follow_redirects=True).text
-        return re.search(r'action="(/tickets/.+?)".*?<b>(\w+)', page, re.DOTALL).groups()
+    def ticket(body, desk="/bakery/"):
+        page = browser.post(f"{desk}tickets", data={"body": body}, follow_redirects=True).text
+        address, guess = re.search(r'action="(tickets/.+?)".*?<b>(\w+)', page, re.DOTALL).groups()
+        return desk + address, guess
 
     tickets = {"refund my invoice": "billing", "cannot log in": "access", "late parcel": "delivery"}
     for body, queue in tickets.items():
@@ -76,7 +77,12 @@ def test_the_help_desk_learns_from_feedback(serve):
             assert browser.post(address, data={"queue": click}).status_code == 303
     assert server.client.get("/model").json()["classes"] == dict.fromkeys(tickets.values(), 1)
     address, guess = ticket("<i>please</i> refund my invoice")
-    assert (guess, "<i>" in browser.get("/").text) == ("billing", False)
+    assert (guess, "<i>" in browser.get("/bakery/").text) == ("billing", False)
+    theirs, guess = ticket("refund my invoice", "/garage/")
+    assert guess == "billing"
+    assert browser.post(theirs, data={"queue": "delivery"}).status_code == 303
+    guesses = [ticket("refund my invoice", desk)[1] for desk in ("/bakery/", "/garage/")]
+    assert guesses == ["billing", "delivery"]
     server.kill()
     assert ticket("anyone there?")[1] == "unsorted"
     assert browser.post(address, data={"queue": "billing"}).status_code == 503

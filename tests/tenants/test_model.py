@@ -319,6 +319,25 @@ def test_merging_takes_in_the_tenants(shared, mail):
     assert model.predict_one({"customer": "b", "text": "my tax bill"}) == "bills"
 
 
+@pytest.mark.parametrize("pool", [False, True])
+def test_tenants_follow_edits_of_the_classes(shared, mail, pool):
+    model, test = shared(pool=pool), of("a", flipped(mail(100, 1)))
+    bill = {"customer": "b", "text": "my tax bill", "size": 1.0}
+    live(model, [*of("a", flipped(mail(300))), (bill, "bills"), (bill | {"text": "due"}, "tax")])
+    before = model.predict_proba_one(test[0][0])
+    model.rename_class("spam", "junk")
+    assert list(model.predict_proba_one(test[0][0]).values()) == list(before.values())
+    assert "junk" in model.predict_proba_one(test[0][0])
+    model.rename_class("bills", "tax")
+    assert model._describe_tenant("b")["classes"] == {"tax": 2}
+    assert model.predict_one(bill) == "tax"
+    model.drop_class("tax")
+    model.rename_class("junk", "ham")
+    assert model.tenants_ == ["a"]
+    assert streamnb.from_bytes(model.to_bytes())._describe_tenant("a")["classes"] == {"ham": 300}
+    assert not any(label in model.to_bytes() for label in (b"\xa4junk", b"\xa5bills", b"\xa3tax"))
+
+
 def test_a_frozen_model_keeps_its_tenants(shared):
     model, row = shared(), {"customer": "a", "text": "win free cash"}
     model.learn_one(row, "ham")
