@@ -21,10 +21,11 @@ except ImportError as error:
 from ._base.fit import fit, prepare_for_frame
 from ._base.frames import to_batch, to_list
 from ._base.help import documented
+from ._base.label_sets import label_sets
 from ._base.options import Order, Priors, Unknown
 from ._base.tags import Tags
 from ._encoding.option import Encoder
-from ._models.registry import DEFAULT_MODEL, MODELS
+from ._models.registry import DEFAULT_MODEL, MODELS, MULTILABEL
 from ._schema.inference import COUNTS, is_sparse
 from ._tokenizer import TokenizerFunction
 
@@ -38,8 +39,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     model
-        "adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial" or "complement".
-        The rest are its options. None is its default.
+        "adaptive", "mixed", "gaussian", "categorical", "bernoulli", "multinomial", "complement" or
+        "multilabel", which the default becomes if `y` is an indicator matrix. The rest are its
+        options. None is its default.
     OPTIONS
 
     Attributes
@@ -76,7 +78,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         encoder: Encoder | None = None,
         classes: Iterable[Hashable] | None = None,
         positive: Hashable = None,
-        threshold: float | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
         order: Order | None = None,
         label_delay: float | None = None,
         tenant: str | int | None = None,
@@ -109,14 +111,19 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _learn(self, X: Any, y: Any, classes: Any, sample_weight: Any, *, is_all: bool) -> Self:
         first = not self.__sklearn_is_fitted__()
-        model = self._new_model(_is_texts(X)) if first else self._current_model()
-        validation.assert_all_finite(y := validation.column_or_1d(y, warn=True), input_name="y")
-        # Sorting strings is slow. Each is repeated, so as not to look like a measurement.
-        distinct = np.fromiter(dict.fromkeys(y), object).repeat(3) if _are_strings(y) else y
-        multiclass.check_classification_targets(distinct)
+        is_matrix = len(shape := getattr(y, "shape", None) or np.asarray(y).shape) == 2
+        is_matrix &= shape[1:] != (1,) or self.model == MULTILABEL
+        model = self._new_model(_is_texts(X), is_matrix) if first else self._current_model()
+        if model.tags.multilabel:
+            distinct, y = self._indicated(y, first)
+        else:
+            validation.assert_all_finite(y := validation.column_or_1d(y, warn=True), input_name="y")
+            # Sorting strings is slow. Each is repeated, so as not to look like a measurement.
+            distinct = np.fromiter(dict.fromkeys(y), object).repeat(3) if _are_strings(y) else y
+            multiclass.check_classification_targets(distinct)
         rows, columns = self._rows(X, reset=first)
         if sample_weight is not None:
-            sample_weight = validation._check_sample_weight(sample_weight, y)
+            sample_weight = validation._check_sample_weight(sample_weight, np.empty(len(y)))
         if classes is not None:
             if model.classes is not None and set(model.classes) != set(classes):
                 raise ValueError(f"classes is {classes!r}, but was {model.classes!r}")
@@ -129,14 +136,24 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             fit(model, [to_batch(rows, model, y, sample_weight)])
         else:
             model.learn_many(rows, y, sample_weight)
-        if not model._all_classes():
+        if not (model._all_classes() or model._total_weight()):
             raise ValueError("every sample weight is zero, so there is nothing to learn")
         self.model_, self.classes_, self._applied = model, known, self.get_params(deep=False)
         return self
 
+    def _indicated(self, y: Any, first: bool) -> tuple[Any, list[Any]]:
+        """The labels of an indicator matrix, which are its columns' numbers, and each row's."""
+        y = validation.check_array(y, accept_sparse="csr", dtype=None, input_name="y")
+        if not first and y.shape[1] != len(self.classes_):
+            raise ValueError(f"y has {y.shape[1]} columns, but had {len(self.classes_)}")
+        self._label_type = y.dtype
+        return np.arange(y.shape[1]), label_sets(y)
+
     def predict(self, X: Any) -> Any:
-        """The likeliest label of each row, unless `threshold` decides."""
+        """The likeliest label of each row, unless `threshold` decides; or an indicator matrix."""
         places, _, predicted = self._answers(X, probabilities=False)
+        if self.model_.tags.multilabel:
+            return self._by_class(places, predicted, absent=0).astype(self._label_type)
         return self.classes_[places[predicted]]
 
     def predict_proba(self, X: Any) -> Any:
@@ -147,19 +164,25 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithms of `predict_proba`, which stay finite where that has rounded to 0."""
         places, scores, _ = self._answers(X, normalised=False)
-        return self._by_class(places, special.log_softmax(scores, axis=1), absent=-np.inf)
+        logs = special.log_expit if self.model_.tags.multilabel else _log_shares
+        return self._by_class(places, logs(scores), absent=-np.inf)
 
     @property
     def _model_tags(self) -> Tags:
         """scikit-learn asks for tags before `fit` has refused a wrong name."""
         return MODELS.get(str(self.model), MODELS[DEFAULT_MODEL]).tags
 
-    def _new_model(self, of_texts: bool) -> Any:
+    def _new_model(self, of_texts: bool, of_sets: bool) -> Any:
         given = self.get_params(deep=False)
         options = {name: value for name, value in given.items() if value is not None}
         name = options.pop("model", None)
         if not isinstance(name, str) or name not in MODELS:
             raise ValueError(f"model must be one of {', '.join(MODELS)}; got {name!r}")
+        name = MULTILABEL if of_sets and name == DEFAULT_MODEL else name
+        if MODELS[name].tags.multilabel and not of_sets:
+            raise ValueError(
+                "the multilabel model takes y as a matrix of 0 and 1, a column a label"
+            )
         accepted = MODELS[name].tags.options
         if stray := sorted(options.keys() - accepted):
             raise ValueError(f"the {name} model has no option {stray[0]}")
@@ -174,7 +197,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if fixed := [name for name in changed if name not in self.model_._mutable_attributes]:
             raise ValueError(f"{fixed[0]} shapes what is learned, so only `fit` can change it")
         if changed:
-            wanted = self._new_model(of_texts=False)
+            wanted = self._new_model(False, self.model_.tags.multilabel)
             self.model_.mutate({name: getattr(wanted, name) for name in changed})
         return self.model_
 
@@ -241,8 +264,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.input_tags.positive_only = self._model_tags.positive_only
+        tags.classifier_tags.multi_label = self._model_tags.name in (DEFAULT_MODEL, MULTILABEL)
         tags.classifier_tags.poor_score = self._model_tags.default_kind not in (None, "gaussian")
         return tags
+
+
+def _log_shares(scores: Any) -> Any:
+    return special.log_softmax(scores, axis=1)
 
 
 def _counts(array: Any) -> list[dict[str, dict[str, float]]]:

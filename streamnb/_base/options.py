@@ -59,7 +59,7 @@ def relabelled(
     options: Mapping[str, Any], learned: list[Hashable], old: Hashable, new: Hashable
 ) -> dict[str, Any]:
     """The options that name classes, once `old` is called `new`; or is dropped, if that is None."""
-    positive, classes, priors = options["positive"], options["classes"], options.get("priors")
+    positive, classes, priors = options.get("positive"), options["classes"], options.get("priors")
     known = [*learned, *(classes or ()), *(priors if isinstance(priors, dict) else ())]
     if old not in known:
         raise ValueError(f"the model has no class {old!r:.99}; it has {reprlib.repr(learned)}")
@@ -67,7 +67,12 @@ def relabelled(
         raise ValueError(
             f"cannot drop {old!r:.99}, since threshold applies to it: clear threshold first"
         )
-    changes = {"positive": new if positive == old else positive}
+    changes: dict[str, Any] = (
+        {} if positive is None else {"positive": new if positive == old else positive}
+    )
+    if isinstance(thresholds := options["threshold"], dict) and old in thresholds:
+        moved = {} if new is None else {new: thresholds[old]}
+        changes["threshold"] = moved | {y: p for y, p in thresholds.items() if y != old}
     if classes is not None:
         labels = [new if label == old else label for label in classes]
         changes["classes"] = [label for label in dict.fromkeys(labels) if label is not None] or None

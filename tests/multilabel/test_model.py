@@ -181,6 +181,32 @@ def test_merged_parts_have_the_counts_and_accuracy_of_the_whole(rows_of, trained
     assert f1(merged.frozen(), test) > f1(whole, test) - 0.02
 
 
+@pytest.mark.parametrize(("old", "new"), [("tag 1", "x"), ("tag 1", "tag 2"), ("tag 2", "tag 1")])
+def test_renaming_is_as_if_the_rows_had_had_the_new_label(rows_of, trained, f1, old, new):
+    def renamed(rows):
+        return [(x, [new if label == old else label for label in y]) for x, y in rows]
+
+    model, expected = trained(rows_of(500), threshold={old: 0.5}), trained(renamed(rows_of(500)))
+    model.rename_class(old, new)
+    assert (model.class_counts, model.threshold) == (expected.class_counts, {new: 0.5})
+    assert set(model.strongest_evidence(3)[new]) == set(expected.strongest_evidence(3)[new])
+    for row in renamed(rows_of(50, seed=2)):
+        model.learn_one(*row)
+    assert f1(copy.deepcopy(model), renamed(rows_of(300, seed=1))) > 0.92
+
+
+def test_a_dropped_label_leaves_its_rows_to_the_others(rows_of, trained, f1):
+    def without(rows):
+        return [(x, [label for label in y if label != "tag 0"]) for x, y in rows]
+
+    model, expected = trained(rows_of(500)), trained(without(rows_of(500)))
+    model.drop_class("tag 0")
+    assert model.strongest_evidence() == expected.strongest_evidence()
+    assert f1(copy.deepcopy(model), without(rows_of(300, seed=1))) > 0.92
+    with pytest.raises(TypeError, match="cannot be a label"):
+        model.drop_class(())
+
+
 def test_a_half_life_follows_a_change(rows_of, trained, f1):
     def swapped(rows):
         return [(x, [f"tag {5 - int(label[-1])}" for label in y]) for x, y in rows]

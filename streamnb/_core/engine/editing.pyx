@@ -9,12 +9,16 @@ from ..support.values cimport is_number
 from .engine cimport Engine
 from .features cimport Features
 
+from ..multilabel.sets import label_set
+
 
 def own_label(Engine engine not None, label):
     """Raise unless the model can be edited, and this could be one of its labels."""
     engine.check_writable()
     label = label if engine._gate is None else engine.own_label(label)
     engine.classes.find(label)
+    if engine.tags.multilabel:
+        label_set([label])
     if is_number(label) and label in (INFINITY, -INFINITY):
         raise ValueError(f"the label is infinite ({label})")
     return label
@@ -29,6 +33,7 @@ def rename(Engine engine not None, old, new):
             _merge(engine, max(c, other), min(c, other))
             c = min(c, other)
         if c >= 0:
+            engine._relabel(engine.classes.labels[c], new)
             del engine.classes.indexes[engine.classes.labels[c]]
             engine.classes.labels[c], engine.classes.indexes[new] = new, c
 

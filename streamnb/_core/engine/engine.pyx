@@ -76,6 +76,9 @@ cdef class Engine:
     def _merge_classes(self, int32_t gone, int32_t kept):
         """The features have been replaced by ones in which `kept` has all that `gone` had."""
 
+    def _relabel(self, old, new):
+        """A class is about to get another label."""
+
     def _refit(self):
         """A class has been merged or dropped."""
 

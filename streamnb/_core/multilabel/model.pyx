@@ -202,6 +202,27 @@ cdef class MultiLabelEngine(Engine):
 
     # What the engine calls.
 
+    def _relabel(self, old, new):
+        self.rehearsal.sample.relabel(old, new)
+
+    def _merge_classes(self, int32_t gone, int32_t kept):
+        self.scorer.follow_features()
+        for weights in self.scorer.all_weights():
+            (<Weights>weights).cover(self.context.n_classes)
+            (<Weights>weights).take(kept, (<Weights>weights).of(gone))
+        old, new = self.classes.labels[gone], self.classes.labels[kept]
+        cdef Removal removal
+        for row in self.rehearsal.sample.rows:  # One that has both labels must count only once.
+            if old in row.labels and new in row.labels:
+                removal = removal_of(self.context, row.weight, self.context.clock.rows - row.time)
+                self.rehearsal.hold(row.values)
+                self.unlearn_row(kept, &removal)
+        self._relabel(old, new)
+
+    def _refit(self):
+        self.rehearsal.unfitted += len(self.rehearsal.sample.rows) // 8
+        self.rehearsal.finalize()
+
     cdef dict by_label(self, const double* values):
         cdef Py_ssize_t c
         return {self.classes.labels[c]: values[c] for c in range(1, self.context.n_classes)}

@@ -28,6 +28,7 @@ cdef class Scorer:
 
     cdef list views_of(self, Likelihood feature)
     cdef list all_weights(self)
+    cdef int follow_features(self) except -1
     cdef int reset(self) except -1
     cdef int hold(self) except -1
     cdef int score(self) except -1

@@ -36,6 +36,17 @@ cdef class Scorer:
         return [self.priors, self.rivalry] + [
             (<View>view).weights for each in self.features.known for view in self.views_of(each)]
 
+    cdef int follow_features(self) except -1:
+        """Each likelihood has been replaced by another of its name, which takes its weights."""
+        cdef Likelihood feature
+        cdef dict former = {(feature.name, feature.kind): self.views[feature]
+                            for feature in self.views}
+        for feature in self.features.known:
+            olds = former.get((feature.name, feature.kind), ())
+            for view, old in zip(self.views_of(feature), olds):
+                (<View>view).weights = (<View>old).weights
+        return 0
+
     cdef int reset(self) except -1:
         """The statistics have changed otherwise than by learning a row."""
         for views in self.views.values():
