@@ -298,7 +298,7 @@ class RowReader(Gate):
         elif role == "categorical" and dates.is_date_part(name):
             rule.anything, rule.text = True, 1
         elif role == "categorical" and not self._bags:
-            rule.levels = self._levels_of(name).quick
+            rule.levels, rule.text = self._levels_of(name).quick, self._missing.longest + 1
         elif role == "text":
             rule.text = self._missing.longest + 1
         elif role == "ignored":
@@ -373,9 +373,9 @@ class RowReader(Gate):
         knows, levels = self._knows, self._levels_of(name)
         if dates.is_date_part(name):
             return value
+        if type(value) is str and self._is_text(name):
+            return self._kind(name, "text").read(value)
         known = type(value) is str and knows(name, value)
-        if not known and type(value) is str and " " in value and self._is_text(name):
-            return value.strip()
         level = value if known else self._other_level(name, value, levels)
         if type(value) not in (str, int, bool) or level is None or len(levels.quick) >= REMEMBERED:
             return level
@@ -383,10 +383,6 @@ class RowReader(Gate):
             same = type(level) is type(value) and level == value
             levels.quick[(value,) if type(value) is bool else value] = None if same else level
         return level
-
-    def _is_text(self, name: Hashable) -> bool:
-        """Whether the model takes all of a feature's strings as words, and none as a level."""
-        return self._knows(f"{name}{WORDS}") and not insight.levels(self._model(), name, 1 << 30)
 
     def _other_level(self, name: Hashable, value: Any, levels: _Levels) -> Any:
         knows, column = self._knows, self._columns.get(name)

@@ -7,12 +7,17 @@ from cpython.dict cimport PyDict_Next
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.object cimport PyObject
 
+from ..likelihoods.phrase cimport Phrase
+from ..likelihoods.token_likelihood cimport TokenLikelihood
+from ..tokens.bag cimport Bag
+
 cdef extern from "Python.h":
     Py_UCS4 PyUnicode_READ_CHAR(object text, Py_ssize_t index)
 
 cdef Py_ssize_t MOST_RULES = 100_000
 cdef object UNREAD = object()
 cdef Rule NO_RULE = Rule()
+cdef Bag SOUGHT = Bag()
 
 
 @cython.final
@@ -34,24 +39,39 @@ cpdef bint may_be_time(str text) noexcept:
         "0" <= character <= "9" or character in "-P" or (digits >= 3 and marks >= 2))
 
 
-cdef inline object _quickly(Rule rule, object value):
+cdef inline bint _is_plain_text(Rule rule, str text) noexcept:
+    cdef Py_ssize_t size = len(text)
+    return 0 < rule.text <= size and not (PyUnicode_READ_CHAR(text, 0).isspace()
+                                          or PyUnicode_READ_CHAR(text, size - 1).isspace())
+
+
+cdef bint _stays(Gate gate, Rule rule, str value) except -1:
+    """Whether a string is a level that the model knows, or plain text among levels no longer."""
+    feature = gate.features.by_name.get(rule.name)
+    if not isinstance(feature, TokenLikelihood) or may_be_time(value):
+        return False
+    if type(feature) is Phrase and (<Phrase>feature).is_text():
+        return _is_plain_text(rule, value)
+    SOUGHT.clear()
+    SOUGHT.add(value, 1)
+    return (<TokenLikelihood>feature).table.vocabulary.find(&SOUGHT.tokens[0]) >= 0
+
+
+cdef inline object _quickly(Gate gate, Rule rule, object value):
     """What the model takes for this value, or UNREAD."""
-    cdef Py_ssize_t size
     if rule.levels is not None and (
             type(value) is str or type(value) is int or type(value) is bool):
         level = rule.levels.get((value,) if type(value) is bool else value, UNREAD)  # True == 1
-        if level is not UNREAD or not rule.anything:
+        if level is not UNREAD:
             return value if level is None else level
+        if not rule.anything:
+            return value if type(value) is str and _stays(gate, rule, value) else UNREAD
         return UNREAD if type(value) is str and may_be_time(value) else value
     if type(value) is float or type(value) is int:
         if rule.numbers and (rule.codes is None or value not in rule.codes):
             return value
     elif type(value) is str:
-        size = len(<str>value)
-        if 0 < rule.text <= size and not (PyUnicode_READ_CHAR(value, 0).isspace()
-                                          or PyUnicode_READ_CHAR(value, size - 1).isspace()):
-            return value
-        return UNREAD
+        return value if _is_plain_text(rule, value) else UNREAD
     if rule.levels is not None and rule.anything and not _is_no_date(value):
         return UNREAD
     return value if rule.anything or (value is None and not rule.ignored) else UNREAD
@@ -65,7 +85,7 @@ cdef inline bint _is_clean(Gate gate, PyObject* key, PyObject* item, Py_ssize_t 
                 <Rule>last).codes is None:
             return True
     name, value = <object>key, <object>item
-    return _quickly(gate.rule(name, place), value) is value
+    return _quickly(gate, gate.rule(name, place), value) is value
 
 
 cdef inline bint _is_no_date(object value) noexcept:
@@ -115,7 +135,8 @@ cdef class Gate:
         for place, (name, value) in enumerate(x.items()):
             rule = self.rule(name, place)
             if not rule.ignored:
-                clean = value if self.only_dates and _is_no_date(value) else _quickly(rule, value)
+                clean = value if self.only_dates and _is_no_date(value) else _quickly(
+                    self, rule, value)
                 if clean is UNREAD:
                     self._read_value(row, name, value)
                 else:
@@ -139,7 +160,7 @@ cdef class Gate:
                 if self.only_dates and _is_no_date(value):
                     clean = value
                 else:
-                    clean = _quickly(self.rule(name, 0), value)
+                    clean = _quickly(self, self.rule(name, 0), value)
                 if clean is not UNREAD:
                     own[i], used = clean, True
                     continue
@@ -158,6 +179,11 @@ cdef class Gate:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"row {lines[i]}: {error}") from None
         return {name: own, **columns} if used else columns
+
+    def _is_text(self, name):
+        """Whether a feature's strings have turned out to be text, and are no longer levels."""
+        feature = self.features.by_name.get(name)
+        return type(feature) is Phrase and (<Phrase>feature).is_text()
 
     def _remember(self, name, Rule rule not None):
         if len(self.rules) < MOST_RULES:

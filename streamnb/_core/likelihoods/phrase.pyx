@@ -14,7 +14,8 @@ cdef extern from "Python.h":
 WORDS = "@words"  # the suffix of the feature that has them
 
 cdef Py_ssize_t LONGEST = 120  # characters, up to which it is one in a file's column of levels
-cdef double FEW_WORDS = 256    # which do not yet show that a column is text
+cdef double WORDY = 5          # words for each level counted, from which a column is text
+cdef double FEW_WORDS = 256    # and so many more, since a few rows show little
 
 
 cdef class Phrase(Categorical):
@@ -53,7 +54,7 @@ cdef class Phrase(Categorical):
 
     cdef bint is_text(self) except -1:
         return self.has_learned and _total(self.words) > (
-            SENTENCE * _total(self) + FEW_WORDS * self.context.clock.scale)
+            WORDY * _total(self) + FEW_WORDS * self.context.clock.scale)
 
     cdef bint is_empty(self) noexcept:
         return Categorical.is_empty(self) and not (self.has_learned and not self.words.is_empty())
