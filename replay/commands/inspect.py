@@ -84,7 +84,7 @@ def _show_tenant(facts: dict[str, Any]) -> None:
         f"Classes of its own: {own}",
     ):
         click.echo(printable(line))
-    _show_classes(facts)
+    _show_classes(facts | {"weight": facts["rows"]})
 
 
 def _show_classes(facts: dict[str, Any]) -> None:

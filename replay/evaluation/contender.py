@@ -143,14 +143,22 @@ class Contender:
 
     def _answers(self, row: Any) -> list[Answer]:
         if self.has_tenants:
-            return with_and_without_tenants(self.model, row)
+            return [self._answer(row), self._answerer._as_shared(self._answer, row)]
+        return [self._answer(row)]
+
+    @property
+    def _answerer(self) -> Any:
+        return self.model
+
+    def _answer(self, row: Any) -> Answer:
         if self.multilabel:
-            return [_tagging(self.model, row)]
+            return _tagging(self.model, row)
         try:
-            return [self.model.predict_proba_one(row)]
+            answer: Answer = self._answerer.predict_proba_one(row)
         except NotImplementedError:  # A classifier with no probabilities is taken to be sure.
             label = self.model.predict_one(row)
-            return [{} if label is None else {label: 1.0}]
+            answer = {} if label is None else {label: 1.0}
+        return answer
 
     def _learn(self, row: Any, label: Any, weight: float | None) -> None:
         if self.multilabel and self._own is None:  # river's want every label's flag.
@@ -182,10 +190,6 @@ def _tagging(model: Any, row: Any) -> Tagging:
     tagging = Tagging(sorted(chances.items(), key=lambda item: -item[1]))
     tagging.chosen, tagging.threshold_of = chosen, lambda label: 0.5
     return tagging
-
-
-def with_and_without_tenants(model: Any, row: Any) -> list[Answer]:
-    return [model.predict_proba_one(row), model._shared_answer(row)]
 
 
 def _dense(answers: tuple[Answer, ...], labels: Labels, rule: tuple[Any, ...]) -> Predictions:

@@ -16,7 +16,7 @@ from streamnb._schema.spellings import number_text
 
 from .arrivals import Plan
 from .backlog import Backlog
-from .contender import Answer, Contender, Trial, with_and_without_tenants
+from .contender import Answer, Contender, Trial
 from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
 
@@ -99,14 +99,19 @@ class OwnModel(Contender):
         features = self.model._features(batch)
         return rows_of(features.names, features.columns)
 
+    @property
+    def _answerer(self) -> Any:
+        return self._frozen or self.model
+
+    def _answer(self, row: Any) -> Answer:
+        if not self.multilabel:
+            return super()._answer(row)
+        tagging: Answer = self._answerer._tag(row, _LISTED if self.ask else 1)
+        return tagging
+
     def _answers(self, row: Any) -> list[Answer]:
-        if self.multilabel:
-            model = self._frozen or self.model
-            return [model._tag(row, _LISTED if self.ask else 1)]
-        if self.has_tenants:
-            return with_and_without_tenants(self._frozen or self.model, row)
         if not self.alphas:
-            return [self.model.predict_proba_one(row)]
+            return super()._answers(row)
         answers = []
         for alpha in self.alphas:
             self.model.alpha = alpha

@@ -114,7 +114,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         old, new = editing.own_label(self, old), editing.own_label(self, new)
         changes = _options.relabelled(self._option_values(), self._all_classes(), old, new)
         editing.rename(self, old, new)
-        self._relabel(old, new)
+        self._relabel_tenants(old, new)
         self._assign(changes)
 
     def drop_class(self, label: Hashable) -> None:
@@ -122,7 +122,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         label = editing.own_label(self, label)
         changes = _options.relabelled(self._option_values(), self._all_classes(), label, None)
         editing.drop(self, label)
-        self._relabel(label, None)
+        self._relabel_tenants(label, None)
         self._assign(changes)
 
     def frozen(self) -> Self:
@@ -474,7 +474,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         """A block that unlearns a row. After it, there is no copy under any of its past labels."""
         return nullcontext()
 
-    def _relabel(self, old: Hashable, new: Hashable) -> None:
+    def _relabel_tenants(self, old: Hashable, new: Hashable) -> None:
         """A class has been renamed, or dropped if `new` is None."""
 
     def _all_classes(self) -> list[Any]:

@@ -28,7 +28,6 @@ class Tenanted(Classifier):
     tenant: Hashable = None
     pool: bool
     _tenants: Tenants
-    _privately: Callable[..., Any]  # makes a call that leaves no trace in the shared model
 
     @property
     def tenants_(self) -> list[str]:
@@ -96,8 +95,8 @@ class Tenanted(Classifier):
         for feature, value, scores in (*(shared or [("prior", None, {})]), *own):
             empty = Contribution(feature, value, dict.fromkeys(totals, 0.0))
             sums = parts.setdefault((feature, repr(value)), empty).scores
-            for label, score in scores.items():
-                sums[label] += score if math.isfinite(score) else 0.0
+            for label in sums:
+                sums[label] += score if math.isfinite(score := scores.get(label, 0.0)) else 0.0
         rest = {
             label: total - sum(part.scores[label] for part in parts.values())
             for label, total in totals.items()
@@ -114,14 +113,17 @@ class Tenanted(Classifier):
 
     def _own_set(self, y: Any) -> tuple[Hashable, ...]:
         """A lesson's labels, in this model's spellings."""
+        if self.tags.multilabel:
+            return super()._own_set(y)  # type: ignore[misc, no-any-return]
         label = y if self._gate is None else self._gate.label(y)
         if label is None:
             raise ValueError(f"the label is missing ({y!r})")
         return (label,)
 
-    def _shared_answer(self, x: Any) -> Any:
-        """`predict_proba_one` without the tenant's own part."""
-        return self._privately(self.predict_proba_one, self._split(x)[1])
+    def _as_shared(self, ask: Callable[[Any], Any], x: Any) -> Any:
+        """Ask about a row without its tenant's own part."""
+        with self._tenants.lock:
+            return self._privately(ask, self._split(x)[1])
 
     def _tenant_count(self) -> int:
         with self._tenants.lock:
@@ -141,7 +143,7 @@ class Tenanted(Classifier):
                 "own_classes": [y for y in tenant.class_counts if y not in self.classes_],
             }
 
-    def _relabel(self, old: Hashable, new: Hashable) -> None:
+    def _relabel_tenants(self, old: Hashable, new: Hashable) -> None:
         self._tenants.relabel(old, new)
 
     def _all_classes(self) -> list[Any]:
@@ -154,10 +156,13 @@ class Tenanted(Classifier):
 
     def _start(self, *arguments: Any) -> None:
         super()._start(*arguments)
-        self._tenants = Tenants(self, False)
+        self._tenants = Tenants(self, self.tags.multilabel)
 
     def _apply(self, options: dict[str, Any]) -> None:
         super()._apply(options)
+        self._apply_to_tenants(options)
+
+    def _apply_to_tenants(self, options: dict[str, Any]) -> None:
         self._tenants.configure(
             options["tenant"], options["pool"], options["max_tenant_bytes"], options["kinds"] or {}
         )

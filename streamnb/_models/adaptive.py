@@ -96,6 +96,14 @@ class AdaptiveNB(Tenanted, ReadsTexts, LanguageModel, AdaptiveEngine):
     ) -> None:
         self._configure_from(locals())
 
+    def familiarity_one(self, x: Any) -> float:
+        """From 0 to 1: about the share of ordinary rows that look less like those learned.
+
+        A row that belongs to none of the classes tends to get a low value, however sure the
+        model is of its label. Only what the shared model has learned counts.
+        """
+        return self._familiarity(self._split(x)[1])
+
     def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
         known = self.classes_
         row = x | {name: x.get(source) for name, source in self._sources().items()}

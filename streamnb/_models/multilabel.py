@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
@@ -10,10 +11,10 @@ from .._base.answers import Tagging
 from .._base.explanations import Contribution, as_table
 from .._base.help import documented
 from .._base.likelihoods import LIKELIHOODS
-from .._base.options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH
+from .._base.options import MAX_BYTES, MAX_CLASSES, MAX_FEATURES, MAX_TENANT_BYTES, MAX_TOKEN_LENGTH
 from .._base.tags import TUNABLE, Tags
+from .._base.tenants import TENANT_OPTIONS, Tenanted
 from .._base.texts import ReadsTexts
-from .._core.engine import insight
 from .._core.likelihoods.text_views import ViewScanner
 from .._core.multilabel import batches
 from .._core.multilabel.levels import Levels
@@ -40,7 +41,7 @@ class Chances(dict[Hashable, dict[bool, float]]):
 
 
 @documented
-class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
+class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
     """Naive Bayes for rows that have any number of labels, such as the tags of a question.
 
     It takes the rows that `AdaptiveNB` takes, in any order. A row's labels are a set or a list,
@@ -68,7 +69,7 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
 
     tags = Tags(
         "multilabel",
-        tunable=TUNABLE | {"max_bytes"},
+        tunable=TUNABLE | TENANT_OPTIONS | {"max_bytes"},
         multilabel=True,
         infers=True,
         splits_unspaced=True,
@@ -90,11 +91,14 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
         tokenizer: TokenizerFunction | None = None,
         encoder: Encoder | None = None,
         classes: Iterable[Hashable] | None = None,
+        tenant: str | int | None = None,
+        pool: bool = False,
         half_life: float | None = None,
         max_vocabulary: int | None = None,
         max_bytes: int = MAX_BYTES,
         max_classes: int = MAX_CLASSES,
         max_features: int = MAX_FEATURES,
+        max_tenant_bytes: int = MAX_TENANT_BYTES,
         max_token_length: int = MAX_TOKEN_LENGTH,
     ) -> None:
         self._configure_from(locals())
@@ -141,10 +145,11 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
 
         With a `label`, they have only its scores.
         """
-        if label is not None and label not in self.class_counts:
+        parts = super().explain_one(x)
+        labels = [each for each in parts[0].scores if each != EVERY_ROW] if parts else []
+        if label is not None and label not in labels:
             raise ValueError(f"the label {label!r:.99} was never learned")
-        parts = insight.explain(self, x)
-        labels = self.classes_ if label is None else [label]
+        labels = labels if label is None else [label]
         return [
             Contribution(feature, value, {each: scores[each] for each in labels})
             for feature, value, scores in parts
@@ -152,7 +157,7 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
 
     def debug_one(self, x: Any) -> str:
         """`explain_one` as a table of text, for the likeliest labels."""
-        return as_table(self.explain_one(x), dict(self.rank_one(x, len(self.classes_))))
+        return as_table(self.explain_one(x), dict(self.rank_one(x, sys.maxsize)))
 
     @property
     def class_counts(self) -> dict[Any, float]:
@@ -160,6 +165,13 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
         counts = super().class_counts
         counts.pop(EVERY_ROW, None)
         return counts
+
+    def _answer(self, x: Any, k: int) -> Any:
+        if self.tenant is None:
+            return super()._answer(x, k)
+        named = self.threshold.values() if isinstance(self.threshold, dict) else ()
+        lowest = min([self._threshold_of(None), *named])
+        return self._tenants.tag(self, x, k, super()._answer, self._threshold_of, lowest)
 
     def _tag(self, x: Any, k: int) -> Tagging:
         """With the probabilities of the `k` likeliest labels, and of any other that applies."""
@@ -185,8 +197,11 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
     def _apply(self, options: dict[str, Any]) -> None:
         self._allow(options["classes"])
         self._adapt(options["threshold"], options["max_bytes"])
+        self._apply_to_tenants(options)
 
     def _learn_features(self, batch: Batch) -> None:
+        if self._tenants_rows(batch) is not None:
+            return super()._learn_features(batch)
         sets = [batch.labels[code] for code in batch.codes.tolist()]
         batches.learn(self, batch.rows(), sets, batch.weights)
 
@@ -197,7 +212,8 @@ class MultiLabelNB(ReadsTexts, MultiLabelEngine, base.MultiLabelClassifier):
         import numpy as np
 
         labels, log_odds, _ = super()._predict_features(batch, normalised=False)
-        labels, log_odds = labels[1:], log_odds[:, 1:]
+        if labels[:1] == [EVERY_ROW]:
+            labels, log_odds = labels[1:], log_odds[:, 1:]
         chances = 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
         least = np.array([self._threshold_of(label) for label in labels])
         return labels, chances if normalised else log_odds, chances >= least

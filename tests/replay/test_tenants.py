@@ -88,6 +88,16 @@ def test_events_carry_the_tenant(mail, run):
     assert all(event["tenant"] == mail[event["id"] - 1]["who"] for event in events)
 
 
+def test_rows_with_several_labels(mail, write, run, scores):
+    write("tags.csv", [row | {"label": f"{row['label']}|mail"} for row in mail])
+    flags = "--target label --tenant who --label-separator | --save m.snb"
+    own, shared = scores(f"tags.csv {flags} --pool")["models"]
+    assert own["micro_f1"] > 0.9 > shared["micro_f1"]
+    lines = run("predict m.snb tags.csv --json").stdout.splitlines()
+    assert sorted(json.loads(lines[-1])["prediction"]) == sorted([mail[-1]["label"], "mail"])
+    assert len(run("predict m.snb tags.csv").stdout.splitlines()) == 601
+
+
 def test_from_python(mail, tmp_path):
     frame = pd.DataFrame(mail)
     own, shared = prequential(frame, AdaptiveNB(tenant="who"), target="label")["models"]

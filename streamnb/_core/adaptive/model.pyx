@@ -82,12 +82,7 @@ cdef class AdaptiveEngine(Engine):
         self.align()
         self.learner.refit(min(self.learner.statistics.sample.count, 4096))
 
-    def familiarity_one(self, x):
-        """From 0 to 1: about the share of ordinary rows that look less like those learned.
-
-        A row that belongs to none of the classes tends to get a low value, however sure the
-        model is of its label.
-        """
+    def _familiarity(self, x):
         x = self.through(x)
         with self.lock:
             self.features.begin()

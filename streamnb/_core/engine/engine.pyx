@@ -82,6 +82,10 @@ cdef class Engine:
     def _refit(self):
         """A class has been merged or dropped."""
 
+    def _privately(self, call, *arguments):
+        """Make a call for a tenant, whose queries and order must leave no trace."""
+        return call(*arguments)
+
     def _await_label(self):
         """A consumer has answered a row whose label has yet to come."""
 

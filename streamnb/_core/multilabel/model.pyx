@@ -87,7 +87,7 @@ cdef class MultiLabelEngine(Engine):
         """The `k` likeliest labels as pairs (label, probability), likeliest first."""
         if index(k) < 0:
             raise ValueError(f"k must be a whole number from 0, got {k}")
-        return self._answer(x, min(k, self.context.n_classes))[1]
+        return self._answer(x, min(k, 1 << 30))[1]
 
     def _answer(self, x, Py_ssize_t k):
         """The labels that apply and the `k` likeliest, each as pairs (label, probability)."""

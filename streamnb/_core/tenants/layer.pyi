@@ -5,8 +5,6 @@ from ..engine.engine import Engine
 from ..engine.lock import Lock
 from .tenant import Tenant
 
-LONGEST_NAME: int
-
 def tenant_name(value: object) -> str | None: ...
 
 class Roster(dict[str, Tenant]):
@@ -22,6 +20,9 @@ class Tenants:
     def split(self, x: Any) -> tuple[str | None, Any]: ...
     def ask(
         self, model: Engine, x: Any, plain: Any, as_chances: bool, finish: Any = None
+    ) -> Any: ...
+    def tag(
+        self, model: Engine, x: Any, k: int, plain: Any, threshold_of: Any, lowest: float
     ) -> Any: ...
     def explain(
         self, model: Engine, name: str, row: Any, plain: Any

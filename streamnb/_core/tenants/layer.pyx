@@ -11,10 +11,10 @@ from .tenant cimport Tenant
 from .terms cimport Terms
 
 from numbers import Integral
+from operator import itemgetter
 
-LONGEST_NAME = 200  # characters
-
-cdef Py_ssize_t _LONGEST_NAME = LONGEST_NAME
+cdef Py_ssize_t LONGEST_NAME = 200  # characters
+cdef object _second = itemgetter(1)
 
 
 cpdef str tenant_name(object value):
@@ -28,7 +28,7 @@ cpdef str tenant_name(object value):
             raise TypeError(f"a tenant must be a string or a whole number, got {shown(value)}")
         value = int(value)
     cdef str name = str.__str__(value) if isinstance(value, str) else str(value)
-    if len(name) > _LONGEST_NAME:
+    if len(name) > LONGEST_NAME:
         raise ValueError(f"the tenant has {len(name)} characters; the limit is {LONGEST_NAME}")
     if not name.isascii() and any(["\ud800" <= each <= "\udfff" for each in name]):
         raise ValueError("the tenant holds half of a surrogate pair")
@@ -89,6 +89,25 @@ cdef class Tenants:
             self.scorer.score(tenant, ())
             answer = self.by_label(self.scorer.answered if as_chances else self.scorer.scores)
         return answer if finish is None else finish(answer)
+
+    def tag(self, Engine model not None, x, Py_ssize_t k, plain, threshold_of, double lowest):
+        """As `ask`: the labels that apply and the `k` likeliest, as pairs (label, probability)."""
+        cdef Py_ssize_t c
+        cdef list pairs = None
+        name, row = self.split(x)
+        if name is None:
+            return plain(row, k)
+        row = model.through(row)
+        with self.lock:
+            if (tenant := self.roster.find(name)) is None:
+                return plain(row, k)
+            self.hold(model, row, False)
+            self.scorer.score(tenant, ())
+            lowest = min(lowest, _kth_largest(self.scorer.answered, self.scorer.n, k))
+            pairs = [(self.scorer.labels[c], self.scorer.answered[c]) for c in range(self.scorer.n)
+                     if self.scorer.answered[c] >= lowest]
+        pairs.sort(key=_second, reverse=True)
+        return [pair for pair in pairs if pair[1] >= threshold_of(pair[0])], pairs[:k]
 
     def explain(self, Engine model not None, name, row, plain):
         """The shared model's parts, and the tenant's scores and parts, or None for both."""
@@ -238,6 +257,20 @@ cdef class Tenants:
     cdef dict by_label(self, const double* values):
         cdef Py_ssize_t c
         return {self.scorer.labels[c]: values[c] for c in range(self.scorer.n)}
+
+
+cdef double _kth_largest(const double* chances, Py_ssize_t n, Py_ssize_t k) noexcept:
+    """Or less, if there are ties or `k` is large."""
+    cdef Py_ssize_t c
+    cdef double bound = 2, largest
+    if k > 16:
+        return 0
+    for _ in range(k):
+        largest = 0
+        for c in range(n):
+            largest = max(largest, chances[c] if chances[c] < bound else 0)
+        bound = largest
+    return bound
 
 
 cdef int _check_labels(Engine model, tuple labels, list own, set new) except -1:

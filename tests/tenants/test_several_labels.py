@@ -1,0 +1,95 @@
+"""Tenants of a model with several labels to a row."""
+
+import copy
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamnb
+from streamnb import MultiLabelNB
+
+TOPICS = ["bread", "fish", "knife", "oven"]
+
+
+def posts(count, seed=0, tenant=None, names=None):
+    """Synthetic: a post has the labels of the topics that it names."""
+    rng = random.Random(seed)
+    for _ in range(count):
+        topics = rng.sample(TOPICS, rng.randrange(3))
+        text = " ".join([*topics, *(f"w{rng.randrange(200)}" for _ in range(5))])
+        yield {"customer": tenant, "text": text}, {(names or {}).get(y, y) for y in topics}
+
+
+def model_of(rows, **options):
+    model = MultiLabelNB(kinds={"text": "text"}, tenant="customer", **options)
+    for x, y in rows:
+        model.rank_one(x)
+        model.learn_one(x, y)
+    return model
+
+
+def tags(model, x):
+    return {label for label, applies in model.predict_one(x).items() if applies}
+
+
+def exact(model, rows):
+    return np.mean([tags(model, x) == y for x, y in rows])
+
+
+@pytest.mark.parametrize("shared_rows", [0, 500])
+def test_a_tenant_has_its_own_tags_and_no_other_sees_them(shared_rows):
+    names = {"bread": "baking", "fish": "oven"}
+    quiet = model_of(posts(shared_rows))
+    model = model_of([*posts(shared_rows), *posts(400, 1, "a", names)])
+    assert exact(model, posts(200, 2, "a", names)) > 0.9
+    assert model.classes_ == quiet.classes_
+    for x, _ in posts(20, 3, "b"):
+        assert model.rank_one(x) == quiet.rank_one(x)
+        assert model.explain_one(x) == quiet.explain_one(x)
+
+
+def test_one_correction_holds_and_spares_other_rows():
+    model = model_of(posts(500))
+    for name, (x, y) in enumerate(posts(10, 1)):
+        own = {*TOPICS[:2], "mine"} - y if name % 3 else set()
+        model.learn_one(x := x | {"customer": name}, own)
+        assert tags(model, x) == own
+        assert exact(model, posts(200, 2, name)) >= exact(model, posts(200, 2)) - 0.01
+
+
+def test_every_call_gives_the_tenants_answer():
+    model = model_of([*posts(300), *posts(200, 1, "a", {"bread": "baking"})])
+    x = {"customer": "a", "text": "bread knife"}
+    chances = {label: pair[True] for label, pair in model.predict_proba_one(x).items()}
+    assert dict(model.rank_one(x, 99)) == pytest.approx(chances)
+    assert model.rank_many(pd.DataFrame([x]), 2) == [model.rank_one(x, 99)[:2]]
+    parts = model.explain_one(x, "baking")
+    total = sum(part.scores["baking"] for part in parts)
+    assert total == pytest.approx(model.joint_log_likelihood(x)["baking"])
+    assert "baking" in model.debug_one(x)
+    assert tags(streamnb.from_bytes(model.to_bytes()), x) == {"baking", "knife"}
+    model.rename_class("baking", "oven")
+    model.drop_class("knife")
+    assert tags(model, x) == {"oven"}
+
+
+def test_contrary_tags_cost_the_pool_little():
+    contrary = dict(zip(TOPICS, TOPICS[::-1], strict=True))
+    model = model_of([*posts(500, 0, "a"), *posts(500, 1, "b", contrary)], pool=True)
+    assert exact(model, posts(300, 2, "c")) >= exact(model_of(posts(500)), posts(300, 2)) - 0.01
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_batches_and_unlearning(pool):
+    by_row, rows = model_of(posts(100), pool=pool), list(posts(30, 1, "a"))
+    model = copy.deepcopy(by_row)
+    before = model.class_counts
+    model.learn_many(pd.DataFrame([x for x, _ in rows]), [y for _, y in rows])
+    for x, y in rows:
+        by_row.learn_one(x, y)
+    assert model.to_bytes() == by_row.to_bytes()
+    for x, y in rows:
+        model.unlearn_one(x, y)
+    assert (model.tenants_, model.class_counts) == ([], before)
