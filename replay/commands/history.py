@@ -15,6 +15,7 @@ from ._saved import check_state
 
 _SCORES = {
     "Accuracy": "recent_accuracy",
+    "Micro F1": "recent_micro_f1",
     "Precision": "recent_precision",
     "Recall": "recent_recall",
 }
@@ -43,13 +44,13 @@ def command(state: Path, as_json: bool) -> None:
     scores = {
         title: name
         for title, name in _SCORES.items()
-        if any(version[name] is not None for version in versions)
+        if any(version.get(name) is not None for version in versions)
     }
     lines = [
         [
             *(str(version[name] or "-") for name in ("version", "saved_at", "cause", "parent")),
             f"{version['learned']:,}",
-            *(percent(version[name]) for name in scores.values()),
+            *(percent(version.get(name)) for name in scores.values()),
         ]
         for version in versions
     ]

@@ -108,9 +108,12 @@ def stranded_rows(handler: State, partitions: list[int], source: str) -> Iterato
 
 
 def with_text_labels(prediction: dict[str, Any]) -> dict[str, Any]:
-    label = prediction["prediction"]
+    def plain(label: Any) -> Any:
+        return label if isinstance(label, int | float | None) else label_text(label)
+
+    guess = prediction["prediction"]
     return prediction | {
-        "prediction": label if isinstance(label, int | float | None) else label_text(label),
+        "prediction": list(map(plain, guess)) if type(guess) is list else plain(guess),
         "probabilities": {label_text(key): p for key, p in prediction["probabilities"].items()},
     }
 

@@ -41,8 +41,12 @@ _GAUGES = {
     "unmatched": "Labels that found no row",
     "accuracy": "Prequential accuracy",
     "recent_accuracy": "Prequential accuracy over the last 1,000 labels",
-    "recent_precision": "Precision of the positive class over the last 1,000 labels",
-    "recent_recall": "Recall of the positive class over the last 1,000 labels",
+    "recent_precision": "Precision of the positive class or of sets over the last 1,000 labels",
+    "recent_recall": "Recall of the positive class or of sets over the last 1,000 labels",
+    "precision_at_1": "Share of rows whose likeliest label applied, with sets of labels",
+    "micro_f1": "Prequential F1 of all labels pooled",
+    "macro_f1": "Mean of each label's prequential F1",
+    "recent_micro_f1": "F1 of all labels pooled, over the last 1,000 rows scored",
     "log_loss": "Prequential log loss, in nats",
     "last_checkpoint_timestamp_seconds": "When the last checkpoint was saved",
     "last_gap_timestamp_seconds": "When the source was last found to have dropped events",
@@ -102,7 +106,11 @@ class StatusLine:
         parts = [f"{stats['events']:,} events ({rate:,.0f}/s)", f"{stats['learned']:,} learned"]
         if stats["scored"] != stats["learned"]:
             parts.append(f"{stats['scored']:,} scored")
-        if stats["scored"]:
+        if stats["scored"] and "micro_f1" in stats:
+            parts.append(f"precision at 1 {stats['precision_at_1']:.2%}")
+            overall, recent = stats["micro_f1"] or 0, stats["recent_micro_f1"] or 0
+            parts.append(f"micro F1 {overall:.2%} (recent {recent:.1%})")
+        elif stats["scored"]:
             parts.append(
                 f"accuracy {stats['accuracy']:.2%} (recent {stats['recent_accuracy']:.1%})"
             )

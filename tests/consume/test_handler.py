@@ -219,7 +219,7 @@ def test_a_kept_row_is_a_faithful_copy(tmp_path):
         ({"id": 1}, 'needs "x"'),
         ({"y": "a"}, 'needs "x"'),
         ({"x": 3, "y": "a"}, '"x" must be an object'),
-        ({"x": {}, "y": ["a"]}, '"y" must be'),
+        ({"x": {}, "y": {"a": 1}}, '"y" must be'),
         ({"x": {}, "y": math.inf}, '"y" must be'),
         ({"id": {}, "x": {}}, '"id" must be'),
         ({"id": "i" * 1001, "x": {}}, "limit is 1000"),

@@ -349,3 +349,13 @@ def test_rows_time_out_while_no_request_comes(serve):
     server = serve()
     server.send({"id": 1, "y": "fraud"})
     assert server.client.get("/model").json()["classes"] == {"fraud": 1}
+
+
+def test_sets_of_labels(serve):
+    server = serve("--model", "multilabel")
+    rows = [({"plan": "pro"}, ["sales", "vip"]), ({"plan": "free"}, [])] * 10
+    answers = server.send([{"x": x, "y": y} for x, y in rows])
+    assert [sorted(answer["prediction"]) for answer in answers[-2:]] == [["sales", "vip"], []]
+    assert server.client.get("/model").json()["classes"] == {"sales": 10, "vip": 10}
+    metrics = scrape(f"{server.url}/metrics")
+    assert metrics["micro_f1"] > 0.7 and metrics["class_recall vip"] > 0.7

@@ -40,6 +40,9 @@ cdef class MultiLabelEngine(Engine):
     def _allow(self, labels):
         Engine._allow(self, labels and [EVERY_ROW, *labels])
 
+    def _label_count(self):
+        return max(self.context.n_classes - 1, 0)
+
     def _row_weight(self):
         with self.lock:
             return self.classes.weights[0] / self.context.clock.scale if self.classes.labels else 0

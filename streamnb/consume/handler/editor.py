@@ -79,9 +79,12 @@ class Editor(Learner):
             raise ValueError(f'"rename" needs {{"old": "new"}}, not {reprlib.repr(value)}')
         return kind, [ClassEdit(text(old), text(new)) for old, new in value.items()]
 
+    def _default_class(self) -> Hashable:
+        return None if self._default is None or self._multilabel else self._class(self._default)
+
     def _check_edits(self, edits: list[ClassEdit]) -> None:
         """Raise the error that one of these would, without a change. The model is copied."""
-        model, default = copy.deepcopy(self._model), self._default and self._class(self._default)
+        model, default = copy.deepcopy(self._model), self._default_class()
         for edit in edits:
             default = _edit(model, edit, default)
 
@@ -89,7 +92,7 @@ class Editor(Learner):
         model, renames, policy = self._model, self._renames, self._policy
         old, new = edit.labels(model)
         spellings = [text for text, label in self._labels.items() if label == old]
-        default = _edit(model, edit, self._default and self._class(self._default))
+        default = _edit(model, edit, self._default_class())
         if new is None:
             renames.drop(label_text(old), spellings)
         else:
@@ -97,7 +100,9 @@ class Editor(Learner):
             self._relabel(lambda label: new if label == old else label)
         renames.save(model)
         # While the former label still means that class, it suits the older versions too.
-        if policy.default_label and renames.current(policy.default_label) != label_text(default):
+        if default is not None and renames.current(str(policy.default_label)) != label_text(
+            default
+        ):
             policy = replace(policy, default_label=label_text(default))
         self._take_model(model, self._rows_learned)
         self._set_policy(policy)

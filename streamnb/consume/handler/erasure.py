@@ -74,7 +74,7 @@ class RowErasure:
         reader, renames = model._event_reader(), Renames.of(model)
         row, _, notes = opened(self.record, model)
         row, names = reader.row(row), [each for each, _ in self._lessons]
-        labels = {each: reader.labels()[renames.class_of(each)] for each in names}
+        labels = {each: renames.label(each, reader.labels()) for each in names}
         with model._erasing(row, [labels[each] for each in names]):
             if name not in renames.dropped:
                 learned = self.admission.as_learned(model, row, tick)

@@ -11,6 +11,7 @@ from .lineage import Lesson
 
 # The keys of the notes, which are stored with each row that has one.
 PARTITION, WEIGHT, UNSCORED = "p", "w", "u"
+TAGS = "s"  # in place of probabilities: the texts of the two sets that `SetScores` takes
 OWNER, OWN_CHANCES = "t", "o"  # its tenant, and the probabilities of that tenant's own classes
 
 Notes = dict[str, Any]

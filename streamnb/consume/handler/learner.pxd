@@ -21,6 +21,7 @@ cdef class Learner(Teacher):
     cdef object _weight_key
     cdef double _ask
     cdef tuple _classes
+    cdef Py_ssize_t _label_count
     cdef bint _is_plain, _has_asked, _was_flooded, _was_unscoped, _is_outdated
 
     @cython.locals(began=double, ended=double)

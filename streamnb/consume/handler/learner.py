@@ -9,10 +9,12 @@ from collections.abc import Hashable, Iterable, Mapping
 from time import perf_counter
 from typing import Any
 
+from ..._base.answers import Tagging, closest_call
 from ..._base.asking import Asking
 from ..._base.classifier import Classifier
 from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
+from ..._core.multilabel.sets import label_set
 from ..._schema.spellings import Spellings, label_text
 from ..._schema.weights import read_weight
 from ..._schema.wording import option
@@ -24,7 +26,8 @@ from .clock import read_time
 from .database import Database
 from .erasure import Erasure
 from .events import Key, checked_text, decode, key_of
-from .kept import OWN_CHANCES, OWNER, PARTITION, UNSCORED, WEIGHT, Notes, opened
+from .kept import OWN_CHANCES, OWNER, PARTITION, TAGS, UNSCORED, WEIGHT, Notes, opened
+from .label_sets import MARK, names_in, set_text
 from .policy import Policy
 from .renames import Renames
 from .scores import Probabilities
@@ -37,6 +40,7 @@ from .watch import Watch, stopped_warning
 # begins with one of the names in `State._apply`.
 Entry = bytes | list[Any] | None
 
+_COLLECTIONS = (list, tuple, set, frozenset)
 _SMALL_ID = 10**18
 _DAY = 86_400.0  # how far one event can move the clock, where there is no timeout to say
 _TICK_SECONDS = 0.01  # how stale the handler's wall clock may be
@@ -67,6 +71,7 @@ class Learner(Teacher):
     ) -> None:
         Teacher.__init__(self, model, Spellings(()), database)
         self._position: Any = None
+        self._label_count = 0
         self._predictions = self._unsure = self._asked = self._refused = 0
         self._lost = self._gaps = self._stranded = self._erasures = 0
         self._gap_at: float | None = None  # when the last gap was found, in Unix seconds
@@ -152,7 +157,7 @@ class Learner(Teacher):
             # The commonest ids and labels are known to be valid without a closer look.
             small = type(identity) is int and 0 <= identity < _SMALL_ID
             key: Any = identity if small else key_of(identity)
-            if y is not None and not (type(y) is str and y in self._labels):
+            if y is not None and (self._multilabel or not (type(y) is str and y in self._labels)):
                 y = self._label_text(y)
             if (time := fields.get("time")) is not None:
                 time = self._read_time(time)
@@ -172,7 +177,8 @@ class Learner(Teacher):
             else:
                 raise TypeError(f'"x" must be an object of features, not {type(x).__name__}')
             if self._entries is not None and type(event) is not bytes:
-                read = {"id": key, "x": x, "y": y, "time": time}
+                told = names_in(y) if self._multilabel and y is not None else y
+                read = {"id": key, "x": x, "y": told, "time": time}
                 if tenant is not None:
                     read[TENANT] = tenant
                 self._entry = self._pack(
@@ -232,7 +238,7 @@ class Learner(Teacher):
     def _take_model(self, model: Classifier, rows: int | None = None) -> None:
         """`rows` is how many it has learned, if that is known better than its weights tell."""
         self._model = self._predictor = model
-        rows = round(sum(model.class_counts.values())) if rows is None else rows
+        rows = round(model._total_weight()) if rows is None else rows
         self._rows_before = rows - self._taught + self._unshared
         self._renames = Renames.of(model)
         self._renamed = self._renames.classes
@@ -290,6 +296,24 @@ class Learner(Teacher):
         return row
 
     def _label_text(self, y: Any) -> str | None:
+        """None if there is no label. With sets, an empty list is one, and a bare label is too."""
+        if not (isinstance(y, _COLLECTIONS) or (self._multilabel and isinstance(y, dict))):
+            text = self._one_label_text(y)
+            return self._label_text([text]) if self._multilabel and text is not None else text
+        texts = [self._one_label_text(each) for each in label_set(y)]
+        names = [text for text in texts if text is not None]
+        if not self._multilabel:
+            if len(names) > 1:
+                raise ValueError(
+                    f'"y" has {len(names)} labels, but a row has one label unless the model is '
+                    + option("model", "multilabel")
+                )
+            return names[0] if names else None
+        if MARK in "".join(names):
+            raise ValueError('a label in "y" holds the control character U+001E')
+        return set_text(names) if names or not texts else None
+
+    def _one_label_text(self, y: Any) -> str | None:
         text = checked_text(y, "y")
         label = None if text is None else self._reader.label(text)
         return label if label is None or label is text else label_text(label)
@@ -308,29 +332,34 @@ class Learner(Teacher):
             self._set_policy(self._policy)
         self._has_asked = tenant is None
         query = row if tenant is None else {**row, self._model._option(TENANT): tenant}
-        probabilities: Probabilities = self._predictor.predict_proba_one(query)
-        guess = self._model._decide(probabilities)
+        notes: Notes = {} if weight is None else {WEIGHT: weight}
+        if self._multilabel:
+            tagging = self._tag(query, notes)
+            probabilities, prediction = dict(tagging), list(tagging.chosen)
+            guess = self._guess(probabilities, notes)
+        else:
+            probabilities = self._predictor.predict_proba_one(query)
+            guess = prediction = self._model._decide(probabilities)
+            classes = tuple(probabilities if tenant is None else self._predictor.classes_)
+            if classes != self._classes:
+                self._note_classes(classes)
         # It must be seen before it is learned, and counted only if it is not refused.
         sample = self._predictor._last_row() if self._watch.countdown == 1 else None
-        classes = tuple(probabilities if tenant is None else self._predictor.classes_)
-        if classes != self._classes:
-            self._note_classes(classes)
-        answer = {"id": identity, "prediction": guess, "probabilities": probabilities}
+        answer = {"id": identity, "prediction": prediction, "probabilities": probabilities}
         if tenant is not None:
             answer = {"id": identity, TENANT: tenant} | answer
-        if (knows_little := len(probabilities) < 2) or not self._is_plain:
+        if (knows_little := len(probabilities) < 2 - self._multilabel) or not self._is_plain:
             own = tenant and self._shelf.find(tenant)
             learned = self._rows_learned + (own.rows - own.pooled if own else 0)
             too_early = learned < self._policy.min_rows or (
                 knows_little and len(self._model._option("classes") or ()) != 1
             )
             answer |= self._answering.answer(
-                self._predictor, query, probabilities, guess, too_early
+                self._predictor, query, probabilities, prediction, too_early
             )
         if (version := self._lineage.version) is not None:
             answer["model"] = version
 
-        notes: Notes = {} if weight is None else {WEIGHT: weight}
         if tenant is not None:
             notes[OWNER] = tenant
         if self._ask and not self._asking.audits(self._ask):
@@ -340,14 +369,16 @@ class Learner(Teacher):
         elif y is not None:
             self._learn(row, probabilities, guess, y, notes)
 
-        if self._ask and self._asking.choose(self._ask, probabilities.values()):
+        if self._ask and self._asking.choose(
+            self._ask, closest_call(tagging if self._multilabel else probabilities)
+        ):
             answer["ask"] = True
             self._asked += 1
         if y is None and tenant is None:
             self._model._await_label()
         self._predictions += 1
         self._unsure += "unsure" in answer
-        self._scores.predicted.append(guess)
+        self._scores.predicted.append(tagging.chosen if self._multilabel else guess)
         if not self._is_plain and "familiarity" in answer:
             self._watch.note_familiarity(answer["familiarity"], self._policy.min_familiarity)
         if sample is None:
@@ -355,6 +386,16 @@ class Learner(Teacher):
         elif stopped := self._watch.look(*sample):
             self._warn(stopped_warning(stopped))
         return answer
+
+    def _tag(self, query: Any, notes: Notes) -> Tagging:
+        """Answer with a set of labels, and note what will be scored of that."""
+        predictor: Any = self._predictor
+        if (count := predictor._label_count()) != self._label_count:
+            self._label_count, self._labels = count, self._reader.labels()
+        tagging: Tagging = predictor._tag(query, self._answering.listed(count))
+        sets = list(tagging)[:1], tagging.chosen
+        notes[TAGS] = [self._renames.name(set_text(map(label_text, own))) for own in sets]
+        return tagging
 
     def _keep_row(
         self,
@@ -368,7 +409,7 @@ class Learner(Teacher):
     ) -> None:
         if self._partition is not None:
             notes[PARTITION] = self._partition
-        values = list(probabilities.values())
+        values = [] if self._multilabel else list(probabilities.values())
         if len(values) > (shared := len(self._classes)):
             own = list(probabilities.items())[shared:]
             values, notes[OWN_CHANCES] = values[:shared], {label_text(name): p for name, p in own}
@@ -467,7 +508,8 @@ class Learner(Teacher):
         return bool(earlier == later or self._pack(earlier) == self._pack(later))
 
     def _note_classes(self, classes: tuple[Hashable, ...]) -> None:
-        self._classes = classes  # one tuple, shared by every record until the classes change
+        # One tuple, shared by every record until the classes change.
+        self._classes, self._label_count = () if self._multilabel else classes, len(classes)
         self._labels = self._reader.labels()
 
     def _stats(self) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from ..._base.classifier import Classifier
-from ..._schema.spellings import label_text
+from ..._schema.spellings import Spellings, label_text
+from .label_sets import MARK, names_in, set_text
 
 _KEY = "renames"  # in a model's metadata
 _AGAIN = "\0"  # joins the label of a dropped class and a number
@@ -33,7 +34,16 @@ class Renames:
             model._metadata[_KEY] = [dict(self.names), dict(self.classes), list(self.dropped)]
 
     def name(self, label: str) -> str:
+        if label.startswith(MARK):
+            return set_text(map(self.name, names_in(label)))
         return self.names.get(label, label)
+
+    def label(self, name: str, labels: Spellings) -> Hashable:
+        """The model's label for a kept name; or for a set's text, those that are not dropped."""
+        if name.startswith(MARK):
+            kept = (each for each in names_in(name) if each not in self.dropped)
+            return frozenset([labels[self.class_of(each)] for each in kept])
+        return labels[self.class_of(name)]
 
     def class_of(self, name: str) -> str:
         return self.classes.get(name, name)

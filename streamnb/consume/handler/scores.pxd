@@ -2,7 +2,6 @@ cimport cython
 from libc.stdint cimport int64_t
 
 
-@cython.final
 cdef class Scores:
     cdef public int64_t count
     cdef public object predicted

@@ -65,10 +65,11 @@ class Scores:
             if label is not None
         }
 
-    def of_class(self, positive: Hashable) -> dict[str, float | None]:
-        """The recent precision and recall of a class; None where there is nothing to divide by."""
+    def latest(self, positive: Hashable) -> dict[str, float | None]:
+        """With the precision and recall of a class; None where there is nothing to divide by."""
         hits, guesses, labels = self.by_class().get(positive, (0, 0, 0))
         return {
+            "recent_accuracy": self.summary()["recent_accuracy"],
             "recent_precision": hits / guesses if guesses else None,
             "recent_recall": hits / labels if labels else None,
         }

@@ -243,9 +243,17 @@ class State(Editor):
         self._set_policy(replace(self._policy, **changes))
         self._apply_limits()
 
+    def _check_successor(self, model: Classifier) -> None:
+        self._answering.check(model)
+        if model.tags.multilabel != self._multilabel:
+            raise ValueError(
+                f"the {model.tags.name} model cannot replace the {self._model.tags.name} one: only "
+                "one of them takes sets of labels"
+            )
+
     def _switch_model(self, model: Classifier, version: int | None, rows: int | None) -> int:
         """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
-        self._answering.check(model)
+        self._check_successor(model)
         tenancy.carry_options(old := self._model, model)
         (renames := Renames.of(model)).inherit(self._renames, model)
         renames.save(model)
@@ -265,8 +273,7 @@ class State(Editor):
         return misfits
 
     def _recent_scores(self) -> dict[str, Any]:
-        recent = {"recent_accuracy": self._scores.summary()["recent_accuracy"]}
-        return recent | self._scores.of_class(self._model._option("positive"))
+        return self._scores.latest(self._model._option("positive"))
 
     def _gauges(self, wall_time: float) -> dict[str, Any]:
         """What is too costly to work out at every commit, or depends on when it is asked."""

@@ -16,12 +16,13 @@ cdef class Teacher:
     cdef public int64_t _of_tenants, _unshared
     cdef public int64_t _max_waiting, _max_correctable
     cdef public object _timeout, _default
-    cdef public bint _learns, _was_crowded, _is_shared
+    cdef public bint _multilabel, _learns, _was_crowded, _is_shared
 
     cpdef _class(self, y)
     cpdef _keep_scored(self, key, tuple record)
     cpdef _close(self, Recent rows, key, tuple record, y)
     cpdef _teach(self, row, y, dict notes, int64_t delay)
+    cpdef _guess(self, dict probabilities, dict notes)
     cdef int64_t _score(self, dict probabilities, guess, y, dict notes) except -2
     cpdef _learn_one(self, row, label, weight)
     cpdef tuple _open(self, tuple record)

@@ -24,9 +24,10 @@ from .clock import Clock
 from .database import Database
 from .delays import Delays
 from .events import Key
-from .kept import OWN_CHANCES, OWNER, UNSCORED, WEIGHT, Notes, lessons_of, opened
+from .kept import OWN_CHANCES, OWNER, TAGS, UNSCORED, WEIGHT, Notes, lessons_of, opened
+from .label_sets import NO_LABELS, SetScores, set_text
 from .lineage import MOST_LESSONS, UNSHARED, Lesson, Lineage, held
-from .policy import Policy
+from .policy import OptionError, Policy
 from .recent import Recent
 from .renames import Renames
 from .scores import Probabilities, Scores
@@ -51,7 +52,8 @@ class Teacher:
         self._learned = Recent(database, "learned")
         self._early = Recent(database, "early")  # labels that came before their rows
 
-        self._scores, self._lineage = Scores(), Lineage()
+        self._multilabel = model.tags.multilabel
+        self._scores, self._lineage = SetScores() if self._multilabel else Scores(), Lineage()
         self._clock, self._delays, self._admission = Clock(), Delays(), Admission()
         self._events = self._corrections = self._duplicates = self._unmatched = 0
         self._expired = self._defaulted = self._delay_sum = 0
@@ -65,15 +67,28 @@ class Teacher:
         self._is_shared = False  # Labels without rows are then most likely for other handlers'.
 
     def _take_policy(self, policy: Policy) -> None:
+        if self._multilabel and policy.default_label not in (None, NO_LABELS):
+            raise OptionError(f"with sets of labels, `default_label` can only be {NO_LABELS}")
         self._policy, self._learns = policy, policy.learns
         self._max_waiting = min(policy.max_waiting, 2**62)
         self._max_correctable = min(policy.max_correctable, 2**62)
         self._timeout: Any = policy.label_timeout
         self._default: Any = policy.default_label and self._renames.name(policy.default_label)
+        if self._multilabel and self._default is not None:
+            self._default = set_text(())
 
     def _class(self, y: str) -> Hashable:
         """The model's label for the name that one is kept under."""
-        return self._labels[self._renamed.get(y, y) if self._renamed else y]
+        if self._multilabel or self._renamed:
+            return self._renames.label(y, self._labels)
+        return self._labels[y]
+
+    def _guess(self, probabilities: Probabilities, notes: Notes) -> Hashable:
+        """A kept row's prediction, as the scores take it."""
+        if self._multilabel:
+            return tuple([self._class(text) for text in notes[TAGS]])
+        guess: Hashable = self._model._decide(probabilities)
+        return guess
 
     def _apply_limits(self) -> None:
         """Bring the kept rows into line with a new policy."""
@@ -108,7 +123,7 @@ class Teacher:
             lessons = self._teach(row, y, notes, self._ticks - lessons)
         elif not told and lessons and lessons[-1][0] != y:
             lessons = self._reteach(row, y, notes, lessons)
-        turn = self._score(probabilities, self._model._decide(probabilities), y, notes)
+        turn = self._score(probabilities, self._guess(probabilities, notes), y, notes)
         rows.discard(key)
         self._told -= bool(told)
         self._keep_scored(key, (packed, classes, y, lessons, turn))
@@ -159,7 +174,7 @@ class Teacher:
         row, probabilities, notes = self._open(record)
         lessons = self._reteach(row, y, notes, lessons_of(record))
         if turn >= 0:
-            self._scores.revise(turn, probabilities, self._model._decide(probabilities), old, new)
+            self._scores.revise(turn, probabilities, self._guess(probabilities, notes), old, new)
         self._corrections += 1
         self._learned.discard(key)
         self._learned.add(key, (packed, classes, y, lessons, turn))
@@ -245,10 +260,12 @@ class Teacher:
                 self._warn(warning)
         self._ticks += 1
 
-    def _check_label(self, label: Hashable) -> None:
+    def _check_label(self, label: Any) -> None:
         """Refuse what the model would, if it were learning now."""
-        if (classes := self._model._option("classes")) and label not in classes:
-            raise ValueError(f"the label {label!r:.40} is not one of the classes")
+        if classes := self._model._option("classes"):
+            for each in label if self._multilabel else (label,):
+                if each not in classes:
+                    raise ValueError(f"the label {each!r:.40} is not one of the classes")
 
     # Labels without rows.
 

@@ -122,19 +122,19 @@ class Keeper:
                 model = opened(path.read_bytes, old)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
-            handler._answering.check(model)
+            handler._check_successor(model)
             carry_options(old, model)
             undo, version = self.keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
             model, name = wanted
-            handler._answering.check(model)
+            handler._check_successor(model)
             carry_options(old, model)
             rules.bound(model)
             # The command line that started the state must still restart it.
             model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)
             undo, version = self.keep(handler, "before restore"), self._number(handler)
-            rows = round(sum(model.class_counts.values()))
+            rows = round(model._total_weight())
             unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
             self._history.add(version, model, _facts(handler, _FOREIGN + name) | unscored)
         misfits = handler._switch_model(model, version, rows)

@@ -75,7 +75,7 @@ def check(handler: State) -> None:
     """Refuse, or warn of, what would spoil a long run."""
     model, policy = handler.model, handler._policy
     classes = model._option("classes") or model.classes_
-    if policy.default_label is not None and handler._class(handler._default) not in classes:
+    if handler._default_class() not in (None, *classes):
         doubt = f"{shown(policy.default_label)} is none of the classes: {listed(map(str, classes))}"
         if model._option("classes"):
             raise OptionError(f"`default_label` {doubt}")

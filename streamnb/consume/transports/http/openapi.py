@@ -15,7 +15,7 @@ class Event(TypedDict, total=False):
 
     id: Annotated[Scalar, Meta(description="Joins a row to its later label, and marks a repeat")]
     x: Annotated[dict[str, Any] | str | list[Any], Meta(description="The row's features")]
-    y: Annotated[Scalar, Meta(description="The label")]
+    y: Annotated[Scalar | list[Scalar], Meta(description="The label, or the whole set of them")]
     time: Annotated[str | float | None, Meta(description="ISO 8601 or Unix seconds")]
     tenant: Annotated[str | int | None, Meta(description="Whose row it is. It scopes the id")]
     erase_tenant: Annotated[str | int, Meta(description="A tenant to keep nothing of")]
@@ -25,6 +25,7 @@ class Event(TypedDict, total=False):
 
 
 class Reason(TypedDict):
+    label: NotRequired[Scalar]
     feature: Scalar
     value: Scalar
     strength: float
@@ -33,7 +34,7 @@ class Reason(TypedDict):
 class Answer(TypedDict):
     id: Scalar
     tenant: NotRequired[str]
-    prediction: Scalar
+    prediction: Scalar | list[Scalar]
     probabilities: dict[str, float]
     model: Annotated[int, Meta(description="The version that the model descends from")]
     unsure: NotRequired[bool]
