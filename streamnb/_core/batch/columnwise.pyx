@@ -33,7 +33,7 @@ cdef Columnwise find_columnwise(Features features, Rows rows, Py_ssize_t n_class
         return None  # Ageing and eviction depend on the order of the rows.
     if isinstance(rows, Columns) and features.whole is None:
         return _by_columns(features, rows)
-    if isinstance(rows, Sparse) and type(features.whole) in (Multinomial, Complement):
+    if isinstance(rows, Sparse) and isinstance(features.whole, (Multinomial, Complement)):
         if learning or features.context.unknown != GROW:
             return _by_tokens(features, rows, n_classes)
     return None

@@ -152,9 +152,15 @@ cdef class Gate:
         cdef list own = [None] * len(values)
         cdef Py_ssize_t i = 0
         cdef bint used = False, recurs
+        cdef size_t slot
+        cdef list clean_ones = [UNREAD] * 64  # by address, as levels tend to be a few objects
         self.check_rules()
         try:
             for i, value in enumerate(values):
+                slot = <size_t><void*>value // 16 % 64
+                if clean_ones[slot] is value:
+                    own[i] = value
+                    continue
                 if type(value) is float and value != value:
                     value = None
                 if self.only_dates and _is_no_date(value):
@@ -163,6 +169,8 @@ cdef class Gate:
                     clean = _quickly(self, self.rule(name, 0), value)
                 if clean is not UNREAD:
                     own[i], used = clean, True
+                    if clean is value:
+                        clean_ones[slot] = value
                     continue
                 recurs = type(value) is str or type(value) is int or value is None
                 row = read.get(value) if recurs else None
