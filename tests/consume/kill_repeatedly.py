@@ -135,7 +135,9 @@ def run(transport, kills, folder, seed=0, broker=None):
         command = [address, "--state", state, "--output", output, "--checkpoint-events", 20, *flags]
 
         def feed():
-            if len(events) - _answered(output) < EVENTS_PER_SEND:
+            ids = (event.get("id") for event in events[-EVENTS_PER_SEND:])
+            sent = max((each for each in ids if type(each) is int), default=0)
+            if sent - _answered(output) < EVENTS_PER_SEND:
                 events.extend(islice(stream, EVENTS_PER_SEND))
                 send(events[-EVENTS_PER_SEND:])
 
@@ -254,7 +256,7 @@ def _keep_busy(consumer, output, feed, growth):
 
 
 def _answered(output):
-    """About how many events have been read, since a row's id is its place in the stream."""
+    """About the latest id that has been answered."""
     with open(output, "rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 2000))
         return max(map(int, re.findall(rb'"id":(\d+),', file.read())), default=0)
