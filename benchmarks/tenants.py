@@ -152,7 +152,7 @@ def consumer_of(tenants, pool):
 def consumer():
     report("Tenants", "CPU an event, times that without", "Memory", "Longest sync", "Restart, CPU")
     plain = None
-    for tenants, pool in ((0, 0), (1000, 0), (1000, 1), (30_000, 0), (100_000, 0), (300_000, 0)):
+    for tenants, pool in ((0, 0), (1000, 0), (1000, 1), (100_000, 0), (300_000, 0)):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             each, memory, pause, restart = process.submit(consumer_of, tenants, pool).result()
         plain = plain or each

@@ -1,5 +1,6 @@
 """A model's tenants by name, and the way of a row between its tenant and the shared model."""
 cimport cython
+from libc.math cimport INFINITY
 
 from ..engine.engine cimport Engine
 from ..engine.lock cimport Lock
@@ -27,7 +28,8 @@ cpdef str tenant_name(object value):
                 is_number(value) and abs(value) < 2**53 and value == int(value))):
             raise TypeError(f"a tenant must be a string or a whole number, got {shown(value)}")
         value = int(value)
-    cdef str name = str.__str__(value) if isinstance(value, str) else str(value)
+    cdef str name = value if type(value) is str else (
+        str.__str__(value) if isinstance(value, str) else str(value))
     if len(name) > LONGEST_NAME:
         raise ValueError(f"the tenant has {len(name)} characters; the limit is {LONGEST_NAME}")
     if not name.isascii() and any(["\ud800" <= each <= "\udfff" for each in name]):
@@ -128,8 +130,11 @@ cdef class Tenants:
         row = model.through(row)
         with self.lock:
             tenant = self.roster.find(name) or Tenant()
-            with model.lock:
-                _check_labels(model, labels, (<Tenant>tenant).labels, set())
+            for label in labels:
+                if type(label) is not str or label not in model.classes.indexes:
+                    with model.lock:
+                        _check_labels(model, labels, (<Tenant>tenant).labels, set())
+                    break
             self.hold(model, row, False)
             if <float>weight == 0:
                 return False
@@ -137,7 +142,7 @@ cdef class Tenants:
                 # It comes first, since only it can still refuse.
                 model._privately(pooled) if is_doubted(tenant) else pooled()
             if self.pool:
-                account(self.scorer, tenant, labels, weight)
+                account(self.scorer, tenant, labels, weight, _least_weight(model, labels))
             teach(self.scorer, tenant, labels, weight)
             if pools:
                 teach_consensus(self.scorer, weight)
@@ -245,18 +250,32 @@ cdef class Tenants:
             require(tenant_name(name) == name is not None, "a tenant's name is malformed")
             self.roster.keep(name, Tenant.load(stored))
 
-    def _hold(self, Engine model, row, bint with_sources):
-        self.scorer.hold(model, row, with_sources)
-
     cdef int hold(self, Engine model, object row, bint with_sources) except -1:
         """The shared model counts no tenant's query, even with `pool`. It would come to trust the
         latest labels, and so let one tenant's sway all others."""
-        model._privately(Tenants._hold, self, model, row, with_sources)
+        model._privately(_hold, self.scorer, model, row, with_sources)
         return 0
 
     cdef dict by_label(self, const double* values):
         cdef Py_ssize_t c
         return {self.scorer.labels[c]: values[c] for c in range(self.scorer.n)}
+
+
+def _hold(Scorer scorer, Engine model, row, bint with_sources):
+    scorer.hold(model, row, with_sources)
+
+
+cdef double _least_weight(Engine model, tuple labels) except -1:
+    cdef double least = INFINITY
+    cdef Py_ssize_t c
+    model.lock.acquire()
+    try:
+        for label in labels:
+            c = model.classes.find(label)
+            least = min(least, model.classes.weights[c] if c >= 0 else 0)
+    finally:
+        model.lock.release()
+    return least / model.context.clock.scale
 
 
 cdef double _kth_largest(const double* chances, Py_ssize_t n, Py_ssize_t k) noexcept:

@@ -18,6 +18,7 @@ cdef double LEAST_ERROR = 0.4  # for which a wrong class gets an entry of its ow
 cdef double UNSURE = 0.25      # the error from which a row is remembered whole
 cdef double VOTE_DECAY = 0.4, DOUBT_STEP = 0.5
 cdef double LEEWAY = 0.3       # for a tenant's own taste, where the shared model is unsure
+cdef double YOUNG_CLASS = 12   # rows
 cdef double DOUBTED_DEBT = 1.5, MOST_DEBT = 3, FORGIVEN = 0.02  # by each lesson
 
 
@@ -175,8 +176,11 @@ cdef bint is_doubted(Tenant tenant) noexcept:
     return tenant.head.debt > DOUBTED_DEBT
 
 
-cdef int account(Scorer scorer, Tenant tenant, object labels, double w) except -1:
-    """A tenant may surprise the shared model only a little more than that model expects."""
+cdef int account(Scorer scorer, Tenant tenant, object labels, double w, double known) except -1:
+    """A tenant may surprise the shared model only a little more than that model expects.
+
+    `known` is the weight that it has of the rarest label. It cannot be expected to know a new one.
+    """
     cdef Scores chances = Scores(scorer.n_shared)
     cdef Py_ssize_t c
     cdef double surprise = 0
@@ -191,7 +195,7 @@ cdef int account(Scorer scorer, Tenant tenant, object labels, double w) except -
         tenant.head.pooled = _plus(tenant.head.pooled, w)
     else:
         _mark(tenant, _withheld(scorer), w)
-    surprise *= w if surprise > 0 else min(w, 1)
+    surprise *= w * min(known / YOUNG_CLASS, 1) if surprise > 0 else min(w, 1)
     tenant.head.debt = min(max(tenant.head.debt + surprise - FORGIVEN * min(w, 1), 0), 1e30)
     return 0
 

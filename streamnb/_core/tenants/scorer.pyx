@@ -9,9 +9,10 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from ..engine.posterior cimport first_best, to_probabilities
+from ..support.memory cimport prefetch
 from .consensus cimport add_consensus
 from .scales cimport overall, reach, standardised
-from .table cimport COUNT, VOTE, Entry, role_of, seek, slot_of, term_of
+from .table cimport COUNT, VOTE, Entry, home, role_of, seek, slot_of, term_of
 from .tenant cimport ERRORS, LANES, LEVELS, NUMBERS, PRIOR, SHARED, WORDS, Slot
 from .terms cimport LEVEL, NUMBER, WORD, Term
 
@@ -65,6 +66,8 @@ cdef class Scorer:
         cdef Py_ssize_t[3] known = [0, 0, 0]
         cdef Slot* slots = tenant.slots
         self.scored = None
+        for i in range(self.terms.size):  # Among many tenants, few are in the cache.
+            prefetch(home(&tenant.table, self.terms.items[i].hash))
         _arrange(self, tenant, new_labels)
         cdef double* prior = self.lanes + PRIOR * self.n
         if self.several:

@@ -57,13 +57,13 @@ cdef inline Role role_of(const Entry* entry) noexcept:
     return <Role>(entry.key & 7)
 
 
-cdef inline Entry* _home(const Table* table, uint64_t key) noexcept:
+cdef inline Entry* home(const Table* table, uint64_t key) noexcept:
     return table.entries + ((key >> 32) * table.homes >> 32)
 
 
 cdef inline Entry* seek(const Table* table, uint64_t key) noexcept:
     """Where the key is, or would be. For a term, that is its first entry."""
-    cdef Entry* entry = _home(table, key)
+    cdef Entry* entry = home(table, key)
     while entry.key - 1 < key - 1:
         entry += 1
     return entry
@@ -81,7 +81,7 @@ cdef inline int refill(Table* table, const Entry* entries, Py_ssize_t n,
     new.entries = <Entry*>extended(NULL, 0, new.capacity, sizeof(Entry))
     for i in range(n):
         if entries[i].key:
-            place = max(place + 1, _home(&new, entries[i].key) - new.entries)
+            place = max(place + 1, home(&new, entries[i].key) - new.entries)
             new.entries[place] = entries[i]
             new.size += 1
     PyMem_Free(table.entries)
@@ -110,7 +110,7 @@ cdef inline Entry* entry_for(Table* table, uint64_t key) except NULL:
 
 
 cdef inline void remove(Table* table, Entry* entry) noexcept:
-    while entry[1].key and _home(table, entry[1].key) <= entry:
+    while entry[1].key and home(table, entry[1].key) <= entry:
         entry[0] = entry[1]
         entry += 1
     entry.key = 0

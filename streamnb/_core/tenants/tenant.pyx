@@ -14,6 +14,7 @@ from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_mom
                      key_of, refill, role_of, slot_of, term_of)
 
 cdef Py_ssize_t ENTRY_BYTES = 25  # at most, with its share of the gaps
+cdef Py_ssize_t FIXED_BYTES = 250  # about, with the list of labels
 cdef Py_ssize_t FEWEST_MARKS = 12
 
 
@@ -30,8 +31,8 @@ cdef class Tenant:
         PyMem_Free(self.table.entries)
 
     def __sizeof__(self):
-        return (object.__sizeof__(self) + self.labels.__sizeof__()
-                + len(self.labels) * sizeof(Slot) + self.table.capacity * sizeof(Entry))
+        return (FIXED_BYTES + len(self.labels) * (sizeof(Slot) + sizeof(void*))
+                + self.table.capacity * sizeof(Entry))
 
     @property
     def rows(self):

@@ -1,4 +1,4 @@
-"""A handler's tenants: the busy ones in memory, and the idle ones in a table of its database.
+"""A handler's tenants: the busy ones in memory, and the idle ones in its database. Compiled.
 
 A snapshot holds those that the table lacks. Each row of the table has the generation in which it
 was written, and a snapshot sees only the rows of generations before its own.
@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from sys import getsizeof
 from typing import Any
 from zlib import crc32
 
@@ -24,10 +23,7 @@ _FIND = (
     "SELECT state FROM tenants WHERE name = ? AND generation < ? ORDER BY generation DESC LIMIT 1"
 )
 _NAMES = "SELECT DISTINCT name FROM tenants WHERE name > ? ORDER BY name LIMIT 1000"
-_WRITTEN = (
-    "SELECT generation, name FROM tenants WHERE (generation, name) > (?, ?) AND generation < ? "
-    "ORDER BY generation, name LIMIT ?"
-)
+_WRITTEN = "SELECT generation, name, place FROM tenants WHERE place > ? ORDER BY place LIMIT ?"
 _SUPERSEDED = (
     "DELETE FROM tenants WHERE name = ?2 AND (generation < ?1 OR generation = ?1 AND state IS NULL)"
 )
@@ -40,14 +36,14 @@ class _Cache:
         self.entries: OrderedDict[str, tuple[Tenant | None, int]] = OrderedDict()
         self._bytes = 0
 
-    @property
     def is_full(self) -> bool:
         count = len(self.entries)
         return count > MEMORY_TENANTS or (self._bytes > MEMORY_BYTES and count > 1)
 
     def put(self, name: str, tenant: Tenant | None) -> None:
         self.take(name)
-        self.entries[name] = tenant, (size := getsizeof(tenant))
+        size = tenant.__sizeof__()
+        self.entries[name] = tenant, size
         self._bytes += size
 
     def take(self, name: str) -> Tenant | None:
@@ -70,7 +66,8 @@ class Shelf:
         self._count = 0
         self._has_table = False
         self._before = 2**62  # the generation from which rows do not count
-        self._released, self._tidied = 0, (-1, "")
+        self._tail = self._tidied = 0  # the last place that was written, and that was tidied
+        self._released = 0
 
     def __len__(self) -> int:
         return self._count
@@ -98,15 +95,16 @@ class Shelf:
             return None
         if (tenant := self._read.take(name) or self._fetch(name)) is not None:
             self._read.put(name, tenant)
-            while self._read.is_full:
+            while self._read.is_full():
                 self._read.take(next(iter(self._read.entries)))
         return tenant
 
     def keep(self, name: str, tenant: Tenant) -> None:
         self._count += self.find(name) is None
-        self._read.take(name)
+        if self._has_table:
+            self._read.take(name)
         self._changed.put(name, tenant)
-        while self._changed.is_full and self._spills:
+        while self._changed.is_full() and self._spills:
             self._spill()
 
     def drop(self, name: str) -> None:
@@ -125,17 +123,16 @@ class Shelf:
         return {name: own for name, (own, _) in self._changed.entries.items() if own is not None}
 
     def state(self) -> list[Any]:
-        return [self._count, self._has_table, *self._tidied]
+        return [self._count, self._has_table, self._tail, self._tidied]
 
     def restore(self, state: list[Any], unsaved: dict[str, Tenant]) -> None:
         database = self._database
-        self._count, self._has_table, generation, name = state
-        self._tidied = generation, name
+        self._count, self._has_table, self._tail, self._tidied = state
         for name, tenant in unsaved.items():
             self._changed.put(name, tenant)
         if self._spills:
             self._define()
-            database.run("DELETE FROM tenants WHERE generation >= ?", [database.generation])
+            database.run("DELETE FROM tenants WHERE place > ?", [self._tail])
         else:
             self._before = database.generation
 
@@ -145,12 +142,15 @@ class Shelf:
 
     def tidy(self) -> bool:
         """Delete a few of the rows that later ones have replaced. False if there were none."""
-        if not self._has_table or self._tidied[0] >= self._released:
+        if not self._released or self._tidied == self._tail:
             return False
-        if rows := self._database.run(_WRITTEN, [*self._tidied, self._released, 2 * _STEP]):
-            self._database.write((_SUPERSEDED, rows))
-        self._tidied = rows[-1] if rows else (self._released, "")
-        return bool(rows)
+        rows = self._database.run(_WRITTEN, [self._tidied, 2 * _STEP])
+        if due := [row for row in rows if row[0] < self._released]:
+            self._database.write((_SUPERSEDED, [row[:2] for row in due]))
+            self._tidied = due[-1][2]
+        else:
+            self._released = 0
+        return bool(due)
 
     @property
     def _spills(self) -> bool:
@@ -181,12 +181,13 @@ class Shelf:
         if not self._has_table:
             self._define()
             self._has_table = True
-        values = [(name, self._database.generation, data) for name, data in rows]
-        self._database.write(("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?)", values))
+        generation = self._database.generation
+        values = [(place, generation, *row) for place, row in enumerate(rows, self._tail + 1)]
+        self._database.write(("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?, ?)", values))
+        self._tail += len(rows)
 
     def _define(self) -> None:
         database = self._database
         database.ensure()
-        columns = "name TEXT, generation INTEGER, state BLOB, UNIQUE (name, generation)"
-        database.run(f"CREATE TABLE IF NOT EXISTS tenants ({columns})")
-        database.run("CREATE INDEX IF NOT EXISTS tenants_by_age ON tenants (generation, name)")
+        columns = "place INTEGER PRIMARY KEY, generation INTEGER, name TEXT, state BLOB"
+        database.run(f"CREATE TABLE IF NOT EXISTS tenants ({columns}, UNIQUE (name, generation))")

@@ -1,4 +1,4 @@
-"""Whose an event is, the keys that keep tenants' ids apart, and tenants under another model."""
+"""Whose an event is, the keys that keep tenants' ids apart, and their models. Compiled."""
 
 from __future__ import annotations
 
@@ -17,22 +17,21 @@ from .shelf import Shelf
 
 TENANT = "tenant"  # the key of events and answers
 
-_OTHER_KEYS = ("id", "x", "y", "time")
+_OTHER_KEYS = (TENANT, "id", "x", "y", "time")
 _MARK = "\x1f"  # begins a key that has a tenant
 
 
 def tenant_of(event: dict[str, Any], feature: Hashable) -> str | None:
     """It may be at the top, as "tenant" or under its own name, or in "x"."""
     x, own_key = event.get("x"), str(feature)
-    given = [event.get(TENANT)]
-    if own_key != TENANT and own_key not in _OTHER_KEYS:
-        given.append(event.get(own_key))
-    if isinstance(x, Mapping):
-        given.append(x.get(feature))
-        if given.count(None) == len(given):
-            given.append(_respelled(x, own_key))
-    found = None
-    for value in given:
+    top, named, inner, found = event.get(TENANT), None, None, None
+    if own_key in event and own_key not in _OTHER_KEYS:
+        named = event[own_key]
+    if type(x) is dict or (x is not None and isinstance(x, Mapping)):
+        inner = x.get(feature)
+        if inner is None and top is None and named is None:
+            inner = _respelled(x, own_key)
+    for value in (top, named, inner):
         if value is not None and (name := tenant_name(value)) is not None:
             if found not in (None, name):
                 raise ValueError(f"the event has two tenants, {shown(found)} and {shown(name)}")

@@ -22,7 +22,7 @@ class RowsOnDisk(TypedDict):
     name: str | None
     generation: int
     tables: dict[str, list[Any]]
-    tenants: tuple[int, bool, int, str]
+    tenants: tuple[int, bool, int, int]
 
 
 class Head(Commit):

@@ -1,0 +1,26 @@
+cimport cython
+
+
+@cython.final
+cdef class _Cache:
+    cdef object entries
+    cdef Py_ssize_t _bytes
+
+    cdef bint is_full(self) except -1
+
+    @cython.locals(size=Py_ssize_t)
+    cdef put(self, name, tenant)
+
+    @cython.locals(size=Py_ssize_t)
+    cdef take(self, name)
+
+
+cdef class Shelf:
+    cdef public object erase
+    cdef object _database, _before, _released, _tidied, _tail
+    cdef _Cache _changed, _read
+    cdef Py_ssize_t _count
+    cdef bint _has_table
+
+    cpdef find(self, name)
+    cpdef keep(self, name, tenant)

@@ -1,0 +1,3 @@
+cpdef tenant_of(dict event, feature)
+cpdef str scope(str name)
+cpdef scoped(key, name)
