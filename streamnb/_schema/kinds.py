@@ -256,8 +256,8 @@ class Datetime(Kind):
 
     def _read_cell(self, cell: str) -> Any:
         """In ISO 8601, so that nothing later depends on how the file wrote it."""
-        if dates.read_iso(cell) and self._missing.given is None:
-            return cell
+        if self._missing.given is None and (usual := dates.read_iso(cell)):
+            return usual.isoformat()
         if isinstance(moment := self.read(cell), timedelta):
             return f"{'-' * (moment.days < 0)}PT{abs(moment).total_seconds():f}S"
         return moment and moment.isoformat()

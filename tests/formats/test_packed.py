@@ -7,9 +7,12 @@ import zipfile
 from datetime import date, datetime
 from itertools import product
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from streamnb.replay.reading import ReadError
+from streamnb.replay.reading.formats.arrow_grid import ArrowGrid
 
 CSV, ROWS = b"x,y\n1,a\n2,b\n", [(1, "a"), (2, "b")]
 
@@ -139,3 +142,17 @@ def test_a_formula_that_was_never_computed(read, make, stored, value):
     got = read(rewritten(make, book, b"<v ?/>|<v></v>", b"<v>%b</v>" % stored), target="y")
     assert got.rows == [(1, "a"), (value, "b")]
     assert ("never computed (1, from cell A3)" in got.said) == (value is None)
+
+
+def test_typed_numbers_are_read_as_their_text_would_be():
+    columns = [
+        pa.array([0.1, None, -1e300, 5e-324]),
+        pa.array([2**63 - 1, None, -7, 2**53 + 1]),
+        pa.array([0.1, None, 2.5, 3], pa.float32()),
+        pa.array([1.5, float("nan"), float("inf"), None]),
+    ]
+    grid = ArrowGrid("t", columns, 1)
+    text = ArrowGrid("t", columns, 1).take(slice(None))
+    for at in range(len(columns)):
+        np.testing.assert_equal(grid.numbers(at, "."), text.numbers(at, "."))
+        assert grid.strings(at) == text.strings(at)

@@ -1,33 +1,29 @@
-"""Parquet to rows, through the same text as every other format, so the results are the same."""
+"""Parquet files and folders as rows."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain, groupby, islice, takewhile
 from operator import itemgetter
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-
 from streamnb._schema.numerals import is_number
-from streamnb._schema.records import cell_text
 
 from ..grid import GRID_CELLS, Grid
 from ..options import LOOK_ROWS, MAX_COLUMNS
 from ..problems import Problems, ReadError
-from ..records import RecordGrid, record_grids, record_of
+from ..records import record_grids, record_of
 from ..source import PARQUET, Source
+from .arrow_grid import ArrowGrid
 from .base import Format, Opening
 from .parquet_sizes import batch_rows
 
 _BUFFER = 1 << 18  # bytes; without one, the library reads each column of a row group whole
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 class Parquet(Format):
@@ -81,9 +77,7 @@ class Parquet(Format):
                         records = enumerate((record_of(shared | one) for one in _rows(batch)), row)
                         yield from record_grids(self.name, records, self._names, problems)
                     else:
-                        grid = _grid(_columns(_flat(batch), self._names, shared), row)
-                        grid.check_cells(self.name)
-                        yield grid
+                        yield ArrowGrid(self.name, _columns(_flat(batch), self._names, shared), row)
                     row += len(batch)
                     source.bytes_read = (source.size or 0) * (row - 1) // total
 
@@ -185,46 +179,6 @@ def _rows(batch: Any) -> list[dict[str, Any]]:
     except KeyError as error:
         raise OSError(f"a map repeats a key: {error}") from error
     return rows
-
-
-@dataclass
-class _Lists:
-    """A column's lists by line. They are made only if they are wanted."""
-
-    lines: Any
-    column: Any
-
-    def __iter__(self) -> Iterator[tuple[int, list[Any]]]:
-        pairs = zip(self.lines.tolist(), self.column.to_pylist(), strict=True)
-        return ((line, items) for line, items in pairs if items is not None)
-
-
-def _grid(columns: list[Any], row: int) -> Grid:
-    import pyarrow as pa
-
-    buffers, spans, start = [], [], 0
-    lines = np.arange(row, row + len(columns[0]))
-    lists: dict[int, Any] = {}
-    for position, column in enumerate(columns):
-        if isinstance(column.type, pa.FixedShapeTensorType):
-            column = column.storage
-        if pa.types.is_duration(column.type):
-            counts = column.cast(pa.int64()).cast(pa.float64(), safe=False)
-            column = pa.compute.divide(counts, _PER_SECOND[column.type.unit])
-        if pa.types.is_nested(column.type):
-            lists[position] = _Lists(lines, column)
-        try:
-            text = column.cast(pa.string())
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists and raw bytes.
-            text = pa.array(map(cell_text, column.to_pylist()), pa.string())
-        text.validate(full=True)  # Damage may have left bytes that are not UTF-8.
-        text = pa.compute.ascii_trim_whitespace(text.fill_null(""))
-        _, offsets, data = text.buffers()
-        edges = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1] + start
-        spans.append(np.stack([edges[:-1], edges[1:]], axis=1))
-        buffers.append(b"" if data is None else data.to_pybytes())
-        start += len(buffers[-1])
-    return RecordGrid(b"".join(buffers), np.stack(spans, axis=1), lines, lists=lists)
 
 
 @contextmanager
