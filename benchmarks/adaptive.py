@@ -1,17 +1,20 @@
 """AdaptiveNB against river's adaptive random forest, and against itself with parts taken out.
 
-Run `python benchmarks/adaptive.py [accuracy] [others] [delay] [ablation] [speed]`; all by default.
+Run `python benchmarks/adaptive.py [accuracy] [others] [delay] [ablation] [speed] [threads]`.
+All run by default.
 """
 
 import itertools
 import math
+import os
 import random
 import statistics
 import sys
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from common import (
     MORE_STREAMS,
     SHUFFLED,
@@ -19,6 +22,7 @@ from common import (
     TEXTS,
     Contender,
     Stream,
+    fastest,
     heading,
     kinds_of,
     one_hot,
@@ -149,8 +153,22 @@ def speed() -> None:
     report("Geometric mean", "", "", f"{statistics.geometric_mean(ratios.values()):.1f}")
 
 
+def threads() -> None:
+    def answer(count: int) -> None:
+        os.environ["OMP_NUM_THREADS"] = str(count)
+        model.predict_proba_many(frame)
+
+    heading("Table", "Frozen, µs per row", "Times faster on two threads")
+    for name in ("magic", "letter", "hotel", "covertype"):
+        frame, model = pd.DataFrame([x for x, _ in rows_of(name)]), AdaptiveNB()
+        model.learn_many(frame, [y for _, y in rows_of(name)])
+        model = model.frozen()
+        one, two = fastest(partial(answer, 1), partial(answer, 2))
+        report(name, f"{1e6 * one / len(frame):.1f}", f"{one / two:.2f}")
+
+
 if __name__ == "__main__":
-    sections = {run.__name__: run for run in (accuracy, others, delay, ablation, speed)}
+    sections = {run.__name__: run for run in (accuracy, others, delay, ablation, speed, threads)}
     if not set(sys.argv[1:]) <= sections.keys():
         raise SystemExit(__doc__)
     for section in sys.argv[1:] or sections:

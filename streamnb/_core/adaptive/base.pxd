@@ -38,8 +38,8 @@ cdef class Base:
     cdef bint measured  # whether the neighbours have its distances
     cdef double distance
 
-    cdef Py_ssize_t encode(self, Row row) except -1
-    cdef int score(self, Row row, Py_ssize_t slot, bint whole) except -1
+    cdef Py_ssize_t encode(self, Row row) except -1 nogil
+    cdef int score(self, Row row, Py_ssize_t slot, bint whole) except -1 nogil
     cdef int train(self, int32_t c, double w, bint counted, bint last) except -1
     cdef void follow(self, int32_t c, double w) noexcept
     cdef double absent_share(self) noexcept

@@ -94,47 +94,49 @@ cdef class Base:
                     self.write_bag(place, i, j, terms)
         return tokens, self.bag_weights.contributions(terms)[1].sum(axis=2)
 
-    cdef Py_ssize_t encode(self, Row row) except -1:
+    cdef Py_ssize_t encode(self, Row row) except -1 nogil:
         """Give the row its codes, and count them. A level that was never seen is no value."""
         cdef Py_ssize_t i, place, known = 0
         self.statistics.book.encode(row)
         for i in range(row.size):
             place = row.places[i]
-            if row.is_held[place] and row.codes[place] == RARE and not write_level(
-                    self.places.dense[place], &self.reading, NULL):
-                row.codes[place] = MISSING
+            if row.is_held[place] and row.codes[place] == RARE:
+                with gil:
+                    if not write_level(self.places.dense[place], &self.reading, NULL):
+                        row.codes[place] = MISSING
             known += row.codes[place] != MISSING
         return known
 
-    cdef int score(self, Row row, Py_ssize_t slot, bint whole) except -1:
+    cdef int score(self, Row row, Py_ssize_t slot, bint whole) except -1 nogil:
         """Fill `counted`, and if `whole` also `scores`. A row of the sample is left out."""
-        cdef Statistics statistics = self.statistics
-        cdef Py_ssize_t c, n = statistics.n_classes
+        cdef Py_ssize_t c, n = self.statistics.n_classes
         cdef double total = CLASS_PRIOR * n
         for c in range(n):
-            self.scales[c] = statistics.rested[c] / self.places.features.context.clock.scale
-            total += statistics.shares[c]
-        self.reading = Reading(n, self.alpha, total, statistics.left_out(slot),
+            self.scales[c] = self.statistics.rested[c] / self.places.features.context.clock.scale
+            total += self.statistics.shares[c]
+        self.reading = Reading(n, self.alpha, total, self.statistics.left_out(slot),
                                &self.scales[0], &self.scratch[0])
         self.prior.begin(n)
         cdef float* chunk = self.prior.add(0, 0)
         for c in range(n):  # A row is never left out here, as that would give its class away.
-            self.shares[c] = (statistics.shares[c] + CLASS_PRIOR) / total
+            self.shares[c] = (self.statistics.shares[c] + CLASS_PRIOR) / total
             chunk[c * LANES], self.counted[c] = log(self.shares[c]), 0
         finish(chunk, n, 0.5, 30)
         for c in range(n):
             chunk[c * LANES + 1] = 1
-        _write_dense(self, row)
+        _write_dense(self, row, self.statistics.lasting)
         self.bags.begin(n)
-        for place in row.bags:
-            self.write_bag(place, -1, -1, self.bags)
+        if self.usual.shape[0]:
+            with gil:
+                for c in row.bags:
+                    self.write_bag(c, -1, -1, self.bags)
         self.prior_weights.add_scores(self.prior, &self.counted[0])
         self.dense_weights.add_scores(self.dense, &self.counted[0])
         self.bag_weights.add_scores(self.bags, &self.counted[0])
         self.last.begin(n)
         self.measured, self.distance = False, 0
-        if whole and statistics.forest is not None:
-            _write_last(self, row, slot)
+        if whole and self.statistics.forest is not None:
+            _write_last(self, self.statistics, row, slot)
         for c in range(n if whole else 0):
             self.scores[c] = (0 if self.last.size else self.counted[c]) - (
                 2 * _lateness(self, c) * (slot < 0))
@@ -226,19 +228,18 @@ cdef class Base:
     cdef double remoteness(self, Row row, Py_ssize_t slot) except -1:
         """How far the row just scored is from its neighbours; 0 if it has none."""
         if not self.measured and self.statistics.neighbours.measure(row):
-            _vote(self, slot, <float*>&self.scratch[0])
+            _vote(self, self.statistics.neighbours, slot, <float*>&self.scratch[0])
         return self.distance
 
     cdef double forest_weight(self) noexcept:
         return self.last_weights.shared[0, 0, FOREST]
 
 
-cdef inline double _lateness(Base self, Py_ssize_t c) noexcept:
+cdef inline double _lateness(Base self, Py_ssize_t c) noexcept nogil:
     return OVERDUE_COST / 2 * max(self.overdue[c] - PATIENCE, 0)
 
 
-cdef int _write_dense(Base self, Row row) except -1:
-    cdef Counts counts = self.statistics.lasting
+cdef int _write_dense(Base self, Row row, Counts counts) except -1 nogil:
     cdef Py_ssize_t i, place, block, known = self.encode(row), n = self.reading.n_classes
     cdef Py_ssize_t n_blocks = row.codes.shape[0] // LANES
     cdef float* chunk
@@ -254,7 +255,8 @@ cdef int _write_dense(Base self, Row row) except -1:
         counts.write_cells(row, block, chunk)
         for place in range(block * LANES, (block + 1) * LANES):
             if row.is_held[place] and row.codes[place] == RARE:
-                write_level(self.places.dense[place], &self.reading, chunk + place % LANES)
+                with gil:
+                    write_level(self.places.dense[place], &self.reading, chunk + place % LANES)
         finish_cells(chunk, n, self.dilution)
         if counts.book.has_numbers(block):
             counts.write_densities(row, block, self.dilution,
@@ -266,12 +268,14 @@ cdef int _write_dense(Base self, Row row) except -1:
     return 0
 
 
-cdef int _write_histories(Base self, Row row, Py_ssize_t block, Py_ssize_t position) except -1:
+cdef int _write_histories(Base self, Row row, Py_ssize_t block,
+                          Py_ssize_t position) except -1 nogil:
     cdef Py_ssize_t lane, k
     cdef const int32_t* labels
     cdef float* chunk = NULL
     for lane in range(LANES):
-        if labels := self.statistics.history.recall(row, block * LANES + lane):
+        labels = self.statistics.history.recall(row, block * LANES + lane)
+        if labels:
             chunk = chunk or self.dense.add(position, HISTORIES)
             for k in range(DEPTH):
                 if 0 <= labels[k] < self.reading.n_classes:
@@ -281,26 +285,24 @@ cdef int _write_histories(Base self, Row row, Py_ssize_t block, Py_ssize_t posit
     return 0
 
 
-cdef int _write_last(Base self, Row row, Py_ssize_t slot) except -1:
-    cdef Statistics statistics = self.statistics
+cdef int _write_last(Base self, Statistics statistics, Row row, Py_ssize_t slot) except -1 nogil:
     cdef Py_ssize_t c, n = statistics.n_classes
     cdef float* chunk = self.last.add(0, 0)
     cdef const float* sums = statistics.forest.score(&row.codes[0])
+    cdef const float* weights = &self.last_weights.shared[0, 0, 0]
     for c in range(n):
         chunk[c * LANES + COUNTED] = self.counted[c]
         chunk[c * LANES + FOREST] = sums[c] + 2 * self.prior.values[c * LANES]
-    if statistics.sample.time % 2048 < 256 or IDLE_VOTE < (
-            self.last_weights.shared[0, 0, WIDE_VOTE] + self.last_weights.shared[0, 0, NARROW_VOTE]):
+    if statistics.sample.time % 2048 < 256 or weights[WIDE_VOTE] + weights[NARROW_VOTE] > IDLE_VOTE:
         self.measured = statistics.neighbours.measure(row)
     if self.measured:
-        _vote(self, slot, chunk + WIDE_VOTE)
+        _vote(self, statistics.neighbours, slot, chunk + WIDE_VOTE)
     finish(chunk, n, 1, 30)
     return 0
 
 
-cdef void _vote(Base self, Py_ssize_t slot, float* terms) noexcept:
+cdef void _vote(Base self, Neighbours neighbours, Py_ssize_t slot, float* terms) noexcept nogil:
     """Votes are weighted to stand for the classes' shares."""
-    cdef Neighbours neighbours = self.statistics.neighbours
     cdef Py_ssize_t c, n = self.statistics.n_classes
     cdef double total = 0
     for c in range(n):

@@ -21,7 +21,7 @@ cdef class Codebook:
     cdef public int64_t[::1] strays     # values since then that were far beyond all bins
     cdef public int64_t[::1] due        # `seen` at the next check
 
-    cdef inline bint has_numbers(self, Py_ssize_t block) noexcept:
+    cdef inline bint has_numbers(self, Py_ssize_t block) noexcept nogil:
         """That have varied."""
         cdef Py_ssize_t place
         for place in range(block * LANES, (block + 1) * LANES):
@@ -30,7 +30,7 @@ cdef class Codebook:
         return False
 
     cdef uint8_t code(self, Py_ssize_t place, double value) noexcept
-    cdef void encode(self, Row row) noexcept
+    cdef void encode(self, Row row) noexcept nogil
     cdef bint needs_review(self, Py_ssize_t place, double value, Sample sample,
                            const int32_t* slots, Py_ssize_t n_slots) noexcept
     cdef int review(self, Py_ssize_t place, double[::1] values, counts) except -1

@@ -38,7 +38,7 @@ cdef class Codebook:
     cdef uint8_t code(self, Py_ssize_t place, double value) noexcept:
         return _code(self, place, value)
 
-    cdef void encode(self, Row row) noexcept:
+    cdef void encode(self, Row row) noexcept nogil:
         cdef Py_ssize_t i, place
         for i in range(row.size):
             place = row.places[i]
@@ -85,7 +85,7 @@ cdef class Codebook:
         return 0
 
 
-cdef inline uint8_t _code(Codebook book, Py_ssize_t place, double value) noexcept:
+cdef inline uint8_t _code(Codebook book, Py_ssize_t place, double value) noexcept nogil:
     cdef const double* edges = &book.edges[place, 0]
     cdef Py_ssize_t shift, below = 0
     for shift in range(5, -1, -1):

@@ -31,14 +31,15 @@ cdef class Counts:
 
     cdef void age(self, int32_t c, double factor) noexcept
     cdef void learn(self, Row row, int32_t c, double w) noexcept
-    cdef int prepare(self, Py_ssize_t n_classes, double alpha, LeftOut own) except -1
-    cdef void write_cells(self, Row row, Py_ssize_t block, float* chunk) noexcept
-    cdef void write_densities(self, Row row, Py_ssize_t block, float gain, float* chunk) noexcept
+    cdef int prepare(self, Py_ssize_t n_classes, double alpha, LeftOut own) except -1 nogil
+    cdef void write_cells(self, Row row, Py_ssize_t block, float* chunk) noexcept nogil
+    cdef void write_densities(self, Row row, Py_ssize_t block, float gain,
+                              float* chunk) noexcept nogil
     cdef int recode(self, Py_ssize_t place, const uint8_t* new_code, uint8_t[::1] before,
                     uint8_t[::1] after, int32_t[::1] classes, double[::1] weights) except -1
 
 
-cdef double cell_factor(double everything, Py_ssize_t n_classes, double alpha) noexcept
-cdef void finish_cells(float* chunk, Py_ssize_t n_classes, float gain) noexcept
+cdef double cell_factor(double everything, Py_ssize_t n_classes, double alpha) noexcept nogil
+cdef void finish_cells(float* chunk, Py_ssize_t n_classes, float gain) noexcept nogil
 cdef void write_slopes(Codebook book, Row row, Py_ssize_t block, Py_ssize_t n_classes, float gain,
-                       float* chunk) noexcept
+                       float* chunk) noexcept nogil

@@ -95,14 +95,15 @@ cdef class Counts:
                 share = 1 - (max(near, code) - min(near, code)) / (reach + 1.0)
                 self.cells[place, near, c] = _left(self.cells[place, near, c], w * share)
 
-    cdef int prepare(self, Py_ssize_t n_classes, double alpha, LeftOut own) except -1:
+    cdef int prepare(self, Py_ssize_t n_classes, double alpha, LeftOut own) except -1 nogil:
         """Before a row's terms are written."""
         cdef Py_ssize_t c
         cdef double everything = 0
         self.n_classes, self.own = n_classes, own
         if self.factors.shape[0] < n_classes:
-            self.factors = np.zeros(self.units.shape[0])
-            self.moments = np.zeros((self.units.shape[0], 3, LANES), np.float32)
+            with gil:
+                self.factors = np.zeros(self.units.shape[0])
+                self.moments = np.zeros((self.units.shape[0], 3, LANES), np.float32)
         for c in range(n_classes):
             everything += self.totals[c] / self.units[c]
         everything = cell_factor(everything, n_classes, alpha)
@@ -111,7 +112,7 @@ cdef class Counts:
                 self.totals[c] - own.weight * self.units[c] * (c == own.c), 0))
         return 0
 
-    cdef void write_cells(self, Row row, Py_ssize_t block, float* chunk) noexcept:
+    cdef void write_cells(self, Row row, Py_ssize_t block, float* chunk) noexcept nogil:
         """The share of each class's rows that had the code, in units of the smoothing."""
         cdef Py_ssize_t c, lane, place, n_classes = self.n_classes
         cdef LeftOut own = self.own
@@ -127,7 +128,8 @@ cdef class Counts:
                     chunk[own.c * LANES + lane] = factors[own.c] * max(
                         cells[own.c] - own.weight * self.units[own.c], 0)
 
-    cdef void write_densities(self, Row row, Py_ssize_t block, float gain, float* chunk) noexcept:
+    cdef void write_densities(self, Row row, Py_ssize_t block, float gain,
+                              float* chunk) noexcept nogil:
         _standardise(self, row, block * LANES, self.n_classes, self.own)
         _student_t(&self.moments[0, 0, 0], self.n_classes, chunk)
         finish(chunk, self.n_classes, gain, CLIP)
@@ -155,18 +157,18 @@ cdef class Counts:
         return 0
 
 
-cdef double cell_factor(double everything, Py_ssize_t n_classes, double alpha) noexcept:
+cdef double cell_factor(double everything, Py_ssize_t n_classes, double alpha) noexcept nogil:
     """Smoothing toward the class frequencies makes a thin cell say little about any class."""
     return (everything + CLASS_PRIOR * n_classes) / (CELL_PRIOR * alpha)
 
 
-cdef void finish_cells(float* chunk, Py_ssize_t n_classes, float gain) noexcept:
+cdef void finish_cells(float* chunk, Py_ssize_t n_classes, float gain) noexcept nogil:
     _take_logs(chunk, n_classes * LANES)
     finish(chunk, n_classes, gain, CLIP)
 
 
 cdef void write_slopes(Codebook book, Row row, Py_ssize_t block, Py_ssize_t n_classes, float gain,
-                       float* chunk) noexcept:
+                       float* chunk) noexcept nogil:
     """The terms of logistic regression, whose weights per class do all the work."""
     cdef Py_ssize_t i, place
     cdef double z
@@ -195,14 +197,14 @@ cdef inline double _left(double weight, double change) noexcept:
     return weight + change if weight + change > 1e-9 * weight else 0
 
 
-cdef vectorised _take_logs(float* terms, Py_ssize_t n) noexcept:
+cdef vectorised _take_logs(float* terms, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         terms[i] = log_of(<float>1 + least(terms[i], 1e30))
 
 
 cdef vectorised _standardise(Counts counts, Row row, Py_ssize_t first, Py_ssize_t n_classes,
-                             LeftOut own) noexcept:
+                             LeftOut own) noexcept nogil:
     """Each class's moments about the row's values, in spreads, where single precision will do."""
     cdef double[LANES] values, scales
     cdef double per_unit
@@ -235,7 +237,7 @@ cdef vectorised _standardise(Counts counts, Row row, Py_ssize_t first, Py_ssize_
         out[MASS * LANES] = rest if growth else 0
 
 
-cdef vectorised _student_t(const float* moments, Py_ssize_t n_classes, float* chunk) noexcept:
+cdef vectorised _student_t(const float* moments, Py_ssize_t n_classes, float* chunk) noexcept nogil:
     """With 4 degrees of freedom, whose tails forgive an outlier; shrunk toward that of all rows."""
     cdef float[LANES] total, centre, spread, varies, terms
     cdef float mass, offset, variance, tail

@@ -3,7 +3,7 @@
 A row has several signs of being familiar. Each is put in units of its spread, and they are added.
 """
 cimport cython
-from libc.math cimport NAN, log, log1p
+from libc.math cimport NAN, log
 
 from ..engine.posterior cimport first_best
 from ..likelihoods.encoded_text cimport EncodedText
@@ -13,6 +13,7 @@ from ..tokens.postings cimport Posting, items_of
 from .constants cimport MISSING, RARE
 from .discriminant cimport compare_vector
 from .fingerprint cimport uniform
+from .floats cimport log_of
 from .tokens cimport Reading, views_of
 from .weights cimport find_odds
 
@@ -145,7 +146,7 @@ cdef int _cover(TokenLikelihood view, const Reading* reading, Py_ssize_t c, doub
                 if items[j].c == reading.own.c:
                     count = max(count - reading.own.weight * view.bag.tokens[i].count, 0)
                 total, own = total + count, count if items[j].c == c else own
-        rarity = log1p(rows / (total + 1))
+        rarity = log_of(min(1 + rows / (total + 1), 1e30))
         seen[0] += rarity * own / (own + 0.5)
         everything[0] += rarity
     return 0

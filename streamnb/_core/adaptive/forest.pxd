@@ -33,7 +33,7 @@ cdef class Forest:
     cdef uint8_t[::1] reached             # scratch: the leaves of the row last scored,
     cdef float[::1] sums                  # and its scores
 
-    cdef const float* score(self, const uint8_t* codes) noexcept
+    cdef const float* score(self, const uint8_t* codes) noexcept nogil
     cdef void place_row(self, Py_ssize_t slot) noexcept
     cdef int plant(self, Py_ssize_t n_classes) except -1
     cdef void recode(self, Py_ssize_t place, const uint8_t* old_code) noexcept

@@ -105,7 +105,7 @@ cdef class Forest:
             leaf = self.parents[tree, i] if leaf == i + 1 else leaf
         return np.asarray(self.values[tree, self.reached[tree]]), steps[::-1]
 
-    cdef const float* score(self, const uint8_t* codes) noexcept:
+    cdef const float* score(self, const uint8_t* codes) noexcept nogil:
         _score(self, codes)
         return &self.sums[0]
 
@@ -175,7 +175,7 @@ cdef void _link(Forest forest, Py_ssize_t tree) noexcept:
         entry[parent] = i
 
 
-cdef vectorised _score(Forest forest, const uint8_t* codes) noexcept:
+cdef vectorised _score(Forest forest, const uint8_t* codes) noexcept nogil:
     """All trees take a step in turn, so that none waits for memory."""
     cdef uint8_t[MOST_TREES] walking
     cdef uint8_t* at = &forest.reached[0]

@@ -12,7 +12,7 @@ cdef class History:
     cdef public Py_ssize_t filled
     cdef Codebook book
 
-    cdef const int32_t* recall(self, Row row, Py_ssize_t place) noexcept
+    cdef const int32_t* recall(self, Row row, Py_ssize_t place) noexcept nogil
     cdef int learn(self, Row row, int32_t c) except -1
     cdef void unlearn(self, Row row, int32_t c) noexcept
 

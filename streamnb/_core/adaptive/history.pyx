@@ -40,7 +40,7 @@ cdef class History:
         twin.labels = np.where(recurs[:, None], self.labels, -1)
         return twin
 
-    cdef const int32_t* recall(self, Row row, Py_ssize_t place) noexcept:
+    cdef const int32_t* recall(self, Row row, Py_ssize_t place) noexcept nogil:
         """NULL unless the row's value has come twice."""
         cdef Py_ssize_t entry = _find(self, _hash(self, row, place))
         return &self.labels[entry, 0] if entry >= 0 and self.labels[entry, 1] >= 0 else NULL
@@ -72,7 +72,7 @@ cdef class History:
                 self.hashes[entry] *= self.labels[entry, 0] >= 0
 
 
-cdef inline uint32_t _hash(History self, Row row, Py_ssize_t place) noexcept:
+cdef inline uint32_t _hash(History self, Row row, Py_ssize_t place) noexcept nogil:
     """0 for a value that is not followed."""
     cdef double value = row.values[place]
     cdef Py_ssize_t code = row.codes[place]
@@ -80,14 +80,14 @@ cdef inline uint32_t _hash(History self, Row row, Py_ssize_t place) noexcept:
             value != floor(value) or self.book.sizes[place] < MISSING // 2
             or self.book.scales[place] * WIDEST < 1 or value == self.book.centres[place, code])):
         return 0
-    return stir(stir(stir(1, place), to_bits(value + 0.0)), 1) >> 32 | 1U << 31
+    return stir(stir(stir(1, place), to_bits(value + 0.0)), 1) >> 32 | 0x80000000U
 
 
-cdef inline Py_ssize_t _first_way(History self, uint32_t hash) noexcept:
+cdef inline Py_ssize_t _first_way(History self, uint32_t hash) noexcept nogil:
     return (hash & self.hashes.shape[0] // WAYS - 1) * WAYS
 
 
-cdef inline Py_ssize_t _find(History self, uint32_t hash) noexcept:
+cdef inline Py_ssize_t _find(History self, uint32_t hash) noexcept nogil:
     cdef Py_ssize_t entry, first = _first_way(self, hash)
     for entry in range(first, first + WAYS * (hash != 0 and self.hashes.shape[0] >= WAYS)):
         if self.hashes[entry] == hash:

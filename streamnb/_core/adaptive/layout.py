@@ -65,6 +65,16 @@ def add_features(learner: Learner, features: list[Any]) -> None:
         statistics.book.is_level[place] = places.is_level(place)
 
 
+def share_state(learner: Learner, source: Learner) -> None:
+    """Take the very arrays of a learner that has the same classes and places."""
+    theirs = source.parts()
+    for title, part in learner.parts().items():
+        for name in part.STATE:
+            setattr(part, name, getattr(theirs[title], name))
+    learner.statistics.sizes["slot"] = source.statistics.sizes["slot"]
+    learner.derive()
+
+
 def move_classes(learner: Learner, sources: Sequence[int]) -> None:
     """Class i becomes what class `sources[i]` was. -1 is a new one."""
     sample = learner.statistics.sample

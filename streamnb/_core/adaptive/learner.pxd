@@ -35,6 +35,7 @@ cdef class Learner:
     cdef bint scored, corrected
 
     cdef bint is_correcting(self) noexcept
+    cdef Py_ssize_t gap(self) noexcept
     cdef const double* score(self) except NULL
     cdef int train(self, int32_t c, double w) except -1
     cdef int learn(self, int32_t c) except -1

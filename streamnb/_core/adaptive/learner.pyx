@@ -97,6 +97,9 @@ cdef class Learner:
         return not self.finalized and (
             self.order == TIME or self.order == AUTO and self.selector.has_earned())
 
+    cdef Py_ssize_t gap(self) noexcept:
+        return 0 if self.finalized else max(GAP, self.correction.delay)
+
     cdef const double* score(self) except NULL:
         """The scores of the row that the engine's features hold."""
         _score_base(self)
@@ -203,7 +206,7 @@ cdef int _score_base(Learner self) except -1:
         self.base.encode(self.row)
         return 0
     self.scored = self.corrected = False
-    self.base.gap = 0 if self.finalized else max(GAP, self.correction.delay)
+    self.base.gap = self.gap()
     self.base.score(self.row, -1, True)
     self.scored = True
     return 0

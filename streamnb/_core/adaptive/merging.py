@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import arrays
+from . import arrays, layout
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -17,12 +17,8 @@ def merge(ours: Learner, theirs: Learner) -> None:
     statistics, other = ours.statistics, theirs.statistics
     ours.correction.forget_lag()
     if statistics.sample.time == 0:
-        for part, their_part in zip(ours.parts().values(), theirs.parts().values(), strict=True):
-            for name in part.STATE:
-                setattr(part, name, getattr(their_part, name))
         statistics.sample.remainders = other.sample.remainders
-        statistics.sizes["slot"] = other.sizes["slot"]
-        ours.derive()
+        layout.share_state(ours, theirs)
         return
     if other.sample.time == 0:
         return

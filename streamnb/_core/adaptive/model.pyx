@@ -2,6 +2,7 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
+from ..batch.rows cimport Rows, about_row
 from ..engine.clock cimport scale_at
 from ..engine.engine cimport Engine
 from ..engine.features cimport Features
@@ -12,7 +13,7 @@ from .learner cimport NONE, Learner
 
 import numpy as np
 
-from . import explanation, layout, merging, migration, storage
+from . import explanation, layout, merging, migration, storage, threads
 
 ORDERS = ("auto", "time", "none")
 
@@ -142,9 +143,27 @@ cdef class AdaptiveEngine(Engine):
         self.align()
         self.derived.hold(ANSWER, -1, NULL)
         memcpy(scores, self.learner.score(), self.context.n_classes * sizeof(double))
+        self.count_query()
+        return 0 if self.classes.priors is None else self.shift_prior(scores)
+
+    def _score_batch(self, Rows rows not None):
+        def gather(Py_ssize_t i):
+            try:
+                rows.read(self.features, i, False)
+            except (TypeError, ValueError) as error:
+                raise about_row(i, error) from error.__cause__
+            self.derived.hold(ANSWER, -1, NULL)
+            self.learner.places.gather(self.learner.row)
+            self.learner.scored = False
+            self.count_query()
+
+        self.align()
+        if self.classes.priors is None and self.context.n_classes:
+            return threads.score_rows(self.learner, rows.size, gather)
+
+    cdef void count_query(self) noexcept:
         if not (self._frozen or self.is_private):
             self.learner.selector.count_query(self.learner.row.fingerprint)
-        return 0 if self.classes.priors is None else self.shift_prior(scores)
 
     cdef int shift_prior(self, double* scores) except -1:
         """Trade the class frequencies that the scores have adapted to for the given ones."""

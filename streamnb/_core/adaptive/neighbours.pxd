@@ -19,12 +19,14 @@ cdef class Neighbours:
     cdef Sample sample
     cdef Codebook book
     cdef uint8_t[:, ::1] positions       # derived: by column and entry
+    cdef uint8_t[::1] modes              # by column: the position that most have, if any
+    cdef uint16_t[::1] baseline          # by entry: its distance from those
     cdef uint16_t[:, ::1] distances      # scratch: from the row last measured, and a copy
     cdef float[:, ::1] votes
 
     cdef int recode(self, Py_ssize_t place) except -1
     cdef void add(self, Py_ssize_t slot, double w) noexcept
     cdef void withdraw(self, Py_ssize_t slot, double w) noexcept
-    cdef bint measure(self, Row row) noexcept
+    cdef bint measure(self, Row row) noexcept nogil
     cdef float vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
-                    const double* factors, Py_ssize_t n_classes, float* terms) noexcept
+                    const double* factors, Py_ssize_t n_classes, float* terms) noexcept nogil

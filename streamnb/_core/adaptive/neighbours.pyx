@@ -6,7 +6,7 @@ cimport cython
 from libc.string cimport memcpy, memset
 
 from ..support.simd cimport bytewise
-from .constants cimport CODES, LANES, MAX_COLUMNS, MISSING
+from .constants cimport CODES, LANES, MISSING
 from .floats cimport exp_of, least, log_of, sqrtf
 
 import numpy as np
@@ -26,10 +26,15 @@ cdef enum:
     MOST_NEAREST = 128
     FARTHEST = 63  # along one column, so that four fit in a byte
     NOWHERE = 0xFFFF
+    NO_MODE = 0xFF
 
 cdef struct Axis:
     const uint8_t* positions
     uint8_t own, gap  # the row's position; and for a level, the distance to any other
+
+cdef struct Gaps:  # columns that wait to be measured together
+    Axis axes[4]
+    Py_ssize_t size
 
 
 @cython.final
@@ -50,6 +55,8 @@ cdef class Neighbours:
     def derive(self):
         cdef Py_ssize_t place, room = self.slots.shape[0] // TILE * TILE + TILE
         self.positions = np.zeros((self.reach.shape[0], room), np.uint8)
+        self.modes = np.full(self.reach.shape[0], NO_MODE, np.uint8)
+        self.baseline = np.zeros(room, np.uint16)
         self.distances = np.zeros((2, room), np.uint16)
         self.votes = np.zeros((self.sample.offered.shape[0], 2), np.float32)
         for place in range(self.reach.shape[0]):
@@ -83,6 +90,9 @@ cdef class Neighbours:
         self.slots[self.size], self.weights[self.size] = slot, min(w, 1e30)
         for place in range(self.reach.shape[0]):
             self.positions[place, self.size] = self.ruler[place, self.sample.codes[place, slot]]
+            if self.modes[place] != NO_MODE:
+                self.baseline[self.size] += _gap(
+                    _axis(self, place, self.modes[place]), self.size, self.book.is_level[place])
         self.masses[self.sample.classes[slot]] += self.weights[self.size]
         self.size += 1
 
@@ -97,30 +107,33 @@ cdef class Neighbours:
                 if self.sample.classes[slot] < 0 or self.weights[i] <= 0:
                     self.slots[i], self.weights[i] = -1, 0
 
-    cdef bint measure(self, Row row) noexcept:
-        """False if the row has nothing to measure by. Only the features that it has count."""
-        cdef Axis[2][MAX_COLUMNS + 3] axes
-        cdef Py_ssize_t[2] counts = [0, 0]
-        cdef Py_ssize_t i, place, kind
-        for i in range(row.size):
-            place = row.places[i]
-            if (place < self.reach.shape[0] and row.codes[place] != MISSING and self.reach[place]
-                    and self.book.sizes[place] > 1):
-                kind = self.book.is_level[place] != 0
-                axes[kind][counts[kind]] = Axis(
-                    &self.positions[place, 0], self.ruler[place, row.codes[place]],
-                    (self.reach[place] + 1) // 2 if kind else FARTHEST)
-                counts[kind] += 1
-        memset(&self.distances[0, 0], 0, self.size * sizeof(uint16_t))
+    cdef bint measure(self, Row row) noexcept nogil:
+        """False if the row has nothing to measure by. Only the features that it has count.
+
+        A column in which most rows agree is in the baseline, and costs only if this row differs.
+        """
+        cdef Gaps[2] added, taken
+        cdef Py_ssize_t place, kind
+        cdef uint8_t own
+        cdef bint has_any = False
         for kind in range(2):
-            for i in range(counts[kind], counts[kind] + 3 if counts[kind] else 0):
-                axes[kind][i] = Axis(axes[kind][0].positions, 0, 0)
-            for i in range(0, counts[kind], 4):
-                _add_gaps(&axes[kind][i], kind, self.size, &self.distances[0, 0])
-        return counts[0] + counts[1]
+            added[kind].size = taken[kind].size = 0
+        memcpy(&self.distances[0, 0], &self.baseline[0], self.size * sizeof(uint16_t))
+        for place in range(self.reach.shape[0]):
+            own = NO_MODE
+            if row.codes[place] != MISSING and self.reach[place] and self.book.sizes[place] > 1:
+                own, has_any = self.ruler[place, row.codes[place]], True
+            if own != self.modes[place]:
+                kind = self.book.is_level[place] != 0
+                _queue(self, &added[kind], place, own, 1, &self.distances[0, 0])
+                _queue(self, &taken[kind], place, self.modes[place], -1, &self.distances[0, 0])
+        for kind in range(2):
+            _flush(&added[kind], kind, 1, self.size, &self.distances[0, 0])
+            _flush(&taken[kind], kind, -1, self.size, &self.distances[0, 0])
+        return has_any
 
     cdef float vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
-                    const double* factors, Py_ssize_t n_classes, float* terms) noexcept:
+                    const double* factors, Py_ssize_t n_classes, float* terms) noexcept nogil:
         """Write two lanes from a range of entries, of which the slot `without` is left out.
 
         The kernels' widths follow the distances found, so they suit dense and empty regions alike.
@@ -180,16 +193,57 @@ cdef void _mark(Neighbours self, Py_ssize_t place) noexcept:
 
 
 cdef void _lay_out(Neighbours self, Py_ssize_t place) noexcept:
+    """Any mode gives the same distances, so it need not be stored."""
     cdef const uint8_t* codes = &self.sample.codes[place, 0]
     cdef const uint8_t* ruler = &self.ruler[place, 0]
     cdef const int32_t* slots = &self.slots[0]
     cdef uint8_t* positions = &self.positions[place, 0]
+    cdef uint8_t[CODES] counts
     cdef Py_ssize_t i
+    _shift_baseline(self, place, -1)
     for i in range(self.size):
         positions[i] = ruler[codes[max(slots[i], 0)]]
+    memset(counts, 0, CODES)
+    self.modes[place] = NO_MODE
+    for i in range(max(self.size - 128, 0), self.size):
+        counts[positions[i]] += 1
+        if counts[positions[i]] > 80:
+            self.modes[place] = positions[i]
+    _shift_baseline(self, place, 1)
 
 
-cdef inline uint8_t _gap(Axis axis, Py_ssize_t i, bint levels) noexcept:
+cdef void _shift_baseline(Neighbours self, Py_ssize_t place, int sign) noexcept:
+    cdef Gaps gaps
+    gaps.size = 0
+    _queue(self, &gaps, place, self.modes[place], sign, &self.baseline[0])
+    _flush(&gaps, self.book.is_level[place] != 0, sign, self.size, &self.baseline[0])
+
+
+cdef inline Axis _axis(Neighbours self, Py_ssize_t place, uint8_t own) noexcept nogil:
+    return Axis(&self.positions[place, 0], own,
+                (self.reach[place] + 1) // 2 if self.book.is_level[place] else FARTHEST)
+
+
+cdef inline void _queue(Neighbours self, Gaps* gaps, Py_ssize_t place, uint8_t own, int sign,
+                        uint16_t* distances) noexcept nogil:
+    if own != NO_MODE:
+        gaps.axes[gaps.size] = _axis(self, place, own)
+        gaps.size += 1
+    if gaps.size == 4:
+        _flush(gaps, self.book.is_level[place] != 0, sign, self.size, distances)
+
+
+cdef inline void _flush(Gaps* gaps, bint levels, int sign, Py_ssize_t n,
+                        uint16_t* distances) noexcept nogil:
+    cdef Py_ssize_t i
+    if gaps.size:
+        for i in range(gaps.size, 4):
+            gaps.axes[i] = Axis(gaps.axes[0].positions, 0, 0)
+        _add_gaps(gaps.axes, levels, sign, n, distances)
+        gaps.size = 0
+
+
+cdef inline uint8_t _gap(Axis axis, Py_ssize_t i, bint levels) noexcept nogil:
     cdef uint8_t other = axis.positions[i]
     if levels:
         return axis.gap if other != axis.own else 0
@@ -197,17 +251,20 @@ cdef inline uint8_t _gap(Axis axis, Py_ssize_t i, bint levels) noexcept:
     return gap & axis.gap
 
 
-cdef bytewise _add_gaps(const Axis* axes, bint levels, Py_ssize_t n, uint16_t* distances) noexcept:
+cdef bytewise _add_gaps(const Axis* axes, bint levels, uint16_t sign, Py_ssize_t n,
+                        uint16_t* distances) noexcept nogil:
     cdef Axis a = axes[0], b = axes[1], c = axes[2], d = axes[3]
     cdef Py_ssize_t i
     for i in range(n if levels else 0):
-        distances[i] += <uint8_t>(_gap(a, i, 1) + _gap(b, i, 1) + _gap(c, i, 1) + _gap(d, i, 1))
+        distances[i] += sign * <uint8_t>(
+            _gap(a, i, 1) + _gap(b, i, 1) + _gap(c, i, 1) + _gap(d, i, 1))
     for i in range(0 if levels else n):
-        distances[i] += <uint8_t>(_gap(a, i, 0) + _gap(b, i, 0) + _gap(c, i, 0) + _gap(d, i, 0))
+        distances[i] += sign * <uint8_t>(
+            _gap(a, i, 0) + _gap(b, i, 0) + _gap(c, i, 0) + _gap(d, i, 0))
 
 
 cdef Py_ssize_t _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop,
-                              Py_ssize_t without, int32_t* nearest) noexcept:
+                              Py_ssize_t without, int32_t* nearest) noexcept nogil:
     """About NEAREST entries, counted from `start` and in no order, than which none is nearer."""
     cdef uint16_t[TILE] minima
     cdef uint8_t[TILE + 1] lanes
@@ -234,7 +291,7 @@ cdef Py_ssize_t _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop
 
 cdef bytewise _screen(const uint16_t* measured, const int32_t* slots, Py_ssize_t n,
                       int32_t without, Py_ssize_t k, uint16_t* distances, uint16_t* minima,
-                      uint16_t* bound) noexcept:
+                      uint16_t* bound) noexcept nogil:
     """The k-th least of TILE interleaved minima bounds the k nearest, and few others pass it."""
     cdef uint16_t[TILE] lowest
     cdef uint16_t trial, below, found = 0

@@ -17,8 +17,9 @@ cdef class Row:
     cdef uint64_t fingerprint
 
     cdef void clear(self) noexcept
-    cdef void put(self, Py_ssize_t place, double value) noexcept
-    cdef void close(self) noexcept
+    cdef void clear_codes(self) noexcept nogil
+    cdef void put(self, Py_ssize_t place, double value) noexcept nogil
+    cdef void close(self) noexcept nogil
 
 
 @cython.final

@@ -30,14 +30,17 @@ cdef class Row:
         self.bags = []
 
     cdef void clear(self) noexcept:
+        self.clear_codes()
+        del self.bags[:]
+
+    cdef void clear_codes(self) noexcept nogil:
         cdef Py_ssize_t i, place
         for i in range(self.n_blocks):
             for place in range(self.blocks[i] * LANES, (self.blocks[i] + 1) * LANES):
                 self.values[place], self.codes[place], self.is_held[place] = NAN, MISSING, False
         self.size = self.n_blocks = self.fingerprint = 0
-        del self.bags[:]
 
-    cdef void put(self, Py_ssize_t place, double value) noexcept:
+    cdef void put(self, Py_ssize_t place, double value) noexcept nogil:
         cdef Py_ssize_t i, at = self.n_blocks, block = place // LANES
         self.values[place] = value
         while at and self.blocks[at - 1] > block:
@@ -48,7 +51,7 @@ cdef class Row:
             self.blocks[at] = block
             self.n_blocks += 1
 
-    cdef void close(self) noexcept:
+    cdef void close(self) noexcept nogil:
         cdef Py_ssize_t i, place
         for i in range(self.n_blocks):
             for place in range(self.blocks[i] * LANES, (self.blocks[i] + 1) * LANES):

@@ -36,7 +36,7 @@ cdef class Sample:
     cdef int32_t[::1] index               # a hash table of 1 + slot, by fingerprint
     cdef Py_ssize_t indexed
 
-    cdef double weight(self, Py_ssize_t slot) noexcept
+    cdef double weight(self, Py_ssize_t slot) noexcept nogil
     cdef Py_ssize_t find(self, uint64_t fingerprint, int32_t c) noexcept
     cdef bint is_repeat(self, uint64_t fingerprint) noexcept
     cdef Py_ssize_t find_codes(self, Row row, int32_t c) noexcept

@@ -77,7 +77,7 @@ cdef class Sample:
             _leave_trace(self, self.fingerprints[slot])
             self.remove(slot)
 
-    cdef double weight(self, Py_ssize_t slot) noexcept:
+    cdef double weight(self, Py_ssize_t slot) noexcept nogil:
         """As aged by now."""
         if self.classes[slot] < 0:
             return 0

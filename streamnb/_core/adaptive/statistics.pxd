@@ -34,4 +34,4 @@ cdef class Statistics:
     cdef int64_t unlearn(self, Row row, int32_t c, double w) except? -1
     cdef int tend(self, Row row) except -1
     cdef int grow_forest(self, double pace) except -1
-    cdef LeftOut left_out(self, Py_ssize_t slot) noexcept
+    cdef LeftOut left_out(self, Py_ssize_t slot) noexcept nogil

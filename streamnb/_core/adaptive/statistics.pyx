@@ -196,7 +196,7 @@ cdef class Statistics:
                 self.forest.plant(self.n_classes)
         return 0
 
-    cdef LeftOut left_out(self, Py_ssize_t slot) noexcept:
+    cdef LeftOut left_out(self, Py_ssize_t slot) noexcept nogil:
         if slot < 0:
             return LeftOut(-1, 0)
         return LeftOut(self.sample.classes[slot], self.sample.weight(slot))

@@ -8,8 +8,8 @@ cdef class Terms:
     cdef int32_t* labels  # of each chunk: its position in the weights, and its family
     cdef Py_ssize_t size, capacity, n_classes
 
-    cdef void begin(self, Py_ssize_t n_classes) noexcept
-    cdef float* add(self, Py_ssize_t position, Py_ssize_t family) except NULL
+    cdef void begin(self, Py_ssize_t n_classes) noexcept nogil
+    cdef float* add(self, Py_ssize_t position, Py_ssize_t family) except NULL nogil
 
 
 @cython.final
@@ -23,11 +23,11 @@ cdef class Weights:
     cdef bint tied  # whether a family's lanes share one weight
     cdef float shared_rate, own_rate, class_rate
 
-    cdef void add_scores(self, Terms terms, double* scores) noexcept
+    cdef void add_scores(self, Terms terms, double* scores) noexcept nogil
     cdef void train(self, Terms terms, const float* errors) noexcept
 
 
-cdef void finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept
+cdef void finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept nogil
 cdef bint find_errors(const double* scores, Py_ssize_t n_classes, int32_t c, double w, double draw,
                       float* errors) noexcept
 cdef double find_odds(const double* scores, Py_ssize_t n_classes, float* odds) noexcept

@@ -37,17 +37,18 @@ cdef class Terms:
         PyMem_Free(self.values)
         PyMem_Free(self.labels)
 
-    cdef void begin(self, Py_ssize_t n_classes) noexcept:
+    cdef void begin(self, Py_ssize_t n_classes) noexcept nogil:
         if n_classes > self.n_classes:
             self.capacity = 0
         self.size, self.n_classes = 0, n_classes
 
-    cdef float* add(self, Py_ssize_t position, Py_ssize_t family) except NULL:
+    cdef float* add(self, Py_ssize_t position, Py_ssize_t family) except NULL nogil:
         """A chunk of zeros, which is valid until the next is added."""
         cdef Py_ssize_t width = self.n_classes * LANES, capacity = 2 * self.size + 1
         if self.size >= self.capacity:
-            self.values = <float*>resized(self.values, capacity * width, sizeof(float))
-            self.labels = <int32_t*>resized(self.labels, 2 * capacity, sizeof(int32_t))
+            with gil:
+                self.values = <float*>resized(self.values, capacity * width, sizeof(float))
+                self.labels = <int32_t*>resized(self.labels, 2 * capacity, sizeof(int32_t))
             self.capacity = capacity
         self.labels[2 * self.size], self.labels[2 * self.size + 1] = position, family
         self.size += 1
@@ -99,7 +100,7 @@ cdef class Weights:
                    + np.reshape(self.by_class[0, :n], (n, *own.shape))[:, positions])
         return positions, weights.swapaxes(0, 1) * values.reshape(-1, n, LANES).astype(float)
 
-    cdef void add_scores(self, Terms terms, double* scores) noexcept:
+    cdef void add_scores(self, Terms terms, double* scores) noexcept nogil:
         _add_scores(self, terms, scores)
 
     cdef void train(self, Terms terms, const float* errors) noexcept:
@@ -107,7 +108,7 @@ cdef class Weights:
         _train(self, terms, errors)
 
 
-cdef void finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept:
+cdef void finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept nogil:
     """Keep each term within `clip` of its best class, and centre it.
 
     The gain sets how fast its weight is learned.
@@ -154,7 +155,7 @@ cdef double find_odds(const double* scores, Py_ssize_t n_classes, float* odds) n
 
 # These copy their operands to local arrays, so that the compiler knows that none overlap.
 
-cdef vectorised _finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept:
+cdef vectorised _finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept nogil:
     cdef float[LANES] best, mean
     cdef float* terms
     cdef Py_ssize_t c, lane
@@ -177,7 +178,7 @@ cdef vectorised _finish(float* chunk, Py_ssize_t n_classes, float gain, float cl
             terms[lane] = (terms[lane] - mean[lane]) * gain
 
 
-cdef vectorised _add_scores(Weights weights, Terms terms, double* scores) noexcept:
+cdef vectorised _add_scores(Weights weights, Terms terms, double* scores) noexcept nogil:
     cdef float[LANES] sums
     cdef const float* shared
     cdef const float* own
@@ -229,7 +230,7 @@ cdef vectorised _train(Weights weights, Terms terms, const float* errors) noexce
         _descend(&weights.shared[0, i, 0], &weights.shared[1, i, 0], total, weights.shared_rate)
 
 
-cdef inline float _total(const float* lanes) noexcept:
+cdef inline float _total(const float* lanes) noexcept nogil:
     return (((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]))
             + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7])))
 

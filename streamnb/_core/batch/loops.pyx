@@ -10,7 +10,7 @@ from ..engine.engine cimport Engine
 from ..likelihoods.likelihood cimport Scores
 from ..support.memory cimport resized
 from ..engine.posterior cimport decided, likeliest, to_odds, to_shares
-from .rows cimport Array, Rows
+from .rows cimport Array, Rows, about_row
 from .columnwise cimport Columnwise, Targets, find_columnwise
 from ..support.values cimport check_weight
 
@@ -96,10 +96,6 @@ def encode(list values not None, codes):
     return list(seen)
 
 
-cdef object _about_row(Py_ssize_t i, object error):
-    return (TypeError if isinstance(error, TypeError) else ValueError)(f"row {i}: {error}")
-
-
 def learn(Engine engine not None, Rows rows not None, labels, codes, weights=None):
     """Check every row, then learn them all."""
     cdef Labels targets = Labels(labels, codes, rows.size)
@@ -153,7 +149,7 @@ cdef bint _check_targets(Engine engine, Labels targets, Array w, Py_ssize_t* new
                     engine.classes.check_new(targets.labels[code], new[0])
                     new[0] += 1
     except (TypeError, ValueError) as error:
-        raise _about_row(i, error) from error.__cause__
+        raise about_row(i, error) from error.__cause__
     return zeros == 0
 
 
@@ -167,7 +163,7 @@ cdef int _check_rows(Engine engine, Rows rows, Py_ssize_t new_classes, Pacer pac
             rows.read(engine.features, i, True)
             engine.check_growth(new_classes)
     except (TypeError, ValueError) as error:
-        raise _about_row(i, error) from error.__cause__
+        raise about_row(i, error) from error.__cause__
     return 0
 
 
@@ -206,6 +202,7 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
     cdef Py_ssize_t i, start, stop, n, block_rows
     cdef Array chances, best
     cdef Scores block, priors, totals
+    cdef double[:, ::1] whole
     cdef Columnwise bulk
     cdef Pacer pacer = Pacer()
     _expected = engine._expect(rows)
@@ -216,6 +213,7 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
         best = Array(results[1], "il", sizeof(int32_t))
         engine.features.begin()
         rows.restart()
+        whole = engine._score_batch(rows)
         bulk = find_columnwise(engine.features, rows, n, False) if n else None
         block_rows = min(rows.size, BLOCK // (n + 1)) + 1
         block, totals = Scores(block_rows * n), Scores(block_rows)
@@ -228,7 +226,9 @@ def predict(Engine engine not None, Rows rows not None, allocate, bint probabili
         while start < rows.size:
             stop = min(start + block_rows, rows.size)
             memcpy(block.values, priors.values, priors.size * sizeof(double))
-            if bulk is None or not bulk.score(start, stop, block.values):
+            if whole is not None:
+                memcpy(block.values, &whole[start, 0], (stop - start) * n * sizeof(double))
+            elif bulk is None or not bulk.score(start, stop, block.values):
                 _score_rows(engine, rows, start, stop, block.values)
             _decide(engine.classes, block.values, stop - start, <int32_t*>best.at(start), totals,
                     normalised and (probabilities or engine.classes.positive is not None))
@@ -264,7 +264,7 @@ cdef int _score_rows(Engine engine, Rows rows, Py_ssize_t start, Py_ssize_t stop
             if n:
                 engine.score_row(scores + (i - start) * n)
     except (TypeError, ValueError) as error:
-        raise _about_row(i, error) from error.__cause__
+        raise about_row(i, error) from error.__cause__
     return 0
 
 

@@ -6,6 +6,10 @@ from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 
 
+cdef inline object about_row(Py_ssize_t i, object error):
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"row {i}: {error}")
+
+
 @cython.final
 cdef class Array:
     cdef Py_buffer view

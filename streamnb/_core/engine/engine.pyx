@@ -86,6 +86,9 @@ cdef class Engine:
         """Make a call for a tenant, whose queries and order must leave no trace."""
         return call(*arguments)
 
+    def _score_batch(self, rows):
+        """Every row's scores as a matrix, if the model has a quicker way than row by row."""
+
     def _await_label(self):
         """A consumer has answered a row whose label has yet to come."""
 

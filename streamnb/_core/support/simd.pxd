@@ -26,7 +26,7 @@ cdef extern from *:
     ctypedef void bytewise
 
 
-cdef inline uint64_t to_bits(double x) noexcept:
+cdef inline uint64_t to_bits(double x) noexcept nogil:
     cdef uint64_t bits
     memcpy(&bits, &x, 8)
     return bits
