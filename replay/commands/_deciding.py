@@ -94,9 +94,9 @@ def set_decision(
     """Apply the flags that were given. If `known`, a new positive must be a class already."""
     check_positive(model, positive, threshold)
     if positive is not None:
-        classes = model.classes or model._all_classes()
         label = model._label(fold(positive) if folded else positive)
         if label != model.positive:
+            classes = model.classes or model._all_classes()
             if (known or model.classes) and label not in classes:
                 raise click.UsageError(unknown_positive(label, classes))
             if model.threshold is not None and threshold is None:

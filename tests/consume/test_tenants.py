@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from streamnb import AdaptiveNB, MixedNB, from_bytes, load
+from streamnb import AdaptiveNB, MixedNB, MultiLabelNB, from_bytes, load
 from streamnb.consume import Handler
 from streamnb.consume.handler import archive, recent, shelf
 
@@ -246,6 +246,41 @@ def test_an_erased_tenant_is_in_no_file(consumer, streamnb, tmp_path, way, is_id
     assert not holders(consumer.state, *marks)
     assert consumer.handler.model._tenants.dump() == kept
     assert sum('"Acm"' in letter["event"] for letter in consumer.dead_letters) == 2
+
+
+@pytest.mark.usefixtures("few_in_memory")
+def test_idle_tenants_follow_a_rename_and_its_undoing(tmp_path, streamnb):
+    def classes():
+        model = Handler.restore(tmp_path).model
+        return [model._describe_tenant(name)["classes"] for name in model.tenants_]
+
+    with Handler.open(tmp_path, shared()) as handler:
+        for i in range(8):
+            feed(
+                handler, [{"tenant": i, "id": y, "x": {"text": y}, "y": y} for y in ("ham", "own")]
+            )
+    undo = streamnb("edit", tmp_path, "--rename", "ham=good", "--drop", "own").split()[-1]
+    assert classes() == [{"good": 1}] * 8
+    streamnb("restore", tmp_path, undo)
+    assert classes() == [{"ham": 1}] * 8
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_sets_of_labels(tmp_path, pool):
+    x = {"text": "my bread will not rise"}
+    with Handler.open(tmp_path, MultiLabelNB(tenant="customer", pool=pool)) as handler:
+        handler.handle({"x": x, "y": ["bread"]})
+        feed(handler, [{"tenant": name, "id": 1, "x": x} for name in ("ann", "Acme")])
+        handler.handle({"tenant": "ann", "id": 1, "y": ["bread", "oven"]})
+        handler.handle({"tenant": "ann", "id": 1, "y": ["yeast", "oven"]})
+        handler.handle({"tenant": "Acme", "id": 1, "y": ["Private"]})
+        assert handler.model._describe_tenant("ann")["classes"] == {"oven": 1, "yeast": 1}
+        assert sorted(handler.handle({"tenant": "ann", "x": x})["prediction"]) == ["oven", "yeast"]
+        assert handler.handle({"tenant": "Acme", "x": x})["prediction"] == ["Private"]
+        handler.handle({"erase_tenant": "Acme"})
+    assert not holders(tmp_path, "Acme")
+    assert bool(holders(tmp_path, "Private")) == pool
+    assert Handler.restore(tmp_path).stats()["scored"] == 3
 
 
 def test_over_http(serve):

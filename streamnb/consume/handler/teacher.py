@@ -235,14 +235,16 @@ class Teacher:
         model: Any = self._model
         label, weight = self._class(y), notes.get(WEIGHT, 1.0)
         pooled = partial(self._learn_one, row, label, weight)
-        is_pooled = model._tenants.learn(model, notes[OWNER], row, (label,), weight, pooled)
+        labels = model._own_set(label) if self._multilabel else (label,)
+        is_pooled = model._tenants.learn(model, notes[OWNER], row, labels, weight, pooled)
         return self._ticks if is_pooled else UNSHARED
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
         model: Any = self._model
         if (label := self._own_label(lessons)) is not None:
+            labels = model._own_set(label) if self._multilabel else (label,)
             with contextlib.suppress(ValueError):
-                model._tenants.unlearn(model, notes[OWNER], row, (label,), notes.get(WEIGHT, 1.0))
+                model._tenants.unlearn(model, notes[OWNER], row, labels, notes.get(WEIGHT, 1.0))
 
     def _own_label(self, lessons: tuple[Lesson, ...]) -> Hashable:
         """A tenant has a row's last lesson, whichever shared model is in use."""

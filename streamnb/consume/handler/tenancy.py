@@ -13,6 +13,7 @@ from ..._core.tenants.layer import Roster, tenant_name
 from ..._core.tenants.tenant import Tenant
 from ..._schema.spellings import Spellings, label_text, name_key, shown
 from .events import Key
+from .renames import Renames
 from .shelf import Shelf
 
 TENANT = "tenant"  # the key of events and answers
@@ -100,12 +101,18 @@ def detach(model: Classifier) -> None:
 
 
 def respell(old: Classifier, new: Classifier, labels: Spellings) -> None:
-    """The same label may be 1 in one shared model and "1" in the next."""
-    if isinstance(new, Tenanted):
-        texts = (label_text(label) for label in new.classes_ if type(label) is not str)
-        for label in dict.fromkeys([*old.classes_, *texts]):
-            if (own := labels[label_text(label)]) != label:
-                new._tenants.relabel(label, own)
+    """A class may be 1 in one shared model and "1" in the next, or renamed in one of them."""
+    if not isinstance(new, Tenanted):
+        return
+    known = set(new.classes_)
+    renames = [*Renames.of(new).classes.items()]
+    renames += [(label, name) for name, label in Renames.of(old).classes.items()]
+    texts = [label_text(label) for label in new.classes_ if type(label) is not str]
+    for label in dict.fromkeys([*old.classes_, *texts]):
+        text = label_text(label)
+        heirs = [labels[name] for name in (text, *(to for since, to in renames if since == text))]
+        if (own := next((each for each in heirs if each in known), heirs[0])) != label:
+            new._tenants.relabel(label, own)
 
 
 def frozen(model: Classifier) -> Classifier:
