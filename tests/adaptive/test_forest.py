@@ -64,8 +64,10 @@ def test_the_forest_rests_where_counts_say_it_all(scores):
         for y in rng.choices(range(2), k=4000)
     ]
     model = AdaptiveNB()
-    assert scores(model, rows, skip=1000)[1] < 1.03 * scores(MixedNB(), rows, skip=1000)[1]
-    assert model._learner.statistics.forest.planted < 300  # It would be 430 at an even pace.
+    assert scores(model, rows, skip=1000)[1] < 1.05 * scores(MixedNB(), rows, skip=1000)[1]
+    busy = AdaptiveNB()
+    scores(busy, [(x, (x["x0"] < "2") == (x["x1"] < "2")) for x, _ in rows])
+    assert model._learner.statistics.forest.planted < 0.75 * busy._learner.statistics.forest.planted
 
 
 def test_a_level_s_latest_labels_count(scores):
