@@ -4,6 +4,12 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from .codebook cimport Codebook
 from .sample cimport Sample
 
+cdef enum:
+    TREES = 96
+
+cdef extern from *:
+    const float LONGEST_STEP "0.7f"  # of a leaf, so that all trees' odds together fit in a float
+
 
 cdef struct Branch:
     uint64_t mask
@@ -35,5 +41,5 @@ cdef class Forest:
 
     cdef const float* score(self, const uint8_t* codes) noexcept nogil
     cdef void place_row(self, Py_ssize_t slot) noexcept
-    cdef int plant(self, Py_ssize_t n_classes) except -1
+    cdef void link(self, Py_ssize_t tree) noexcept
     cdef void recode(self, Py_ssize_t place, const uint8_t* old_code) noexcept

@@ -7,6 +7,7 @@ from .fingerprint cimport uniform
 from .weights cimport Weights, log_loss
 
 from .arrays import Field, counter
+from .boosting import replant, rescore
 
 cdef extern from *:
     const int REHEARSALS "3"             # for each row that could not train
@@ -64,8 +65,8 @@ cdef class Learner:
             for slot in range(statistics.sample.size):
                 statistics.sample.held_out[slot] = (
                     uniform(6, statistics.sample.times[slot] - 1) < HELD_OUT)
-            statistics.forest.rescore()
-            statistics.forest.replant(statistics.n_classes)
+            rescore(statistics.forest)
+            replant(statistics.forest, statistics.n_classes)
             statistics.neighbours.choose(statistics.forest.gains)
         self.rehearse(turns)
         self.rehearsal.calibrate()
@@ -80,7 +81,7 @@ cdef class Learner:
             self.refit(statistics.sample.count)
         if statistics.forest is not None and statistics.n_classes > 1:
             statistics.sample.held_out[:] = False
-            statistics.forest.replant(statistics.n_classes)
+            replant(statistics.forest, statistics.n_classes)
             statistics.neighbours.choose(statistics.forest.gains)
         self.rehearsal.calibrate()
 

@@ -3,6 +3,7 @@ cimport cython
 from libc.math cimport exp2, sqrt
 from libc.stdint cimport uint8_t
 
+from .boosting cimport plant
 from .constants cimport CODES, MISSING
 
 import numpy as np
@@ -193,7 +194,7 @@ cdef class Statistics:
             self.owed += min(pace / min(max(rows / trees, SHORTEST_GAP), LONGEST_GAP), 1)
             if self.owed >= 1:
                 self.owed -= 1
-                self.forest.plant(self.n_classes)
+                plant(self.forest, self.n_classes)
         return 0
 
     cdef LeftOut left_out(self, Py_ssize_t slot) noexcept nogil:

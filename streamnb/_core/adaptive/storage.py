@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import arrays, layout
+from . import arrays, boosting, layout
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -75,7 +75,7 @@ def load(learner: Learner, state: dict[str, Any], features: list[Any], n_classes
         sample.values = np.where(codes == layout.MISSING, np.nan, values)
     learner.derive()
     if statistics.forest is not None and "odds" not in stored["forest"]:
-        statistics.forest.rescore()
+        boosting.rescore(statistics.forest)
 
 
 def check_sample(sample: Any, n_classes: int) -> None:
