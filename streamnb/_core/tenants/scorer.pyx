@@ -19,6 +19,7 @@ from .terms cimport LEVEL, NUMBER, WORD, Term
 cdef double FLOOR = 12            # The shared model rules no class out by more.
 cdef double OWN_CLASS = -4        # the shared score of a class that only the tenant has
 cdef double LEVEL_PRIOR = 3       # imaginary rows of each class
+cdef double FEW_ROWS = 3          # which say little of a tenant's leaning
 cdef double MOST_PER_NUMBER = 20
 cdef double LEAST_DOUBT = 0.05    # the votes that all else counts for
 # The lanes' first weights. On top of a shared model, the tenant's own must earn theirs.
@@ -83,7 +84,7 @@ cdef class Scorer:
             if (c := self.places[k]) >= 0:
                 prior[c] = logf(1 + 2 * slots[k].rows) - (
                     log1p(2 * max(slots[0].rows - slots[k].rows, 0)) if self.several else 0)
-                self.scores[c] = slots[k].bias
+                self.scores[c] = slots[k].bias * min(slots[0].rows / FEW_ROWS, 1)
         # A tenant that has learned alone goes on trusting itself when a shared model comes.
         cdef double alone = min(tenant.head.alone / (slots[0].rows + 10), 1) if self.n_shared else 1
         for k in range(LANES):
