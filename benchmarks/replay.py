@@ -1,4 +1,4 @@
-"""`streamnb replay` as a whole process: against river's loop, `predict`, and importing numpy.
+"""`streamnb replay` as a whole process: against river's loop, and importing numpy.
 
     python benchmarks/replay.py [--scale 0.1] [--full]
 
@@ -78,14 +78,6 @@ def against_river(model: str, path: Path, rows: int, river_rows: int, goal: int)
     report(work, f"{ours:.2f} s", method, f"{peer / ours:.0f}× faster", f"{goal}×")
 
 
-def answering(model: str, path: Path, saved: Path) -> None:
-    replay = [*REPLAY, path, "--model", model]
-    seconds([*replay, "--save", saved])
-    ours, peer = medians([*STREAMNB, "predict", saved, path], replay, rounds=7)
-    work = f"`predict`, {path.stem}, `{model}`"
-    report(work, f"{ours:.2f} s", f"`replay`: {peer:.2f} s", f"{peer / ours:.2f}× as fast", "1×")
-
-
 def start_up(path: Path) -> None:
     ours, peer = medians([*REPLAY, path], [sys.executable, "-c", "import numpy"], rounds=11)
     ratio = f"{ours / peer:.1f}× as long"
@@ -108,13 +100,6 @@ def main() -> None:
             rows = round(length * flags.scale)
             repeat_rows(stream_path(stream), rows, path)
             against_river(model, path, rows, rows if flags.full else min(rows, RIVER_ROWS), goal)
-        for model, stream in [
-            ("mixed", "adult"),
-            ("adaptive", "adult"),
-            ("gaussian", "electricity"),
-            ("multinomial", "banking77"),
-        ]:
-            answering(model, stream_path(stream), Path(folder, "model.snb"))
 
 
 if __name__ == "__main__":
