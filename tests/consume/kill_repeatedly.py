@@ -33,8 +33,8 @@ from streamnb.replay.cli import main as streamnb
 
 EVENTS_PER_SEND = 150
 LABELS = ["a", "b", "c"]
-# Kafka keeps no order between partitions, and scores depend on the order.
-SCORES = ("accuracy", "recent_accuracy", "log_loss")
+# Kafka keeps no order between partitions, and these depend on the order.
+SCORES = ("accuracy", "recent_accuracy", "log_loss", "unsure")
 # The call of `os` or statement of SQL, how its file's name starts, and which such call it is.
 AIMS = {
     "within a journal record": ("write", "journal", range(1, 9)),
