@@ -54,9 +54,13 @@ def _slots_of(learner: Learner, row: dict[Any, Any], c: int, copies: int) -> lis
         own = values[place, slots]
         shared[slots] += (same := own == (np.nan if value is None else value))
         slots = slots[same | np.isnan(own)]
-    found = []
+    remainders, found = sample.remainders, []
+    if remainders.count(None) == len(remainders):  # as in a model from a file
+        slots = slots[shared[slots] > 0]
     for slot in slots.tolist():
-        kept = sample.remainders[slot] or ()
+        kept = remainders[slot] or ()
+        if kept and type(kept[1]) is str and kept[1] != row.get(kept[0]):  # as most are
+            continue
         pairs = zip(kept[::2], kept[1::2], strict=True)
         # An encoded text is kept with its vector.
         texts = [(name, one[0] if type(one) is tuple else one) for name, one in pairs]
