@@ -52,7 +52,7 @@ class AdaptiveNB(Tenanted, ReadsTexts, LanguageModel, AdaptiveEngine):
 
     References
     ----------
-    The method is this project's own: docs/adaptive.md describes and measures it.
+    The method is this project's own: docs/adaptive.md describes it.
     """
 
     tags = Tags(

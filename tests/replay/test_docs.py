@@ -1,4 +1,4 @@
-"""No flag is undocumented."""
+"""The command reference has every flag."""
 
 import re
 from pathlib import Path
@@ -8,17 +8,12 @@ import pytest
 
 from streamnb.replay.cli import main
 
-DOCS = Path(__file__).parents[2] / "docs"
-FILES = ["command-line.md", "reading.md", "scaling.md", "tenants.md", "correcting.md"]
-EVENTS = ["consumers.md", "serving.md", "operating.md", "brokers.md"]
-CONSUMERS = {"consume", "serve", "history", "restore"}
+REFERENCE = Path(__file__).parents[2] / "docs/command-line.md"
 
 
 @pytest.mark.parametrize("name", main.list_commands(None))
 def test_every_flag_is_documented(name):
-    pages = (DOCS / page for page in FILES + EVENTS * (name in CONSUMERS))
-    text = "".join(page.read_text(encoding="utf-8") for page in pages)
-    documented = set(re.findall(r"--[a-z-]+", text))
+    documented = set(re.findall(r"--[a-z-]+", REFERENCE.read_text(encoding="utf-8")))
     for parameter in main.get_command(None, name).params:
         if isinstance(parameter, click.Option):
             assert documented.intersection(parameter.opts + parameter.secondary_opts), parameter
