@@ -63,7 +63,8 @@ class _KnownLevels:
                     f"If they are one, train the model with {option('fold_spelling', True)}"
                 )
         filled = len(column) - column.count(None)
-        if self._texts and len(new) == len(cells) and filled >= _ENOUGH_CELLS:
+        are_texts = len(cells) > filled / 2 and any(" " in cell for cell in cells)
+        if self._texts and len(new) == len(cells) and filled >= _ENOUGH_CELLS and not are_texts:
             return (
                 f"has levels such as {shown(new[0])}, all new to the model, which knows others "
                 f"such as {shown(next(iter(self._texts)))}"

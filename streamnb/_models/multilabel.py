@@ -19,7 +19,7 @@ from .._core.likelihoods.text_views import ViewScanner
 from .._core.multilabel import batches
 from .._core.multilabel.levels import Levels
 from .._core.multilabel.model import EVERY_ROW, MultiLabelEngine
-from .._core.multilabel.stems import StemScanner
+from .._core.multilabel.pieces import PieceScanner
 from .._encoding.option import Encoder
 from .._schema.records import rows_of
 from .._tokenizer import TokenizerFunction
@@ -191,7 +191,7 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         if tokenizer is None:
-            return ViewScanner(StemScanner())
+            return ViewScanner(PieceScanner())
         return super()._compile_tokenizer(tokenizer)
 
     def _apply(self, options: dict[str, Any]) -> None:

@@ -75,7 +75,7 @@ class RowReader(Gate):
             self._columns[schema.target] = Column(schema.target, "ignored")
         self._texts = [name for name, one in self._columns.items() if one.kind == "text"]
         self._classes: list[Hashable] = []
-        self._labels = Spellings(())
+        self._labels, self._compared = Spellings(()), 0
         self._kinds: dict[tuple[Hashable, str], Any] = {}
         self._uses: dict[Hashable, tuple[Hashable, str | None, Spellings | None]] = {}
         self._tokens: dict[Hashable, Hashable] = {}
@@ -92,8 +92,12 @@ class RowReader(Gate):
         model = self._model()
         priors = model.priors if model.tags.takes("priors") else None
         expected = [*(priors if isinstance(priors, Mapping) else ()), *(model.classes or ())]
-        if (classes := [*model.classes_, *expected]) != self._classes:
-            self._classes, self._labels = classes, Spellings(classes, self._schema.fold_spelling)
+        classes, known = model.classes_ + expected, len(self._classes)
+        if not known or classes[:known] != self._classes:
+            self._labels, self._compared = Spellings((), self._schema.fold_spelling), 0
+            known = 0
+        self._labels.extend(classes[known:])  # A model may meet thousands, one by one.
+        self._classes = classes
         return self._labels
 
     def columns(self, names: list[Any] | None, columns: list[Any], lines: Any) -> Columns:
@@ -208,7 +212,8 @@ class RowReader(Gate):
         if (level := kind.read(text)) is None:
             return None
         if level not in labels and self._model().classes is None and len(labels) < REMEMBERED:
-            kind.know(map(label_text, labels.values()))
+            kind.know(map(label_text, self._classes[self._compared :]))
+            self._compared = len(self._classes)
             kind.compare(level)
         return labels[level]
 

@@ -129,15 +129,20 @@ class Spellings(dict[str, Hashable]):
     """
 
     def __init__(self, known: Iterable[Hashable], folding: bool = False) -> None:
-        values = list(known)
-        self._integers = bool(values) and all(
+        self._folding, self._exact, self._integers = folding, set[str](), False
+        self.extend(list(known))
+
+    def extend(self, values: Sequence[Hashable]) -> None:
+        """Know these too. A value's own text comes before another value's other spellings."""
+        self._integers = (self._integers if self else bool(values)) and all(
             isinstance(value, Integral) and not isinstance(value, bool) for value in values
         )
         for value in values:
-            self.setdefault(value if type(value) is str else label_text(value), value)
-        for text, value in list(self.items()):
-            for other in (fold(text) if folding else tidy(text), *equivalents(text)):
-                self.setdefault(other, value)
+            if (text := value if type(value) is str else label_text(value)) not in self._exact:
+                self._exact.add(text)
+                self[text] = value
+                for other in (fold(text) if self._folding else tidy(text), *equivalents(text)):
+                    self.setdefault(other, value)
 
     def __missing__(self, text: str) -> Hashable:
         return integer_or_text(text) if self._integers else text

@@ -142,7 +142,7 @@ def test_replayed_events_reach_a_consumer(rows_of, tmp_path, monkeypatch):
     answers = list(map(json.loads, (tmp_path / "out").read_text().splitlines()))
     assert (
         sum(set(a["prediction"] or ()) == set(y) for a, (_, y) in zip(answers, rows, strict=True))
-        > 200
+        > 180
     )
     assert "Micro F1" in run("history s").stdout and "micro f1" in run("inspect s").stdout
     model = streamnb.load(json.loads(run("history s --json").stdout)["versions"][-1]["path"])

@@ -1,11 +1,10 @@
-"""Numbers and vectors as evidence."""
+"""A number as evidence."""
 cimport cython
 from libc.math cimport exp, log, sqrt
 from libc.stdint cimport int32_t
 
 from ..likelihoods.gaussian cimport Gaussian
 from ..likelihoods.moments cimport Moments, deviation, is_constant
-from ..likelihoods.vector cimport Vector, squared_distance
 from .shortlist cimport Shortlist
 from .view cimport View
 from .weights cimport Weights
@@ -113,65 +112,3 @@ cdef inline void _number_terms(Gaussian feature, Shortlist shortlist, const Spre
     terms[DENSITY] = _limited((z * z - (z - mean) * (z - mean) / spread - log(spread)) / 2)
     terms[LEANING] = _limited(z * mean)
     terms[VALUE] = 4 * z  # With the label's own weights, this is a logistic regression.
-
-
-cdef enum:
-    ANGLE, NEARNESS, REACH, VECTOR_TERMS
-
-
-@cython.final
-cdef class VectorView(View):
-    """Angles at the mean of all rows, in the space where the covariance is the identity."""
-
-    cdef Vector feature
-
-    def __cinit__(self, Vector feature not None):
-        self.feature, self.is_dense = feature, True
-        self.weights = Weights(1, 0, 0)
-
-    cdef int write(self, Shortlist shortlist, double* terms) except -1:
-        cdef Py_ssize_t k
-        cdef double cosine
-        for k in range(shortlist.size if self.feature.measure() else 0):
-            cosine = _cosine(self.feature, shortlist, shortlist.classes[k])
-            terms[k * VECTOR_TERMS + ANGLE] = cosine * sqrt(self.feature.length) / 2
-            terms[k * VECTOR_TERMS + NEARNESS] = cosine * abs(cosine) * sqrt(self.feature.length)
-            terms[k * VECTOR_TERMS + REACH] = _limited(
-                cosine * sqrt(self.feature.groups[0].distance) / 2) * 2
-        return 0
-
-    cdef int vote(self, Shortlist shortlist) except -1:
-        cdef int32_t c
-        cdef double root = sqrt(self.feature.length)
-        for c in range(1, self.feature.context.n_classes if self.feature.measure() else 0):
-            shortlist.vote(c, root * (1.001 + _cosine(self.feature, shortlist, c)))
-        return 0
-
-    cdef int learn(self, list classes, double w) except -1:
-        for c in classes:
-            self.feature.learn(c, w)
-        return 0
-
-    cdef object pack(self):
-        return self.feature.packed()
-
-    cdef int unpack(self, object packed) except -1:
-        return self.feature.unpack(packed)
-
-    cdef list explain(self, Shortlist shortlist, object value):
-        return View.explain(self, shortlist, "(vector)")
-
-
-cdef double _cosine(Vector vector, Shortlist shortlist, int32_t c) noexcept:
-    """Between the row and a label's mean, less the row that is left out."""
-    cdef double own = shortlist.entries[c].own, rest = vector.groups[c].weight - own
-    if rest <= 1e-9 * own or vector.groups[0].weight == 0:
-        return 0
-    cdef double to_row = vector.groups[0].distance, to_mean = squared_distance(
-        vector.white_means, vector.white_means + c * vector.length, vector.length)
-    cdef double product = (to_row + to_mean - vector.groups[c].distance) / 2, moved = own / rest
-    # Without the row, the mean is (1 + moved) * mean - moved * row.
-    to_mean = (1 + moved) * ((1 + moved) * to_mean - 2 * moved * product) + moved * moved * to_row
-    product = (1 + moved) * product - moved * to_row
-    cdef double cosine = product / sqrt(to_row * to_mean)
-    return cosine if -1.001 < cosine < 1.001 else 0

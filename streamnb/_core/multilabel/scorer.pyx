@@ -9,8 +9,9 @@ from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.vector cimport Vector
 from .view cimport MOST_TERMS, View
 
-from .numbers import NumberView, VectorView
+from .numbers import NumberView
 from .tokens import TokenView
+from .vectors import VectorView
 
 cdef double MISSED = 0.25  # of a label's rows that it is taken not to be on the shortlist for
 
@@ -187,9 +188,10 @@ cdef list _new_views(Likelihood feature):
         return [NumberView(feature)]
     if isinstance(feature, Vector):
         return [VectorView(feature)]
-    views = [TokenView(feature)]
-    if isinstance(feature, TextViews):
-        views += map(TokenView, (<TextViews>feature).views)
+    tables = [feature, *((<TextViews>feature).views if isinstance(feature, TextViews) else ())]
+    views = list(map(TokenView, tables))
+    if len(tables) >= 3:  # The last are words, their pairs and their pieces.
+        views[len(tables) - 1] = TokenView(tables[len(tables) - 1], tables[len(tables) - 3])
     if isinstance(feature, EncodedText):
         views.append(VectorView((<EncodedText>feature).vector))
     return views

@@ -46,11 +46,12 @@ cdef class Leaders:
 @cython.final
 cdef class TokenView(View):
     cdef TokenLikelihood feature
+    cdef TokenLikelihood words  # of which its tokens are pieces, or None
     cdef dict leaders     # by token id; they save time, and never change a result
     cdef Py_ssize_t size  # of the vocabulary, unless a token has left it and so moved the ids
 
-    def __cinit__(self, TokenLikelihood feature not None):
-        self.feature = feature
+    def __cinit__(self, TokenLikelihood feature not None, TokenLikelihood words=None):
+        self.feature, self.words = feature, words
         self.weights = Weights(0.5, 0.5, 0.5, 0.5, 0.5, 0.5)
         self.reset()
 
@@ -80,7 +81,9 @@ cdef class TokenView(View):
         cdef double[MEASURES * LONGEST] token
         cdef Scores own, left = Scores(shortlist.size * TERMS)
         cdef Bag bag = self.feature.bag
-        cdef list parts = []
+        cdef list parts = [], words = []
+        for i in range(0 if self.words is None else self.words.bag.size):
+            words.append(f" {key_value(self.words.bag.tokens[i].key)} ")
         self.write(shortlist, left.values)
         _describe(shortlist, &labels)
         for i in range(bag.size):
@@ -92,7 +95,7 @@ cdef class TokenView(View):
                         largest = k * TERMS + MEASURES + j  # goes to the first token that has it
                         if token[j * LONGEST + k] == left.values[largest]:
                             own.values[largest], left.values[largest] = left.values[largest], 0
-                parts.append((key_value(bag.tokens[i].key), own))
+                parts.append((_whole(key_value(bag.tokens[i].key), words), own))
         return parts
 
     cdef int vote(self, Shortlist shortlist) except -1:
@@ -192,6 +195,14 @@ cdef class TokenView(View):
             start = stop + 1
         self.feature.bag.distinct = True
         return 0
+
+
+cdef object _whole(object piece, list words):
+    """The first word that has a piece, unless that is of a script without spaces."""
+    for word in words if words and len(piece) > 2 else ():
+        if piece in word:
+            return word.strip()
+    return piece.strip() if words else piece
 
 
 cdef Py_ssize_t _look_up(TokenView view) except -1:

@@ -1,31 +1,28 @@
-"""A text's words cut short, so that their endings do not matter."""
+"""Pieces of words, which carry endings, compounds and typing mistakes."""
 from ..tokens.bag cimport Bag
 from ..tokens.scanner cimport Scanner
 
-cdef Py_ssize_t LETTERS = 4
+cdef Py_ssize_t LETTERS = 4  # of a piece, with the space on either side of its word
 
 
-cdef class StemScanner(Scanner):
-    """In the scripts of Asia a word may be a clause, so it gives each character and pair."""
+cdef class PieceScanner(Scanner):
+    """In the scripts of Asia, where a character says more, a piece has one or two."""
 
     def __init__(self):
-        Scanner.__init__(self, True, None, (1, 2), punctuation=True)
+        Scanner.__init__(self, True, None, None, punctuation=True)
 
     cdef int scan(self, str text, Bag bag) except -1:
-        cdef Py_ssize_t word, start, at, stop, letters
+        cdef Py_ssize_t word, at, letters
         cdef bint is_asian
         self.split(text)
         for word in range(self.n_words):
-            start = stop = self.starts[word]
             letters, is_asian = 0, False
-            for at in range(start, self.starts[word + 1] - 1):
+            for at in range(self.starts[word], self.starts[word + 1] - 1):
                 letters += self.text[at] & 0xC0 != 0x80
-                stop += letters <= LETTERS
                 is_asian |= _is_asian(<const unsigned char*>self.text + at)
-            if is_asian:
-                self.add_char_ngrams(bag, word)
-            else:
-                bag.add_text(self.text + start, stop - start, 1)
+            self.max_chars = 2 if is_asian else min(LETTERS, letters + 2)
+            self.min_chars = 1 if is_asian else self.max_chars
+            self.add_char_ngrams(bag, word)
         return 0
 
 
