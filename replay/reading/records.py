@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 from streamnb._schema.records import cell_text, flatten
@@ -25,6 +26,8 @@ class RecordGrid(Grid):
 
 def record_of(value: Mapping[str, Any]) -> Record | str:
     """A nested record's cells, or what is wrong with it."""
+    if set(map(type, value.values())) == {str}:
+        return dict(value), {}
     try:
         cells, lists = flatten(value), {}
     except ValueError as error:
@@ -53,7 +56,7 @@ def record_grids(
             _warn_of_keys(source, line, late, problems)
         for name, items in several.items():
             lists.setdefault(positions.get(name, -1), []).append((line, items))
-        return [cells.get(name, "") for name in names]
+        return list(map(cells.get, names, repeat("")))
 
     for grid in gathered(records, cells_of, len(names)):
         grid.check_cells(source)
