@@ -54,7 +54,7 @@ def accuracy():
         model, by_label = trained(train), trained(sorted(train, key=lambda row: row[1]))
         report(name, "live", *scores(model, test))
         report(name, "frozen", *scores(model.frozen(), test))
-        report(name, "frozen, rows sorted by label", *scores(by_label.frozen(), test))
+        report(name, "live, rows sorted by label", *scores(by_label, test))
 
 
 def fasttext():

@@ -27,7 +27,8 @@ def test_it_learns_labels_and_their_absence(rows_of, trained, f1):
 def test_every_form_of_a_set_teaches_the_same(rows_of, trained):
     rows = [(x, sorted(y)) for x, y in rows_of(40)]
     flags = [(x, {f"tag {n}": f"tag {n}" in y for n in range(6)}) for x, y in rows]
-    for other in flags, [(x, set(y)) for x, y in rows], [(x, y + y) for x, y in rows]:
+    series = [(x, pd.Series(y, dtype=int)) for x, y in flags]
+    for other in flags, series, [(x, set(y)) for x, y in rows], [(x, y + y) for x, y in rows]:
         assert trained(other).to_bytes() == trained(rows).to_bytes()
 
 
@@ -149,6 +150,7 @@ def test_a_saved_model_answers_alike_and_holds_no_text(rows_of, trained, f1):
         assert b"zebra\xffquartz\xffviolin" not in data
         twin = load(data)
         assert twin.rank_one(secret) == model.rank_one(secret)
+    assert b"zebra quartz violin" not in trained([(secret, ["a"])], kinds=None).to_bytes()
     for x, _ in rows_of(100, seed=2):  # A few rows of one label do not retrain the weights.
         twin.learn_one({"text": "0a " + x["text"][-7:]}, ["tag 0"])
     assert f1(twin, rows_of(300, seed=1)) > 0.92
@@ -238,6 +240,7 @@ def test_a_batch_equals_its_rows(rows_of, trained):
         (None, {}, "an empty list says that none applies"),
         (["a", None], {}, "is missing"),
         ([["a"]], {}, "cannot be a label"),
+        ([0, 1, 1], {}, "looks like flags"),
         ({"a": 0.4}, {}, "true or false"),
         (["a", "b", "c"], {"max_classes": 2}, "'c' would be one more than max_classes=2"),
         (["b"], {"classes": ["a"]}, r"not one of the classes \['a'\]"),

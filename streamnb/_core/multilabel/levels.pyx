@@ -1,7 +1,7 @@
 """MultiLabelNB's categories. Where nobody has named the kind, a string may turn out to be text."""
 cimport cython
 
-from ..likelihoods.phrase cimport SENTENCE, count_words
+from ..likelihoods.phrase cimport count_words
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.values cimport is_boolean, shown
 
@@ -35,7 +35,7 @@ cdef class Levels(TextViews):
                 f"({type(value).__name__}); name the kind 'categorical' to allow any level")
         cdef Py_ssize_t size = count_words(str(value)) if is_open else 0
         self.bag.clear()
-        if size < SENTENCE:
+        if size <= 2:  # A longer string is only its words, so that no text is kept whole.
             self.bag.add(value, 1)
         self.is_one_word = size < 2
         if size > 1 or is_open and (<TokenLikelihood>self.views[0]).table.vocabulary.size:

@@ -10,7 +10,7 @@ def label_set(y):
         labels = y
     elif isinstance(y, Set):
         labels = sorted(y, key=repr)
-    elif isinstance(y, Mapping) or hasattr(y, "items") and y.dtype == bool:
+    elif isinstance(y, Mapping) or _is_row_of_flags(y):
         labels = [label for label, flag in y.items() if _applies(label, flag)]
     elif is_missing(y):
         raise ValueError(f"the labels are missing ({y!r}); an empty list says that none applies")
@@ -23,7 +23,15 @@ def label_set(y):
             raise ValueError(f"one of the labels {shown(labels)} is missing")
         if isinstance(label, (list, dict, set)) or type(label) is tuple and not label:
             raise TypeError(f"{shown(label)} cannot be a label")
-    return tuple(dict.fromkeys(labels))
+    distinct = tuple(dict.fromkeys(labels))
+    if len(distinct) < len(labels) and all([label in (0, 1) for label in distinct]):
+        raise ValueError(f"{shown(labels)} looks like flags: list the labels that apply instead")
+    return distinct
+
+
+cdef bint _is_row_of_flags(object y) except -1:
+    """A row of a pandas frame that has a column a label."""
+    return hasattr(y, "iloc") and (y.dtype == bool or y.index.dtype.kind not in "iu")
 
 
 cdef bint _applies(object label, object flag) except -1:

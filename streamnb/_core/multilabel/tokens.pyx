@@ -262,9 +262,8 @@ cdef bint _token_terms(TokenView view, Py_ssize_t i, Shortlist shortlist, const 
     cdef double[LONGEST + 1] both  # the rows that have the token and the label, by `place`
     if rows < 1e-9:
         return False
-    if postings.size > 8 * shortlist.size:
-        for k in range(shortlist.size):
-            both[k + 1] = count_in(postings, shortlist.classes[k])
+    if postings.size > 6 * shortlist.size:
+        _search(items, postings.size, shortlist, both + 1)
     else:
         for k in range(shortlist.size):
             both[k + 1] = 0
@@ -274,6 +273,21 @@ cdef bint _token_terms(TokenView view, Py_ssize_t i, Shortlist shortlist, const 
         both[k + 1] = min(shortlist.rows(shortlist.classes[k], both[k + 1]), rows)
     _formulas(labels, rows, both + 1, terms)
     return True
+
+
+cdef void _search(const Posting* items, int32_t size, Shortlist shortlist, double* counts) noexcept:
+    """One binary search for each label, all in step, so that none waits for memory or a branch."""
+    cdef int32_t[LONGEST] at
+    cdef int32_t k, half
+    for k in range(shortlist.size):
+        at[k] = 0
+    while size > 1:
+        half = size // 2
+        size -= half
+        for k in range(shortlist.size):
+            at[k] += half * (items[at[k] + half].c <= shortlist.classes[k])
+    for k in range(shortlist.size):
+        counts[k] = items[at[k]].count * (items[at[k]].c == shortlist.classes[k])
 
 
 cdef inline double _log_odds_ratio(double both, double rows, double prior) noexcept:
