@@ -70,6 +70,8 @@ cdef bint _measure(Vector vector, const Reading* reading, Triangles* sides) exce
         sides.weights[c] = vector.groups[c].weight
     if (c := reading.own.c) >= 0:
         _leave_out(vector, sides, n, c, reading.own.weight / reading.scales[c])
+        # Of a pair, the covariance has been fitted to just what tells the two apart.
+        return sides.weights[c] > 1.5 * reading.own.weight / reading.scales[c]
     return True
 
 
