@@ -193,3 +193,20 @@ def test_a_class_of_a_handful_of_rows_is_predicted(order, feature):
     known = [row(y) for y in rng.sample(["a", "b"] * 2500 + ["rare"] * 5, 5005)]
     model = in_a_batch(order(known)).frozen()
     assert accuracy(model, [row("rare") for _ in range(100)]) >= 80
+
+
+@either_way
+@pytest.mark.parametrize("name", ["sms", "adult", "nsmc"])
+def test_a_few_wrong_labels_of_both_classes_do_not_turn_the_model(teach, shuffled, name):
+    rows = shuffled(name, most=4000)
+    model, labels = teach(rows[:3000]), sorted({y for _, y in rows})
+    before = accuracy(copy.deepcopy(model), rows[3100:])
+    for x, y in rows[3000:3015]:
+        model.learn_one(x, labels[y == labels[0]])
+    assert accuracy(copy.deepcopy(model), rows[3100:]) > before - 1.5
+
+
+def test_texts_that_come_with_several_labels_can_be_learned_sorted(shuffled):
+    rows = [({"text": x["text"]}, y) for x, y in shuffled("raters")]
+    mixed, by_class = in_a_batch(rows[:12_000]), in_a_batch(sorted(rows[:12_000], key=LABEL))
+    assert accuracy(by_class, rows[12_000:]) > accuracy(mixed, rows[12_000:]) - 1.5

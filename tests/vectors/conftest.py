@@ -4,8 +4,6 @@ import random
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from onnx import TensorProto, helper, numpy_helper, save
-from tokenizers import Tokenizer, models, pre_tokenizers
 
 from streamnb._encoding import option
 from streamnb._encoding.transformer import Transformer
@@ -53,6 +51,9 @@ def tickets():
 @pytest.fixture
 def tiny(tmp_path):
     """Writes an encoder whose network only looks each word up. It knows those words' meanings."""
+    pytest.importorskip("onnxruntime")
+    from onnx import TensorProto, helper, numpy_helper, save
+    from tokenizers import Tokenizer, models, pre_tokenizers
 
     def write(
         name="tiny",

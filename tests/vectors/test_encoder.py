@@ -12,10 +12,7 @@ import zlib
 from hashlib import sha256
 from pathlib import Path
 
-import huggingface_hub.constants
-import huggingface_hub.errors
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
 
@@ -26,6 +23,11 @@ from streamnb._encoding import embeddings, files, option
 from streamnb._storage.snapshot import _ENVELOPE
 from streamnb.replay import prequential
 from streamnb.sklearn import NaiveBayes
+
+pytest.importorskip("onnxruntime")
+import huggingface_hub.constants
+import huggingface_hub.errors
+import onnx
 
 KINDS = {"body": "text"}
 POOLING = "1_Pooling/config.json"

@@ -124,6 +124,7 @@ cdef class Learner:
         cdef bint known = n > 1 and statistics.sample.offered[c] > 0
         cdef double loss = log_loss(scores, n, c)
         cdef bint mistaken = first_best(scores, n) != c
+        cdef double calm = selector.calm()
         selector.count_lesson(self.row.fingerprint, c, w, loss, mistaken, self.correction.delay)
         _keep_restore_point(self)
         self.mixed, self.weight = self.rehearsal.observe(c), w
@@ -142,7 +143,8 @@ cdef class Learner:
         self.base.follow(c, w * (trains and statistics.sample.offered[c] > 4))
         if trains and not statistics.sample.is_repeat(self.row.fingerprint):
             self.familiarity.offer(self.row, -1)
-            self.base.train(c, w * min(statistics.sample.time / FEW_ROWS, 1) ** 2, True, True)
+            w *= (min(statistics.sample.time / FEW_ROWS, 1) * calm) ** 2
+            self.base.train(c, w, True, True)
         return 0
 
     cdef int learn(self, int32_t c) except -1:
@@ -164,7 +166,7 @@ cdef class Learner:
         if self.rehearsal.balance < 0:  # The trees have much to learn of a class that is young.
             pace = FASTEST_PACE * max(1, statistics.sample.time / (
                 2.0 * statistics.n_classes * statistics.sample.offered[c]))
-        statistics.grow_forest(pace)
+        statistics.grow_forest(pace * (self.row.size > 0))
         if self.order == NONE or in_runs and not self.mixed:
             self.rehearsal.rehearse(REHEARSALS)
         elif self.base.absent_share() > 0.3:  # Only rehearsals weigh those against the others.

@@ -89,12 +89,14 @@ cdef class Rehearsal:
 
 
 cdef void _count(Rehearsal self) noexcept:
-    cdef Py_ssize_t slot
+    cdef Py_ssize_t slot, disputed = 0
     self.masses[:], self.counts[:], self.counted = 0, 0, self.sample.time
     for slot in range(self.sample.size):
         if self.sample.complete[slot] and self.sample.classes[slot] >= 0:
             self.masses[self.sample.classes[slot]] += self.sample.weight(slot)
             self.counts[self.sample.classes[slot]] += 1
+            disputed += slot % 4 == 0 and self.sample.is_disputed(slot)
+    self.sample.has_disputes = 200 * disputed > self.sample.count
 
 
 cdef bint _is_fair(Rehearsal self) noexcept:

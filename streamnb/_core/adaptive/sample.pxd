@@ -25,6 +25,7 @@ cdef class Sample:
     cdef public int64_t[::1] offered      # rows
     cdef public double[::1] clocks        # half-lives
     cdef public int64_t time
+    cdef public bint has_disputes         # whether rows often come with different labels
 
     # A Bloom filter of the rows that have left, in two generations. It is empty until one has.
     cdef public uint8_t[:, ::1] traces
@@ -38,6 +39,7 @@ cdef class Sample:
 
     cdef double weight(self, Py_ssize_t slot) noexcept nogil
     cdef Py_ssize_t find(self, uint64_t fingerprint, int32_t c) noexcept
+    cdef bint is_disputed(self, Py_ssize_t slot) noexcept
     cdef bint is_repeat(self, uint64_t fingerprint) noexcept
     cdef Py_ssize_t find_codes(self, Row row, int32_t c) noexcept
     cdef Py_ssize_t add(self, Row row, object remainder, int32_t c, double w) except -1

@@ -38,6 +38,7 @@ cdef class Sample:
         "fingerprints": Field(("slot",), "<u8", private=True),
         "size": Field((), "<i8", 0, "slot"),
         "time": counter(),
+        "has_disputes": Field((), "?", 0, 1, private=True),
         "traces": Field((2, "trace"), "u1", private=True),
         "departures": counter(private=True),
     }
@@ -94,6 +95,17 @@ cdef class Sample:
                 best = slot
             at = (at + 1) & mask
         return best
+
+    cdef bint is_disputed(self, Py_ssize_t slot) noexcept:
+        """Whether the slot's row is also in another class."""
+        cdef Py_ssize_t other, mask = self.index.shape[0] - 1
+        cdef Py_ssize_t at = self.fingerprints[slot] >> 32 & mask
+        while self.fingerprints[slot] > 1 and self.index[at]:
+            other, at = self.index[at] - 1, (at + 1) & mask
+            if (self.fingerprints[other] == self.fingerprints[slot]
+                    and self.classes[other] != self.classes[slot]):
+                return True
+        return False
 
     cdef bint is_repeat(self, uint64_t fingerprint) noexcept:
         """Whether the row came before, as in a second pass, and is not simply a common one."""

@@ -37,4 +37,5 @@ cdef class Selector:
     cdef bint is_on_trial(self) noexcept
     cdef bint has_earned(self) noexcept
     cdef bint is_surprised(self) noexcept
+    cdef double calm(self) noexcept
     cdef bint gets_only_mistakes(self) noexcept

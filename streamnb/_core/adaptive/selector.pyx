@@ -103,6 +103,10 @@ cdef class Selector:
     cdef bint is_surprised(self) noexcept:
         return self.recent_loss > 1.25 * self.lasting_loss + 0.25
 
+    cdef double calm(self) noexcept:
+        """Below 1 while the loss is higher than usual: a few bad labels must not turn the base."""
+        return min((1.25 * self.lasting_loss + 0.05) / max(self.recent_loss, 0.01), 1)
+
     cdef bint gets_only_mistakes(self) noexcept:
         """Whether few answers are labelled, and nearly all of those were wrong."""
         return self.query_rate > 2 and self.mistakes > 0.8

@@ -198,9 +198,11 @@ cdef class Statistics:
         return 0
 
     cdef LeftOut left_out(self, Py_ssize_t slot) noexcept nogil:
+        """All copies of a row, unless labels that differ show copies to be rows of their own."""
         if slot < 0:
             return LeftOut(-1, 0)
-        return LeftOut(self.sample.classes[slot], self.sample.weight(slot))
+        return LeftOut(self.sample.classes[slot], self.sample.weight(slot) / (
+            max(self.sample.copies[slot], 1) if self.sample.has_disputes else 1))
 
 
 cdef Py_ssize_t _capacity(Statistics self, Py_ssize_t n_columns) noexcept:
