@@ -200,6 +200,7 @@ def test_predicting_and_restarting_change_nothing(kind, length, half_life, corre
             assert from_bytes(restarted.to_bytes()).predict_proba_one(row) == expected
             restarted = pickle.loads(pickle.dumps(Whole(restarted)))
         asked.learn_one(row, int(y[i]))
+        restarted.predict_many([{"v": X[-i]}, row])  # The number of queries does count.
         restarted.learn_one(row, int(y[i]))
     for other in (restarted, trained(X, y, kind, half_life=half_life)):
         assert (

@@ -32,7 +32,7 @@ cdef extern from *:
     const double EXPECTED_ROWS "500.0"  # over which the given probabilities are averaged
     const double PATIENCE "8.0"       # rows of a class that were expected in vain,
     const double OVERDUE_COST "0.5"   # and the nats that each further one costs it
-    const double CONFUSION "0.05"     # the part of its share that is given to a class by mistake
+    const double CONFUSION "0.12"     # the part of its share that is given to a class by mistake
     const double IDLE_VOTE "0.04"     # with less weight, the neighbours rest between trials
     const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
 

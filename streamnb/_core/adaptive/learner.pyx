@@ -125,6 +125,8 @@ cdef class Learner:
         cdef double loss = log_loss(scores, n, c)
         cdef bint mistaken = first_best(scores, n) != c
         cdef double calm = selector.calm()
+        cdef bint alternates = c != selector.contrary_class and self.rehearsal.balance > 0 and (
+            self.order != NONE)
         selector.count_lesson(self.row.fingerprint, c, w, loss, mistaken, self.correction.delay)
         _keep_restore_point(self)
         self.mixed, self.weight = self.rehearsal.observe(c), w
@@ -140,7 +142,9 @@ cdef class Learner:
             for k in range(n):
                 total += statistics.shares[k]
             self.weight, trains = w * max(LEAST_MISTAKE, 1 / (1 + total / (200 * w))), False
-        self.base.follow(c, w * (trains and statistics.sample.offered[c] > 4))
+            alternates = False
+        # A class's new name may be too rare to pass for mixed, but other labels come between.
+        self.base.follow(c, w * ((trains or alternates) and statistics.sample.offered[c] > 4))
         if trains and not statistics.sample.is_repeat(self.row.fingerprint):
             self.familiarity.offer(self.row, -1)
             w *= (min(statistics.sample.time / FEW_ROWS, 1) * calm) ** 2

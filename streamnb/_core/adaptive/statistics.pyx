@@ -158,6 +158,8 @@ cdef class Statistics:
         cdef Py_ssize_t slot = sample.find(row.fingerprint, c)
         slot = slot if slot >= 0 else sample.find_codes(row, c)
         if slot >= 0:
+            if self.half_life and sample.copies[slot] == 1:  # In a run it aged less than `w` has.
+                w = max(w, sample.weight(slot))
             w = sample.withdraw(slot, w)
             if self.neighbours is not None:
                 self.neighbours.withdraw(slot, w)
