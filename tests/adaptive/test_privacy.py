@@ -82,3 +82,35 @@ def test_a_kept_version_has_no_text_and_a_checkpoint_has_all(tmp_path):
     assert not any(text.encode() in version.read_bytes() for text in texts)
     with Handler.open(tmp_path / "state", model) as handler:
         assert b"".join(handler.model._snapshot_pieces(whole=True)) == whole
+
+
+@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("passes", [1, 5])
+def test_short_texts_that_were_taken_for_levels_are_not_stored(store, passes):
+    texts = [" ".join(text.split()[: 3 + i % 3]) for i, text in enumerate(messages(90))]
+    rows = [({"note": text, "town": "New York City"}, i % 3) for i, text in enumerate(texts)]
+    model = AdaptiveNB()
+    for x, y in rows * passes + rows[:20]:
+        model.learn_one(x, y)
+    data = STORES[store](model)
+    assert b"New York City" in data
+    assert not any(text.encode() in data for text in texts)
+    loaded = from_bytes(model.to_bytes())
+    assert all(loaded.predict_proba_one(x) == model.predict_proba_one(x) for x, _ in rows)
+    assert all(type(each.value) is str for each in loaded.strongest_evidence(500)[0])
+    loaded.merge(model)
+    from_bytes(loaded.to_bytes()).unlearn_one(*rows[0])
+
+
+@pytest.mark.parametrize(("count", "weight"), [(20, 1), (50, 1), (2, 20)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_phrase_that_is_unlearned_in_any_order_leaves_no_word(count, weight, seed):
+    model, labels = AdaptiveNB(), [2 * i // count for i in range(count)]
+    for y in 0, 1:
+        model.learn_one({"street": "other lane"}, y)
+    for y in labels:
+        model.learn_one({"street": "zqsecr lane"}, y, weight)
+    for y in random.Random(seed).sample(labels, count):
+        model.unlearn_one({"street": "zqsecr lane"}, y, weight)
+    assert b"zqsecr" not in b"".join(model._snapshot_pieces(whole=True))
+    assert "lane" in model._levels("street@words")

@@ -93,6 +93,9 @@ cdef class Derived:
         cdef Features features = self.features
         cdef Py_ssize_t i
         cdef Likelihood feature
+        for i in range(features.row_size if removal != NULL and use != TRAIN else 0):
+            if type(<object>features.row[i]) is Phrase:
+                (<Phrase>features.row[i]).recall_words()
         if not (self.codes or self.row_numbers or _has_words(features)):
             return 0
         cdef list read = []
@@ -184,9 +187,24 @@ cdef int _hold_phrase(Derived self, Phrase phrase, Use use, int32_t c,
     if use < COUNT and levels < FEW_LEVELS:
         # A known level's words would only repeat it, and so few new ones cannot train a weight.
         rare = 0.5 if use == ANSWER else -1
-    if phrase.rows - (removal != NULL) < rare and _has_learned(phrase.words, c, removal):
-        features.hold(phrase.words)
+    if phrase.rows - (removal != NULL) < rare or (
+            removal != NULL and use == COUNT and _words_would_stay(phrase, c, removal)):
+        if _has_learned(phrase.words, c, removal):
+            features.hold(phrase.words)
     return 0
+
+
+cdef bint _words_would_stay(Phrase phrase, int32_t c, const Removal* removal) except -1:
+    """Whether each word has been counted in more of the class's rows than the level will keep."""
+    cdef Bag bag = phrase.words.bag
+    cdef Py_ssize_t i
+    if phrase.table.look_up(phrase.bag) or phrase.words.table.look_up(bag):
+        return False
+    cdef double left = count_in(&phrase.table.postings[phrase.bag.tokens[0].id], c) - removal.weight
+    for i in range(bag.size):
+        if count_in(&phrase.words.table.postings[bag.tokens[i].id], c) <= left * (1 + 1e-9):
+            return False
+    return left < COMMON * phrase.context.clock.scale
 
 
 cdef bint _has_learned(Likelihood feature, int32_t c, const Removal* removal) except -1:

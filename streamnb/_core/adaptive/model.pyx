@@ -8,6 +8,7 @@ from ..engine.engine cimport Engine
 from ..engine.features cimport Features
 from ..engine.removal cimport Removal
 from ..likelihoods.likelihood cimport Likelihood, Scores
+from ..likelihoods.phrase cimport Phrase
 from .derived cimport ANSWER, CHECK, COUNT, TRAIN, Derived
 from .learner cimport NONE, Learner
 
@@ -109,6 +110,9 @@ cdef class AdaptiveEngine(Engine):
         """Take the rows out of a dumped state."""
         with self.lock:
             storage.redact(self.learner, state["extra"])
+            for entry in state["features"]:
+                if type(feature := self.features.by_name.get(entry["name"])) is Phrase:
+                    (<Phrase>feature).redact(entry["state"])
 
     cdef int align(self) except -1:
         """Make room for the engine's new classes, and forget the features that it has dropped."""

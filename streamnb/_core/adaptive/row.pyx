@@ -4,6 +4,7 @@ from libc.math cimport NAN
 
 from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, NumberLikelihood
+from ..likelihoods.phrase cimport Phrase
 from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..likelihoods.vector cimport Vector
@@ -121,8 +122,8 @@ cdef class Places:
                 row.bags.append(-1 - place)
                 bits = _of_bag(feature, &changed)
             else:
-                value = (<NumberLikelihood>feature).x if feature.numeric else (
-                    fingerprint_of_bits(lasting_hash((<TokenLikelihood>feature).bag.tokens[0].key)))
+                value = (<NumberLikelihood>feature).x if feature.numeric else fingerprint_of_bits(
+                    (<Phrase>feature).hidden or lasting_hash((<Phrase>feature).bag.tokens[0].key))
                 row.put(place, value)
                 row.is_held[place], bits = not feature.numeric, to_bits(value + 0.0)
             row.fingerprint += stir(stir(stir(1, <Py_ssize_t>self.last_salts[i]), bits), 1)
