@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from .._core.engine import insight
@@ -45,6 +46,16 @@ class Diagnostics:
         if message and cause not in self._told and len(self._told) < _MOST_WARNINGS:
             self._told.add(cause)
             self.report(message)
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """While reading what is not data. A cause that is met meanwhile can still be told later."""
+        kept = self.report, self._told
+        self.report, self._told = str, set()
+        try:
+            yield
+        finally:
+            self.report, self._told = kept
 
     def after_rows(self, model: Any) -> int:
         """Review a model that learns row by row, and return the rows until the next review."""

@@ -165,3 +165,13 @@ def test_a_saved_model_is_edited(streamnb, tmp_path, kind):
     )
     streamnb("edit", path, "--rename", "<=50K=low", "--drop", "?", "--save", path)
     assert load(path).class_counts == {"low": 3, ">50K": 3}
+
+
+@pytest.mark.filterwarnings("error")
+def test_another_spelling_in_an_edit_draws_no_warning(tmp_path, streamnb):
+    (tmp_path / "rows.csv").write_text("n,y\n1,spam\n2,ham\n")
+    streamnb("train", tmp_path / "rows.csv", "--target", "y", "--save", path := tmp_path / "m")
+    assert "both" not in streamnb("edit", path, "--drop", "HAM", "--save", path, code=1)
+    said = streamnb("edit", path, "--rename", "spam=Spam", "--save", path)
+    assert "'Spam', 'ham'" in said
+    assert "both" not in said

@@ -15,7 +15,9 @@ from ..multilabel.sets import label_set
 def own_label(Engine engine not None, label):
     """Raise unless the model can be edited, and this could be one of its labels."""
     engine.check_writable()
-    label = label if engine._gate is None else engine.own_label(label)
+    if engine._gate is not None:
+        with engine._diagnostics.muted():  # A new spelling is what a rename asks for.
+            label = engine.own_label(label)
     engine.classes.find(label)
     if engine.tags.multilabel:
         label_set([label])
