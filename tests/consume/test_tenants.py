@@ -102,6 +102,16 @@ def test_a_bad_tenant_is_refused(event, cause):
         Handler(shared()).handle(event)
 
 
+def test_an_erasure_that_misses_its_tenant_says_so(tmp_path, streamnb):
+    with Handler.open(tmp_path, shared()) as handler:
+        handler.handle({"tenant": "ann", "x": {"text": "golf"}, "y": "ham"})
+        handler.handle({"tenant": "bo", "id": 1, "x": {"text": "golf"}})
+    assert "no tenant has this name" in streamnb("edit", tmp_path, "--erase-tenant", "Ann", code=1)
+    assert "names no tenant" in streamnb("edit", tmp_path, "--erase", 1, code=1)
+    for name in ("ann", "bo"):  # One has only taught, and the other has only a waiting row.
+        assert f"Erased '{name}'" in streamnb("edit", tmp_path, "--erase-tenant", name)
+
+
 def test_a_tenant_without_the_option_draws_one_warning(consumer, tmp_path):
     events = [{"tenant": "a", "x": {"n": 1}, "y": "ham"}] * 3
     (tmp_path / "events").write_text("".join(json.dumps(each) + "\n" for each in events))
@@ -259,7 +269,9 @@ def test_idle_tenants_follow_a_rename_and_its_undoing(tmp_path, streamnb):
             feed(
                 handler, [{"tenant": i, "id": y, "x": {"text": y}, "y": y} for y in ("ham", "own")]
             )
-    undo = streamnb("edit", tmp_path, "--rename", "ham=good", "--drop", "own").split()[-1]
+    said = streamnb("edit", tmp_path, "--rename", "ham=good", "--drop", "own")
+    assert "does not undo a merge or a drop" in said
+    undo = said.split()[-1]
     assert classes() == [{"good": 1}] * 8
     streamnb("restore", tmp_path, undo)
     assert classes() == [{"ham": 1}] * 8

@@ -127,14 +127,16 @@ class Editor(Learner):
 
     def _erase_tenant(self, name: str) -> Report:
         model: Any = self._model
-        for key in [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]:
+        keys = [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]
+        is_known = bool(keys) or model._tenants.roster.find(name) is not None
+        for key in keys:
             self._take_row(key)
         if str(self._clock.doubted).startswith(scope(name)):
             self._clock.doubted = None
         model._tenants.drop(name)
         shared = set(model.classes_)  # The recent scores do not tell whose a label was.
         self._scores.relabel(lambda label: label if label in shared else None)
-        return self._erase(TenantErasure(name, model.tenant))
+        return self._erase(TenantErasure(name, model.tenant, is_known=is_known))
 
     def _take_row(self, key: Key) -> Record | None:
         """Forget all that is kept under an id."""

@@ -21,6 +21,8 @@ _UNKNOWN = (
     "no kept row has this id: it never came, was erased before, or is older than the kept rows. "
     "If it was learned, it stays in the model"
 )
+_WHOSE = ". Each tenant has its own ids, and this erasure names no tenant"
+_NO_TENANT = "no tenant has this name: it never came, is spelled otherwise, or was erased before"
 
 
 class Erasure(Protocol):
@@ -53,7 +55,8 @@ class RowErasure:
         owner = {} if self.tenant is None else {TENANT: self.tenant}
         self.report = {"id": self.key, **owner, "erasure": "complete"}
         if self.record is None:
-            self.report |= {"erasure": "unknown", "reason": _UNKNOWN}
+            whose = _WHOSE if self.feature is not None and self.tenant is None else ""
+            self.report |= {"erasure": "unknown", "reason": _UNKNOWN + whose}
         lessons = lessons_of(self.record) if self.record else ()
         self._lessons = tuple(lesson for lesson in lessons if lesson[1] != UNSHARED)
         self.mark = self._lessons[-1][1] if self._lessons else None
@@ -87,8 +90,10 @@ class TenantErasure:
     key: Key | None = None
     mark = None
 
-    def __init__(self, name: str, feature: Hashable) -> None:
+    def __init__(self, name: str, feature: Hashable, *, is_known: bool) -> None:
         self.report = {"id": None, TENANT: name, "erasure": "complete"}
+        if not is_known:
+            self.report |= {"erasure": "unknown", "reason": _NO_TENANT}
         self._name, self._feature = name, feature
 
     def concerns(self, event: dict[str, Any]) -> bool:

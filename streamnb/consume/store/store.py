@@ -171,7 +171,8 @@ class Store:
     def edit(self, events: list[dict[str, Any]]) -> list[Any]:
         """Apply edits that come from no source, and save them.
 
-        Gives the version from before any edit of classes, and the outcome of each erasure.
+        Gives the version from before any edit of classes, the outcome of each erasure, and whether
+        there may be tenants, which no version holds.
         """
         with self.handler._writing, self.handler._lock:
             return self._edit(events)
@@ -311,7 +312,8 @@ class Store:
         self._begin(handler.position)
         self._keeper.prune(handler, *filter(None, [undo]))
         # A reply is a file too, so it names nothing that was erased.
-        return [undo, [outcome(completed(each)) for each in reports if each]]
+        outcomes = [outcome(completed(each)) for each in reports if each]
+        return [undo, outcomes, handler.model._option("tenant") is not None]
 
     def _replace_model(self, wanted: int | tuple[Classifier, str], saves: bool) -> Replacement:
         self._wait()
