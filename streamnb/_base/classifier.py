@@ -53,6 +53,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     _metadata: dict[str, Any]  # the application's notes, which travel with the model
     _schema: Schema | None
     _diagnostics: Diagnostics
+    _quoted: set[Hashable]  # the features that began with a number in quotes
 
     def __init_subclass__(cls, **rest: Any) -> None:
         super().__init_subclass__(**rest)
@@ -106,7 +107,9 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         schema = self._schema or other._schema
         if self._schema and other._schema:
             schema = self._schema.merged(other._schema, self._diagnostics.report)
+        quoted = {*self._quoted_features().values(), *other._quoted_features().values()}
         state.merge(self, copy.copy(other) if other is self else other)
+        self._quoted = quoted
         self._set_schema(schema)
 
     def rename_class(self, old: Hashable, new: Hashable) -> None:
@@ -219,7 +222,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         # One at a time: after `vars(self).update`, CPython finds every method more slowly.
         for name, value in {**options, "_option_names": tuple(options), "_metadata": {}}.items():
             super().__setattr__(name, value)
-        self._diagnostics = Diagnostics()
+        self._diagnostics, self._quoted = Diagnostics(), set()
         self._set_schema(None)
 
     def _makers(self, options: dict[str, Any]) -> dict[str, Any]:
@@ -293,7 +296,15 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
         Only the `whole` state may have training rows in it, and is sure to continue to the bit.
         """
-        return {"options": self._option_values(), "state": state.dump(self)}
+        statistics = state.dump(self)
+        if quoted := self._quoted_features():
+            statistics["quoted"] = list(quoted)
+        return {"options": self._option_values(), "state": statistics}
+
+    def _quoted_features(self) -> dict[int, Hashable]:
+        """Those that have been learned, by their place among all."""
+        names = [one["name"] for one in insight.describe(self)] if self._quoted else []
+        return {place: name for place, name in enumerate(names) if name in self._quoted}
 
     def _snapshot_pieces(self, *, whole: bool = False) -> list[bytes]:
         return snapshot.pieces(self.tags.name, self._stored_state(whole), self._metadata)
@@ -327,6 +338,9 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def _load_state(self, statistics: Any, skim: bool) -> None:
         state.load(self, statistics, skim=skim)
+        if "quoted" in statistics:
+            features = insight.describe(self)
+            self._quoted = {features[place]["name"] for place in statistics["quoted"]}
 
     def _clear(self) -> None:
         """Let go of all that was learned, and take no more."""
@@ -349,7 +363,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return twin
 
     def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
-        own = {"_option_names", *self._option_names}
+        own = {"_option_names", "_quoted", *self._option_names}
         return {
             "format": snapshot.FORMAT,
             "frozen": self._frozen,

@@ -17,6 +17,7 @@ from .column import AS_ASKED, Column
 from .derived import read_time, spread, time_in
 from .durations import seconds_in
 from .kinds import KINDS, REMEMBERED, Categorical, cell_of
+from .quoted import OTHER, is_code, is_quoted_number
 from .records import flatten, parents_of, rows_of, values_of
 from .roles import as_counts, as_used, is_open, level_token, named_kinds, one_text, role_of
 from .schema import Schema
@@ -79,6 +80,8 @@ class RowReader(Gate):
         self._kinds: dict[tuple[Hashable, str], Any] = {}
         self._uses: dict[Hashable, tuple[Hashable, str | None, Spellings | None]] = {}
         self._tokens: dict[Hashable, Hashable] = {}
+        # During a batch: whether each new feature began with a number in quotes.
+        self._decided: dict[Hashable, bool] | None = None
         self._forget()
 
     def role(self, name: Hashable) -> str | None:
@@ -102,6 +105,15 @@ class RowReader(Gate):
 
     def columns(self, names: list[Any] | None, columns: list[Any], lines: Any) -> Columns:
         """A batch from Python. `lines` name its rows in errors."""
+        decided = self._decided = {}
+        try:
+            return self._batch(names, columns, lines)
+        finally:
+            self._decided = None
+            if decided:  # The batch may never be learned.
+                self._drop_rules()
+
+    def _batch(self, names: list[Any] | None, columns: list[Any], lines: Any) -> Columns:
         if names is not None and not self._bags:
             read: dict[Hashable, Any] = {}
             for name, cells in zip(names, columns, strict=True):
@@ -129,6 +141,8 @@ class RowReader(Gate):
             name, role, levels = self._uses.get(key) or self._use(key)
             if role == "datetime":
                 used |= self._dated_columns(name, cells)
+            elif type(cells) is list and self._is_quoted(name):
+                used |= self.column(name, cells, range(len(cells)))
             elif role != "ignored":
                 if role == "categorical" and type(cells) is not list:  # as CategoricalNB has them
                     values = cells.tolist()
@@ -181,6 +195,8 @@ class RowReader(Gate):
             return {name: values}
         name = self._own_name(name)
         if (role := self.role(name)) in (None, "numeric", "as it is"):
+            if role is None:
+                self._decide(name, False)
             for code in self._codes(name):
                 if (found := values == code).any():
                     values = values.copy()
@@ -199,6 +215,7 @@ class RowReader(Gate):
         self._timeless: dict[Hashable, dict[str, None]] = {}  # levels that only look like times
         self.only_dates = self.partial and not (
             self._columns
+            or self._model()._quoted
             or "datetime" in named_kinds(self._model()).values()
             or any(map(dates.is_date_part, names))
         )
@@ -250,6 +267,9 @@ class RowReader(Gate):
             return
         name = self._own_name(key)
         role = self.role(name)
+        if role is None and not is_absent(value) and name not in (self._decided or ()):
+            value = self._guess(name, value)
+        is_quoted = self._is_quoted(name)
         if name is key and name not in self._ruled:
             self._make_rule(name, role)
         if isinstance(value, Mapping) and self._is_record(name, role, value):
@@ -259,6 +279,8 @@ class RowReader(Gate):
         elif is_absent(value):
             if role != "datetime":
                 row[name] = None
+        elif is_quoted:
+            self._read_quoted(row, name, value)
         elif role == "datetime" or (role is None and self._starts_dates(value)):
             self.only_dates = False  # From now on, its strings are dates too.
             if (moment := self._kind(name, "datetime").read(value)) is not None:
@@ -275,7 +297,7 @@ class RowReader(Gate):
                 row[level_token(name, str(level))] = 1
         elif role == "counts" and self._bags and isinstance(value, Mapping):
             row.update(value)
-        elif role == "numeric":
+        elif role == "numeric" or (self._unquotes(name) and self._holds_number(value)):
             row[name] = self._number(name, value)
         elif role in ("text", "vector"):
             row[name] = self._kind(name, role).read(value)
@@ -284,6 +306,60 @@ class RowReader(Gate):
             timeless = self._timeless.get(name)
             if timeless is not None and type(value) is str and len(timeless) < REMEMBERED:
                 timeless[value] = None
+
+    # Numbers in quotes.
+
+    def _guess(self, name: Hashable, value: Any) -> Any:
+        """Let the first value of a feature decide. What may be a missing number is None."""
+        if self._events or not self._is_open(name):  # The model's own reader sees an event later.
+            return value
+        if isinstance(value, str) and self._may_be_missing(value):
+            return None
+        if type(value) is float and self._model()._option("tenant") is not None:
+            return value  # A tenant's row is read twice, so it may have been in quotes.
+        self._decide(name, is_quoted_number(value) and not is_code(value))
+        return value
+
+    def _decide(self, name: Hashable, is_quoted: bool) -> None:
+        """The model's note counts once the feature is learned, and each reading renews it."""
+        model = self._model()
+        if is_quoted:
+            if len(model._quoted) > 2 * model.max_features:
+                model._quoted.intersection_update(one["name"] for one in insight.describe(model))
+            model._quoted.add(name)
+            self.only_dates = False
+        else:
+            model._quoted.discard(name)
+        if self._decided is not None:
+            self._decided[name] = is_quoted
+
+    def _is_quoted(self, name: Hashable) -> bool:
+        """Whether a feature is numeric, or is about to be, only by a guess."""
+        model, column = self._model(), self._columns.get(name)
+        if name not in model._quoted or (column and column.reason == AS_ASKED):
+            return False
+        role = role_of(model, name, column)
+        return role == "numeric" or (role is None and not self._events)
+
+    def _unquotes(self, name: Hashable) -> bool:
+        """Whether a numeric feature takes numbers in quotes, though no schema lists it."""
+        model = self._model()
+        is_unlisted = model.tags.infers and name not in self._columns
+        return is_unlisted and role_of(model, name, None) == "numeric"
+
+    def _holds_number(self, value: Any) -> bool:
+        """Whether a string is a number, or a missing one."""
+        return isinstance(value, str) and (
+            self._missing.as_number(value) or is_quoted_number(value)
+        )
+
+    def _read_quoted(self, row: dict[Hashable, Any], name: Hashable, value: Any) -> None:
+        is_typed = type(value) is not bool and isinstance(value, Real | Decimal)
+        is_number = is_typed or self._holds_number(value)
+        if is_number:
+            row[name] = self._number(name, value)
+        if not is_number or (isinstance(value, str) and is_code(value)):
+            self._read_value(row, f"{name}{OTHER}", value)
 
     # Columns.
 
@@ -295,10 +371,14 @@ class RowReader(Gate):
         return key if known else name
 
     def _make_rule(self, name: Hashable, role: str | None) -> None:
+        if role is None and name in (self._decided or ()) and self.partial:
+            role = "as it is"
         if role is None and not self._bags:
             return
         rule = Rule()
-        if role in ("numeric", None):
+        if self._is_quoted(name) or self._unquotes(name):
+            rule.numbers, rule.codes, rule.text = True, self._codes(name) or None, 1
+        elif role in ("numeric", None):
             rule.numbers, rule.codes = True, self._codes(name) or None
         elif role == "categorical" and dates.is_date_part(name):
             rule.anything, rule.text = True, 1
@@ -368,11 +448,14 @@ class RowReader(Gate):
             return self._kind(name, "text").read(value) if isinstance(value, str) else value
         if isinstance(value, str | bool) or type(value).__name__ == "bool":
             word = self._kind(name, "categorical").read(str(text_of(value)))
-            if word and self._events:
+            if word and self._events and not (is_quoted_number(word) and self._is_open(name)):
                 self._listener.check_levels(self._model(), name, [word], 1, at_once=True)
-            # A dash is no level until its feature is known to have levels.
-            return None if word and not word.isalpha() and self._missing.as_number(word) else word
+            return None if word and self._may_be_missing(word) else word
         return self._number(name, value)
+
+    def _may_be_missing(self, text: str) -> bool:
+        """A dash is no level until its feature is known to have levels."""
+        return self._missing.as_word(text) or (not text.isalpha() and self._missing.as_number(text))
 
     def _level(self, name: Hashable, value: Any) -> Any:
         knows, levels = self._knows, self._levels_of(name)

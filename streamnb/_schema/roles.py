@@ -10,6 +10,7 @@ from .._core.engine import insight
 from .column import AS_ASKED, DECLARED, EMPTY, Column
 from .dates import PARTS, SECONDS, is_date_part
 from .kinds import NAMED
+from .quoted import OTHER
 from .records import values_of
 from .schema import Schema
 
@@ -91,13 +92,15 @@ def layout_of(model: Any, schema: Schema | None) -> Schema:
     """The model's schema, with its labels and a column for each other feature that it has."""
     schema = schema or Schema()
     columns = {column.name: column for column in schema.columns}
-    sources = model._sources()
+    sources, others = model._sources(), {f"{name}{OTHER}": name for name in model._quoted}
     for feature in [] if model.tags.reads_bags else insight.describe(model):
         if (name := feature["name"]) in sources:
             continue
         if is_date_part(name) and takes_dates(model, stem := name.rpartition("@")[0]):
             name = stem
-        if name not in columns or columns[name].reason == EMPTY:
+        if name in others:  # Its cells may be anything, so the model's reader must see them.
+            columns[str(others[name])] = Column(str(others[name]), "categorical", DECLARED)
+        elif name not in columns or columns[name].reason == EMPTY:
             role = role_of(model, name, None)
             role = "text" if feature["size"] == 0 and name in sources.values() else role
             if role in ("numeric", "categorical", "text", "datetime"):

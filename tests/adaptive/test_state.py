@@ -222,7 +222,7 @@ def test_memory_stops_growing():
     model, rng = AdaptiveNB(label_delay=10, max_vocabulary=50), random.Random(0)
     sizes = []
     for i in range(1, 48001):
-        model.learn_one({"x": rng.random() + i, "id": str(i)}, rng.randrange(3))
+        model.learn_one({"x": rng.random() + i, "id": f"u{i}"}, rng.randrange(3))
         if i % 8000 == 0:
             sizes.append(len(model.to_bytes()))
     assert max(sizes[4:]) < 1.02 * sizes[3] < 3e6  # The sample is full by then.

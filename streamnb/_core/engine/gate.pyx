@@ -7,6 +7,7 @@ from cpython.dict cimport PyDict_Next
 from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE
 from cpython.object cimport PyObject
 
+from ..likelihoods.likelihood cimport Likelihood
 from ..likelihoods.phrase cimport Phrase
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..tokens.bag cimport Bag
@@ -45,6 +46,33 @@ cdef inline bint _is_plain_text(Rule rule, str text) noexcept:
                                           or PyUnicode_READ_CHAR(text, size - 1).isspace())
 
 
+cdef bint _is_plain_number(str text) noexcept:
+    """As -12.5, with no leading zero and few enough digits."""
+    cdef Py_ssize_t i, size = len(text), point = -1
+    cdef Py_ssize_t first = size > 0 and PyUnicode_READ_CHAR(text, 0) == "-"
+    cdef Py_UCS4 character
+    for i in range(first, min(size, 32)):
+        character = PyUnicode_READ_CHAR(text, i)
+        if character == "." and point < 0 and i > first:
+            point = i
+        elif not "0" <= character <= "9":
+            return False
+    cdef Py_ssize_t whole = (size if point < 0 else point) - first
+    return size <= 32 and 0 < whole <= 15 and (
+        whole == 1 or PyUnicode_READ_CHAR(text, first) != "0")
+
+
+cdef bint _is_word(str text) noexcept:
+    """A first sieve: it is neither a number, as USD 5 is, nor missing, as NA and null are."""
+    cdef Py_ssize_t i, size = len(text)
+    if not size or not PyUnicode_READ_CHAR(text, 0).isalpha():
+        return False
+    for i in range(min(size, 8)):
+        if PyUnicode_READ_CHAR(text, i).isdigit():
+            return False
+    return size > 4 or PyUnicode_READ_CHAR(text, 0) not in "nN"
+
+
 cdef bint _stays(Gate gate, Rule rule, str value) except -1:
     """Whether a string is a level that the model knows, or plain text among levels no longer."""
     feature = gate.features.by_name.get(rule.name)
@@ -70,6 +98,8 @@ cdef inline object _quickly(Gate gate, Rule rule, object value):
     if type(value) is float or type(value) is int:
         if rule.numbers and (rule.codes is None or value not in rule.codes):
             return value
+    elif type(value) is str and rule.numbers and rule.text:  # Numbers in quotes.
+        return float(value) if rule.codes is None and _is_plain_number(value) else UNREAD
     elif type(value) is str:
         return value if _is_plain_text(rule, value) else UNREAD
     if rule.levels is not None and rule.anything and not _is_no_date(value):
@@ -94,6 +124,19 @@ cdef inline bint _is_no_date(object value) noexcept:
         return not may_be_time(value)
     return (kind is float or kind is int or value is None or kind is bool
             or kind is dict or kind is list or kind is set)
+
+
+cdef inline bint _passes(Gate gate, object name, object value) except -1:
+    """Without a rule. A string does not if its feature is numeric, or may yet be."""
+    if not (gate.only_dates and _is_no_date(value)):
+        return False
+    if type(value) is not str and type(value) is not bool:
+        return True
+    if (feature := gate.features.by_name.get(name)) is not None:
+        return not (<Likelihood>feature).numeric
+    if (kind := gate.features.kinds.get(name)) is not None:
+        return kind != "gaussian" and kind != "kernel"
+    return gate._decided is None and (type(value) is bool or _is_word(value))
 
 
 cdef class Gate:
@@ -125,7 +168,7 @@ cdef class Gate:
         cdef Rule rule
         self.check_rules()
         while PyDict_Next(x, &position, &key, &item):
-            if not ((self.only_dates and _is_no_date(<object>item))
+            if not (_passes(self, <object>key, <object>item)
                     or _is_clean(self, key, item, place)):
                 break
             place += 1
@@ -135,8 +178,7 @@ cdef class Gate:
         for place, (name, value) in enumerate(x.items()):
             rule = self.rule(name, place)
             if not rule.ignored:
-                clean = value if self.only_dates and _is_no_date(value) else _quickly(
-                    self, rule, value)
+                clean = value if _passes(self, name, value) else _quickly(self, rule, value)
                 if clean is UNREAD:
                     self._read_value(row, name, value)
                 else:
@@ -163,7 +205,7 @@ cdef class Gate:
                     continue
                 if type(value) is float and value != value:
                     value = None
-                if self.only_dates and _is_no_date(value):
+                if _passes(self, name, value):
                     clean = value
                 else:
                     clean = _quickly(self, self.rule(name, 0), value)
@@ -197,12 +239,15 @@ cdef class Gate:
         if len(self.rules) < MOST_RULES:
             self.rules[name] = rule
 
+    def _drop_rules(self):
+        self.rules, self.recent = {}, []
+        self._forget()
+
     cdef int check_rules(self) except -1:
         """Forget the rules if a feature may have been dropped, and so may get another kind."""
         if self.generation != self.features.generation:
             self.generation = self.features.generation
-            self.rules, self.recent = {}, []
-            self._forget()
+            self._drop_rules()
         return 0
 
     cdef Rule rule(self, object name, Py_ssize_t place):
