@@ -126,12 +126,17 @@ cdef inline bint _is_no_date(object value) noexcept:
             or kind is dict or kind is list or kind is set)
 
 
-cdef inline bint _passes(Gate gate, object name, object value) except -1:
+cdef inline bint _passes(Gate gate, object name, object value, Py_ssize_t place) except -1:
     """Without a rule. A string does not if its feature is numeric, or may yet be."""
     if not (gate.only_dates and _is_no_date(value)):
         return False
     if type(value) is not str and type(value) is not bool:
         return True
+    cdef PyObject* usual
+    if place < PyList_GET_SIZE(gate.features.known):
+        usual = PyList_GET_ITEM(gate.features.known, place)
+        if (<Likelihood>usual).name is name:
+            return not (<Likelihood>usual).numeric
     if (feature := gate.features.by_name.get(name)) is not None:
         return not (<Likelihood>feature).numeric
     if (kind := gate.features.kinds.get(name)) is not None:
@@ -168,7 +173,7 @@ cdef class Gate:
         cdef Rule rule
         self.check_rules()
         while PyDict_Next(x, &position, &key, &item):
-            if not (_passes(self, <object>key, <object>item)
+            if not (_passes(self, <object>key, <object>item, place)
                     or _is_clean(self, key, item, place)):
                 break
             place += 1
@@ -178,7 +183,7 @@ cdef class Gate:
         for place, (name, value) in enumerate(x.items()):
             rule = self.rule(name, place)
             if not rule.ignored:
-                clean = value if _passes(self, name, value) else _quickly(self, rule, value)
+                clean = value if _passes(self, name, value, place) else _quickly(self, rule, value)
                 if clean is UNREAD:
                     self._read_value(row, name, value)
                 else:
@@ -205,7 +210,7 @@ cdef class Gate:
                     continue
                 if type(value) is float and value != value:
                     value = None
-                if _passes(self, name, value):
+                if _passes(self, name, value, 0):
                     clean = value
                 else:
                     clean = _quickly(self, self.rule(name, 0), value)
