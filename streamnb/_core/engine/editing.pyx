@@ -54,6 +54,8 @@ cdef int _merge(Engine engine, int32_t gone, int32_t kept) except -1:
     cdef Features features = engine.features
     cdef Likelihood old, new
     cdef Py_ssize_t c, n = engine.context.n_classes
+    if engine.tags.multilabel:
+        engine._separate(gone, kept)
     cdef int32_t* classes = <int32_t*>resized(NULL, n, sizeof(int32_t))
     cdef dict merged = {}
     try:

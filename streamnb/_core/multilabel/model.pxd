@@ -1,4 +1,5 @@
 from ..engine.engine cimport Engine
+from .pairs cimport Pairs
 from .rehearsal cimport Rehearsal
 from .scorer cimport Scorer
 
@@ -6,6 +7,8 @@ from .scorer cimport Scorer
 cdef class MultiLabelEngine(Engine):
     cdef Scorer scorer
     cdef Rehearsal rehearsal
+    cdef Pairs pairs
+    cdef bint is_estimated  # whether a merge of labels has had to estimate their counts
     cdef tuple labels       # of the row being learned
     cdef object thresholds  # None, a number, or a dict by label
     cdef double byte_limit

@@ -9,6 +9,8 @@ from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood
 from ..support.values cimport require, shown, to_weight
 from .levels cimport Levels
+from .overlap cimport cap_labels, remove_overlap
+from .pairs cimport Overlap, in_both
 from .shortlist cimport LONGEST
 from .view cimport View
 from .weights cimport Weights
@@ -21,6 +23,7 @@ from .sets import label_set
 EVERY_ROW = ()  # the label of class 0: the empty set, which is within every row's
 
 cdef double PAIR_BYTES = 160  # the dense state of a feature's view for one label
+cdef Py_ssize_t MOST_PAIRS_BYTES = 1 << 23
 cdef object _second = itemgetter(1)
 
 
@@ -36,6 +39,7 @@ cdef class MultiLabelEngine(Engine):
             self.context.max_classes += 1  # Class 0 is no label.
             self.scorer = Scorer(self.classes, self.features)
             self.rehearsal = Rehearsal(self.scorer)
+            self.pairs, self.is_estimated = Pairs(), False
 
     def _allow(self, labels):
         Engine._allow(self, labels and [EVERY_ROW, *labels])
@@ -208,19 +212,38 @@ cdef class MultiLabelEngine(Engine):
     def _relabel(self, old, new):
         self.rehearsal.sample.relabel(old, new)
 
+    def _separate(self, int32_t first, int32_t second):
+        """Before two labels merge, take from the rarer one the rows that have both.
+
+        That is exact for the rows in the sample. Of the others, only the weight is known.
+        """
+        cdef Removal removal
+        cdef double* weights = self.classes.weights
+        if weights[first] > weights[second]:
+            first, second = second, first
+        for row in self.rehearsal.sample.rows:
+            classes = [self.classes.indexes[label] for label in row.labels]
+            if first in classes and second in classes:
+                removal = removal_of(self.context, row.weight, self.context.clock.rows - row.time)
+                self.rehearsal.hold(row.values)
+                self.unlearn_row(first, &removal)
+                for c in classes:
+                    self.pairs.add(first, c, -removal.weight)
+        cdef Overlap overlap = self.pairs.separate(
+            first, second, [weights[c] for c in range(self.context.n_classes)])
+        for feature in self.features.known:
+            remove_overlap(feature, first, second, overlap)
+        weights[first] -= in_both(overlap, weights[first], weights[second], weights[0])
+        self.is_estimated |= overlap.of_first > 0
+
     def _merge_classes(self, int32_t gone, int32_t kept):
         self.scorer.follow_features()
         for weights in self.scorer.all_weights():
             (<Weights>weights).cover(self.context.n_classes)
             (<Weights>weights).take(kept, (<Weights>weights).of(gone))
-        old, new = self.classes.labels[gone], self.classes.labels[kept]
-        cdef Removal removal
-        for row in self.rehearsal.sample.rows:  # One that has both labels must count only once.
-            if old in row.labels and new in row.labels:
-                removal = removal_of(self.context, row.weight, self.context.clock.rows - row.time)
-                self.rehearsal.hold(row.values)
-                self.unlearn_row(kept, &removal)
-        self._relabel(old, new)
+        self.pairs = Pairs().merge(
+            self.pairs, [kept if c == gone else c for c in range(self.context.n_classes)], 1)
+        self._relabel(self.classes.labels[gone], self.classes.labels[kept])
 
     def _refit(self):
         self.rehearsal.unfitted += len(self.rehearsal.sample.rows) // 8
@@ -268,11 +291,14 @@ cdef class MultiLabelEngine(Engine):
         for c in classes:
             self.classes.weights[c] += w
         self.scorer.shortlist.count(classes)
+        self.pairs.add_row(classes, w)
+        self.pairs.bound(MOST_PAIRS_BYTES)
         return self.rehearsal.keep(
             tuple([self.classes.labels[c] for c in classes[1:]]), w / self.context.clock.scale)
 
     cdef int rescale(self, double factor) except -1:
         Engine.rescale(self, factor)
+        self.pairs = Pairs().merge(self.pairs, range(self.context.n_classes), factor)
         return self.scorer.reset()
 
     cdef int drop_class(self, int32_t c) except -1:
@@ -281,6 +307,8 @@ cdef class MultiLabelEngine(Engine):
         for weights in self.scorer.all_weights() if c else ():
             (<Weights>weights).drop_class(c)
         self.rehearsal.sample.relabel(self.classes.labels[c])
+        self.pairs = Pairs().merge(
+            self.pairs, [*range(c), -1, *range(c, self.context.n_classes)], 1)
         Engine.drop_class(self, c)
         return self.scorer.reset()
 
@@ -291,6 +319,9 @@ cdef class MultiLabelEngine(Engine):
             for view in self.scorer.views_of(self.features.by_name[(<Likelihood>each).name])]
         for weights, theirs in zip(ours, other.scorer.all_weights()):
             (<Weights>weights).merge(theirs, classes, other.context.n_classes)
+        self.pairs.merge(other.pairs, [classes[c] for c in range(other.context.n_classes)], factor)
+        self.pairs.bound(MOST_PAIRS_BYTES)
+        self.is_estimated |= other.is_estimated
         self.scorer.threshold.merge(other.scorer.threshold)
         self.rehearsal.sample.merge(
             other.rehearsal.sample, self.context.clock.rows - other.context.clock.rows)
@@ -303,6 +334,8 @@ cdef class MultiLabelEngine(Engine):
                         for weights in self.scorer.all_weights()],
             "threshold": self.scorer.threshold.dump(),
             "sample": self.rehearsal.sample.dump(),
+            "pairs": self.pairs.dump(),
+            "estimated": self.is_estimated,
             "turn": self.rehearsal.turn,
             "unfitted": self.rehearsal.unfitted,
         }
@@ -312,6 +345,8 @@ cdef class MultiLabelEngine(Engine):
         for weights, data in zip(self.scorer.all_weights(), state["weights"], strict=True):
             (<Weights>weights).load(data, self.context.n_classes)
         self.scorer.threshold.load(state["threshold"])
+        self.pairs.load(state["pairs"], self.context.n_classes)
+        self.is_estimated = state["estimated"]
         self.rehearsal.turn, self.rehearsal.unfitted = state["turn"], state["unfitted"]
         require(0 <= self.rehearsal.unfitted < 1e18, "the count of rows is out of range")
         self.rehearsal.sample.load(state["sample"], self.context.clock.rows)
@@ -334,8 +369,8 @@ cdef list _lesson(MultiLabelEngine self):
 
 cdef int _unlearn(MultiLabelEngine self, tuple labels, const Removal* removal) except -1:
     cdef int32_t c
-    cdef list classes = []
-    for feature in _lesson(self):
+    cdef list classes = [], features = _lesson(self)
+    for feature in features:
         for view in self.scorer.views_of(feature):
             (<View>view).pack()  # Each token then counts once, as when it was learned.
     for label in (*labels, EVERY_ROW):
@@ -346,12 +381,16 @@ cdef int _unlearn(MultiLabelEngine self, tuple labels, const Removal* removal) e
                              if label != EVERY_ROW else "cannot unlearn: nothing was learned")
     for c in classes if removal.strict else ():
         try:
-            self.check_unlearn_row(c, removal)
+            if c == 0 or not self.is_estimated:
+                self.check_unlearn_row(c, removal)
         except ValueError as error:
             raise ValueError(str(error).replace(" from ():", ":").replace("the class ()", "it"))
     self.rehearsal.forget(labels)
     for c in classes:
         self.unlearn_row(c, removal)
+    self.pairs.add_row(classes, -removal.weight)
+    for feature in features:
+        cap_labels(feature)
     for c in reversed(range(self.context.n_classes)):
         if self.classes.weights[c] == 0:
             self.drop_class(c)

@@ -51,6 +51,8 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
             stepped.append(k)
     if w > 0 and is_known:
         _train_lanes(scorer, tenant, step)
+    if len(true) > 1:
+        tenant.own_pairs().add_row(true, w)
     if scorer.several:
         true.append(0)
     if scorer.votes or w > 0 and (worst > UNSURE or not is_known):

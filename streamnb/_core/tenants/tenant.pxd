@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
+from ..multilabel.pairs cimport Pairs
 from .table cimport Table
 
 # The parts of a score, each of which has a learned weight.
@@ -33,6 +34,8 @@ cdef class Tenant:
     cdef Table table
     cdef Slot* slots
     cdef list labels  # by slot. The first is None, and stands for all rows.
+    cdef Pairs pairs  # of slots; None until a row has several labels
 
     cdef Py_ssize_t slot_for(self, object label) except -1
+    cdef Pairs own_pairs(self)
     cdef int bound(self, Py_ssize_t most_bytes) except -1

@@ -10,8 +10,9 @@ from ..adaptive.fingerprint cimport fingerprint_of_bits, stir
 from ..support.memory cimport close_gap, extended
 from ..support.values cimport array_bytes, require, stored_array, stored_length
 from ..likelihoods.likelihood cimport Scores
+from ..multilabel.pairs cimport Overlap, in_both
 from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
-                     key_of, refill, role_of, slot_of, term_of)
+                     key_of, refill, role_of, seek, slot_of, term_of)
 
 cdef Py_ssize_t ENTRY_BYTES = 25  # at most, with its share of the gaps
 cdef Py_ssize_t FIXED_BYTES = 250  # about, with the list of labels
@@ -32,7 +33,8 @@ cdef class Tenant:
 
     def __sizeof__(self):
         return (FIXED_BYTES + len(self.labels) * (sizeof(Slot) + sizeof(void*))
-                + self.table.capacity * sizeof(Entry))
+                + self.table.capacity * sizeof(Entry)
+                + (0 if self.pairs is None else self.pairs.size_in_bytes()))
 
     @property
     def rows(self):
@@ -60,11 +62,19 @@ cdef class Tenant:
         self.labels.append(label)
         return n
 
+    cdef Pairs own_pairs(self):
+        if self.pairs is None:
+            self.pairs = Pairs()
+        return self.pairs
+
     cdef int bound(self, Py_ssize_t most_bytes) except -1:
         """Forget the oldest whole rows, and the rarest terms, once there are too many."""
         cdef Py_ssize_t most = FEWEST_MARKS + self.head.terms // 3
         if self.head.marks > most + most // 4:
             _evict(self, True, self.head.marks - most)
+        if self.pairs is not None:
+            self.pairs.bound(most_bytes // 8)
+            most_bytes -= self.pairs.size_in_bytes()
         most = most_bytes // ENTRY_BYTES
         if self.table.size > most:
             _evict(self, False, self.table.size - most + most // 8)
@@ -81,6 +91,8 @@ cdef class Tenant:
         if new not in self.labels or new == old:
             self.labels[self.labels.index(old)] = new
             return True
+        if new is not None and self.pairs is not None:
+            _separate(self, self.labels.index(old), self.labels.index(new))
         _fold(self, self.labels.index(old), -1 if new is None else self.labels.index(new))
         if new is None and not several:
             self.slots[0] = Slot(0, 0, 0)
@@ -96,6 +108,8 @@ cdef class Tenant:
         for k in range(len(slots)):
             _add_slot(&self.slots[<Py_ssize_t>slots[k]], &other.slots[k])
         _take(self, &other.table, slots)
+        if other.pairs is not None:
+            self.own_pairs().merge(other.pairs, slots, 1)
         self.head.alone = min(self.head.alone + other.head.alone, 1e35)
         self.head.time = max(self.head.time, other.head.time)
         self.head.pooled = min(self.head.pooled + other.head.pooled, 1e35)
@@ -111,15 +125,18 @@ cdef class Tenant:
         cdef Head head = self.head
         head.terms = head.marks = 0  # They are counted again.
         return [self.labels[1:], array_bytes(&head, 1, sizeof(Head)),
-                array_bytes(self.slots, len(self.labels), sizeof(Slot)), entries]
+                array_bytes(self.slots, len(self.labels), sizeof(Slot)), entries,
+                *(() if self.pairs is None else self.pairs.dump())]
 
     @staticmethod
     def load(state):
         """Raises ValueError or TypeError for what `dump` cannot have given."""
         cdef Tenant self = Tenant()
-        labels, head, slots, entries = state
+        labels, head, slots, entries, *pairs = state
         self.labels = [None, *labels]
         require(len(set(self.labels)) == len(self.labels), "a tenant's label is repeated")
+        if pairs:
+            self.own_pairs().load(pairs, len(self.labels))
         require(stored_length(head, sizeof(Head)) == 1, "a tenant is malformed")
         memcpy(&self.head, <char*>head, sizeof(Head))
         cdef Slot* own = <Slot*>stored_array(slots, len(self.labels), sizeof(Slot))
@@ -226,6 +243,39 @@ cdef void _add_slot(Slot* slot, const Slot* other) noexcept:
     slot.rows, slot.words = min(rows, 1e35), min(slot.words + other.words, 1e35)
 
 
+cdef int _separate(Tenant self, Py_ssize_t first, Py_ssize_t second) except -1:
+    """Before two labels merge, take from the rarer one the rows that have both."""
+    cdef Py_ssize_t i
+    cdef Entry* entry
+    cdef Slot* slots = self.slots
+    cdef double left
+    if slots[first].rows > slots[second].rows:
+        first, second = second, first
+    cdef Overlap overlap = self.pairs.separate(
+        first, second, [slots[i].rows for i in range(len(self.labels))])
+    for i in range(self.table.capacity):
+        entry = &self.table.entries[i]
+        if entry.key and slot_of(entry) == first and role_of(entry) in (COUNT, VOTE):
+            left = 1 - (overlap.of_first if entry.count == 0 else in_both(
+                overlap, entry.count, _count_in(self, entry, second), _count_in(self, entry, 0)
+            ) / entry.count)
+            entry.count *= left
+            if role_of(entry) == COUNT:
+                entry.weight *= left
+                if entry[1].key == entry.key + 1:
+                    entry[2].moment *= left
+    slots[first].rows -= in_both(overlap, slots[first].rows, slots[second].rows, slots[0].rows)
+    slots[first].words -= in_both(overlap, slots[first].words, slots[second].words, slots[0].words)
+    return 0
+
+
+cdef double _count_in(Tenant self, const Entry* entry, Py_ssize_t slot) noexcept:
+    """That of the entry's term and role in another slot."""
+    cdef uint64_t key = key_of(term_of(entry), slot, role_of(entry))
+    entry = seek(&self.table, key)
+    return entry.count if entry.key == key else 0
+
+
 cdef int _fold(Tenant self, Py_ssize_t gone, Py_ssize_t heir) except -1:
     """Give one slot's statistics to another, or with -1 to none."""
     cdef Tenant before = Tenant()
@@ -235,7 +285,10 @@ cdef int _fold(Tenant self, Py_ssize_t gone, Py_ssize_t heir) except -1:
     close_gap(self.slots, gone, len(self.labels), sizeof(Slot))
     del self.labels[gone]
     before.table, self.table = self.table, before.table
-    return _take(self, &before.table, [k - (k > gone) for k in slots])
+    slots = [k - (k > gone) for k in slots]
+    if self.pairs is not None:
+        self.pairs = Pairs().merge(self.pairs, slots, 1)
+    return _take(self, &before.table, slots)
 
 
 cdef int _take(Tenant self, const Table* table, list slots) except -1:
