@@ -181,3 +181,12 @@ def test_ids_that_come_in_turn_and_recur_are_used(train):
     y = ["a" if row["user_id"] < 20 else "b" for row in X]
     with warnings.catch_warnings(action="ignore"):
         assert accuracy(train(X, y), X[:100], y[:100]) > 0.95
+
+
+def test_a_hundred_codes_that_share_bins_are_told_apart():
+    rng, model, right = random.Random(0), AdaptiveNB(), []
+    risky = {rng.randrange(10_000, 99_999): rng.random() < 0.5 for _ in range(100)}
+    for code in rng.choices(list(risky), k=2000):
+        right.append(model.predict_one({"zip": code}) == risky[code])
+        model.learn_one({"zip": code}, risky[code])
+    assert sum(right[1000:]) > 980

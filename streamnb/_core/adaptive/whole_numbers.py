@@ -8,7 +8,8 @@ from typing import Any
 CODE = "@level"  # the suffix of the feature that has a number as a level
 
 _ID_NAME = r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|row)\.?$|^id[\W_])|[a-z]I[dD]$"
-_FEWEST = 128  # distinct values. The bins tell fewer apart well enough.
+_FEWEST = 32  # distinct values. Fewer soon have a bin each.
+_MANY = 512  # from which evenly spread values are ids
 _EVEN = 0.06  # the Kolmogorov-Smirnov distance from a uniform distribution
 _SURE = 5.0  # standard deviations
 _CLASSES = 3  # the commonest, which are tried
@@ -30,7 +31,7 @@ def are_codes(values: Any, bins: Any, classes: Any, named_so: bool) -> bool:
     # Ids are handed out in turn, whereas a quantity is seldom as likely anywhere in its range.
     places = (distinct - distinct[0]) / (distinct[-1] - distinct[0])
     is_even = np.abs(places - np.cumsum(sizes) / len(values)).max() < _EVEN
-    if (named_so or (is_even and len(sizes) > 4 * _FEWEST)) and len(sizes) < 0.97 * len(values):
+    if (named_so or (is_even and len(sizes) > _MANY)) and len(sizes) < 0.97 * len(values):
         return True
     # The few repeats among amounts agree a little as well, and add nothing.
     return _agreement(groups, sizes, bins, classes) > _SURE * (
