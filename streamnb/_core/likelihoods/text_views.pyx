@@ -29,13 +29,24 @@ cdef class ViewScanner(Scanner):
     cdef tuple as_seen(self, str text):
         """The text without HTML's markup, and the hosts of its links."""
         links = ()
-        if self.verbatim:
+        if self.verbatim or _is_bare(text):
             return text, links
         if "<" in text and is_html(text):
             text, links = rendered(text)
         if links or "://" in text or "ww." in text or "WW." in text:
             links = hosts_in(visible(" ".join([text, *links])))
         return text, links
+
+
+cdef bint _is_bare(str text) noexcept:
+    """A first sieve, in one pass: it has no tag and no link."""
+    cdef Py_UCS4 character, last = 0
+    for character in text:
+        if character == "<" or (character == "/" and last == ":") or (
+                character == "." and last in "wW"):
+            return False
+        last = character
+    return True
 
 
 cdef class TextViews(Text):
