@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
+from .._core.tenants.bypass import only_with_tenants
 from .._core.tenants.layer import Tenants, tenant_name
 from .._schema.records import rows_of, values_of
 from .._storage import snapshot
@@ -43,6 +44,7 @@ class Tenanted(Classifier):
             raise ValueError(f"the tenant is missing ({name!r})")
         (self._tenants.roster.erase or self._tenants.drop)(own)
 
+    @only_with_tenants
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learn one row with weight `w`. A refused row leaves the model as it was."""
         if self.tenant is None:
@@ -65,18 +67,21 @@ class Tenanted(Classifier):
             with contextlib.suppress(ValueError):  # It may have faded, or come before `pool`.
                 super().unlearn_one(row, y, w, age=age)
 
+    @only_with_tenants
     def predict_one(self, x: Any) -> Any:  # type: ignore[override]
         """The likeliest label, unless `threshold` decides. None before anything is learned."""
         if self.tenant is None:
             return super().predict_one(x)
         return self._tenants.ask(self, x, super().predict_one, True, self._decide)
 
+    @only_with_tenants
     def predict_proba_one(self, x: Any) -> Any:  # type: ignore[override]
         """The probability of each label; empty before anything is learned."""
         if self.tenant is None:
             return super().predict_proba_one(x)
         return self._tenants.ask(self, x, super().predict_proba_one, True)
 
+    @only_with_tenants
     def joint_log_likelihood(self, x: Any) -> Any:
         """Each label's score before normalising: the log prior plus the log-likelihoods."""
         if self.tenant is None:
