@@ -139,8 +139,9 @@ cdef class Derived:
         if not _is_open_number(self, number) or not _has_room(self.features, name):
             return None
         slots = _slots(sample, place)
-        values, classes = np.take(sample.values[place], slots), np.take(sample.classes, slots)
-        bins = np.take(sample.codes[place], slots)
+        rows = sample.repeated(slots)
+        values, classes = np.take(sample.values[place], rows), np.take(sample.classes, rows)
+        bins = np.take(sample.codes[place], rows)
         if not are_codes(values, bins, classes, is_id_name(number.name)):
             return None
         cdef TokenLikelihood code = self.features.make(name, "categorical")

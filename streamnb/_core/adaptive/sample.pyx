@@ -70,6 +70,13 @@ cdef class Sample:
         best = np.flatnonzero(claims <= np.partition(claims, count - 1)[count - 1] if count else [])
         return best[np.asarray(self.times)[best].argsort(kind="stable")][:count]
 
+    def repeated(self, slots):
+        """Each slot once for each copy, unless all have about as many, as after several passes."""
+        copies = np.minimum(np.take(self.copies, slots), COPIES_PER_SLOT)
+        if len(slots) == 0 or 10 * np.count_nonzero(copies > copies.min() + 1) <= len(slots):
+            return slots
+        return np.repeat(slots, np.minimum(copies, max(4096 // len(slots), 1)))
+
     def keep(self, slots):
         cdef Py_ssize_t slot
         leaving = np.asarray(self.classes) >= 0

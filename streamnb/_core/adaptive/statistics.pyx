@@ -102,6 +102,8 @@ cdef class Statistics:
         if book.moved[place] and book.seen[place] - book.moved[place] < 4 * LATEST_ROWS:
             latest = np.asarray(self.sample.times)[:len(values)] > self.sample.time - LATEST_ROWS
             values = np.append(values, values[latest].repeat(2 * (len(values) // LATEST_ROWS)))
+        elif self.sample.count <= 2048:  # Copies share a slot, and so few would get few codes.
+            values = values[self.sample.repeated(np.flatnonzero(values == values))]
         values = np.sort(values)
         values = values[:np.searchsorted(values, np.inf)]
         if len(values) == 0:
