@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from .._core.engine import insight
@@ -30,6 +31,10 @@ _LONG_SENTENCE, _PHRASE = 6, 2.5  # words
 _QUERIES_CHECKED = 20  # in a row; then at each doubling, as sparse rows often have nothing known
 _ROWS_WITHOUT_POSITIVE = 1_000  # A rare class may take this long to come.
 _MOST_WARNINGS = 20
+_WITHOUT = {
+    "tenant": "every row teaches the model that all tenants share",
+    "weight": "every row weighs 1",
+}
 
 
 class Diagnostics:
@@ -103,6 +108,21 @@ class Diagnostics:
                 "positive",
             )
 
+    def check_name(
+        self, role: str, name: Hashable, others: Iterable[Hashable], rows: int = 0
+    ) -> bool:
+        """Warn of a tenant or weight that no row has had, if a name is near or `rows` are many.
+
+        Returns whether there was cause.
+        """
+        close = _nearest(name, others)
+        if is_doubtful := close is not None or rows >= _ENOUGH_ROWS:
+            self.tell(
+                f"no row has had the {role} {name!r:.100}, so {_WITHOUT[role]}. {_remedy(close)}",
+                (role, name),
+            )
+        return is_doubtful
+
     def _review(self, model: Any, columns: Sequence[Hashable] | None = None) -> None:
         if self._rows >= _ROWS_WITHOUT_POSITIVE:
             self.check_positive(model)
@@ -115,6 +135,11 @@ class Diagnostics:
             seen = _is_expected(model, name, ignored=False) or name in (columns or ())
             if not seen and kind not in ("ignore", "ignored"):
                 self._check_absent(name, features.keys() - named.keys(), columns is not None)
+        # Rows without a tenant are how a shared model is trained, so only a near name is a sign.
+        # A pooled row is reviewed before its tenant is kept.
+        tenant = model._option("tenant")
+        if tenant is not None and self._rows > model.pool and not len(model._tenants.roster):
+            self.check_name("tenant", tenant, [*features, *(columns or ())])
         kinds = {*named_kinds(model).values(), *(one["kind"] for one in features.values())}
         if model._option("encoder") is not None and "text" not in kinds and self._rows >= _FEW_ROWS:
             self.tell(_no_text())
@@ -144,16 +169,11 @@ class Diagnostics:
     def _check_absent(self, name: Hashable, others: set[Hashable], certain: bool) -> None:
         if ("absent", name) in self._told:
             return
-        from difflib import get_close_matches
-
-        stem = re.sub(r"\d", "", str(name))  # text2 is no misspelling of text1.
-        texts = [one for one in others if isinstance(one, str) and re.sub(r"\d", "", one) != stem]
-        close = get_close_matches(str(name), texts[:1000], 1, 0.75)
+        close = _nearest(name, others)
         if certain or close or self._rows >= _ENOUGH_ROWS:
             self.tell(
                 f"feature {name!r:.100} was named in kinds or by a flag, but no learned row has "
-                "had a value for it. "
-                + (f"Is it {close[0]!r}?" if close else "Unless it is rare, correct the name"),
+                f"had a value for it. {_remedy(close)}",
                 ("absent", name),
             )
 
@@ -234,6 +254,21 @@ def usage_notes(model: Any, schema: Schema) -> list[str]:
     if _splits_at_spaces(model):
         notes += [_unspaced(one.name) for one in schema.columns if one.unspaced]
     return notes
+
+
+def _nearest(name: Hashable, others: Iterable[Hashable]) -> str | None:
+    """The name of which this may be a misspelling."""
+    from difflib import get_close_matches
+
+    stem = re.sub(r"\d", "", str(name))  # text2 is no misspelling of text1.
+    texts = (one for one in others if isinstance(one, str) and re.sub(r"\d", "", one) != stem)
+    keys = {one.casefold(): one for one in islice(texts, 1000)}
+    close = get_close_matches(str(name).casefold(), keys, 1, 0.75)
+    return keys[close[0]] if close else None
+
+
+def _remedy(close: str | None) -> str:
+    return f"Is it {close!r}?" if close else "Unless it is rare, correct the name"
 
 
 def _is_expected(model: Any, name: Hashable, *, ignored: bool = True) -> bool:

@@ -352,3 +352,23 @@ def test_scikit_learn(mail):
     rows = of("a", mail(200)) + of("b", flipped(mail(200)))
     X, y = pd.DataFrame([x for x, _ in rows]), [y for _, y in rows]
     assert NaiveBayes(tenant="customer").fit(X, y).score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("pool", [False, True])
+@pytest.mark.parametrize("form", ["one", "records", "frame"])
+def test_a_misspelt_tenant_is_told(form, pool, recwarn):
+    rows = [{"customer": "ab"[i % 2], "customers": i % 3} for i in range(6)]
+    labels = ["p", "q"] * 3
+
+    def told(tenant):
+        model = AdaptiveNB(tenant=tenant, pool=pool)
+        recwarn.clear()
+        if form == "one":
+            list(map(model.learn_one, rows, labels))
+        else:
+            model.learn_many(pd.DataFrame(rows) if form == "frame" else rows, labels)
+        return [str(each.message) for each in recwarn if "tenant" in str(each.message)]
+
+    (message,) = told("custmer")
+    assert "'custmer'" in message and "Is it 'customer'?" in message
+    assert told("customer") == told("account") == []
