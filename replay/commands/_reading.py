@@ -31,7 +31,13 @@ def reading_options(
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Add the flags to a command, which receives them as `reading: Options`."""
     flags = [
-        click.option("--target", metavar="COL", help="The labels: a column's name or number."),
+        click.option(
+            "--target",
+            metavar="COL",
+            multiple=True,  # or else a repeat would go unseen
+            callback=_target,
+            help="The labels: a column's name or number.",
+        ),
         *(
             click.option(f"--{kind}", metavar="COL,...", multiple=True, help=help)
             for kind, help in _COLUMN_FLAGS.items()
@@ -121,6 +127,15 @@ def reading_options(
         return with_options
 
     return decorate
+
+
+def _target(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.BadParameter(
+            "give it once. For several labels a row, put them in one column, as in 'a|b', "
+            "and use --label-separator '|'"
+        )
+    return values[0] if values else None
 
 
 def _encoding(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:

@@ -93,3 +93,10 @@ def test_train_stops_at_too_many_classes(run, tickets):
     told = run("train tickets.csv --target age --max-classes 20 --save m", code=1).stderr
     assert "more than 20 classes" in told
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize("command", ["train --save new.snb", "replay", "evaluate m.snb"])
+def test_a_second_target_is_refused(tickets, run, command):
+    run("train tickets.csv --target label --save m.snb")
+    said = run(f"{command} tickets.csv --target plan --target label", code=2).stderr
+    assert "give it once" in said and "--label-separator" in said
