@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from streamnb._base.answers import Answering
+from streamnb._base.answers import Answering, nothing_familiar
 from streamnb._base.batch import Batch, Refused
 from streamnb._base.diagnostics import usage_notes
 from streamnb._base.refusals import accepted_parts, predicted_parts
@@ -66,6 +66,8 @@ def command(
     reading, classes = with_tenant(reading, model._option("tenant")), model._all_classes()
     answering = Answering(**{name: value for name, value in shape.items() if value is not None})
     answering.check(model)
+    if answering.min_familiarity is not None and not model.classes_:
+        raise ValueError(nothing_familiar())
     if model.tags.multilabel and not as_json and answering.listed(len(classes)) < len(classes):
         answering = replace(answering, top=answering.listed(len(classes)))  # for even columns
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():

@@ -88,9 +88,18 @@ class Answering:
         if self.min_familiarity is not None:
             answer["familiarity"] = cast(Any, model).familiarity_one(row)
             unsure |= answer["familiarity"] < self.min_familiarity
+            if not answer["familiarity"] and probabilities and not model.classes_:
+                model._diagnostics.tell(nothing_familiar())
         if unsure or _confidence(probabilities, prediction) < self.min_confidence:
             answer["prediction"], answer["unsure"] = None, True
         return answer
+
+
+def nothing_familiar() -> str:
+    return (
+        f"{option('min_familiarity')} finds no row familiar: it asks the shared model, and only "
+        f"tenants' own have learned. Train with {option('pool', True)}, or on rows without a tenant"
+    )
 
 
 def _confidence(probabilities: Probabilities, prediction: Any) -> float:

@@ -104,3 +104,11 @@ def test_from_python(mail, tmp_path):
     assert own["accuracy"] > 0.88 and shared["shared_only"]
     model = parallel.train(tmp_path / "mail.csv", "label", AdaptiveNB(tenant="who"))
     assert (model.predict_many(frame) == frame["label"]).mean() > 0.98
+
+
+def test_familiarity_needs_a_shared_model(mail, run):
+    predict = "predict m.snb mail.csv --min-familiarity 0.05 --json"
+    run("train mail.csv --target label --tenant who --save m.snb")
+    assert "Train with --pool" in run(predict, code=1).stderr
+    run("train mail.csv --target label --tenant who --pool --save m.snb")
+    assert run(predict).stdout.count('"unsure"') < len(mail) / 4
