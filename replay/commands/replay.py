@@ -8,11 +8,14 @@ from typing import Any
 
 import click
 
+from streamnb._schema.column import AS_ASKED
+from streamnb._schema.schema import Schema
+
 from .._messages import note, warn
 from ..evaluation.driver import Run
 from ..evaluation.order import in_memory, paced
 from ..evaluation.streams import Stream, of_table
-from ..output.events import WEIGHT, write_events
+from ..output.events import weight_key, write_events
 from ..reading import Options, Table, open_table
 from ._deciding import check_positive
 from ._help import Sectioned
@@ -61,7 +64,7 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
             table.warn("a file is named more than once, so its rows are scored after being learned")
         stream = of_table(table, settings.timing(reading.date_order))
         if settings.events:
-            _print_events(stream, settings, reading, table.schema.multilabel)
+            _print_events(stream, table.schema, settings, reading, table.schema.multilabel)
             return
         models = models.suiting(table.schema)
         if loaded is None:
@@ -82,20 +85,25 @@ def command(files: tuple[str, ...], reading: Options, models: ModelChoice, **fla
     finish(run, settings, table.paths)
 
 
-def _print_events(stream: Stream, settings: Settings, reading: Options, multilabel: bool) -> None:
+def _print_events(
+    stream: Stream, schema: Schema, settings: Settings, reading: Options, multilabel: bool
+) -> None:
+    named = {column.name for column in schema.columns if column.reason == AS_ASKED}
     for name, kind in stream.kinds.items():
-        if kind in ("text", "datetime", "vector"):
+        # The default model finds a text by itself.
+        if kind in ("datetime", "vector") or (kind == "text" and name in named):
             note(f"Column {name!r} is {kind}: give the consumer --{kind} {name!r}")
     if reading.tenant_column is not None:
         note(f"The events have a tenant: give the consumer --tenant {reading.tenant_column!r}")
     if multilabel:
         note("The events have lists of labels: give the consumer --model multilabel")
+    key = weight_key(stream.kinds)
     if reading.weight is not None:
-        note(f"The events have a weight: give the consumer --weight {WEIGHT}")
+        note(f"The events have a weight: give the consumer --weight {key}")
     batches = stream.batches
     if settings.shuffle is not None:
         batches = in_memory(batches, settings.shuffle)
-    write_events(paced(batches, settings.rate), settings.arrivals())
+    write_events(paced(batches, settings.rate), settings.arrivals(), key)
 
 
 def _on_workers(run: Run, table: Table, settings: Settings) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from streamnb._base.batch import Batch
@@ -12,10 +12,16 @@ from streamnb._schema.records import rows_of
 
 from ..evaluation.arrivals import Arrivals
 
-WEIGHT = "weight"  # the key that has it
+
+def weight_key(features: Container[Any]) -> str:
+    """No feature's name, since a consumer would take that feature for the weight."""
+    key = "weight"
+    while key in features:
+        key = f"row_{key}"
+    return key
 
 
-def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
+def write_events(batches: Iterable[Batch], arrivals: Arrivals | None, weight: str) -> None:
     """Print one event a line. With `arrivals`, each label is a later event of its own."""
     waiting: dict[int, dict[str, Any]] = {}
     ticket = 0
@@ -28,7 +34,7 @@ def write_events(batches: Iterable[Batch], arrivals: Arrivals | None) -> None:
         rows = zip(rows_of(batch.names, batch.columns), batch.codes.tolist(), strict=True)
         for position, (row, code) in enumerate(rows):
             x = {name: value for name, value in row.items() if value is not None}
-            own = {} if batch.weights is None else {WEIGHT: batch.weights[position]}
+            own = {} if batch.weights is None else {weight: batch.weights[position]}
             owner = {} if batch.tenants is None else {"tenant": batch.tenants[position]}
             if plan:
                 for due in plan[position]:

@@ -100,3 +100,11 @@ def test_a_second_target_is_refused(tickets, run, command):
     run("train tickets.csv --target label --save m.snb")
     said = run(f"{command} tickets.csv --target plan --target label", code=2).stderr
     assert "give it once" in said and "--label-separator" in said
+
+
+def test_events_come_with_only_the_advice_that_is_needed(tickets, write, run):
+    assert run("replay tickets.csv --target label --events").stderr == ""
+    assert "--text 'plan'" in run("replay tickets.csv --target label --text plan --events").stderr
+    write("w.csv", [row | {"weight": 70, "w": 2} for row in tickets])
+    result = run("replay w.csv --target label --weight w --events")
+    assert "--weight row_weight" in result.stderr and '"row_weight": 2' in result.stdout
