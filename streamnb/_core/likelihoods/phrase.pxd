@@ -5,7 +5,6 @@ from .text_views cimport TextViews
 
 cdef enum:
     COMMON = 16  # rows of a level, after which its words are no longer read
-    SENTENCE = 7  # words, from which a string is taken for no level
 
 
 cdef class Phrase(Categorical):
@@ -24,6 +23,3 @@ cdef class Phrase(Categorical):
     cdef bint is_text(self) except -1
     cdef int recall_words(self) except -1
     cdef int redact(self, dict state) except -1
-
-
-cdef Py_ssize_t count_words(str text) except -1

@@ -2,18 +2,17 @@
 
 A short value is a level, and its words count while that is new or rare. A sentence is only its
 words, and so is every value once the column has shown itself to be mostly sentences.
-A model's file has a rare level of several words only as a digest, as it may be someone's message.
 """
 from cpython.unicode cimport PyUnicode_FindChar
 from libc.stdint cimport int32_t
 
+from ..support.words cimport ONE_WORD, SENTENCE, Form, form_of
 from ..tokens.hashing cimport lasting_hash
 from ..tokens.keys cimport key_value
 from ..tokens.postings cimport sum_of
+from .digests cimport hide_rare, hold_digest, is_digest
 from .likelihood cimport Likelihood
 from .multinomial cimport Multinomial
-
-from hashlib import blake2b
 
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object text)
@@ -23,9 +22,6 @@ WORDS = "@words"  # the suffix of the feature that has them
 cdef Py_ssize_t LONGEST = 120  # characters, up to which it is one in a file's column of levels
 cdef double WORDY = 5          # words for each level counted, from which a column is text
 cdef double FEW_WORDS = 256    # and so many more, since a few rows show little
-cdef double RECURRING = 4      # rows, from which a level is no one's own
-cdef Py_ssize_t FEW_LEVELS = 64
-cdef object DIGESTS = 0x5A << 56
 
 
 cdef class Phrase(Categorical):
@@ -46,7 +42,8 @@ cdef class Phrase(Categorical):
         try:
             self.bag.add(value, 1)
         except ValueError:  # Too long for a level.
-            if self.columns.get(self.name) or not (self.has_learned or count_words(str(value)) > 1):
+            if self.columns.get(self.name) or (
+                    not self.has_learned and form_of(str(value)) == ONE_WORD):
                 raise
             self.only_words = True
             self.bag.add("", 1)  # should the model have no room for its words
@@ -58,11 +55,11 @@ cdef class Phrase(Categorical):
                     &self.table.postings[self.bag.tokens[0].id]) / self.context.clock.scale
         if self.rows > COMMON or self.columns.get(self.name):
             return 0
-        cdef Py_ssize_t size = count_words(str(value))
-        if size >= SENTENCE and self.rows == 0:
+        cdef Form form = form_of(str(value))
+        if form == SENTENCE and self.rows == 0:
             # A file's first rows have shown that its levels recur.
             self.only_words |= self.name not in self.columns or len(value) > LONGEST
-        return _read_words(self, str(value)) if size > 1 or self.has_learned else 0
+        return _read_words(self, str(value)) if form != ONE_WORD or self.has_learned else 0
 
     cdef bint is_text(self) except -1:
         return self.has_learned and _total(self.words) > (
@@ -76,28 +73,14 @@ cdef class Phrase(Categorical):
         return 0
 
     cdef int redact(self, dict state) except -1:
-        """Of what `dump` gave. Among many levels, the rarest show how often each row came."""
-        if not self.inferred or self.columns.get(self.name) or not state["sizes"]:
-            return 0
-        import numpy as np
-
-        levels, sizes = state["tokens"], np.frombuffer(state["sizes"], "i4")
-        if type(levels) is bytes:
-            levels = [level.decode() for level in levels.split(b"\xff")[:len(sizes)]]
-        rows = np.add.reduceat(np.frombuffer(state["counts"]), np.cumsum(sizes) - sizes)
-        unit = max(self.context.clock.scale, rows.min() if len(rows) > FEW_LEVELS else 0)
-        digests = set(filter(_is_digest, levels)) if self.has_digests else ()
-        for i in np.flatnonzero(rows < RECURRING * unit).tolist():
-            if type(levels[i]) is str and count_words(levels[i]) > 1:
-                levels[i] = _digest(levels[i])
-                while levels[i] in digests:  # A merge may have brought both.
-                    levels[i] += 1
-                state["tokens"], state["has_digests"] = levels, True
+        """Of what `dump` gave."""
+        if self.inferred and not self.columns.get(self.name):
+            hide_rare(state, self.context.clock.scale, False)
         return 0
 
     cdef list evidence(self, Py_ssize_t n):
         return [each for each in Categorical.evidence(self, n)
-                if not (self.has_digests and _is_digest(each[1]))]
+                if not (self.has_digests and is_digest(each[1]))]
 
     cdef int merge(self, Likelihood other, const int32_t* classes, double factor) except -1:
         self.has_digests |= (<Phrase?>other).has_digests
@@ -114,23 +97,9 @@ cdef class Phrase(Categorical):
         return Categorical.is_empty(self) and not (self.has_learned and not self.words.is_empty())
 
 
-cdef object _digest(str text):
-    digest = blake2b(text.encode("utf-8", "replace"), digest_size=7).digest()
-    return DIGESTS + int.from_bytes(digest)
-
-
-def _is_digest(level):
-    return type(level) is int and level >= DIGESTS
-
-
 cdef int _try_digest(Phrase self, object text) except -1:
     cdef uint64_t hashed = lasting_hash(self.bag.tokens[0].key)
-    self.bag.clear()
-    self.bag.add(_digest(str(text)), 1)
-    if self.table.look_up(self.bag):
-        self.bag.clear()
-        return self.bag.add(text, 1)
-    self.hidden = hashed
+    self.hidden = hashed if hold_digest(self, text) else 0
     return 0
 
 
@@ -153,18 +122,3 @@ cdef double _total(Multinomial feature) noexcept:
 
 cdef inline bint _may_have_words(object text) except -1:
     return not PyUnicode_IS_ASCII(text) or PyUnicode_FindChar(text, 32, 0, 1 << 30, 1) >= 0
-
-
-cdef Py_ssize_t count_words(str text) except -1:
-    """Roughly, and no further than a sentence. Scripts without spaces count by characters."""
-    cdef Py_ssize_t spaced = 0, dense = 0
-    cdef bint in_word = False, is_space
-    cdef Py_UCS4 character
-    for character in text:
-        is_space = character.isspace()
-        spaced += not (is_space or in_word)
-        dense += "\u0e00" <= character <= "\u0eff" or "\u3040" <= character <= "\u9fff"
-        in_word = not is_space
-        if max(spaced, dense // 3) >= SENTENCE:
-            break
-    return max(spaced, dense // 3)

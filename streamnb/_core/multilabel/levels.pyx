@@ -1,9 +1,12 @@
 """MultiLabelNB's categories. Where nobody has named the kind, a string may turn out to be text."""
 cimport cython
+from libc.stdint cimport int32_t
 
-from ..likelihoods.phrase cimport count_words
+from ..likelihoods.digests cimport hide_rare, hold_digest
+from ..likelihoods.likelihood cimport Likelihood
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.values cimport is_boolean, shown
+from ..support.words cimport ONE_WORD, SENTENCE, Form, form_of
 
 
 @cython.final
@@ -33,22 +36,44 @@ cdef class Levels(TextViews):
             raise TypeError(
                 f"expected a string or a bool as before, got {shown(value)} "
                 f"({type(value).__name__}); name the kind 'categorical' to allow any level")
-        cdef Py_ssize_t size = count_words(str(value)) if is_open else 0
+        cdef Form form = form_of(str(value)) if is_open else ONE_WORD
         self.bag.clear()
-        if size <= 2:  # A longer string is only its words, so that no text is kept whole.
-            self.bag.add(value, 1)
-        self.is_one_word = size < 2
-        if size > 1 or is_open and (<TokenLikelihood>self.views[0]).table.vocabulary.size:
+        try:
+            if form != SENTENCE:
+                self.bag.add(value, 1)
+        except ValueError:  # Too long for a level.
+            if form == ONE_WORD:
+                raise
+        if self.has_digests and is_open and self.table.look_up(self.bag):
+            hold_digest(self, value)
+        self.is_one_word = form == ONE_WORD
+        if form != ONE_WORD or is_open and (<TokenLikelihood>self.views[0]).table.vocabulary.size:
             self.words.text = None
             return self.words.read(value)
         self.keep_to_level()
         return 0
 
     cdef void keep_to_level(self) noexcept:
-        """A single word is looked up among the words, but learned only as a level."""
-        if self.is_one_word:
-            for view in self.views:
-                (<TokenLikelihood>view).bag.clear()
+        """A word or pair that is the whole value is looked up, but learned only as a level."""
+        cdef TokenLikelihood view
+        for view in self.views:
+            if self.is_one_word or view.bag.size == 1 and self.bag.size:
+                view.bag.clear()
+
+    cdef int redact(self, dict state) except -1:
+        """Of what `dump` gave."""
+        return hide_rare(state, self.context.clock.scale, True) if self.inferred else 0
+
+    cdef int merge(self, Likelihood other, const int32_t* classes, double factor) except -1:
+        self.has_digests |= (<Levels?>other).has_digests
+        return TextViews.merge(self, other, classes, factor)
+
+    cdef dict dump(self):
+        return TextViews.dump(self) | ({"has_digests": True} if self.has_digests else {})
+
+    cdef int load(self, dict state) except -1:
+        self.has_digests = state.get("has_digests", False)
+        return TextViews.load(self, state)
 
     cdef object size(self):
         return self.table.vocabulary.size

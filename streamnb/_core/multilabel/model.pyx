@@ -153,6 +153,10 @@ cdef class MultiLabelEngine(Engine):
     def _redact(self, dict state):
         """Take the rows out of a dumped state."""
         redact(state["extra"]["sample"])
+        with self.lock:
+            for entry in state["features"]:
+                if type(feature := self.features.by_name.get(entry["name"])) is Levels:
+                    (<Levels>feature).redact(entry["state"])
 
     cdef Py_ssize_t check_labels(self, tuple labels, set new) except -1:
         """Add the labels not yet learned to `new`, unless one is refused. Return its size."""

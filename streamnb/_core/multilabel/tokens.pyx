@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memchr
 
 from ..adaptive.floats cimport log_of
+from ..likelihoods.digests cimport is_digest
 from ..likelihoods.likelihood cimport Scores
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.memory cimport resized
@@ -17,6 +18,7 @@ from ..tokens.packing cimport TERMINATOR, pack_texts
 from ..tokens.postings cimport (Posting, Postings, count_in, free_postings, items_of, posting_for,
                                 remove_posting)
 from ..tokens.table cimport CountTable
+from .levels cimport Levels
 from .shortlist cimport LONGEST, Shortlist
 from .view cimport View
 from .weights cimport Weights
@@ -95,7 +97,8 @@ cdef class TokenView(View):
                         largest = k * TERMS + MEASURES + j  # goes to the first token that has it
                         if token[j * LONGEST + k] == left.values[largest]:
                             own.values[largest], left.values[largest] = left.values[largest], 0
-                parts.append((_whole(key_value(bag.tokens[i].key), words), own))
+                shown = key_value(bag.tokens[i].key)
+                parts.append((value if _is_hidden(self, shown) else _whole(shown, words), own))
         return parts
 
     cdef int vote(self, Shortlist shortlist) except -1:
@@ -152,6 +155,8 @@ cdef class TokenView(View):
         cdef double rows, both
         cdef dict best = {}
         for id in range(table.vocabulary.size):
+            if _is_hidden(self, key_value(table.vocabulary.keys[id])):
+                continue
             items = items_of(&table.postings[id])
             rows = shortlist.rows(0, count_in(&table.postings[id], 0))
             for j in range(items[0].c == 0, table.postings[id].size):
@@ -195,6 +200,10 @@ cdef class TokenView(View):
             start = stop + 1
         self.feature.bag.distinct = True
         return 0
+
+
+cdef bint _is_hidden(TokenView view, object token) except -1:
+    return type(view.feature) is Levels and (<Levels>view.feature).has_digests and is_digest(token)
 
 
 cdef object _whole(object piece, list words):

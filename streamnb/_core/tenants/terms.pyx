@@ -12,6 +12,7 @@ from ..engine.engine cimport Engine
 from ..support.memory cimport resized
 from ..support.simd cimport to_bits
 from ..support.values cimport is_boolean, is_missing, is_number, to_number
+from ..support.words cimport ONE_WORD, SENTENCE, Form, form_of, is_unspaced
 from ..tokens.hashing cimport lasting_hash
 from ..tokens.keys cimport key_value
 from .table cimport as_term
@@ -21,8 +22,7 @@ from zlib import crc32
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object text)
 
-cdef Py_ssize_t LONGEST_LEVEL = 40  # characters, of a string whose kind is not named
-cdef Py_ssize_t FEWEST_WORDS = 3    # that tell one row from another
+cdef Py_ssize_t FEWEST_WORDS = 3  # that tell one row from another
 cdef Py_ssize_t MOST_SALTS = 10_000
 
 
@@ -75,10 +75,13 @@ cdef bint _is_held(Terms self, dict row) except -1:
 cdef int _read_value(Terms self, object name, object value, object kind) except -1:
     cdef uint64_t salt = _salt(self, name), before = self.whole
     cdef Py_ssize_t first = self.size
+    cdef Form form
     if isinstance(value, str):
-        if kind == "categorical" or kind is None and len(value) <= LONGEST_LEVEL:
+        form = form_of(str(value)) if kind is None else (
+            ONE_WORD if kind == "categorical" else SENTENCE)
+        if form != SENTENCE:
             _add_level(self, name, salt, value)
-            if kind is not None or PyUnicode_IS_ASCII(value) and " " not in <str>str(value):
+            if kind is not None or form == ONE_WORD and PyUnicode_IS_ASCII(value):
                 return 0
         self.words.read(value)
         _add_bag(self, name, salt, self.words.bag)
@@ -86,7 +89,7 @@ cdef int _read_value(Terms self, object name, object value, object kind) except 
             self.bag.clear()
             self.pairs.scan(str(value), self.bag)
             _add_bag(self, name, stir(salt, 2), self.bag)
-        if kind is not None or len(value) > LONGEST_LEVEL:
+        if form == SENTENCE:
             self.texts += self.whole - before
             self.text_words += self.size - first
     elif kind == "categorical" or type(value) is not float and is_boolean(value):
@@ -113,10 +116,9 @@ cdef uint64_t _salt(Terms self, object name) except? 0:
 
 
 cdef bint _lacks_spaces(str text) noexcept:
-    """Thai, Chinese and Japanese, whose words the scanner cannot tell apart."""
     cdef Py_UCS4 character
     for character in text:
-        if "\u0e00" <= character <= "\u0eff" or "\u3040" <= character <= "\u9fff":
+        if is_unspaced(character):
             return True
     return False
 
