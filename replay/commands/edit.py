@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from streamnb._base.class_edits import ClassEdit
+from streamnb._base.class_edits import ClassEdit, check_apart
 from streamnb._schema.spellings import listed, shown, tidy
 from streamnb.consume._inner import edit
 
@@ -45,7 +45,7 @@ def command(
 ) -> None:
     """Correct a saved model, or a consumer's state even while it runs.
 
-    Each flag may be repeated. Renames come first, in order. If one is refused, nothing changes.
+    Each flag may be repeated. Renames come first. If one is refused, nothing changes.
     """
     erasures = [(each, {"erase": each, "tenant": tenant}) for each in dict.fromkeys(erase)]
     erasures += [(each, {"erase_tenant": each}) for each in dict.fromkeys(erase_tenant)]
@@ -64,6 +64,7 @@ def command(
     if save is None:
         _edit_state(Path(path), edits, erasures, encoder)
         return
+    check_apart(edits, opened())
     for each in edits:
         each.apply(opened())
     opened().save(save)

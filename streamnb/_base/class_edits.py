@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from .._schema.spellings import shown
 from .classifier import Classifier
 
 
@@ -21,3 +22,15 @@ class ClassEdit(NamedTuple):
             model.drop_class(old)
         else:
             model.rename_class(old, new)
+
+
+def check_apart(edits: Sequence[ClassEdit], model: Classifier) -> None:
+    """Refuse edits that are given together, if their order would decide what they do."""
+    pairs = [edit.labels(model) for edit in edits]
+    changed = {old for old, new in pairs if old != new}
+    for edit, (old, new) in zip(edits, pairs, strict=True):
+        if new != old and new in changed:
+            raise ValueError(
+                f"cannot rename {shown(edit.old)} to {shown(edit.new)}, which the same edit renames "
+                "or drops. Make one edit at a time: a swap takes three, through a spare name"
+            )

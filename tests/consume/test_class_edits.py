@@ -88,6 +88,8 @@ def test_every_spelling_of_the_old_label_follows():
     ("event", "cause"),
     [
         ({"rename": {"a": "x", "nothing": "y"}}, "nothing"),
+        ({"rename": {"a": "b", "b": "a"}}, "spare name"),
+        ({"rename": {"a": "b", "b": "x"}}, "spare name"),
         ({"drop": "nothing"}, "nothing"),
         ({"drop": "a"}, "threshold"),
         ({"drop": "b"}, "default_label"),
@@ -111,7 +113,8 @@ def test_the_default_label_follows_its_class_even_through_a_swap(tmp_path):
     options = {"label_timeout": 60, "default_label": "a"}
     with Handler.open(tmp_path, trained({0: "a", 1: "b", 2: "b"}), **options) as handler:
         handler.handle(row(3) | {"time": 0})
-        handler.handle({"rename": {"a": "t", "b": "a", "t": "b"}})
+        for old, new in ("at", "ba", "tb"):
+            handler.handle({"rename": {old: new}})
         handler.handle({"x": {}, "time": 59})
         handler.handle({"x": {}, "time": 61})
         assert handler.model.class_counts == {"b": 2, "a": 2}
@@ -175,3 +178,13 @@ def test_another_spelling_in_an_edit_draws_no_warning(tmp_path, streamnb):
     said = streamnb("edit", path, "--rename", "spam=Spam", "--save", path)
     assert "'Spam', 'ham'" in said
     assert "both" not in said
+
+
+@pytest.mark.parametrize("second", [["--rename", "b=a"], ["--rename", "b=x"], ["--drop", "b"]])
+def test_no_class_is_merged_into_one_that_the_same_command_changes(tmp_path, streamnb, second):
+    model, file, state = trained({0: "a", 1: "b"}), tmp_path / "model", tmp_path / "state"
+    model.save(file)
+    Handler.open(state, model).close()
+    for target in ([file, "--save", file], [state]):
+        assert "spare name" in streamnb("edit", *target, "--rename", "a=b", *second, code=1)
+    assert load(file).classes_ == Handler.restore(state).model.classes_ == ["a", "b"]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from ..._base.class_edits import ClassEdit
+from ..._base.class_edits import ClassEdit, check_apart
 from ..._base.classifier import Classifier
 from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import label_text, shown
@@ -84,6 +84,7 @@ class Editor(Learner):
 
     def _check_edits(self, edits: list[ClassEdit]) -> None:
         """Raise the error that one of these would, without a change. The model is copied."""
+        check_apart(edits, self._model)
         model, default = copy.deepcopy(self._model), self._default_class()
         for edit in edits:
             default = _edit(model, edit, default)
