@@ -62,7 +62,7 @@ class Batches:
             elif handler._unmatched > unmatched:
                 rejects.append(self._dead_letter(index, _UNMATCHED, payload))
             unmatched = handler._unmatched
-        if handler._erasing:  # Their reports go out once they are complete.
+        if handler._due_erasures:  # Their reports go out once they are complete.
             predictions = [each for each in predictions if "erasure" not in each]
         if handler._has_odd_labels:
             predictions = [with_text_labels(prediction) for prediction in predictions]

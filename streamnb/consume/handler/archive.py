@@ -8,11 +8,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from zlib import crc32
 
 from ..._schema.spellings import integer_or_text
-from ..._storage.codec import pack, unpack
-from .database import Database
+from .database import Database, sealed
 from .events import Key
 
 Classes = tuple[Hashable, ...]
@@ -211,9 +209,7 @@ class Archive:
         extent = self.extent
         if place < extent.head or (data := extent.changes.get(place, data)) is None:
             return None
-        if type(data) is not bytes or crc32(data[4:]).to_bytes(4) != data[:4]:
-            raise self._database.fail("a kept row is corrupt")
-        packed, number, label, mark, last = unpack(data[4:])
+        packed, number, label, mark, last = self._database.unsealed(data, "a kept row")
         for tail, least, most in extent.bounds:  # A second pass over them changes nothing.
             if place < tail:
                 last = min(max(last, least), most)
@@ -244,6 +240,4 @@ def _stored(key: Key) -> Key:
 
 
 def _sealed(record: Record, classes: int) -> bytes:
-    """SQLite checks the structure of its pages, and not what they hold."""
-    data = pack([record[0], classes, *record[2:]])
-    return crc32(data).to_bytes(4) + data
+    return sealed([record[0], classes, *record[2:]])

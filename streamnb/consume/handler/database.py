@@ -13,8 +13,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from ..._storage.atomic import create, sync_directory
+from ..._storage.codec import pack, unpack
 
 PATTERN = "rows.*.db*"  # with SQLite's own files
 
@@ -23,6 +25,12 @@ _CACHE_KIB = 16_384
 _LOG_PAGES = 500  # that are moved from the log into the file at a time, which is a pause
 _LOG_BYTES = 2**26  # what the write-ahead log shrinks to, once a slow reader has let go
 _INHERITED: list[Any] = []  # SQLite forbids a forked process even to close its parent's connection.
+
+
+def sealed(value: Any) -> bytes:
+    """With a checksum, since SQLite checks the structure of its pages, and not what they hold."""
+    data = pack(value)
+    return crc32(data).to_bytes(4) + data
 
 
 class Database:
@@ -85,6 +93,11 @@ class Database:
             for statement, rows in steps:
                 self._connection.executemany(statement, rows)
         self.run("COMMIT")
+
+    def unsealed(self, data: Any, what: str) -> Any:
+        if type(data) is not bytes or crc32(data[4:]).to_bytes(4) != data[:4]:
+            raise self.fail(f"{what} is corrupt")
+        return unpack(data[4:])
 
     def sync(self) -> None:
         """Before a snapshot: make all that was written durable, as its generation."""

@@ -169,9 +169,9 @@ class Editor(Learner):
             self._model_changed()
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)
-        if self._erasing is None:
+        if self._due_erasures is None:
             return erasure.report
-        self._erasing[self._erasures] = erasure
+        self._due_erasures[self._erasures] = erasure
         is_done = erasure.report["erasure"] == "complete"
         return erasure.report | {"erasure": "pending"} if is_done else dict(erasure.report)
 

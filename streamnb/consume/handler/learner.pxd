@@ -12,7 +12,7 @@ cdef class Learner(Teacher):
     cdef public object _predictor, _reader, _pack, _lock, _writing
     cdef public object _position, _answering, _watch, _rows_before, _partition, _partitions, _gap_at
     cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded, _asked, _erasures
-    cdef public object _asking, _erasing, _shelf
+    cdef public object _asking, _due_erasures, _shelf
     cdef public list _entries
     cdef public int64_t _entry_bytes
     cdef public double _entry_seconds, _tick_due

@@ -79,7 +79,7 @@ class Learner(Teacher):
         self._partitions: set[int] = set()  # that waiting rows may have come from
         self._watch, self._asking = Watch(), Asking()
         # The erasures that the folder's files have yet to get, by number; None without a folder.
-        self._erasing: dict[int, Erasure] | None = None
+        self._due_erasures: dict[int, Erasure] | None = None
 
         # What has changed since the last commit; None without a journal.
         self._entries: list[Entry] | None = None

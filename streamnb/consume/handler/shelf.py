@@ -9,11 +9,9 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import Any
-from zlib import crc32
 
 from ..._core.tenants.tenant import Tenant
-from ..._storage.codec import pack, unpack
-from .database import Database
+from .database import Database, sealed
 
 MEMORY_TENANTS = 20_000  # that have changed, and as many that have only been read
 MEMORY_BYTES = 48 * 2**20  # likewise
@@ -160,9 +158,7 @@ class Shelf:
         rows = self._database.run(_FIND, (name, self._before))
         if not rows or (data := rows[0][0]) is None:
             return None
-        if type(data) is not bytes or crc32(data[4:]).to_bytes(4) != data[:4]:
-            raise self._database.fail("a tenant is corrupt")
-        return Tenant.load(unpack(data[4:]))
+        return Tenant.load(self._database.unsealed(data, "a tenant"))
 
     def _spill(self) -> None:
         rows: list[tuple[str, bytes | None]] = []
@@ -171,8 +167,7 @@ class Shelf:
             name = next(iter(self._changed.entries))
             tenant = self._changed.take(name)
             assert tenant is not None
-            data = pack(tenant.dump())
-            rows.append((name, crc32(data).to_bytes(4) + data))
+            rows.append((name, data := sealed(tenant.dump())))
             size += len(data)
         self._write(rows)
         self.tidy()

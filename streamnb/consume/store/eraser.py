@@ -45,7 +45,7 @@ class Eraser:
         self._folder, self._handler, self._keeper = folder, handler, keeper
         self._began = self._due = 0.0
         self._reports: dict[int, Report] = {}  # by the erasure's number
-        handler._erasing = handler._erasing or {}
+        handler._due_erasures = handler._due_erasures or {}
         with suppress(FileNotFoundError):
             noted = _ENVELOPE.open((folder / ERASURES).read_bytes())[1]
             # The handler lacks those that were never committed.
@@ -57,7 +57,7 @@ class Eraser:
 
     @property
     def pending(self) -> int:
-        return len(self._reports.keys() | (self._handler._erasing or {}))
+        return len(self._reports.keys() | (self._handler._due_erasures or {}))
 
     @property
     def is_due(self) -> bool:
@@ -66,15 +66,15 @@ class Eraser:
     def clean(self) -> None:
         """Call it before any snapshot or version is written, while no child is writing one."""
         self._began = time.monotonic()
-        if not (erasing := self._handler._erasing):
+        if not (due := self._handler._due_erasures):
             return
-        erasures = list(erasing.values())
+        erasures = list(due.values())
         self._keeper.erase(self._handler, erasures)
         for name in (DEAD_LETTERS, f"{DEAD_LETTERS}.1"):
             _clean_letters(self._folder / name, erasures)
-        self._reports |= {number: erasure.report for number, erasure in erasing.items()}
+        self._reports |= {number: erasure.report for number, erasure in due.items()}
         self._note()
-        erasing.clear()
+        due.clear()
 
     def finish(self) -> None:
         if not self._reports:

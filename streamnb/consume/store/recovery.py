@@ -42,7 +42,7 @@ def recover(
                 database.detach()
             model = from_bytes(next(stored.model), tokenizer=tokenizer, encoder=encoder)
             handler._load(model, stored.state, stored.rows, database)
-        handler._erasing = {} if access == "own" else None
+        handler._due_erasures = {} if access == "own" else None
         handler._replay(stored.journal, path)
         return stored
 
