@@ -303,3 +303,33 @@ def test_over_http(serve):
     assert answers[2]["erasure"] == "complete"
     assert [each["probabilities"] for each in answers[3:]] == [{"a": 1}, {}]
     assert server.client.get("/model").json()["tenants"] == 1
+
+
+@pytest.mark.parametrize("pool", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_erasing_all_its_rows_empties_a_tenant_after_any_edits_and_restores(tmp_path, pool, seed):
+    rng = random.Random(seed)
+    with Handler.open(tmp_path, shared(pool=pool), keep_models=99) as handler:
+        for i, (x, _) in enumerate(mail(60, seed)):
+            labels = sorted({*handler.model.classes_, "own", "new"})
+            handler.handle({"tenant": "ann", "id": i, "x": x, "y": rng.choice(labels)})
+            old, chance = rng.choice(handler.model._all_classes()), rng.random()
+            if chance < 0.15:
+                handler.handle({"rename": {old: rng.choice(labels)}})
+            elif chance < 0.2:
+                handler.handle({"drop": old})
+            elif chance < 0.35:
+                handler.replace_model(int(rng.choice(sorted(tmp_path.glob("models/*.snb"))).stem))
+            elif chance < 0.6:
+                handler.handle({"tenant": "ann", "id": rng.randrange(i + 1), "y": labels[0]})
+    handler = Handler.restore(tmp_path)
+    reports = feed(handler, [{"tenant": "ann", "erase": i} for i in range(60)])
+    assert {each["erasure"] for each in reports} == {"complete"}
+    assert handler.model.tenants_ == []
+
+
+def test_an_erasure_that_the_tenant_refuses_has_failed():
+    handler, x = Handler(shared()), {"text": "golf"}
+    handler.handle({"tenant": "ann", "id": 1, "x": x, "y": "ham"})
+    handler.model.unlearn_one(x | {"customer": "ann"}, "ham")
+    assert handler.handle({"tenant": "ann", "erase": 1})["erasure"] == "failed"

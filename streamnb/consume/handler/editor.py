@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import logging
 import reprlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -100,6 +101,8 @@ class Editor(Learner):
             renames.rename(label_text(old), label_text(new), spellings)
             self._relabel(lambda label: new if label == old else label)
         renames.save(model)
+        for each in self._former_renames():
+            each.follow(label_text(old), None if new is None else label_text(new), spellings)
         # While the former label still means that class, it suits the older versions too.
         if default is not None and renames.current(str(policy.default_label)) != label_text(
             default
@@ -122,9 +125,11 @@ class Editor(Learner):
         if record is None:
             return self._erase(RowErasure(key, None, Admission(), tenant, feature))
         row, _, notes = opened(record, self._model)
+        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
         if tenant is not None and lessons_of(record):
-            self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
-        return self._erase(RowErasure(key, record, self._admission.of(row), tenant, feature))
+            with _unlearning(erasure):
+                self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
+        return self._erase(erasure)
 
     def _erase_tenant(self, name: str) -> Report:
         model: Any = self._model
@@ -160,12 +165,8 @@ class Editor(Learner):
         """Apply an erasure to the model, and leave the files to the store."""
         self._erasures += 1
         if erasure.is_in(spans := self._lineage.spans(self._ticks)):
-            try:
+            with _unlearning(erasure):
                 erasure.take_from(self._model, spans)
-            except (ValueError, TypeError) as error:
-                log.warning("a row could not be unlearned: %s", error)
-                reason = "the model could not unlearn it, so its counts stay. Its copies are gone"
-                erasure.report |= {"erasure": "failed", "reason": reason}
             self._model_changed()
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)
@@ -178,6 +179,17 @@ class Editor(Learner):
     def _queues(self) -> dict[str, Recent]:
         names = ("waiting", "presumed", "learned", "early")
         return {name: getattr(self, f"_{name}") for name in names}
+
+
+@contextmanager
+def _unlearning(erasure: Erasure) -> Iterator[None]:
+    """A refusal goes into the report, and the rest of the erasure goes on."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        log.warning("a row could not be unlearned: %s", error)
+        reason = "the model could not unlearn it, so its counts stay. Its copies are gone"
+        erasure.report |= {"erasure": "failed", "reason": reason}
 
 
 def _edit(model: Classifier, edit: ClassEdit, default: Hashable) -> Hashable:

@@ -58,7 +58,7 @@ class RowErasure:
             whose = _WHOSE if self.feature is not None and self.tenant is None else ""
             self.report |= {"erasure": "unknown", "reason": _UNKNOWN + whose}
         lessons = lessons_of(self.record) if self.record else ()
-        self._lessons = tuple(lesson for lesson in lessons if lesson[1] != UNSHARED)
+        self._lessons = tuple(lesson for lesson in lessons if lesson[1] > UNSHARED)
         self.mark = self._lessons[-1][1] if self._lessons else None
 
     def concerns(self, event: dict[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 Span = tuple[int, int]  # the ticks after the first, up to and with the second
 Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as that
 
-UNSHARED = -1  # the tick of a lesson that only its tenant has had
+UNSHARED = -1  # less its era, the tick of a lesson that only its tenant has had
 MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
 
 
@@ -20,6 +20,9 @@ class Lineage:
     inherited: list[Span] = field(default_factory=list)  # what it held when it took over
     since: int = 0  # the tick at which it did
     versions: dict[int, list[Span]] = field(default_factory=dict)  # what each kept one holds
+    # Tenants outlast a model, and its `Renames`. An era ends when another model reads the kept
+    # names otherwise. Of each: its last tick, and the tables that tell what tenants hold of it.
+    eras: list[tuple[int, dict[str, str], list[str]]] = field(default_factory=list)
 
     def keep(self, version: int, tick: int, kept: list[int]) -> None:
         """Note a version that was taken at `tick`, and forget those that are no longer kept."""
@@ -33,6 +36,10 @@ class Lineage:
         """Go on from a version. One that is not known here holds none of the lessons."""
         self.version, self.inherited = version, self.versions.get(version or 0, [])
         self.kept_at = self.since = now
+
+    def era_of(self, tick: int) -> int:
+        """Of a tenant's lesson. The present one is not yet in `eras`."""
+        return UNSHARED - tick if tick <= UNSHARED else sum(era[0] < tick for era in self.eras)
 
     def spans(self, now: int) -> list[Span]:
         return [*self.inherited, (self.since, now)] if now > self.since else self.inherited

@@ -57,9 +57,17 @@ class Renames:
         if self.current(new) != new:  # That label was another class's before.
             self.names[new] = self.name(old)
 
+    def follow(self, old: str, new: str | None, spellings: Iterable[str] = ()) -> None:
+        """The tenants' class has changed. For tables under which no more lessons are kept."""
+        names = self._names_of(old, spellings)
+        self.classes |= dict.fromkeys(names, old if new is None else new)
+        self.dropped += names if new is None else []
+
     def drop(self, label: str, spellings: Iterable[str]) -> None:
         """If the label comes again, it begins a new class, under a new name."""
-        gone, again = self._names_of(label, spellings), f"{label}{_AGAIN}{len(self.classes)}"
+        gone, number = self._names_of(label, spellings), len(self.classes)
+        while (again := f"{label}{_AGAIN}{number}") in self.classes:
+            number += 1
         self.dropped += gone
         self.classes |= dict.fromkeys([*gone, again], label)
         self.names |= {each: again for each in [*gone, *self.names] if self.name(each) in gone}

@@ -255,10 +255,12 @@ class State(Editor):
         """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
         self._check_successor(model)
         tenancy.carry_options(old := self._model, model)
-        (renames := Renames.of(model)).inherit(self._renames, model)
+        (renames := Renames.of(model)).inherit(earlier := self._renames, model)
         renames.save(model)
         self._take_model(model, rows)
-        tenancy.respell(old, model, self._labels)
+        tenancy.respell(old, model, self._labels, [*self._former_renames(), earlier])
+        if len(self._shelf) and earlier != renames:
+            self._lineage.eras.append((self._ticks, earlier.classes, earlier.dropped))
         self._set_policy(self._policy)
         self._lineage.switch(version, self._ticks)
         self._watch, self._admission = Watch(), Admission()

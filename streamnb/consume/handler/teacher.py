@@ -190,7 +190,7 @@ class Teacher:
             tick = self._teach_tenant(row, y, notes)
             self._taught += 1
             self._of_tenants += 1
-            self._unshared += tick == UNSHARED
+            self._unshared += tick <= UNSHARED
             return tick
         self._learn_one(row, self._class(y), notes.get(WEIGHT, 1.0))
         self._taught += 1
@@ -215,19 +215,20 @@ class Teacher:
             if self._own_label(lessons) == self._class(y):
                 return lessons
             now = self._teach_tenant(row, y, notes)
-            self._unteach_tenant(row, notes, lessons)
+            with contextlib.suppress(ValueError):  # The new lesson stands.
+                self._unteach_tenant(row, notes, lessons)
         elif lesson is None or self._class(lesson[0]) != self._class(y):
             self._learn_one(row, self._class(y), weight)
             now = self._ticks
         else:
             return lessons
-        if lesson is not None and now != UNSHARED:
+        if lesson is not None and now > UNSHARED:
             old, tick, age = lesson
             row = self._admission.as_learned(self._model, row, tick)
             with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
                 self._model.unlearn_one(row, self._class(old), weight, age=age + 1)
-        if now == UNSHARED:  # It takes the place of any that the shared model never had.
-            lessons = tuple([each for each in lessons if each[1] != UNSHARED])
+        if now <= UNSHARED:  # It takes the place of any that the shared model never had.
+            lessons = tuple([each for each in lessons if each[1] > UNSHARED])
         return (*lessons, (y, now))[-MOST_LESSONS:]
 
     def _teach_tenant(self, row: Any, y: str, notes: Notes) -> int:
@@ -237,20 +238,25 @@ class Teacher:
         pooled = partial(self._learn_one, row, label, weight)
         labels = model._own_set(label) if self._multilabel else (label,)
         is_pooled = model._tenants.learn(model, notes[OWNER], row, labels, weight, pooled)
-        return self._ticks if is_pooled else UNSHARED
+        return self._ticks if is_pooled else UNSHARED - len(self._lineage.eras)
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
         model: Any = self._model
         if (label := self._own_label(lessons)) is not None:
             labels = model._own_set(label) if self._multilabel else (label,)
-            with contextlib.suppress(ValueError):
-                model._tenants.unlearn(model, notes[OWNER], row, labels, notes.get(WEIGHT, 1.0))
+            model._tenants.unlearn(model, notes[OWNER], row, labels, notes.get(WEIGHT, 1.0))
 
     def _own_label(self, lessons: tuple[Lesson, ...]) -> Hashable:
         """A tenant has a row's last lesson, whichever shared model is in use."""
-        if lessons and lessons[-1][0] not in self._renames.dropped:
-            return self._class(lessons[-1][0])
-        return None
+        if not lessons:
+            return None
+        name, tick = lessons[-1]
+        renames = [*self._former_renames(), self._renames][self._lineage.era_of(tick)]
+        return None if name in renames.dropped else renames.label(name, self._labels)
+
+    def _former_renames(self) -> list[Renames]:
+        """Those of each era. A change to one is made in the lineage."""
+        return [Renames({}, classes, dropped) for _, classes, dropped in self._lineage.eras]
 
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission

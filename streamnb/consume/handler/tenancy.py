@@ -100,7 +100,7 @@ def detach(model: Classifier) -> None:
         model._tenants.roster = Roster(model._tenants.roster.items())
 
 
-def respell(old: Classifier, new: Classifier, labels: Spellings) -> None:
+def respell(old: Classifier, new: Classifier, labels: Spellings, former: list[Renames]) -> None:
     """A class may be 1 in one shared model and "1" in the next, or renamed in one of them."""
     if not isinstance(new, Tenanted):
         return
@@ -113,6 +113,8 @@ def respell(old: Classifier, new: Classifier, labels: Spellings) -> None:
         heirs = [labels[name] for name in (text, *(to for since, to in renames if since == text))]
         if (own := next((each for each in heirs if each in known), heirs[0])) != label:
             new._tenants.relabel(label, own)
+            for each in former:
+                each.follow(text, label_text(own))
 
 
 def frozen(model: Classifier) -> Classifier:
