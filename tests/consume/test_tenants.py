@@ -333,3 +333,17 @@ def test_an_erasure_that_the_tenant_refuses_has_failed():
     handler.handle({"tenant": "ann", "id": 1, "x": x, "y": "ham"})
     handler.model.unlearn_one(x | {"customer": "ann"}, "ham")
     assert handler.handle({"tenant": "ann", "erase": 1})["erasure"] == "failed"
+
+
+@pytest.mark.parametrize("still_pools", [False, True])
+def test_no_version_keeps_the_pooled_vote_of_an_erased_row(tmp_path, still_pools):
+    def votes():
+        models = [*map(load, tmp_path.glob("models/*.snb")), Handler.restore(tmp_path).model]
+        return sum(bool(model._tenants.dump_consensus()[3]) for model in models)
+
+    with Handler.open(tmp_path, shared(pool=True)) as handler:
+        handler.handle({"tenant": "ann", "id": 1, "x": {"text": "win a prize"}, "y": "ham"})
+    assert votes() == 2
+    with Handler.open(tmp_path, shared(), pool=still_pools) as handler:
+        handler.handle({"tenant": "ann", "erase": 1})
+    assert votes() == 0

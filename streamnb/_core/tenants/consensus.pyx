@@ -25,16 +25,20 @@ cdef int add_consensus(Scorer scorer, double* scores) except -1:
     return 0
 
 
-cdef int teach_consensus(Scorer scorer, double w) except -1:
-    """After the tenant's own lesson. One that is taken back clears the row."""
-    cdef Tenant consensus = scorer.consensus
-    cdef Py_ssize_t c
+cdef int clear_consensus(Scorer scorer, Tenant consensus) except -1:
+    """Of the row held, when one of its lessons is taken back."""
     cdef Entry* entry = seek(&consensus.table, scorer.terms.whole)
-    while w < 0 and term_of(entry) == scorer.terms.whole:
+    while term_of(entry) == scorer.terms.whole:
         remove(&consensus.table, entry)
         entry = seek(&consensus.table, scorer.terms.whole)
-    if w < 0:
-        return 0
+    return 0
+
+
+cdef int teach_consensus(Scorer scorer, double w) except -1:
+    """After the tenant's own lesson."""
+    cdef Tenant consensus = scorer.consensus
+    cdef Py_ssize_t c
+    cdef Entry* entry
     consensus.head.time += 1
     cdef double step = 0
     for c in range(scorer.n_shared):

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from ..engine.engine cimport Engine
 from ..engine.lock cimport Lock
 from ..support.values cimport is_boolean, is_missing, is_number, require, shown, to_weight
-from .consensus cimport teach_consensus
+from .consensus cimport clear_consensus, teach_consensus
 from .lessons cimport account, is_doubted, may_pool, teach, was_pooled
 from .scorer cimport Scorer
 from .tenant cimport Tenant
@@ -168,13 +168,20 @@ cdef class Tenants:
                 return False
             pooled = was_pooled(self.scorer, tenant, weight)
             teach(self.scorer, tenant, labels, -weight)
-            if pooled and self.pool:
-                teach_consensus(self.scorer, -weight)
+            if pooled:
+                clear_consensus(self.scorer, self.consensus)
             if tenant.rows:
                 self.roster.keep(name, tenant)
             else:
                 self.roster.drop(name)
         return pooled
+
+    def clear_votes(self, Engine model not None, row):
+        """Forget what tenants have said of this very row, even if they are no longer here."""
+        row = model.through(row)
+        with self.lock:
+            self.hold(model, row, False)
+            clear_consensus(self.scorer, self.consensus)
 
     def check(self, Engine model not None, list rows, list labels, list weights):
         """Refuse a batch if `learn`, or the shared model, may refuse any of its rows."""

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..._base.classifier import Classifier
+from ..._base.tenants import Tenanted
 from .admission import Admission
 from .archive import Record
 from .events import Key
-from .kept import WEIGHT, lessons_of, opened
+from .kept import OWNER, WEIGHT, lessons_of, opened
 from .lineage import MOST_LESSONS, UNSHARED, Span, held
 from .renames import Renames
 from .tenancy import TENANT, is_of
@@ -78,6 +79,8 @@ class RowErasure:
         row, _, notes = opened(self.record, model)
         row, names = reader.row(row), [each for each, _ in self._lessons]
         labels = {each: renames.label(each, reader.labels()) for each in names}
+        if OWNER in notes and isinstance(model, Tenanted):
+            model._tenants.clear_votes(model, row)
         with model._erasing(row, [labels[each] for each in names]):
             if name not in renames.dropped:
                 learned = self.admission.as_learned(model, row, tick)
