@@ -31,6 +31,6 @@ def check_apart(edits: Sequence[ClassEdit], model: Classifier) -> None:
     for edit, (old, new) in zip(edits, pairs, strict=True):
         if new != old and new in changed:
             raise ValueError(
-                f"cannot rename {shown(edit.old)} to {shown(edit.new)}, which the same edit renames "
-                "or drops. Make one edit at a time: a swap takes three, through a spare name"
+                f"cannot rename {shown(edit.old)} to {shown(edit.new)}, which the same edit "
+                "renames or drops. Make one at a time: a swap takes three, through a spare name"
             )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 Span = tuple[int, int]  # the ticks after the first, up to and with the second
 Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as that
+Era = tuple[int, dict[str, str], list[str]]  # its last tick, and `classes` and `dropped`
 
 UNSHARED = -1  # less its era, the tick of a lesson that only its tenant has had
 MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
@@ -21,8 +22,8 @@ class Lineage:
     since: int = 0  # the tick at which it did
     versions: dict[int, list[Span]] = field(default_factory=dict)  # what each kept one holds
     # Tenants outlast a model, and its `Renames`. An era ends when another model reads the kept
-    # names otherwise. Of each: its last tick, and the tables that tell what tenants hold of it.
-    eras: list[tuple[int, dict[str, str], list[str]]] = field(default_factory=list)
+    # names otherwise. Its tables go on telling what the tenants hold of its lessons.
+    eras: list[Era] = field(default_factory=list)
 
     def keep(self, version: int, tick: int, kept: list[int]) -> None:
         """Note a version that was taken at `tick`, and forget those that are no longer kept."""

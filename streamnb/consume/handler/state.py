@@ -259,7 +259,7 @@ class State(Editor):
         renames.save(model)
         self._take_model(model, rows)
         tenancy.respell(old, model, self._labels, [*self._former_renames(), earlier])
-        if len(self._shelf) and earlier != renames:
+        if old._option("tenant") is not None and earlier != renames:
             self._lineage.eras.append((self._ticks, earlier.classes, earlier.dropped))
         self._set_policy(self._policy)
         self._lineage.switch(version, self._ticks)

@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from ..._storage.snapshot import checked
+from ..handler.lineage import Era, Span
 
 
 class Commit(TypedDict):
@@ -35,7 +36,7 @@ class Head(Commit):
     scores: list[Any]
     clock: list[float | str | None]
     delays: list[float | bool]
-    lineage: tuple[int | None, int, list[tuple[int, int]], int, dict[int, list[tuple[int, int]]]]
+    lineage: tuple[int | None, int, list[Span], int, dict[int, list[Span]], list[Era]]
     admission: list[Any]
     watch: list[Any]
     asking: tuple[int, float, list[float]]
