@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from .._core.engine.editing import own_label
 from .._schema.spellings import shown
 from .classifier import Classifier
 
@@ -18,10 +19,7 @@ class ClassEdit(NamedTuple):
 
     def apply(self, model: Classifier) -> None:
         old, new = self.labels(model)
-        if new is None:
-            model.drop_class(old)
-        else:
-            model.rename_class(old, new)
+        model._edit_class(own_label(model, old), None if new is None else own_label(model, new))
 
 
 def check_apart(edits: Sequence[ClassEdit], model: Classifier) -> None:

@@ -115,18 +115,14 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def rename_class(self, old: Hashable, new: Hashable) -> None:
         """Give a class another label. If the model has that one already, the two classes merge."""
         old, new = editing.own_label(self, old), editing.own_label(self, new)
-        changes = _options.relabelled(self._option_values(), self._all_classes(), old, new)
-        editing.rename(self, old, new)
-        self._relabel_tenants(old, new)
-        self._assign(changes)
+        if not (self._owner and self._owner(self, "rename", old, new)):
+            self._edit_class(old, new)
 
     def drop_class(self, label: Hashable) -> None:
         """Forget a class, and all that was learned of it."""
         label = editing.own_label(self, label)
-        changes = _options.relabelled(self._option_values(), self._all_classes(), label, None)
-        editing.drop(self, label)
-        self._relabel_tenants(label, None)
-        self._assign(changes)
+        if not (self._owner and self._owner(self, "drop", label)):
+            self._edit_class(label, None)
 
     def frozen(self) -> Self:
         """A read-only copy, for answering many rows without learning from them."""
@@ -363,7 +359,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return twin
 
     def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
-        own = {"_option_names", "_quoted", *self._option_names}
+        own = {"_option_names", "_owner", "_quoted", *self._option_names}
         return {
             "format": snapshot.FORMAT,
             "frozen": self._frozen,
@@ -483,6 +479,16 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             self._diagnostics.check_query(self, [name for name, _ in x.items()])
 
     # What it has learned, for the consumer and the application.
+
+    # Takes the model, the kind of an edit and what it names. True if a handler has made the edit.
+    _owner: Callable[..., bool] | None = None
+
+    def _edit_class(self, old: Hashable, new: Hashable) -> None:
+        """Rename a class or, with None, drop it. The labels are the model's own."""
+        changes = _options.relabelled(self._option_values(), self._all_classes(), old, new)
+        editing.drop(self, old) if new is None else editing.rename(self, old, new)
+        self._relabel_tenants(old, new)
+        self._assign(changes)
 
     def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
         """A block that unlearns a row. After it, there is no copy under any of its past labels."""

@@ -42,7 +42,8 @@ class Tenanted(Classifier):
             raise TypeError("a frozen model cannot change: use the one that it was copied from")
         if (own := tenant_name(name)) is None:
             raise ValueError(f"the tenant is missing ({name!r})")
-        (self._tenants.roster.erase or self._tenants.drop)(own)
+        if not (self._owner and self._owner(self, "erase_tenant", own)):
+            self._tenants.drop(own)
 
     @only_with_tenants
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .._base.classifier import Classifier
+from .._schema.spellings import label_text
 from .._tokenizer import Tokenizer
 from .handler.database import Database
 from .handler.policy import IN_MEMORY, ON_DISK, Policy
@@ -154,7 +155,6 @@ class Handler(State):
             stack.callback(store.close)
             rules.apply(handler, options)
             rules.check(handler)
-            handler._shelf.erase = partial(cls._drop_tenant, weakref.proxy(handler))
             handler._closing = stack.pop_all()
         return handler
 
@@ -213,11 +213,9 @@ class Handler(State):
         if misfits:
             log.warning("the new model cannot read %d of the latest waiting rows", misfits)
 
-    def _drop_tenant(self, name: str) -> None:
-        """The model's `drop_tenant` must reach the folder, or a restart would undo it."""
-        self.handle({"erase_tenant": name})
-        if self.position is None:
-            self.sync()
+    def _take_model(self, model: Classifier, rows: int | None = None) -> None:
+        super()._take_model(model, rows)
+        model._owner = partial(_take_edit, weakref.ref(self))
 
     def _open_store(self) -> Store:
         if self._store is None:
@@ -230,7 +228,6 @@ class Handler(State):
     def _abandon(self) -> None:
         """Leave the folder as a crash would."""
         self._stop_handling()
-        self._shelf.erase = None
         closing, self._closing = self._closing, None
         if closing is not None:
             closing.close()
@@ -307,6 +304,20 @@ class Handler(State):
         self._load(model, stored["state"], stored["rows"], Database())
         self._claims = Claims()
         self._claims.seen |= stored["seen"]
+
+
+def _take_edit(owner: weakref.ref[Handler], model: Classifier, kind: str, *named: Any) -> bool:
+    """Make an event of an edit of the model, so that the kept rows and the folder follow it."""
+    if (handler := owner()) is None or handler.model is not model or handler._is_stopped:
+        return False
+    texts = list(map(label_text, named))
+    for label, text in zip(named, texts, strict=True) if kind != "erase_tenant" else ():
+        if (read := model._label(text)) != label:
+            raise ValueError(f"the model's handler would read the label {label!r} as {read!r}")
+    handler.handle({kind: {texts[0]: texts[1]} if kind == "rename" else texts[0]})
+    if handler._store is not None and handler.position is None:
+        handler.sync()
+    return True
 
 
 def _checked(model: object) -> Classifier:

@@ -188,3 +188,17 @@ def test_no_class_is_merged_into_one_that_the_same_command_changes(tmp_path, str
     for target in ([file, "--save", file], [state]):
         assert "spare name" in streamnb("edit", *target, "--rename", "a=b", *second, code=1)
     assert load(file).classes_ == Handler.restore(state).model.classes_ == ["a", "b"]
+
+
+def test_an_edit_of_the_handlers_model_reaches_the_folder_and_the_kept_rows(tmp_path):
+    handler = Handler.open(tmp_path, CategoricalNB())
+    list(map(handler.handle, (row(i, "abc"[i % 3]) for i in range(6))))
+    handler.model.rename_class("a", "x")
+    handler.model.drop_class("c")
+    with pytest.raises(ValueError, match="would read the label 1 as '1'"):
+        handler.model.rename_class("b", 1)
+    handler._abandon()
+    for each in (Handler.restore(tmp_path), Handler.restore(tmp_path, learns=False)):
+        each.model.rename_class("x", "y")
+        assert [each.handle({"erase": i})["erasure"] for i in (0, 2)] == ["complete"] * 2
+        assert_same(each.model, trained({1: "b", 3: "y", 4: "b"}))

@@ -347,3 +347,14 @@ def test_no_version_keeps_the_pooled_vote_of_an_erased_row(tmp_path, still_pools
     with Handler.open(tmp_path, shared(), pool=still_pools) as handler:
         handler.handle({"tenant": "ann", "erase": 1})
     assert votes() == 0
+
+
+def test_a_model_that_was_replaced_cannot_change_the_tenants():
+    handler = Handler(old := shared())
+    handler.handle({"tenant": "ann", "x": {"text": "golf"}, "y": "ham"})
+    handler.replace_model(shared())
+    old.learn_one({"customer": "ann", "text": "yoga"}, "spam")
+    old.drop_class("ham")
+    old.drop_tenant("ann")
+    assert (old.classes_, len(handler.model.classes_)) == (["spam"], 2)
+    assert handler.model._describe_tenant("ann")["classes"] == {"ham": 1}

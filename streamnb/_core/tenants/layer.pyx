@@ -40,7 +40,6 @@ cpdef str tenant_name(object value):
 class Roster(dict):
     """Tenants by name. A consumer has another, which keeps the idle ones on disk."""
 
-    erase = None  # what else `drop_tenant` must call
     find = dict.get
     keep = dict.__setitem__  # after each change
 

@@ -16,7 +16,6 @@ cdef class _Cache:
 
 
 cdef class Shelf:
-    cdef public object erase
     cdef object _database, _before, _released, _tidied, _tail
     cdef _Cache _changed, _read
     cdef Py_ssize_t _count

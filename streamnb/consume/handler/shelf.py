@@ -7,7 +7,7 @@ was written, and a snapshot sees only the rows of generations before its own.
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ..._core.tenants.tenant import Tenant
@@ -51,14 +51,9 @@ class _Cache:
 
 
 class Shelf:
-    """A model's `Roster`. No result depends on where a tenant is.
-
-    Attributes:
-        erase: What the model's `drop_tenant` calls, if the tenant must also leave a folder.
-    """
+    """A model's `Roster`. No result depends on where a tenant is."""
 
     def __init__(self, database: Database) -> None:
-        self.erase: Callable[[str], object] | None = None
         self._database = database
         self._changed, self._read = _Cache(), _Cache()  # None stands for one that was dropped.
         self._count = 0

@@ -121,7 +121,6 @@ class State(Editor):
         """Become the handler that these describe. `database` is open, if the state names one."""
         locks = self._lock, self._writing
         shelf = Shelf(database)
-        shelf.erase = None if self._shelf is None else self._shelf.erase
         if state.get("database") and isinstance(model, Tenanted):
             shelf.restore(state["database"]["tenants"], model._tenants.roster)
             model._tenants.roster = shelf
@@ -258,6 +257,8 @@ class State(Editor):
         (renames := Renames.of(model)).inherit(earlier := self._renames, model)
         renames.save(model)
         self._take_model(model, rows)
+        if old is not model:
+            tenancy.release(old)
         tenancy.respell(old, model, self._labels, [*self._former_renames(), earlier])
         if old._option("tenant") is not None and earlier != renames:
             self._lineage.eras.append((self._ticks, earlier.classes, earlier.dropped))

@@ -100,6 +100,12 @@ def detach(model: Classifier) -> None:
         model._tenants.roster = Roster(model._tenants.roster.items())
 
 
+def release(model: Classifier) -> None:
+    """The tenants stay with the handler, out of reach of a model that it has replaced."""
+    if isinstance(model, Tenanted):
+        model._tenants.roster = Roster()
+
+
 def respell(old: Classifier, new: Classifier, labels: Spellings, former: list[Renames]) -> None:
     """A class may be 1 in one shared model and "1" in the next, or renamed in one of them."""
     if not isinstance(new, Tenanted):
