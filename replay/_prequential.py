@@ -18,7 +18,7 @@ from streamnb._schema.spellings import listed
 
 from .evaluation import streams
 from .evaluation.arrivals import Arrivals
-from .evaluation.contender import Contender
+from .evaluation.candidate import Candidate
 from .evaluation.driver import Protocol, Run
 from .evaluation.own_models import OwnModel
 from .evaluation.results import DEFAULT_WINDOW
@@ -90,11 +90,11 @@ def prequential(
     stream = _stream(rows, target, list(models.values()), by_column)
     if delay:
         stream.batches = _delayed(stream.batches, delay, moment)
-    make = OwnModel if are_own else Contender
-    contenders = [make(name, each) for name, each in models.items()]
+    make = OwnModel if are_own else Candidate
+    candidates = [make(name, each) for name, each in models.items()]
     known_rows = delay if moment is None and isinstance(delay, int) else 0
     arrivals = Arrivals(known_rows, in_rows=True) if delay else None
-    run = Run(stream, contenders, Protocol(window, warm_up, arrivals, exhibits=True))
+    run = Run(stream, candidates, Protocol(window, warm_up, arrivals, for_report=True))
     with notebook_progress() as show:
         run.run(show)
     return Evaluation(run, "Labels were delayed." if delay else "")
@@ -103,7 +103,7 @@ def prequential(
 def _stream(rows: Any, target: Any, models: list[Any], by_column: bool) -> streams.Stream:
     import narwhals.stable.v2 as nw
 
-    multilabel = Contender("", models[0]).multilabel
+    multilabel = Candidate("", models[0]).multilabel
     frame = nw.from_native(rows, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("rows is a lazy frame: collect it first")

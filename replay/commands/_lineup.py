@@ -10,7 +10,7 @@ import click
 
 from streamnb._base.fit import prepare
 
-from ..evaluation.contender import Contender
+from ..evaluation.candidate import Candidate
 from ..evaluation.own_models import OwnModel, alpha_name
 from ..reading import Table
 from ._deciding import set_decision
@@ -48,7 +48,7 @@ def own_models(
     return entries
 
 
-def rivals(paths: Sequence[str]) -> list[Contender]:
+def rivals(paths: Sequence[str]) -> list[Candidate]:
     """Each rival by a short name, such as ARFClassifier(seed=42)."""
     if not paths:
         return []

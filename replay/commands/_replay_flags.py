@@ -125,7 +125,7 @@ class Settings:
             frozen,
             self.goal,
             drift=self.drift or bool(self.report),
-            exhibits=bool(self.report),
+            for_report=bool(self.report),
             interruptible=True,
             ask=self.ask,
         )

@@ -38,7 +38,7 @@ def score(run: Run, settings: Settings) -> None:
     """Run it, with a progress bar and the files that are written meanwhile."""
     with contextlib.ExitStack() as stack:
         observers: list[Observer] = []
-        multilabel = run.contenders[0].multilabel
+        multilabel = run.candidates[0].multilabel
         if settings.predictions:
             file = stack.enter_context(text_output(settings.predictions))
             observers.append(PredictionsFile(file, multilabel))
@@ -71,7 +71,7 @@ def finish(run: Run, settings: Settings, files: Sequence[str]) -> None:
 
 
 def _positive_is_mistyped(run: Run, settings: Settings) -> bool:
-    labels = run.contenders[0].model.classes or run.results.labels.values
+    labels = run.candidates[0].model.classes or run.results.labels.values
     return settings.positive is not None and run.results.positive not in labels
 
 
@@ -112,7 +112,7 @@ def _save(run: Run, settings: Settings, path: str) -> None:
 
 def _winner(run: Run) -> tuple[dict[str, Any], Any]:
     """The scores and model of the most accurate entry, set to the alpha that it won with."""
-    own = {name: one for one in run.contenders if isinstance(one, OwnModel) for name in one.names}
+    own = {name: one for one in run.candidates if isinstance(one, OwnModel) for name in one.names}
     whole = [model for model in run.summary["models"] if not model.get("shared_only")]
     scores = best_model([model for model in whole if model["name"] in own])
     if (entry := own[scores["name"]]).alphas:

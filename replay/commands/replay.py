@@ -110,7 +110,7 @@ def _on_workers(run: Run, table: Table, settings: Settings) -> None:
     from ..parallel.replaying import check_exact, replay_in_parallel
 
     try:
-        check_exact([each.model for each in run.contenders])
+        check_exact([each.model for each in run.candidates])
     except ValueError as error:
         raise click.UsageError(str(error)) from error
     replay_in_parallel(run, table, workers=settings.workers, scheduler=settings.scheduler)

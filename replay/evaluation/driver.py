@@ -1,4 +1,4 @@
-"""The one evaluation: take contenders through a stream, and judge the results."""
+"""The one evaluation: take candidates through a stream, and judge the results."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from streamnb._schema.wording import option
 
 from .._interrupts import uninterrupted
 from .arrivals import Arrivals
-from .contender import SHARED_ONLY, Contender
+from .candidate import SHARED_ONLY, Candidate
 from .curves import DriftPoints
-from .exhibits import Exhibits
 from .goals import Goal
 from .loop import Loop, Observer
 from .novelty import new_label_warnings, watching_levels
 from .order import in_memory, paced
 from .own_models import OwnModel
+from .report_data import ReportData
 from .results import DEFAULT_WINDOW, Results
 from .streams import Stream
 from .verdict import choice_warning, main_scores, score_warnings
@@ -45,26 +45,26 @@ class Protocol:
     frozen: bool = False  # whether nothing is learned
     goal: Goal | None = None  # to choose a threshold for
     drift: bool = False  # whether to find where the error rate changes
-    exhibits: bool = False  # whether to gather what a report shows
+    for_report: bool = False  # whether to gather what a report shows
     interruptible: bool = False  # whether Ctrl-C ends the run with the results so far
-    ask: float | None = None  # the share of the labels that each contender may choose to learn
+    ask: float | None = None  # the share of the labels that each candidate may choose to learn
 
 
 class Run:
-    """One evaluation. `results`, `exhibits` and `summary` hold its outcome."""
+    """One evaluation. `results`, `report_data` and `summary` hold its outcome."""
 
     results: Results
     summary: dict[str, Any]
 
-    def __init__(self, stream: Stream, contenders: Sequence[Contender], protocol: Protocol) -> None:
-        self.stream, self.contenders, self.protocol = stream, contenders, protocol
-        models = sum(len(each.names) for each in contenders)
-        for each in contenders:
+    def __init__(self, stream: Stream, candidates: Sequence[Candidate], protocol: Protocol) -> None:
+        self.stream, self.candidates, self.protocol = stream, candidates, protocol
+        models = sum(len(each.names) for each in candidates)
+        for each in candidates:
             each.ask = protocol.ask
-        self.exhibits = Exhibits(models) if protocol.exhibits else None
+        self.report_data = ReportData(models) if protocol.for_report else None
         self._drift = DriftPoints(models) if protocol.drift else None
-        self._known_labels = contenders[0].known_labels
-        self._own = contenders[0].model if isinstance(contenders[0], OwnModel) else None
+        self._known_labels = candidates[0].known_labels
+        self._own = candidates[0].model if isinstance(candidates[0], OwnModel) else None
         self._kinds = stream.kinds
         self._held = uninterrupted if protocol.interruptible else nullcontext
         self._rows_learned = self._rows_seen = 0
@@ -75,14 +75,14 @@ class Run:
     def run(self, show: Show, observers: Iterable[Observer] = ()) -> None:
         """Predict, score and then learn each row, in this process."""
         protocol, problems, self._show = self.protocol, self.stream.problems, show
-        model = self.contenders[0].model
+        model = self.candidates[0].model
         counts = model.class_counts if protocol.frozen else {}
         loop = Loop(
-            self.contenders,
+            self.candidates,
             window=protocol.window,
             warm_up=protocol.warm_up,
             arrivals=protocol.arrivals,
-            observers=[*filter(None, [self._drift, self.exhibits]), *observers],
+            observers=[*filter(None, [self._drift, self.report_data]), *observers],
             label_counts={label: round(weight) for label, weight in counts.items()},
             rows_before=model._total_weight() if protocol.frozen else 0,
         )
@@ -115,7 +115,7 @@ class Run:
             "before_first_label": results.before_first_label,
             "interrupted": interrupted,
             "frozen": self.protocol.frozen,
-            "threshold": self.contenders[0].threshold,
+            "threshold": self.candidates[0].threshold,
             "target": stream.target,
             "columns": self._kinds,
             **results.summary(as_text=stream.from_files),
@@ -127,7 +127,7 @@ class Run:
                 if not results.multilabel:
                     model["kappa_temporal"] = model["window"]["kappa_temporal"] = None
                 model["training"] = {name: scores[name] for name in main_scores(scores)}
-        asked = [each.asked for each in self.contenders for _ in each.names]
+        asked = [each.asked for each in self.candidates for _ in each.names]
         for place, model in enumerate(summary["models"]):
             if str(model["name"]).endswith(SHARED_ONLY):
                 model["shared_only"] = True
@@ -160,7 +160,7 @@ class Run:
         for message in new_label_warnings(self._known_labels, self.results.labels.values):
             yield message + wrong
         at_once = not (protocol.frozen or protocol.holdout or protocol.arrivals or protocol.ask)
-        following = (each for each in self.contenders if at_once and each.follows_labels)
+        following = (each for each in self.candidates if at_once and each.follows_labels)
         prompt = [str(name) for each in following for name in each.names]
         yield from score_warnings(summary, prompt, tells_of_order=not self.stream.from_files)
         for model in summary["models"] if protocol.goal else ():
@@ -202,18 +202,18 @@ class Run:
         if not 0 < split < len(rows):
             raise ValueError(f"{len(rows)} rows are too few to hold out a share of {fraction}")
         self._rows_to_come = len(rows) + split
-        self._training = Loop(self.contenders).results  # should Ctrl-C come first
+        self._training = Loop(self.candidates).results  # should Ctrl-C come first
         loop.warm_up_left = split
         left_out = self._step_through(loop, rows[:split], train=True)
         loop.warm_up_left = 0
-        for contender in self.contenders:
-            contender.freeze()
+        for candidate in self.candidates:
+            candidate.freeze()
         for batch in paced([rows[split:]], self.protocol.rate):
             self._step_through(loop, batch, train=False)
         learned = rows[np.delete(np.arange(split), left_out)]
         truths: Any = (rows.labels[code] for code in learned.codes.tolist())
         counts = Counter(chain.from_iterable(truths) if loop.results.multilabel else truths)
-        again = Loop(self.contenders, label_counts=counts, rows_before=len(learned))
+        again = Loop(self.candidates, label_counts=counts, rows_before=len(learned))
         self._training = again.results
         self._step_through(again, learned, train=False)
 

@@ -136,7 +136,7 @@ class _Tally:
         }
 
 
-class SetScores(Sums):
+class MultiLabelScores(Sums):
     """Running sums over the outcomes of one model."""
 
     names = (

@@ -13,7 +13,7 @@ from streamnb._base.refusals import MOST_CELLS
 
 from .arrivals import Arrivals, Plan
 from .baselines import Baselines
-from .contender import Contender, Trial, are_multilabel
+from .candidate import Candidate, Trial, are_multilabel
 from .label_sets import SetBaselines, SetOutcomes
 from .labels import NO_PREDICTION, Codes, Flags, Labels
 from .outcomes import Outcomes
@@ -43,15 +43,15 @@ class Observer:
 class Loop:
     """One pass over a stream, or over the part of one that follows `label_counts` and `last`.
 
-    A row that every contender refuses is left out. One that only some refuse counts as their
+    A row that every candidate refuses is left out. One that only some refuse counts as their
     abstention, so that all are scored on the same rows. Where labels are late, the rows before the
-    first are only counted. The positive class is that of the first contender that has one.
+    first are only counted. The positive class is that of the first candidate that has one.
     Where rows have sets of labels, `rows_before` is how many rows had `label_counts`.
     """
 
     def __init__(
         self,
-        contenders: Sequence[Contender],
+        candidates: Sequence[Candidate],
         *,
         window: int = DEFAULT_WINDOW,
         warm_up: int = 0,
@@ -62,7 +62,7 @@ class Loop:
         rows_before: float = 0,
     ) -> None:
         counts = label_counts or {}
-        self._multilabel = multilabel = are_multilabel(contenders)
+        self._multilabel = multilabel = are_multilabel(candidates)
         self._labels = Labels(counts)
         self._truths = Labels() if multilabel else self._labels  # that the batches are coded by
         self._baselines: Any = (
@@ -72,12 +72,12 @@ class Loop:
                 counts.values(), NO_PREDICTION if last is None else self._labels.code(last)
             )
         )
-        for contender in contenders:
-            self._labels.codes(contender.known_labels)
-        self.contenders = contenders
+        for candidate in candidates:
+            self._labels.codes(candidate.known_labels)
+        self.candidates = candidates
         self.observers = list(observers)
-        names = (name for each in contenders for name in each.names)
-        positive = next((each.positive for each in contenders if each.positive is not None), None)
+        names = (name for each in candidates for name in each.names)
+        positive = next((each.positive for each in candidates if each.positive is not None), None)
         self.results = Results(names, self._labels, window, positive, multilabel)
         self.warm_up_left = max(0, warm_up - sum(counts.values()))
         self._arrivals = arrivals
@@ -96,7 +96,7 @@ class Loop:
             size = min(
                 MOST_CELLS if self._multilabel else max(1, MOST_CELLS // len(self._labels)),
                 self.warm_up_left or MOST_CELLS,
-                *(contender.most_rows for contender in self.contenders),
+                *(candidate.most_rows for candidate in self.candidates),
                 *(observer.most_rows(self.results.rows) for observer in self.observers),
             )
             yield start, batch if size >= len(batch) and not start else batch[start : start + size]
@@ -113,7 +113,7 @@ class Loop:
     def step(self, piece: Batch, *, train: bool = True) -> Refused:
         """Predict and score one piece and, unless told not to, learn from it."""
         plan = self._arrivals.plan(piece) if self._arrivals else None
-        trials = [self._trial(contender, piece, plan, train) for contender in self.contenders]
+        trials = [self._trial(candidate, piece, plan, train) for candidate in self.candidates]
         left_out = sorted(set.intersection(*(set(trial.refused) for trial in trials)))
         kept = np.ones(len(piece), bool)
         kept[left_out] = False
@@ -133,23 +133,23 @@ class Loop:
         """Learn the labels that were still on their way when the stream ended."""
         if self._arrivals:
             tickets = self._arrivals.drain()
-            for contender in self.contenders:
-                contender.learn_late(tickets, self._labels)
+            for candidate in self.candidates:
+                candidate.learn_late(tickets, self._labels)
 
     def late_refusals(self) -> Iterator[str]:
-        for each in self.contenders:
+        for each in self.candidates:
             if each.unlearned:
                 yield (
                     f"{each.names[0]} could not learn {each.unlearned:,} of the late labels: "
                     f"{each.first_unlearned}"
                 )
 
-    def _trial(self, contender: Contender, piece: Batch, plan: Plan | None, train: bool) -> Trial:
+    def _trial(self, candidate: Candidate, piece: Batch, plan: Plan | None, train: bool) -> Trial:
         if self._arrivals:
-            contender.expect_delay(self._arrivals.rows_late)
+            candidate.expect_delay(self._arrivals.rows_late)
         elif train:
-            return contender.test_then_train(piece, self._labels)
-        return contender.test(piece, self._labels, plan)
+            return candidate.test_then_train(piece, self._labels)
+        return candidate.test(piece, self._labels, plan)
 
     def _count_refusals(self, piece: Batch, trials: list[Trial], kept: Flags) -> None:
         by_record = (trial.refused for trial in trials for _ in trial.predictions)

@@ -16,14 +16,14 @@ from streamnb._schema.spellings import number_text
 
 from .arrivals import Plan
 from .backlog import Backlog
-from .contender import Answer, Contender, Trial
+from .candidate import Answer, Candidate, Trial
 from .labels import NO_PREDICTION, Labels, recode
 from .outcomes import Predictions
 
 _LISTED = 8  # labels, among which the closest call is sought
 
 
-class OwnModel(Contender):
+class OwnModel(Candidate):
     """With several `alphas`, each row is predicted under each of them and learned once."""
 
     refusals = (ValueError, TypeError)

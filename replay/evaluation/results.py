@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from .label_sets import SetScores
+from .label_sets import MultiLabelScores
 from .labels import Codes, Labels
 from .outcomes import ByRow
 from .scores import Scores
@@ -19,7 +19,7 @@ class Record:
 
     def __init__(self, name: str, window: int, multilabel: bool) -> None:
         self.name = name
-        self.overall: Any = SetScores() if multilabel else Scores()
+        self.overall: Any = MultiLabelScores() if multilabel else Scores()
         self.refused = 0  # Rows that were scored although this model could not learn them.
         self.first_refusal = ""
         self._window = window

@@ -15,7 +15,7 @@ from streamnb._schema.records import values_of
 from streamnb._schema.roles import as_counts
 
 from .arrivals import Plan
-from .contender import Answer, Contender, Trial
+from .candidate import Answer, Candidate, Trial
 from .labels import Labels
 
 
@@ -49,7 +49,7 @@ def import_classifier(path: str) -> Any:
     return model
 
 
-class Rival(Contender):
+class Rival(Candidate):
     """Sees only numbers, which every river classifier takes: one-hot levels and word counts."""
 
     def __init__(self, name: str, model: Any) -> None:

@@ -15,7 +15,7 @@ from streamnb._schema.spellings import is_absent
 
 from ..reading import Table
 from ..reading.problems import Problems
-from .contender import Contender
+from .candidate import Candidate
 from .timing import Timing
 
 _FRAME_ROWS = 1 << 14
@@ -46,7 +46,7 @@ def of_pairs(pairs: Any, multilabel: bool, total: int | None = None) -> Stream:
     def parts() -> Iterator[tuple[Batch, list[Any]]]:
         # A source may reuse one dict for every row.
         copies = ((dict(x) if isinstance(x, Mapping) else x, y) for x, y in pairs)
-        size = Contender.most_rows
+        size = Candidate.most_rows
         while part := list(islice(copies, size)):
             yield Batch(None, [[x for x, _ in part]]), [y for _, y in part]
             if isinstance(pairs, Sequence):  # Any other source may be slow.

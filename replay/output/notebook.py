@@ -13,14 +13,14 @@ from .files import PathLike
 
 
 class Evaluation(dict[str, Any]):
-    """The scores of a run that gathered exhibits, as plain data. `setting` is told in a report."""
+    """The scores of a run with `ReportData`, as plain data. `setting` is told in a report."""
 
     def __init__(self, run: Run, setting: str, files: Sequence[str] = ()) -> None:
-        assert run.exhibits is not None
+        assert run.report_data is not None
         super().__init__(run.summary)
-        self._results, self._exhibits = run.results, run.exhibits
+        self._results, self._report_data = run.results, run.report_data
         self._setting, self._files = setting, files
-        models = {name: each.model for each in run.contenders for name in each.names}
+        models = {name: each.model for each in run.candidates for name in each.names}
         own = [each for each in self["models"] if isinstance(models[each["name"]], Classifier)]
         name = best_model(own)["name"] if own else ""
         self._evidence = name, models[name].strongest_evidence() if own else {}
@@ -28,7 +28,7 @@ class Evaluation(dict[str, Any]):
     @property
     def curve(self) -> list[dict[str, Any]]:
         """The learning curve of each model and baseline, in up to 1,000 points each."""
-        curves = self._exhibits.learning.curves(self["window"]["rows"])
+        curves = self._report_data.learning.curves(self["window"]["rows"])
         names = [*(model["name"] for model in self["models"]), *self["baselines"]]
         lead = main_scores(self["models"][0])[0]
         return [

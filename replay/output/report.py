@@ -19,13 +19,13 @@ _MOST_CLASSES_WITH_COUNTS = 15
 
 def write_report(path: PathLike, summary: Any) -> None:
     """`summary` is an `Evaluation`."""
-    exhibits, evidence = summary._exhibits, summary._evidence
+    report_data, evidence = summary._report_data, summary._evidence
     models = summary["models"]
     best = best_model(models)
     place, lead = models.index(best), wording.lead_title(best)
     labels = wording.commonest_classes(best)[:_MOST_CLASSES]
     strongest = {str(label): items for label, items in evidence[1].items()}
-    curves = exhibits.learning.curves(summary["window"]["rows"])
+    curves = report_data.learning.curves(summary["window"]["rows"])
     names = [model["name"] for model in models]
     baselines = list(wording.baseline_titles(summary).values())
     page = rendered(
@@ -40,7 +40,7 @@ def write_report(path: PathLike, summary: Any) -> None:
         shows_counts=len(labels) <= _MOST_CLASSES_WITH_COUNTS,
         shows_names=len(labels) <= _MOST_CLASSES_WITH_NAMES,
         commonest=_commonest_mistakes(best.get("confusion", {})),
-        mistakes=exhibits.mistakes[place],
+        mistakes=report_data.mistakes[place],
         basename=os.path.basename,
         evidence_model=evidence[0],
         evidence={label: strongest[str(label)] for label in labels if strongest.get(str(label))},
@@ -57,7 +57,7 @@ def write_report(path: PathLike, summary: Any) -> None:
 def _ranked(summary: Any, place: int) -> dict[str, Any]:
     """The curves and thresholds of a class against the rest."""
     models = summary["models"]
-    positive, rankings = summary._exhibits.rankings(summary._results)
+    positive, rankings = summary._report_data.rankings(summary._results)
     ranked = bool(rankings[place].positives and rankings[place].negatives)
     thresholds = [rankings[place].at(threshold) for threshold in THRESHOLDS]
     if (chosen := models[place].get("chosen")) and chosen["met"]:

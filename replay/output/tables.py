@@ -10,7 +10,7 @@ import numpy as np
 from streamnb._schema.label_lists import as_cell
 
 from .._escaping import spreadsheet_text
-from ..evaluation.label_sets import SetScores
+from ..evaluation.label_sets import MultiLabelScores
 from ..evaluation.loop import Observer, Step
 from ..evaluation.results import Results
 from ..evaluation.scores import Scores
@@ -69,7 +69,7 @@ class CurveFile(Observer):
         self._file = file
         self._writer = csv.writer(file)
         self._every = every
-        names = [*(SetScores if multilabel else Scores).names, "majority", "no_change"]
+        names = [*(MultiLabelScores if multilabel else Scores).names, "majority", "no_change"]
         self._writer.writerow(["rows", "model", *names, *(f"window_{name}" for name in names)])
 
     def most_rows(self, scored: int) -> int:

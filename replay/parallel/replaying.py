@@ -48,11 +48,11 @@ def replay_in_parallel(
     run: Run, table: Table, *, workers: int | None = None, scheduler: Any = None
 ) -> None:
     """Do on a cluster what `run.run` does, for models that pass `check_exact`."""
-    models, strict = [each.model for each in run.contenders], table.options.strict
+    models, strict = [each.model for each in run.candidates], table.options.strict
     if not all(isinstance(label, str) for label in models[0].classes_):
         raise ValueError("a parallel replay needs a model whose labels are all strings")
     check_files(table)
-    start = partial(_loop, [each.alphas for each in run.contenders], run.protocol)
+    start = partial(_loop, [each.alphas for each in run.candidates], run.protocol)
     with connected(workers, scheduler) as client:
         parts = partitions(table, client)
         learned, _ = learn_partitions(client, parts, models, strict)
@@ -72,8 +72,8 @@ def replay_in_parallel(
             else:
                 results.merge(later)
         table.finish()
-        for contender, model in zip(run.contenders, result(final).models, strict=True):
-            contender.model = model
+        for candidate, model in zip(run.candidates, result(final).models, strict=True):
+            candidate.model = model
     assert results is not None
     run.conclude(results, run.protocol.warm_up)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from streamnb._base.batch import Batch
-from streamnb.replay.evaluation.contender import Contender
+from streamnb.replay.evaluation.candidate import Candidate
 from streamnb.replay.evaluation.curves import LearningCurves
 from streamnb.replay.evaluation.loop import Loop
 
@@ -67,7 +67,7 @@ def test_learning_curves_stay_small_and_exact():
 
     codes = np.random.default_rng(0).integers(2, size=5003).astype(np.int32)
     observer = LearningCurves(1)
-    Loop([Contender("", Sure())], observers=[observer]).feed(
+    Loop([Candidate("", Sure())], observers=[observer]).feed(
         Batch(None, [[{}] * 5003], "ab", codes)
     )
     curves = observer.curves(400)

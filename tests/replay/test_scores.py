@@ -10,7 +10,7 @@ from sklearn import metrics
 
 from streamnb._base.batch import Batch
 from streamnb.replay import prequential
-from streamnb.replay.evaluation.contender import Contender
+from streamnb.replay.evaluation.candidate import Candidate
 from streamnb.replay.evaluation.labels import Labels
 from streamnb.replay.evaluation.loop import Loop
 
@@ -147,7 +147,7 @@ def test_partitions_merge_to_one_pass(classes, cuts, flatten):
     parts = []
     for start, end in zip([0, *cuts], [*cuts, len(rows)], strict=True):
         loop = Loop(
-            [Contender("echo", Echo())],
+            [Candidate("echo", Echo())],
             warm_up=30,
             label_counts=Counter(y for _, y in rows[:start]),
             last=rows[start - 1][1] if start else None,
@@ -155,14 +155,14 @@ def test_partitions_merge_to_one_pass(classes, cuts, flatten):
         parts.append(feed(loop, rows[start:end]))
     for part in parts[1:]:
         parts[0].merge(part)
-    whole = feed(Loop([Contender("echo", Echo())], warm_up=30), rows)
+    whole = feed(Loop([Candidate("echo", Echo())], warm_up=30), rows)
     assert flatten(parts[0].summary()) == pytest.approx(flatten(whole.summary()))
 
 
 def test_results_merge_although_their_labels_came_in_another_order():
     rows, _, _ = stream(2)
     cut = next(i for i in range(700, 1500) if rows[i][1] != rows[0][1])
-    first, second = (feed(Loop([Contender("", Echo())]), part) for part in (rows[:cut], rows[cut:]))
+    first, second = (feed(Loop([Candidate("", Echo())]), part) for part in (rows[:cut], rows[cut:]))
     first.merge(second)
     [merged], [whole] = first.summary()["models"], prequential(rows, Echo())["models"]
     for one, other in (merged, whole), (merged["window"], whole["window"]):

@@ -28,13 +28,13 @@ SHARED_ONLY = " (shared only)"  # ends the name of a model's answers without its
 
 
 class Trial(NamedTuple):
-    """A contender's predictions, one per name, and the rows it refused, on which it abstained."""
+    """A candidate's predictions, one per name, and the rows it refused, on which it abstained."""
 
     predictions: list[Any]
     refused: dict[int, Exception]
 
 
-class Contender:
+class Candidate:
     """A model under evaluation. The batches it gets are coded by the run's `Labels`.
 
     Subclasses may change how it sees rows and labels, and may give several answers to each row,
@@ -170,8 +170,8 @@ class Contender:
             self.model.learn_one(row, label, w=weight)
 
 
-def are_multilabel(contenders: Sequence[Contender]) -> bool:
-    names = {each.multilabel: each.names[0] for each in contenders}
+def are_multilabel(candidates: Sequence[Candidate]) -> bool:
+    names = {each.multilabel: each.names[0] for each in candidates}
     if len(names) > 1:
         raise ValueError(
             f"{names[True]} predicts sets of labels and {names[False]} one label, so they cannot "

@@ -33,7 +33,7 @@ class Mistake(NamedTuple):
     excerpt: str
 
 
-class Exhibits(Observer):
+class ReportData(Observer):
     """For each model: learning curves, rankings, and the most confident mistakes."""
 
     def __init__(self, models: int) -> None:
