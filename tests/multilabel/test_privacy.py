@@ -37,6 +37,17 @@ def test_short_texts_are_not_stored(words, options):
     assert all(loaded.rank_one(x) == model.rank_one(x) for x, _ in rows)
 
 
+@pytest.mark.parametrize("kinds", [None, {"note": "text"}])
+def test_a_text_without_spaces_is_learned_only_by_its_pieces(kinds):
+    texts = [text * 4 + "甲乙丙"[i % 3] for i, text in enumerate(notes("unspaced", 300))]
+    model, rows = trained(texts[:270], kinds=kinds)
+    data = model.to_bytes()
+    assert not any(text.encode() in data for text in texts)
+    chances = [model.joint_log_likelihood({"note": text}) for text in texts[270:]]
+    assert [max(range(3), key=each.get) for each in chances] == [0, 1, 2] * 10
+    assert from_bytes(data).rank_one(rows[-1][0]) == model.rank_one(rows[-1][0])
+
+
 def test_a_hidden_level_is_explained_merged_and_unlearned():
     model, rows = trained(texts := notes(2))
     assert b"New York" in model.to_bytes()

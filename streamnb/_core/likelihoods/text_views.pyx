@@ -7,11 +7,13 @@ from libc.stdint cimport int32_t
 
 from ..tokens.bag cimport Bag
 from ..tokens.invisible cimport visible
+from ..tokens.keys cimport key_value, owns_memory
 from .likelihood cimport Likelihood
 from ..engine.removal cimport Removal
 from ..tokens.scanner cimport Scanner
 from .token_likelihood cimport TokenLikelihood
 from ..support.values cimport require
+from ..support.words cimport is_clause
 
 from ..tokens.markup import hosts_in, is_html, rendered
 
@@ -20,9 +22,11 @@ cdef class ViewScanner(Scanner):
     """The default tokeniser. It scans for words, and brings a scanner for each further view."""
 
     cdef tuple others
+    cdef bint keeps_clauses  # of scripts without spaces, as if each were a word
 
-    def __init__(self, Scanner pieces=None):
+    def __init__(self, Scanner pieces=None, *, bint keeps_clauses=True):
         Scanner.__init__(self, True, (1, 1), None)
+        self.keeps_clauses = keeps_clauses
         self.others = (Scanner(True, (2, 2), None, punctuation=True),
                        pieces or Scanner(True, None, (2, 3), punctuation=True))
 
@@ -94,6 +98,9 @@ cdef class TextViews(Text):
             other.verbatim = (<Scanner>scanner).verbatim
             other.scan(text, bag)
             _count_once(bag)
+        if self.views and not (<ViewScanner>scanner).keeps_clauses:
+            _drop_clauses(self.bag)
+            _drop_clauses((<TokenLikelihood>self.views[0]).bag)
         self.text = value if isinstance(scanner, Scanner) else None
         return 0
 
@@ -144,6 +151,16 @@ cdef class TextViews(Text):
             require(type(stored) is dict, "a view of a text is not a map")
             (<Likelihood>view).load(stored)
         return Text.load(self, state)
+
+
+cdef int _drop_clauses(Bag bag) except -1:
+    """Where a script has no spaces, a "word" may be a whole text. Its pieces stand for it."""
+    cdef Py_ssize_t i
+    for i in range(bag.size if bag.owning else 0):
+        if owns_memory(bag.tokens[i].key) and is_clause(key_value(bag.tokens[i].key)):
+            bag.tokens[i].count = 0
+    bag.drop_zeros()
+    return 0
 
 
 cdef int _count_once(Bag bag) except -1:

@@ -6,7 +6,7 @@ from ..likelihoods.digests cimport hide_rare, hold_digest
 from ..likelihoods.likelihood cimport Likelihood
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..support.values cimport is_boolean, shown
-from ..support.words cimport ONE_WORD, SENTENCE, Form, form_of
+from ..support.words cimport ONE_WORD, PHRASE, SENTENCE, Form, form_of
 
 
 @cython.final
@@ -31,6 +31,7 @@ cdef class Levels(TextViews):
         self.table.bound(limit - len(self.views) * (limit // 4), self.context.clock.scale)
 
     cdef int read(self, object value) except -1:
+        cdef TokenLikelihood view
         cdef bint is_open = self.inferred and isinstance(value, str)
         if self.inferred and not (is_open or is_boolean(value)):
             raise TypeError(
@@ -49,7 +50,11 @@ cdef class Levels(TextViews):
         self.is_one_word = form == ONE_WORD
         if form != ONE_WORD or is_open and (<TokenLikelihood>self.views[0]).table.vocabulary.size:
             self.words.text = None
-            return self.words.read(value)
+            self.words.read(value)
+            for view in self.views if form == PHRASE else ():
+                if view.bag.size == 1 and view.table.look_up(view.bag):
+                    view.bag.clear()  # It would weigh in an answer, though in no lesson.
+            return 0
         self.keep_to_level()
         return 0
 

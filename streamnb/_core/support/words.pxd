@@ -15,6 +15,15 @@ cdef inline bint is_unspaced(Py_UCS4 character) noexcept:
     return "\u0e00" <= character <= "\u0eff" or "\u3040" <= character <= "\u9fff"
 
 
+cdef inline bint is_clause(str token) noexcept:
+    """Whether it has enough characters of such a script for several words."""
+    cdef Py_ssize_t unspaced = 0
+    cdef Py_UCS4 character
+    for character in token:
+        unspaced += is_unspaced(character)
+    return unspaced // CHARACTERS_PER_WORD > 1
+
+
 cdef inline Form form_of(str text) except *:
     cdef Py_ssize_t spaced = 0, unspaced = 0, words = 0
     cdef bint in_word = False, is_space
