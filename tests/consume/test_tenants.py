@@ -358,3 +358,54 @@ def test_a_model_that_was_replaced_cannot_change_the_tenants():
     old.drop_tenant("ann")
     assert (old.classes_, len(handler.model.classes_)) == (["spam"], 2)
     assert handler.model._describe_tenant("ann")["classes"] == {"ham": 1}
+
+
+@pytest.mark.parametrize("kind", [AdaptiveNB, MultiLabelNB])
+@pytest.mark.parametrize("whose", ["shared", "own", "pooled"])
+@pytest.mark.parametrize("is_corrected", [False, True])
+@pytest.mark.usefixtures("few_in_memory")
+def test_a_label_that_only_an_erased_row_had_is_in_no_file(tmp_path, kind, whose, is_corrected):
+    model = kind(kinds={"text": "text"}, tenant="customer", pool=whose == "pooled")
+    owner, x = {"tenant": None if whose == "shared" else "ann"}, {"text": "golf at noon"}
+    with Handler.open(tmp_path, model) as handler:
+        feed(handler, [*traffic(None, 9), *traffic(owner["tenant"], 3, 1)])
+        handler.handle(owner | {"id": 1, "x": x, "y": "Private"})
+        answers = feed(handler, [owner | {"id": i, "x": x} for i in range(2, 30)])
+        assert "Private" in answers[0]["probabilities"]
+        feed(handler, [{"tenant": "bo", "id": 1, "x": x, "y": "ham"}])
+        feed(handler, [owner | {"id": i, "y": "ham"} for i in range(2 - is_corrected, 5)])
+    with Handler.open(tmp_path, kind()) as handler:
+        handler.handle(owner | {"erase": 1})
+        handler.sync()
+        assert not holders(tmp_path, "Private")
+        handler.replace_model(1)
+        feed(handler, [owner | {"id": i, "y": "spam"} for i in range(2, 30)])
+        assert handler.stats()["waiting"] < 5
+
+
+@pytest.mark.parametrize("edit", [{"rename": {"Second": "Third"}}, {"drop": "Second"}])
+@pytest.mark.parametrize("erase", [{"erase_tenant": "ann"}, {"tenant": "ann", "erase": 1}])
+def test_the_former_names_of_a_tenants_class_go_with_its_last_holder(tmp_path, edit, erase):
+    marks = "First", "Second", "Third"
+    rows = [{"tenant": name, "id": 1, "x": {"text": "golf"}, "y": "First"} for name in ("ann", "b")]
+    for events in ([*rows, {"rename": {"First": "Second"}}], [edit]):
+        with Handler.open(tmp_path, shared()) as handler:
+            feed(handler, events)
+    with Handler.open(tmp_path, shared()) as handler:
+        handler.handle({"erase_tenant": "b"})
+        assert handler.handle(erase)["erasure"] == "pending"
+    assert not holders(tmp_path, *marks)
+
+
+@pytest.mark.usefixtures("few_in_memory")
+def test_rows_from_before_there_were_tenants_are_erased_with_theirs(tmp_path):
+    with Handler.open(tmp_path, shared(tenant=None)) as handler:
+        before = handler.model.class_counts
+        for i in range(40):
+            x = {"customer": "Acme", "text": "merger"} if i % 2 else {"customer": "b"}
+            handler.handle({"id": i, "x": x, "y": "ham" if i % 4 == 1 else None})
+    with Handler.open(tmp_path, shared(), tenant="customer") as handler:
+        feed(handler, [{"id": 1, "y": "spam"}, {"id": 3, "y": "spam"}])
+        assert handler.handle({"erase_tenant": "Acme"})["erasure"] == "pending"
+        assert (handler.model.class_counts, handler.stats()["waiting"]) == (before, 20)
+    assert not holders(tmp_path, "Acme", "acme", "merger")

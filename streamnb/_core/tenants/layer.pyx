@@ -222,14 +222,16 @@ cdef class Tenants:
                     (<Tenant>ours).bound(self.most_bytes)
                 self.roster.keep(name, ours or tenant)
 
-    def relabel(self, old, new):
-        """Rename or merge a class in every tenant, or with None drop it."""
+    def relabel(self, old, new, only=None):
+        """Rename or merge a class, or with None drop it: in every tenant, or `only` in one."""
         cdef list emptied = []
         with self.lock:
             self.scorer.scored = None
-            self.consensus.relabel(old, new, self.scorer.several)
-            for name, tenant in self.roster.items():
-                if tenant.relabel(old, new, self.scorer.several):
+            if only is None:
+                self.consensus.relabel(old, new, self.scorer.several)
+            for name, tenant in (
+                    self.roster.items() if only is None else [(only, self.roster.find(only))]):
+                if tenant is not None and tenant.relabel(old, new, self.scorer.several):
                     self.roster.keep(name, tenant) if tenant.rows else emptied.append(name)
             for name in emptied:
                 self.roster.drop(name)

@@ -140,6 +140,13 @@ class Archive:
         query = f"SELECT DISTINCT id FROM {self._table} WHERE id >= ? AND id < ?"
         return [key for (key,) in self._database.run(query, (start, stop))]
 
+    def keys_holding(self, data: bytes) -> list[Key]:
+        """As `Recent.keys_holding`."""
+        if not self.extent.count:
+            return []
+        query = f"SELECT id FROM {self._table} WHERE instr(CAST(lower(record) AS BLOB), ?)"
+        return [_read_key(key) for (key,) in self._database.run(query, [data])]
+
     def bound_stamps(self, least: float, most: float) -> None:
         extent = self.extent
         if extent.count and (least > -math.inf or most < extent.newest_stamp):
@@ -199,7 +206,7 @@ class Archive:
         if not rows and start == extent.head:
             raise self._database.fail("rows are missing from it")
         live = OrderedDict(
-            (place, (key if type(key) is int else integer_or_text(key), record))
+            (place, (_read_key(key), record))
             for place, key, data in rows
             if (record := self._opened(place, data))
         )
@@ -237,6 +244,10 @@ class Archive:
 def _stored(key: Key) -> Key:
     """SQLite's integers have 64 bits."""
     return key if isinstance(key, str) or -(2**63) <= key < 2**63 else str(key)
+
+
+def _read_key(stored: Any) -> Key:
+    return stored if type(stored) is int else integer_or_text(stored)
 
 
 def _sealed(record: Record, classes: int) -> bytes:

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import copy
-import logging
 import reprlib
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from ..._base.class_edits import ClassEdit, check_apart
@@ -16,21 +13,15 @@ from ..._base.classifier import Classifier
 from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import label_text, shown
 from ..._schema.wording import option
-from .admission import Admission
-from .archive import Record
-from .erasure import Erasure, Report, RowErasure, TenantErasure
-from .events import Key, checked_text, key_of
-from .kept import lessons_of, opened
-from .learner import Learner
-from .recent import Recent
-from .tenancy import TENANT, scope, scoped, tenant_of
+from .erasure import Report
+from .events import checked_text, key_of
+from .forgetter import Forgetter
+from .tenancy import TENANT, tenant_of
 
 EDITS = ("rename", "drop", "erase", "erase_tenant")  # the keys of such events
 
-log = logging.getLogger(__package__)
 
-
-class Editor(Learner):
+class Editor(Forgetter):
     """A method's caller holds the lock."""
 
     def _on_edit(self, fields: dict[str, Any]) -> Report | None:
@@ -111,85 +102,6 @@ class Editor(Learner):
         self._take_model(model, self._rows_learned)
         self._set_policy(policy)
         self._lineage.kept_at = min(self._lineage.kept_at, self._ticks - 1)  # A version is due.
-
-    def _relabel(self, rename: Callable[[Hashable], Hashable]) -> None:
-        """In the predictions that have been made."""
-        renamed = cache(lambda classes: tuple(map(rename, classes)))
-        for queue in self._queues().values():
-            queue.relabel(renamed)
-        self._scores.relabel(rename)
-
-    def _erase_row(self, key: Key, tenant: str | None) -> Report:
-        feature = self._model._option(TENANT)
-        record = self._take_row(key if feature is None else scoped(key, tenant))
-        if record is None:
-            return self._erase(RowErasure(key, None, Admission(), tenant, feature))
-        row, _, notes = opened(record, self._model)
-        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
-        if tenant is not None and lessons_of(record):
-            with _unlearning(erasure):
-                self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
-        return self._erase(erasure)
-
-    def _erase_tenant(self, name: str) -> Report:
-        model: Any = self._model
-        keys = [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]
-        is_known = bool(keys) or model._tenants.roster.find(name) is not None
-        for key in keys:
-            self._take_row(key)
-        if str(self._clock.doubted).startswith(scope(name)):
-            self._clock.doubted = None
-        model._tenants.drop(name)
-        shared = set(model.classes_)  # The recent scores do not tell whose a label was.
-        self._scores.relabel(lambda label: label if label in shared else None)
-        return self._erase(TenantErasure(name, model.tenant, is_known=is_known))
-
-    def _take_row(self, key: Key) -> Record | None:
-        """Forget all that is kept under an id."""
-        self._early.discard(key)
-        if self._clock.doubted == key:
-            self._clock.doubted = None
-        for rows in (self._waiting, self._presumed, self._learned):
-            if (record := rows.get(key)) is None:
-                continue
-            rows.discard(key)
-            if rows is not self._learned:
-                self._told -= bool(record[2])
-                self._unscored += bool(record[2])
-                if type(record[3]) is int:  # It has had no lesson.
-                    record = (*record[:3], (), record[4])
-            return record
-        return None
-
-    def _erase(self, erasure: Erasure) -> Report:
-        """Apply an erasure to the model, and leave the files to the store."""
-        self._erasures += 1
-        if erasure.is_in(spans := self._lineage.spans(self._ticks)):
-            with _unlearning(erasure):
-                erasure.take_from(self._model, spans)
-            self._model_changed()
-        self._admission.forget_unknown(self._model)
-        self._watch.forget_unknown(self._model)
-        if self._due_erasures is None:
-            return erasure.report
-        self._due_erasures[self._erasures] = erasure
-        is_done = erasure.report["erasure"] == "complete"
-        return erasure.report | {"erasure": "pending"} if is_done else dict(erasure.report)
-
-    def _queues(self) -> dict[str, Recent]:
-        names = ("waiting", "presumed", "learned", "early")
-        return {name: getattr(self, f"_{name}") for name in names}
-
-
-@contextmanager
-def _unlearning(erasure: Erasure) -> Iterator[None]:
-    """A refusal goes into the report, and the rest of the erasure goes on."""
-    try:
-        yield
-    except (ValueError, TypeError) as error:
-        log.warning("a row could not be unlearned: %s", error)
-        reason = "the model could not unlearn it, so its counts stay. Its copies are gone"
-        erasure.report |= {"erasure": "failed", "reason": reason}
 
 
 def _edit(model: Classifier, edit: ClassEdit, default: Hashable) -> Hashable:

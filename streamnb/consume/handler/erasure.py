@@ -8,13 +8,14 @@ from typing import Any, Protocol
 
 from ..._base.classifier import Classifier
 from ..._base.tenants import Tenanted
+from ..._schema.spellings import label_text
 from .admission import Admission
 from .archive import Record
 from .events import Key
 from .kept import OWNER, WEIGHT, lessons_of, opened
 from .lineage import MOST_LESSONS, UNSHARED, Span, held
 from .renames import Renames
-from .tenancy import TENANT, is_of
+from .tenancy import TENANT, is_of, shared
 
 Report = dict[str, Any]  # names what is erased, and has the state of its "erasure"
 
@@ -32,6 +33,7 @@ class Erasure(Protocol):
     key: Key | None  # the id, if it is of one row
     report: Report  # as it is given once that is complete
     mark: Any  # plain data, which is the same only for an erasure of the same lessons
+    labels: set[str]  # that nothing else has, as texts, for `forget_labels`
 
     def concerns(self, event: dict[str, Any]) -> bool:
         """Whether a dead letter must go. If there is a `key`, the event has that id."""
@@ -51,6 +53,7 @@ class RowErasure:
     tenant: str | None = None
     feature: Hashable = None  # that names an event's tenant
     report: Report = field(init=False)
+    labels: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         owner = {} if self.tenant is None else {TENANT: self.tenant}
@@ -84,11 +87,11 @@ class RowErasure:
         with model._erasing(row, [labels[each] for each in names]):
             if name not in renames.dropped:
                 learned = self.admission.as_learned(model, row, tick)
-                model.unlearn_one(learned, labels[name], notes.get(WEIGHT, 1.0), age=age)
+                shared(model).unlearn_one(learned, labels[name], notes.get(WEIGHT, 1.0), age=age)
 
 
 class TenantErasure:
-    """No version holds a tenant, so only the database and the dead letters have more to lose."""
+    """No version holds a tenant's lessons."""
 
     key: Key | None = None
     mark = None
@@ -97,6 +100,7 @@ class TenantErasure:
         self.report = {"id": None, TENANT: name, "erasure": "complete"}
         if not is_known:
             self.report |= {"erasure": "unknown", "reason": _NO_TENANT}
+        self.labels: set[str] = set()
         self._name, self._feature = name, feature
 
     def concerns(self, event: dict[str, Any]) -> bool:
@@ -108,6 +112,15 @@ class TenantErasure:
 
     def take_from(self, model: Classifier, spans: list[Span]) -> None:
         pass
+
+
+def forget_labels(version: Classifier, labels: set[str]) -> None:
+    """Take them out of a version's tables, unless they are classes there."""
+    labels = labels - set(map(label_text, version.classes_))
+    (renames := Renames.of(version)).forget(labels)
+    renames.save(version)
+    for text in labels:
+        version._relabel_tenants(version._label(text), None)
 
 
 def completed(report: Report) -> Report:

@@ -7,6 +7,7 @@ from typing import Any
 from ..._base.classifier import Classifier
 from ..._storage.codec import unpack_row
 from .archive import Record
+from .label_sets import MARK, names_in
 from .lineage import Lesson
 
 # The keys of the notes, which are stored with each row that has one.
@@ -29,3 +30,11 @@ def opened(record: Record, model: Classifier) -> tuple[Any, list[float], Notes]:
 def lessons_of(record: Record) -> tuple[Lesson, ...]:
     """Of a record that has been scored."""
     return ((record[2], record[3]),) if type(record[3]) is int else record[3]
+
+
+def names_of(record: Record) -> set[str]:
+    """All that its labels have been kept under."""
+    texts = [record[2], *(text for text, _ in lessons_of(record))]
+    return {name for text in texts for name in (names_in(text) if text[:1] == MARK else [text])} - {
+        ""
+    }

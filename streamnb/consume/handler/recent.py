@@ -99,6 +99,12 @@ class Recent:
         keys = [key for key in self.records if type(key) is str and key.startswith(prefix)]
         return [*keys, *self.archive.keys_from(prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))]
 
+    def keys_holding(self, data: bytes) -> list[Key]:
+        """Those whose packed row has these bytes in any case, and perhaps some others."""
+        data = data.lower()
+        keys = [key for key, record in self.records.items() if data in record[0].lower()]
+        return list(dict.fromkeys([*keys, *self.archive.keys_holding(data)]))
+
     def bound_stamps(self, least: float, most: float) -> None:
         """For waiting rows, whose stamps are in order."""
         records, limit = self.records, most if least == -math.inf else -math.inf

@@ -30,6 +30,7 @@ class Renames:
         return cls(dict(names), dict(classes), list(dropped))
 
     def save(self, model: Classifier) -> None:
+        model._metadata.pop(_KEY, None)
         if self.classes:
             model._metadata[_KEY] = [dict(self.names), dict(self.classes), list(self.dropped)]
 
@@ -71,6 +72,16 @@ class Renames:
         self.dropped += gone
         self.classes |= dict.fromkeys([*gone, again], label)
         self.names |= {each: again for each in [*gone, *self.names] if self.name(each) in gone}
+
+    def names_for(self, labels: set[str]) -> set[str]:
+        return {name for name, label in self.classes.items() if label in labels}
+
+    def forget(self, labels: set[str]) -> None:
+        """These are no longer classes, and no kept row has a name of theirs."""
+        for name in (gone := self.names_for(labels)):
+            del self.classes[name]
+        self.dropped[:] = [name for name in self.dropped if name not in gone]
+        self.names = {label: name for label, name in self.names.items() if name not in gone}
 
     def inherit(self, earlier: Renames, model: Classifier) -> None:
         """Take what still holds of the tables of the model that this one replaces."""

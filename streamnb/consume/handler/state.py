@@ -127,7 +127,7 @@ class State(Editor):
         Learner.__init__(self, model, Policy(**state["policy"]), database, shelf)
         if locks[0] is not None:  # Other threads may be waiting for them.
             self._lock, self._writing = locks
-        self._position = state["position"]
+        self._position, self._scoped_by = state["position"], None
         for name in _COUNTERS:
             setattr(self, f"_{name}", state["counters"][name])
         self._scores.restore(state["scores"])
@@ -266,7 +266,7 @@ class State(Editor):
         self._lineage.switch(version, self._ticks)
         self._watch, self._admission = Watch(), Admission()
         # The same label may be 1 there and "1" here.
-        self._relabel(lambda label: self._labels[label_text(label)])
+        self._relabel(lambda label: None if label is None else self._labels[label_text(label)])
         misfits = 0
         for record in islice(reversed(self._waiting.records.values()), _CHECKED_ROWS):
             try:

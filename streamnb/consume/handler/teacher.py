@@ -31,6 +31,7 @@ from .policy import OptionError, Policy
 from .recent import Recent
 from .renames import Renames
 from .scores import Probabilities, Scores
+from .tenancy import shared
 
 # Rows that time may move on at one event, which bounds a pause, and for each further event.
 MOST_AT_ONCE, _MORE_PER_EVENT = 500, 8
@@ -226,7 +227,7 @@ class Teacher:
             old, tick, age = lesson
             row = self._admission.as_learned(self._model, row, tick)
             with contextlib.suppress(ValueError):  # The old row may have faded to nothing.
-                self._model.unlearn_one(row, self._class(old), weight, age=age + 1)
+                shared(self._model).unlearn_one(row, self._class(old), weight, age=age + 1)
         if now <= UNSHARED:  # It takes the place of any that the shared model never had.
             lessons = tuple([each for each in lessons if each[1] > UNSHARED])
         return (*lessons, (y, now))[-MOST_LESSONS:]
@@ -261,9 +262,9 @@ class Teacher:
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission
         if takes_whole(model, row, SMALL if admission.began is None else 0):
-            model.learn_one(row, label, weight)
+            shared(model).learn_one(row, label, weight)
         else:
-            model.learn_one((plan := admission.plan(model, row)).row, label, weight)
+            shared(model).learn_one((plan := admission.plan(model, row)).row, label, weight)
             if warning := admission.commit(model, plan, self._ticks + 1):
                 self._warn(warning)
         self._ticks += 1

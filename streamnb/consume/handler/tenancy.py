@@ -72,6 +72,11 @@ def scoped(key: Key, name: str | None) -> Key:
     return f"{scope(name or '')}{key}"
 
 
+def shared(model: Classifier) -> Any:
+    """To teach it a row that may name a tenant, as one kept before there were any does."""
+    return model if getattr(model, TENANT, None) is None else super(Tenanted, model)
+
+
 def carry_options(old: Classifier, new: Classifier) -> None:
     """A shared model that was trained elsewhere need know nothing of the tenants."""
     if old._option(TENANT) is None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ... import from_bytes
 from ..._base.classifier import Classifier
-from ..handler.erasure import Erasure
+from ..handler.erasure import Erasure, forget_labels
 from ..handler.learner import Entry
 from ..handler.state import State
 from ..handler.tenancy import carry_options
@@ -148,7 +148,7 @@ class Keeper:
 
     def erase(self, handler: State, erasures: list[Erasure]) -> None:
         """Apply erasures to each version, and delete any that cannot be given them."""
-        history = self._history
+        history, labels = self._history, {label for each in erasures for label in each.labels}
         history.prune(len(history.numbers()))  # what a kill has left unfinished
         for facts in history.versions():
             number = facts["version"]
@@ -157,13 +157,14 @@ class Keeper:
                     if facts["cause"].startswith(_FOREIGN):
                         continue
                     raise ValueError("it is not known which rows it has learned")
-                if due := [each for each in erasures if each.is_in(spans)]:
+                if (due := [each for each in erasures if each.is_in(spans)]) or labels:
                     model = opened(history.path(number).read_bytes, handler.model)
                     marks = dict.fromkeys(model._metadata.get(rules.ERASED, ()))
                     for each in [each for each in due if each.mark not in marks]:
                         each.take_from(model, spans)
                         marks[each.mark] = None
                     model._metadata[rules.ERASED] = list(marks)
+                    forget_labels(model, labels)
                     history.write(number, model)
             except (ValueError, TypeError) as error:
                 history.remove(number)

@@ -1,0 +1,203 @@
+"""Erases a row or a tenant from all that a handler holds, and the labels that only it had."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ..._schema.spellings import label_text
+from .admission import Admission
+from .archive import Record
+from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
+from .events import Key
+from .kept import OWN_CHANCES, TAGS, lessons_of, names_of, opened
+from .label_sets import names_in, set_text
+from .learner import Learner
+from .recent import Recent
+from .tenancy import TENANT, is_of, scope, scoped
+
+log = logging.getLogger(__package__)
+
+
+class Forgetter(Learner):
+    """A method's caller holds the lock."""
+
+    _scoped_by: Hashable = None  # the tenants' feature, once no kept row is found to hold it
+
+    def _relabel(self, rename: Callable[[Hashable], Hashable]) -> None:
+        """In the predictions that have been made."""
+        renamed = cache(lambda classes: tuple(map(rename, classes)))
+        for queue in self._queues().values():
+            queue.relabel(renamed)
+        self._scores.relabel(rename)
+
+    def _erase_row(self, key: Key, tenant: str | None) -> Report:
+        feature = self._model._option(TENANT)
+        record = self._take_row(key if feature is None else scoped(key, tenant))
+        if record is None:
+            return self._erase(RowErasure(key, None, Admission(), tenant, feature))
+        row, _, notes = opened(record, self._model)
+        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
+        labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
+        if tenant is not None and lessons_of(record):
+            with _unlearning(erasure):
+                self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
+        report = self._erase(erasure)
+        erasure.labels = self._forget_labels(labels, tenant if erasure.mark is None else None)
+        return report
+
+    def _erase_tenant(self, name: str) -> Report:
+        model: Any = self._model
+        keys = [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]
+        labels, earlier = self._ever_taught(name), self._unscoped_rows(name)
+        is_known = bool(keys or earlier) or self._shelf.find(name) is not None
+        names = {n for key in keys if (record := self._take_row(key)) for n in names_of(record)}
+        failures = [
+            outcome(report)
+            for key in earlier
+            if (report := self._erase_row(key, None))["erasure"] == "failed"
+        ]
+        if str(self._clock.doubted).startswith(scope(name)):
+            self._clock.doubted = None
+        model._tenants.drop(name)
+        shared = set(model.classes_)  # The recent scores do not tell whose a label was.
+        self._scores.relabel(lambda label: label if label in shared else None)
+        erasure = TenantErasure(name, model.tenant, is_known=is_known)
+        erasure.report |= failures[0] if failures else {}
+        erasure.labels = self._forget_renames(labels | self._labels_of(names))
+        return self._erase(erasure)
+
+    def _unscoped_rows(self, name: str) -> list[Key]:
+        """A tenant's rows from before there were tenants, when it was a feature like any other."""
+        if (feature := self._model._option(TENANT)) == self._scoped_by:
+            return []
+        held = self._rows_holding(self._pack(feature))
+        rows = {key: opened(record, self._model)[0] for _, key, record in held}
+        events = {key: {"x": row} for key, row in rows.items()}
+        if all(is_of(event, feature, None) for event in events.values()):
+            self._scoped_by = feature
+        return [key for key, event in events.items() if is_of(event, feature, name)]
+
+    def _forget_labels(self, labels: set[str], owner: str | None) -> set[str]:
+        """Those that only an erased row had. `owner` is its tenant, if no other learned it."""
+        model: Any = self._model
+        own = owner and self._shelf.find(owner)
+        texts = self._unused(
+            labels.difference(self._renames.dropped), own.class_counts if own else ()
+        )
+        if texts and owner is None:
+            texts = self._unused(texts, model._all_classes())
+        gone = {self._labels[text] for text in texts}
+        for label in gone if model._option(TENANT) is not None else ():
+            model._tenants.relabel(label, None, owner)
+        if gone:
+            self._relabel(lambda label: None if label in gone else label)
+        for name in texts | self._renames.names_for(texts):
+            self._unpredict(name, "" if owner is None else scope(owner))
+        if owner is not None:
+            return self._forget_renames(labels)
+        # A rename of a shared class was the operator's word, and goes on applying.
+        return texts.difference(self._renames.classes.values())
+
+    def _unpredict(self, name: str, prefix: str) -> None:
+        """Take a label out of the predictions that the rows with such keys have in their notes."""
+        if not self._multilabel and self._model._option(TENANT) is None:
+            return
+        for rows, key, record in self._rows_holding(name.encode()):
+            row, values, notes = opened(record, self._model)
+            if notes and str(key).startswith(prefix):
+                notes.get(OWN_CHANCES, {}).pop(name, None)
+                if TAGS in notes:
+                    notes[TAGS] = [set_text({*names_in(each)} - {name}) for each in notes[TAGS]]
+                rows.replace(key, (self._pack([row, values, notes]), *record[1:]))
+
+    def _forget_renames(self, labels: set[str]) -> set[str]:
+        """Of those that nothing has any more. Returns all that they have been called."""
+        tables = [self._renames, *self._former_renames()]
+        labels = self._unused(
+            labels & {label for each in tables for label in each.classes.values()}
+        )
+        if not (labels and (labels := self._unused(labels, self._model._all_classes()))):
+            return set()
+        queues = self._waiting, self._presumed, self._learned
+        kept = {name for rows in queues for _, record in rows.items() for name in names_of(record)}
+        labels -= self._labels_of(kept)
+        names = labels.union(*(each.names_for(labels) for each in tables))
+        for each in tables:
+            each.forget(labels)
+        self._renames.save(self._model)
+        return names
+
+    def _ever_taught(self, tenant: str | None) -> set[str]:
+        """A tenant's labels, with those that it has corrected away."""
+        own = tenant and self._shelf.find(tenant)
+        return set(map(label_text, own.dump()[0] if own else ()))
+
+    def _labels_of(self, names: set[str]) -> set[str]:
+        """The texts of the classes that these stand for, to the model or to a tenant."""
+        tables = [self._renames, *self._former_renames()]
+        return {each.class_of(name) for each in tables for name in names}
+
+    def _unused(self, texts: set[str], others: Iterable[Hashable] = ()) -> set[str]:
+        """Those that are neither among `others`, nor classes of the shared model."""
+        model = self._model
+        used = {*others, *model.classes_, *(model._option("classes") or ())}
+        default = self._policy.default_label
+        used |= {self._labels[self._renames.current(default)]} if default else set()
+        return {text for text in texts if self._labels[text] not in used}
+
+    def _rows_holding(self, data: bytes) -> Iterator[tuple[Recent, Key, Record]]:
+        for rows in (self._waiting, self._presumed, self._learned):
+            for key in rows.keys_holding(data):
+                if (record := rows.get(key)) is not None:
+                    yield rows, key, record
+
+    def _take_row(self, key: Key) -> Record | None:
+        """Forget all that is kept under an id."""
+        self._early.discard(key)
+        if self._clock.doubted == key:
+            self._clock.doubted = None
+        for rows in (self._waiting, self._presumed, self._learned):
+            if (record := rows.get(key)) is None:
+                continue
+            rows.discard(key)
+            if rows is not self._learned:
+                self._told -= bool(record[2])
+                self._unscored += bool(record[2])
+                if type(record[3]) is int:  # It has had no lesson.
+                    record = (*record[:3], (), record[4])
+            return record
+        return None
+
+    def _erase(self, erasure: Erasure) -> Report:
+        """Apply an erasure to the model, and leave the files to the store."""
+        self._erasures += 1
+        if erasure.is_in(spans := self._lineage.spans(self._ticks)):
+            with _unlearning(erasure):
+                erasure.take_from(self._model, spans)
+            self._model_changed()
+        self._admission.forget_unknown(self._model)
+        self._watch.forget_unknown(self._model)
+        if self._due_erasures is None:
+            return erasure.report
+        self._due_erasures[self._erasures] = erasure
+        is_done = erasure.report["erasure"] == "complete"
+        return erasure.report | {"erasure": "pending"} if is_done else dict(erasure.report)
+
+    def _queues(self) -> dict[str, Recent]:
+        names = ("waiting", "presumed", "learned", "early")
+        return {name: getattr(self, f"_{name}") for name in names}
+
+
+@contextmanager
+def _unlearning(erasure: Erasure) -> Iterator[None]:
+    """A refusal goes into the report, and the rest of the erasure goes on."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        log.warning("a row could not be unlearned: %s", error)
+        reason = "the model could not unlearn it, so its counts stay. Its copies are gone"
+        erasure.report |= {"erasure": "failed", "reason": reason}
