@@ -46,7 +46,7 @@ class Handler(State):
         top: Give only this many of the likeliest classes' probabilities; 0 gives all.
         explain: Give this many of the strongest reasons for each prediction.
         ask: Have about this share of the answers ask for a label, and score only a random audit.
-        weight: The key of events that holds a row's weight.
+        weight: The key, of an event or its "x", that holds a row's weight.
 
     Attributes:
         model: The classifier.

@@ -71,11 +71,10 @@ def test_a_model_without_it_is_refused(consumer, saved, tmp_path):
 
 @pytest.mark.parametrize("pool", [False, True])
 @pytest.mark.parametrize("learns", [False, True])
-def test_it_is_told_once_that_only_tenants_have_learned(tmp_path, caplog, recwarn, pool, learns):
+def test_it_is_told_once_that_only_tenants_have_learned(tmp_path, caplog, pool, learns):
     model, row = AdaptiveNB(tenant="who", pool=pool), {"who": "ann", "n": 1.5}
     model.learn_many([row] * 4, list("abab"))
     with Handler.open(tmp_path, model, min_familiarity=0.05, learns=learns) as handler:
         for _ in range(3):
             handler.handle({"x": row})
-    told = caplog.text + "".join(str(each.message) for each in recwarn)
-    assert told.count("finds no row familiar") == (not pool)
+    assert caplog.text.count("finds no row familiar") == (not pool)

@@ -409,3 +409,20 @@ def test_rows_from_before_there_were_tenants_are_erased_with_theirs(tmp_path):
         assert handler.handle({"erase_tenant": "Acme"})["erasure"] == "pending"
         assert (handler.model.class_counts, handler.stats()["waiting"]) == (before, 20)
     assert not holders(tmp_path, "Acme", "acme", "merger")
+
+
+@pytest.mark.parametrize(
+    ("tenant", "inside", "count", "remedy"),
+    [
+        ("custmer", True, 1, "Is it 'customer'?"),
+        ("custmer", False, 1, "Is it 'customer'?"),
+        ("account", True, 200, "correct the name"),
+        ("customer", True, 200, None),
+    ],
+)
+def test_a_misspelt_tenant_is_told_once(caplog, tenant, inside, count, remedy):
+    handler, owner = Handler(AdaptiveNB(tenant=tenant)), {"customer": "ann"}
+    for x, y in mail(count):
+        handler.handle({"x": x | owner, "y": y} if inside else {"x": x, "y": y} | owner)
+    told = [each for each in caplog.messages if f"the tenant {tenant!r}" in each]
+    assert [remedy in each for each in told] == [True] * bool(remedy)

@@ -70,3 +70,29 @@ def test_it_comes_with_the_row_or_its_label_and_a_correction_takes_it_back(tmp_p
             with pytest.raises(ValueError, match="the weight 'w' must be a number"):
                 handler.handle(json.dumps({"x": {"n": 1}, "y": "a", "w": bad}))
     assert_weighted(Handler.restore(tmp_path).model)
+
+
+@pytest.mark.parametrize("form", [dict, lambda event: json.dumps(event).encode()])
+def test_it_may_be_among_the_features_and_is_not_one(tmp_path, caplog, form):
+    with Handler.open(tmp_path, MixedNB(), weight="w") as handler:
+        for n, shop, weight, y in ROWS:
+            handler.handle(form({"x": (x := {"n": n, "shop": shop, "w": weight}), "y": y}))
+            assert "w" in x
+        with pytest.raises(ValueError, match="two weights, 2 and 3"):
+            handler.handle(form({"x": {"n": 1, "w": 3}, "y": "a", "w": 2}))
+        handler.sync()
+        for model in handler.model, Handler.restore(tmp_path).model:
+            assert_weighted(model)
+            assert {feature["name"] for feature in model._describe()} == {"n", "shop"}
+    assert "no row has had" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("key", "count", "remedy"), [("wieght", 1, "Is it 'weight'?"), ("mass", 300, "correct the")]
+)
+def test_a_key_that_no_event_has_is_told_once(caplog, key, count, remedy):
+    handler = Handler(MixedNB(), weight=key)
+    for _ in range(count):
+        handler.handle({"x": {"n": 1}, "y": "a", "weight": 2})
+    (message,) = caplog.messages
+    assert f"the weight {key!r}" in message and remedy in message

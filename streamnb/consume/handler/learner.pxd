@@ -19,6 +19,8 @@ cdef class Learner(Teacher):
     cdef readonly bint _has_odd_labels
     cdef public object _entry
     cdef object _weight_key
+    cdef dict _unseen
+    cdef int64_t _rows_searched
     cdef double _ask
     cdef tuple _classes
     cdef Py_ssize_t _label_count

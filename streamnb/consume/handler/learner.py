@@ -63,6 +63,18 @@ def _fields_of(event: Any) -> dict[str, Any]:
     return dict(event)
 
 
+def _split_weight(fields: dict[str, Any], key: str) -> tuple[float | None, Any]:
+    """An event's weight, which may be at the top or in "x", and the rest of "x"."""
+    weight, x = read_weight(fields[key], key) if key in fields else None, fields.get("x")
+    if (type(x) is dict or isinstance(x, Mapping)) and key in x:
+        x = dict(x)
+        inner = read_weight(x.pop(key), key)
+        if weight is not None and weight != inner:
+            raise ValueError(f"the event has two weights, {weight:g} and {inner:g}")
+        weight = inner
+    return weight, x
+
+
 class Learner(Teacher):
     """All that a `Handler` does with an event. A private method's caller holds the lock."""
 
@@ -162,13 +174,15 @@ class Learner(Teacher):
             if (time := fields.get("time")) is not None:
                 time = self._read_time(time)
             weight = None
-            if self._weight_key is not None and self._weight_key in fields:
-                weight = read_weight(fields[self._weight_key], self._weight_key)
+            if self._weight_key is not None:
+                weight, x = _split_weight(fields, self._weight_key)
             tenant = None
             if (feature := getattr(self._model, TENANT, None)) is not None:
                 tenant = tenant_of(fields, feature)
             elif TENANT in fields and not self._was_unscoped:
                 self._warn_of_tenants(fields)
+            if self._unseen:
+                self._check_names(fields, {TENANT: tenant, "weight": weight})
             if x is None:
                 if key is None or y is None:
                     return self._on_edit(fields)
@@ -210,6 +224,16 @@ class Learner(Teacher):
         except (RecursionError, OverflowError) as error:
             self._refused += 1
             raise ValueError(f"the event is too deeply nested or too large: {error}") from None
+
+    def _check_names(self, fields: dict[str, Any], found: dict[str, Any]) -> None:
+        """Look for a misspelling of the tenant's and the weight's key, until an event has it."""
+        x = fields.get("x")
+        self._rows_searched += x is not None
+        keys = [*fields, *(x if isinstance(x, Mapping) else ())]
+        check = self._model._diagnostics.check_name
+        for role, name in list(self._unseen.items()):
+            if found[role] is not None or check(role, name, keys, self._rows_searched):
+                del self._unseen[role]
 
     def _warn_of_tenants(self, fields: dict[str, Any]) -> None:
         if fields[TENANT] is not None and self._weight_key != TENANT:
@@ -261,8 +285,14 @@ class Learner(Teacher):
         self._is_plain = self._answering.is_plain and not policy.min_rows
         # A copy, so that the model goes on afterwards just as it was.
         self._predictor = self._model if policy.learns else tenancy.frozen(self._model)
+        self._predictor._diagnostics.report = self._model._diagnostics.report
         self._is_outdated = False
         self._ask, self._weight_key = policy.ask, policy.weight
+        tenant = self._model._option(TENANT)
+        keys = {TENANT: None if tenant is None or len(self._shelf) else tenant}
+        keys["weight"] = policy.weight
+        self._unseen = {role: key for role, key in keys.items() if key is not None}
+        self._rows_searched = 0
         self._labels = self._reader.labels()
 
     def _model_changed(self) -> None:
