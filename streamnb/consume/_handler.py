@@ -121,6 +121,8 @@ class Handler(State):
             encoder = encoder or _function(model._option("encoder"))
         handler = cls._open_unsaved(Path(folder), model, tokenizer, encoder, options)
         try:
+            if isinstance(model, Classifier):
+                _warn_if_unlike(handler.model, model, options)
             handler.sync()
         except BaseException:
             handler._abandon()
@@ -324,6 +326,16 @@ def _checked(model: object) -> Classifier:
     if not isinstance(model, Classifier):
         raise TypeError(f"model must be a streamnb classifier, not {type(model).__name__}")
     return model
+
+
+def _warn_if_unlike(saved: Classifier, given: Classifier, options: dict[str, Any]) -> None:
+    unused = "the given model is used only for a new folder, and this one has %s, not %s"
+    old, new = saved._option("tenant"), given._option("tenant")
+    if saved.tags.name != given.tags.name:
+        log.warning(unused, type(saved).__name__, type(given).__name__)
+    elif old != new and "tenant" not in options:
+        remedy = "" if new is None else f". Handler.open(..., tenant={new!r}) sets it"
+        log.warning(unused, f"tenant={old!r}", f"{new!r}{remedy}")
 
 
 def _function(option: Any) -> Any:

@@ -289,3 +289,16 @@ def test_the_library_names_no_flag():
 
     for path in Path(streamnb.consume.__file__).parent.rglob("*.py"):
         assert not re.findall(r"--[a-z][a-z-]+", path.read_text()), path
+
+
+def test_a_model_that_is_unlike_the_folders_is_told(tmp_path, caplog):
+    def told(model, **options):
+        caplog.clear()
+        Handler.open(tmp_path, model, **options).close()
+        return caplog.text
+
+    assert told(AdaptiveNB()) == told(AdaptiveNB()) == ""
+    assert "has AdaptiveNB, not MixedNB" in told(MixedNB())
+    assert "has tenant=None, not 'customer'" in told(AdaptiveNB(tenant="customer"))
+    assert told(AdaptiveNB(), tenant="customer") == told(AdaptiveNB(tenant="customer")) == ""
+    assert "has tenant='customer', not None" in told(AdaptiveNB())
