@@ -105,4 +105,4 @@ def _edit_state(
         else:
             warn(f"{shown(identity)}: {report['reason']}")
     if missed := sum(report["erasure"] != "complete" for report in reports):
-        raise ValueError(f"{missed:,} of {len(reports):,} rows could not be erased")
+        raise ValueError(f"{missed:,} of {len(reports):,} erasures could not be made")

@@ -106,7 +106,8 @@ def test_an_erasure_that_misses_its_tenant_says_so(tmp_path, streamnb):
     with Handler.open(tmp_path, shared()) as handler:
         handler.handle({"tenant": "ann", "x": {"text": "golf"}, "y": "ham"})
         handler.handle({"tenant": "bo", "id": 1, "x": {"text": "golf"}})
-    assert "no tenant has this name" in streamnb("edit", tmp_path, "--erase-tenant", "Ann", code=1)
+    said = streamnb("edit", tmp_path, "--erase-tenant", "Ann", code=1)
+    assert "no tenant has this name" in said and "1 of 1 erasures could not be made" in said
     assert "names no tenant" in streamnb("edit", tmp_path, "--erase", 1, code=1)
     for name in ("ann", "bo"):  # One has only taught, and the other has only a waiting row.
         assert f"Erased '{name}'" in streamnb("edit", tmp_path, "--erase-tenant", name)
