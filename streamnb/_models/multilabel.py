@@ -191,7 +191,7 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
 
     def _compile_tokenizer(self, tokenizer: Any) -> object:
         if tokenizer is None:
-            return ViewScanner(PieceScanner(), keeps_clauses=False)
+            return ViewScanner(PieceScanner())
         return super()._compile_tokenizer(tokenizer)
 
     def _apply(self, options: dict[str, Any]) -> None:

@@ -114,3 +114,16 @@ def test_a_phrase_that_is_unlearned_in_any_order_leaves_no_word(count, weight, s
         model.unlearn_one({"street": "zqsecr lane"}, y, weight)
     assert b"zqsecr" not in b"".join(model._snapshot_pieces(whole=True))
     assert "lane" in model._levels("street@words")
+
+
+@pytest.mark.parametrize("kinds", [None, {"text": "text"}])
+@pytest.mark.parametrize("length", [8, 20, 100])
+def test_a_text_without_spaces_is_not_stored_as_one_word(kinds, length):
+    rng, model = random.Random(0), AdaptiveNB(kinds=kinds)
+    alphabets = [[chr(0x4E00 + 10 * y + i) for i in range(12)] for y in (0, 1)]
+    rows = [("".join(rng.choices(alphabets[i % 2], k=length)), i % 2) for i in range(120)]
+    for text, y in rows[:100]:
+        model.learn_one({"text": text}, y)
+    data = model.to_bytes()
+    assert not any(text.encode() in data for text, _ in rows)
+    assert all(model.predict_one({"text": text}) == y for text, y in rows[100:])

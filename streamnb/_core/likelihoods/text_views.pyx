@@ -22,11 +22,9 @@ cdef class ViewScanner(Scanner):
     """The default tokeniser. It scans for words, and brings a scanner for each further view."""
 
     cdef tuple others
-    cdef bint keeps_clauses  # of scripts without spaces, as if each were a word
 
-    def __init__(self, Scanner pieces=None, *, bint keeps_clauses=True):
+    def __init__(self, Scanner pieces=None):
         Scanner.__init__(self, True, (1, 1), None)
-        self.keeps_clauses = keeps_clauses
         self.others = (Scanner(True, (2, 2), None, punctuation=True),
                        pieces or Scanner(True, None, (2, 3), punctuation=True))
 
@@ -98,7 +96,7 @@ cdef class TextViews(Text):
             other.verbatim = (<Scanner>scanner).verbatim
             other.scan(text, bag)
             _count_once(bag)
-        if self.views and not (<ViewScanner>scanner).keeps_clauses:
+        if self.views and not (<ViewScanner>scanner).verbatim:
             _drop_clauses(self.bag)
             _drop_clauses((<TokenLikelihood>self.views[0]).bag)
         self.text = value if isinstance(scanner, Scanner) else None
