@@ -38,6 +38,7 @@ def from_format_2(
     policy = state["options"] | state["policy"]
     new: dict[str, Any] = {"delays": (), "admission": (), "partitions": [None, []], "is_old": True}
     new["asking"] = Asking().state()
+    new["lineage"] = astuple(Lineage(*state["lineage"]))
     state = state | {"policy": policy, "counters": counters, **new}
     return state, (_with_ages(part, counters["events"]) for part in rows)
 
