@@ -29,8 +29,13 @@ def label(row: tuple[Any, Any]) -> Any:
     return row[1]
 
 
+def named(rows: Stream) -> dict[str, str]:
+    """Shards must agree on nursery's `children`, which has both digits and a word."""
+    return kinds_of(rows) | ({"children": "categorical"} if "children" in rows[0][0] else {})
+
+
 def learned(rows: Stream, kind: type = AdaptiveNB) -> Any:
-    model = kind(kinds=kinds_of(rows))
+    model = kind(kinds=named(rows))
     for x, y in rows:
         model.learn_one(x, y)
     return model
@@ -44,7 +49,7 @@ def with_burst(rows: Stream) -> Stream:
 
 
 def merged(rows: Stream) -> Any:
-    model = AdaptiveNB(kinds=kinds_of(rows))
+    model = AdaptiveNB(kinds=named(rows))
     for _, shard in groupby(sorted(rows, key=label), label):
         model.merge(learned(list(shard)))
     return model

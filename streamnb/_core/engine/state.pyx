@@ -135,7 +135,8 @@ cdef int _check_merge(Engine engine, Engine other) except -1:
             new += 1
         elif ours.kind != theirs.kind:
             raise ValueError(f"cannot merge: feature {shown(theirs.name)} is {ours.kind} in "
-                             f"this model and {theirs.kind} in the other")
+                             f"this model and {theirs.kind} in the other; train both with its "
+                             "kind named")
         else:
             ours.check_merge(theirs)
     if len(engine.features.known) + new > engine.context.max_features:
