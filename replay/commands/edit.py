@@ -65,11 +65,8 @@ def command(
         _edit_state(Path(path), edits, erasures, encoder)
         return
     check_apart(edits, opened())
-    had_threshold = opened().threshold is not None
     for each in edits:
         each.apply(opened())
-    if had_threshold and opened().threshold is None:
-        note("The threshold is dropped with its class")
     opened().save(save)
     note(f"Saved as {save}, with the classes {listed(map(str, opened().classes_))}")
 

@@ -63,11 +63,14 @@ def relabelled(
     known = [*learned, *(classes or ()), *(priors if isinstance(priors, dict) else ())]
     if old not in known:
         raise ValueError(f"the model has no class {old!r:.99}; it has {reprlib.repr(learned)}")
+    if new is None and positive == old and options["threshold"] is not None:
+        raise ValueError(
+            f"cannot drop {old!r:.99}, since the threshold applies to it: first make another class "
+            "the positive one, or clear the threshold"
+        )
     changes: dict[str, Any] = (
         {} if positive is None else {"positive": new if positive == old else positive}
     )
-    if new is None and positive == old:
-        changes["threshold"] = None
     if isinstance(thresholds := options["threshold"], dict) and old in thresholds:
         moved = {} if new is None else {new: thresholds[old]}
         changes["threshold"] = moved | {y: p for y, p in thresholds.items() if y != old}

@@ -47,6 +47,15 @@ def test_snapshots_and_pickles_open_whole(release):
             assert model.classes_ == [*expected, "air"]
 
 
+def test_sets_of_labels_and_tenants_open_whole(release):
+    if "layered" not in (answers := stored(release, "answers")):
+        pytest.skip("this release had neither")
+    for name, probes in answers["layered"].items():
+        model = streamnb.load(release / f"{name}.model")
+        assert model.tenants_ == ["Bern", "Graz", "Kiel", "Linz"]
+        assert sum(model.predict_one(x) == expected for x, expected in probes) >= len(probes) - 1
+
+
 def test_a_model_from_a_file_reads_its_columns_as_before(release, monkeypatch):
     monkeypatch.chdir(release)
     answers = WRITER["run"]("predict trained.snb rows.csv --json")

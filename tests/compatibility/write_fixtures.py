@@ -122,6 +122,22 @@ def write_models():
     return answers
 
 
+def write_sets_and_tenants():
+    """The answers of models with several labels a row, and with tenants."""
+    models = {
+        "sets": streamnb.MultiLabelNB(kinds=KINDS, tenant="town"),
+        "tenants": streamnb.AdaptiveNB(kinds=KINDS, tenant="town", pool=True),
+    }
+    rows, answers = list(synthetic_rows(220, 5)), {}
+    for name, model in models.items():
+        for i, (x, y) in enumerate(rows[:200]):
+            row = x if i % 2 else {"size": x["size"], "note": x["note"]}
+            model.learn_one(row, [y, x["town"]] if name == "sets" else y)
+        model.save(f"{name}.model")
+        answers[name] = [[x, model.predict_one(x)] for x, _ in rows[200:]]
+    return answers
+
+
 def write_files():
     with open("rows.csv", "w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -196,6 +212,7 @@ if __name__ == "__main__":
     os.mkdir(sys.argv[1])
     os.chdir(sys.argv[1])
     answers = {"models": write_models(), "files": write_files(), "consumer": write_consumer()}
+    answers["layered"] = write_sets_and_tenants()
     Path("answers.json").write_text(json.dumps(answers) + "\n")
     Path("surface.json").write_text(json.dumps(surface()) + "\n")
     write_learned()

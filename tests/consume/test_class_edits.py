@@ -91,6 +91,7 @@ def test_every_spelling_of_the_old_label_follows():
         ({"rename": {"a": "b", "b": "a"}}, "spare name"),
         ({"rename": {"a": "b", "b": "x"}}, "spare name"),
         ({"drop": "nothing"}, "nothing"),
+        ({"drop": "a"}, "threshold"),
         ({"drop": "b"}, "default_label"),
         ({"rename": {"a": " "}}, "blank"),
         ({"rename": "a=b"}, '"rename" needs'),

@@ -142,8 +142,6 @@ def test_options_follow_their_class():
     assert (model.positive, model.threshold) == ("c", 0.2)
     assert (model.classes, model.priors) == (["c", "d", "soon"], {"c": 4, "d": 4, "soon": 5})
     assert model.predict_proba_one({}) == pytest.approx({"c": 0.5, "d": 0.5})
-    model.drop_class("c")
-    assert (model.positive, model.threshold, model.predict_one({})) == (None, None, "d")
 
 
 @pytest.mark.parametrize(
@@ -151,6 +149,7 @@ def test_options_follow_their_class():
     [
         (lambda model: model.drop_class("z"), "no class 'z'"),
         (lambda model: model.rename_class("z", "a"), "no class 'z'"),
+        (lambda model: model.drop_class("a"), "threshold"),
         (lambda model: model.rename_class("b", None), "missing"),
         (lambda model: model.rename_class("b", float("inf")), "infinite"),
         (lambda model: model.rename_class("b", []), "hashable"),

@@ -108,10 +108,3 @@ def test_events_come_with_only_the_advice_that_is_needed(tickets, write, run):
     write("w.csv", [row | {"weight": 70, "w": 2} for row in tickets])
     result = run("replay w.csv --target label --weight w --events")
     assert "--weight row_weight" in result.stderr and '"row_weight": 2' in result.stdout
-
-
-def test_a_threshold_is_dropped_with_its_class(tickets, run):
-    run("replay tickets.csv --target label --positive bug --threshold 0.2 --save m.snb")
-    assert "threshold" not in run("edit m.snb --drop billing --save o.snb").stderr
-    assert "threshold" in run("edit m.snb --drop bug --save o.snb").stderr
-    assert run("predict o.snb tickets.csv --json").stdout.count('"billing"') == 2 * len(tickets)
