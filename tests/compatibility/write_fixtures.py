@@ -180,7 +180,8 @@ def learned(model, name):
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "model.snb"))
         shown = json.loads(CliRunner().invoke(main, ["inspect", str(path), "--json"]).stdout)
-    texts = [each["name"] for each in shown["features"] if each["kind"] == "text"]
+    names = [each["name"] for each in shown["features"] if each["kind"] == "text"]
+    texts = [name.removesuffix("@words") for name in names]
     keys = MODELS[name][2] if name in MODELS else None
     right = [model.predict_one(chosen(x, keys)) == y for x, y in synthetic_rows(2000, 4)]
     return {
