@@ -246,3 +246,39 @@ def test_in_memory_it_is_complete_at_once_or_says_why_not():
     for bad in (None, " ", ["P2p"]):
         with pytest.raises((ValueError, TypeError), match='"erase"'):
             handler.handle({"erase": bad})
+
+
+@pytest.mark.parametrize("first", [None, 7_000_000_000])
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.usefixtures("few_in_memory")
+def test_an_unknown_id_rewrites_the_folder_only_if_a_file_holds_it(tmp_path, first, is_saved):
+    def key(i):
+        return f"P{i}p" if first is None else first + i
+
+    handler, told = Handler.open(tmp_path, MultinomialNB(), max_waiting=30), []
+    for i in range(100, 170):
+        handler.handle({"id": key(i), "x": f"Q{i}q"})
+        if i == 125 and is_saved:
+            handler.close()
+            handler = Handler.open(tmp_path, MultinomialNB())
+    handler.sync()
+    handler._store.eraser.tell, snapshot = told.extend, (tmp_path / "checkpoint").read_bytes()
+    handler.handle({"erase": key(999)})
+    handler.sync()
+    assert (tmp_path / "checkpoint").read_bytes() == snapshot
+    assert not handler._store.eraser.pending
+    assert holders(tmp_path, 103)  # though it has expired
+    handler.handle({"erase": key(103)})
+    handler.sync()
+    assert not holders(tmp_path, 103)
+    assert [(each["id"], each["erasure"]) for each in told] == [
+        (key(i), "unknown") for i in (999, 103)
+    ]
+    handler.handle({"erase": key(998)})
+    handler.sync()
+    handler._abandon()
+    (tmp_path / "dead-letters.jsonl").write_text(
+        json.dumps({"event": json.dumps({"id": key(998)})}) + "\n"
+    )
+    Handler.open(tmp_path, MultinomialNB()).close()
+    assert (tmp_path / "dead-letters.jsonl").read_text()  # It came after the erasure.

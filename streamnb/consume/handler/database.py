@@ -12,7 +12,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zlib import crc32
 
 from ..._storage.atomic import create, sync_directory
@@ -49,6 +49,7 @@ class Database:
         self._connection: Any = None
         self._process = os.getpid()
         self._failure: OSError | None = None
+        self._raw: IO[bytes] | None = None
 
     @property
     def exists(self) -> bool:
@@ -122,6 +123,13 @@ class Database:
             if self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 raise self.fail("a reader keeps it from being rewritten, which an erasure needs")
 
+    def raw(self) -> IO[bytes]:
+        """The file as bytes. It stays open, since closing it would release SQLite's locks."""
+        if self._raw is None:
+            self._raw = open(Path(self.folder or "", self.name or ""), "rb", 0)  # noqa: SIM115
+        self._raw.seek(0)
+        return self._raw
+
     def check(self) -> None:
         if self._failure is not None:
             raise OSError(self._failure.errno, self._failure.strerror, self._failure.filename)
@@ -149,6 +157,8 @@ class Database:
                 connection.execute("PRAGMA busy_timeout = 0")
                 connection.execute("PRAGMA journal_mode = DELETE")
         connection.close()
+        if self._raw is not None:
+            self._raw.close()
 
     __del__ = close
 

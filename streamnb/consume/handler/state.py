@@ -208,6 +208,8 @@ class State(Editor):
                 for rows in (self._waiting, self._presumed):
                     if (record := rows.get(key)) is not None and not record[2]:
                         self._duplicates += rows.discard(key)
+            case ["erased"]:
+                self._due_erasures = self._due_erasures and {}
             case ["now", time]:
                 self._on_wall_time(time)
             case ["version", number, tick, kept]:

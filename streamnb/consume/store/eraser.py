@@ -5,6 +5,7 @@
 3. `finish` rewrites the database, and gives the reports.
 
 Each step can be repeated. After a kill, the journal leads to the first, or the note to the third.
+None is needed for an unknown id or tenant that no file holds: `dismiss` gives its report.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from ..._storage.envelope import Envelope
 from ..handler.erasure import Erasure, Report
 from ..handler.events import decode, key_of
 from ..handler.state import State
+from . import traces
 from .folder import DEAD_LETTERS, ERASURES
 from .keeper import Keeper
 from .permissions import for_file_in
@@ -63,6 +65,19 @@ class Eraser:
     def is_due(self) -> bool:
         return bool(self.pending) and not (self.may_wait and time.monotonic() < self._due)
 
+    def dismiss(self) -> bool:
+        """Give the reports, if all are of what no file holds. No child may be writing one."""
+        self._began, handler = time.monotonic(), self._handler
+        reports = [erasure.report for erasure in (handler._due_erasures or {}).values()]
+        if self._reports or any(each["erasure"] != "unknown" for each in reports):
+            return False
+        sought = [each["tenant"] if each["id"] is None else each["id"] for each in reports]
+        if traces.may_hold(self._folder, handler._database, sought):
+            return False
+        self.tell(reports)
+        self._rest()
+        return True
+
     def clean(self) -> None:
         """Call it before any snapshot or version is written, while no child is writing one."""
         self._began = time.monotonic()
@@ -87,6 +102,9 @@ class Eraser:
         (self._folder / ERASURES).unlink(missing_ok=True)
         sync_directory(self._folder)
         self._reports = {}
+        self._rest()
+
+    def _rest(self) -> None:
         self._due = (now := time.monotonic()) + _REST * (now - self._began)
 
     def _note(self) -> None:

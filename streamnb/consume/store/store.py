@@ -281,7 +281,11 @@ class Store:
             if self._options is None or self.eraser.pending:
                 self._begin(self.handler.position)
         elif self.eraser.pending:  # No child may write what it has yet to clean.
-            self._begin(self.handler.position)
+            self._wait()
+            if self.eraser.dismiss():
+                self._apply(["erased"])
+            else:
+                self._begin(self.handler.position)
         elif self._keeper.is_due(self.handler):
             self._keeper.start(self.handler)
         else:
