@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import arrays
+from .row import level_fingerprint
 
 if TYPE_CHECKING:
     from .learner import Learner
 
 LANES = 8
 MISSING = 63
+RARE = 0
 MAX_COLUMNS = 1024
 
 
@@ -63,6 +65,22 @@ def add_features(learner: Learner, features: list[Any]) -> None:
     make_room(learner, room)
     for place in range(first, len(places.dense)):
         statistics.book.is_level[place] = places.is_level(place)
+
+
+def add_levels_of(learner: Learner, number: Any, levels: Any) -> None:
+    """Add a number as a category, for the earlier rows too: lacking it would tell their age."""
+    add_features(learner, [levels])
+    statistics, places = learner.statistics, learner.places
+    source, place = places.place_of(number), places.place_of(levels)
+    np.asarray(statistics.lasting.cells)[place, RARE] = statistics.lasting.masses[:, source]
+    if place < statistics.sizes["column"]:
+        values = np.asarray(statistics.sample.values)
+        slots = np.flatnonzero(~np.isnan(values[source]))
+        distinct, which = np.unique(values[source, slots], return_inverse=True)
+        values[place, slots] = np.take([level_fingerprint(int(x)) for x in distinct], which)
+        np.asarray(statistics.sample.codes)[place, slots] = RARE
+        statistics.book.seen[place] = statistics.book.seen[source]
+        statistics.review(place)
 
 
 def share_state(learner: Learner, source: Learner) -> None:

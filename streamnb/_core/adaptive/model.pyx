@@ -222,7 +222,7 @@ cdef class AdaptiveEngine(Engine):
         Engine.learn_row(self, c, w)
         learner.learn(c)
         if code := self.derived.review(learner.statistics, learner.places.dense):
-            layout.add_features(learner, [code])
+            layout.add_levels_of(learner, self.derived.sources[code], code)
         return 0
 
     cdef int place_newcomers(self) except -1:
