@@ -34,6 +34,7 @@ cdef extern from *:
     const double OVERDUE_COST "0.5"   # and the nats that each further one costs it
     const double CONFUSION "0.12"     # the part of its share that is given to a class by mistake
     const double IDLE_VOTE "0.04"     # with less weight, the neighbours rest between trials
+    const int FEWEST_VOTERS "24"      # among fewer rows, all are neighbours
     const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
 
 cdef enum:
@@ -293,7 +294,8 @@ cdef int _write_last(Base self, Statistics statistics, Row row, Py_ssize_t slot)
     for c in range(n):
         chunk[c * LANES + COUNTED] = self.counted[c]
         chunk[c * LANES + FOREST] = sums[c] + 2 * self.prior.values[c * LANES]
-    if statistics.sample.time % 2048 < 256 or weights[WIDE_VOTE] + weights[NARROW_VOTE] > IDLE_VOTE:
+    if statistics.sample.time >= FEWEST_VOTERS and (statistics.sample.time % 2048 < 256 or (
+            weights[WIDE_VOTE] + weights[NARROW_VOTE] > IDLE_VOTE)):
         self.measured = statistics.neighbours.measure(row)
     if self.measured:
         _vote(self, statistics.neighbours, slot, chunk + WIDE_VOTE)
