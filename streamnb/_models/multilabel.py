@@ -62,7 +62,7 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
 
     References
     ----------
-    The method is this project's own: docs/architecture.md says where to read it.
+    The method is this project's own: docs/multilabel.md describes it.
     """
 
     threshold: float | Mapping[Any, float] | None
