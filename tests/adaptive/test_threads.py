@@ -16,6 +16,7 @@ def table(n, seed):
             "size": rng.gauss(c, 1),
             "age": rng.randrange(90),
             "plan": rng.choice("abcdef"[c : c + 2]),
+            "road": f"{rng.choice('xyz')} road {int(rng.paretovariate(2))}",  # rare ones have words
             "town": f"t{int(rng.paretovariate(0.5))}",  # some are rare, and some unseen
         }
         yield {name: value for name, value in x.items() if rng.random() < 0.9}, c

@@ -37,6 +37,9 @@ cdef extern from *:
     const int FEWEST_VOTERS "24"      # among fewer rows, all are neighbours
     const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
 
+cdef extern from "Python.h":
+    Py_ssize_t PyList_GET_SIZE(object items) nogil
+
 cdef enum:
     TOKENS, VECTOR, ENCODED  # the families of bags
 
@@ -127,7 +130,7 @@ cdef class Base:
             chunk[c * LANES + 1] = 1
         _write_dense(self, row, self.statistics.lasting)
         self.bags.begin(n)
-        if self.usual.shape[0]:
+        if PyList_GET_SIZE(row.bags):
             with gil:
                 for c in row.bags:
                     self.write_bag(c, -1, -1, self.bags)

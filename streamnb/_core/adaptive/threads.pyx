@@ -28,7 +28,7 @@ cdef Py_ssize_t MOST_SCORES = 1 << 27
 def score_rows(Learner learner not None, Py_ssize_t size, gather):
     """Every row's scores, or None if threads cannot help. `gather(i)` fills the learner's row."""
     cdef Py_ssize_t count = min(_cores(), size // ROWS_PER_THREAD, MOST_THREADS)
-    if (count < 2 or learner.places.bags or learner.is_correcting()
+    if (count < 2 or not learner.places.dense or learner.is_correcting()
             or size * learner.statistics.n_classes > MOST_SCORES):
         return None
     job = Job(learner, size, gather)
@@ -73,17 +73,14 @@ cdef class Job:
             self.taken = self.scores.shape[0]
 
     cdef Py_ssize_t read(self, double[:, ::1] values, Py_ssize_t[::1] positions) except -1:
-        """A rare level is counted only in the engine's tables, so its row is scored here."""
+        """Only the engine's tables have a text or a rare level, so such a row is scored here."""
         cdef Row row = self.learner.row
-        cdef Py_ssize_t i, k, count = 0, start = self.taken, size = self.scores.shape[0]
+        cdef Py_ssize_t i, count = 0, start = self.taken, size = self.scores.shape[0]
         self.taken = size  # unless all goes well
         for i in range(start, min(start + TURN, size)):
             self.gather(i)
-            for k in range(row.size):
-                if row.is_held[row.places[k]] and self.learner.statistics.book.code(
-                        row.places[k], row.values[row.places[k]]) == RARE:
-                    self.keep(i, self.learner.score())
-                    break
+            if row.bags or _has_rare_level(self.learner, row):
+                self.keep(i, self.learner.score())
             else:
                 memcpy(&values[count, 0], &row.values[0], row.values.shape[0] * sizeof(double))
                 positions[count] = i
@@ -93,6 +90,15 @@ cdef class Job:
 
     cdef void keep(self, Py_ssize_t i, const double* scores) noexcept nogil:
         memcpy(&self.scores[i, 0], scores, self.scores.shape[1] * sizeof(double))
+
+
+cdef bint _has_rare_level(Learner learner, Row row) noexcept:
+    cdef Py_ssize_t i, place
+    for i in range(row.size):
+        place = row.places[i]
+        if row.is_held[place] and learner.statistics.book.code(place, row.values[place]) == RARE:
+            return True
+    return False
 
 
 cdef Learner _twin(Learner learner):
