@@ -129,7 +129,7 @@ cdef class Derived:
             if sample.time > COUNTED_ROWS and isinstance(feature, NumberLikelihood) and (
                     (<NumberLikelihood>feature).x < last):  # Ids that come in turn, and recur.
                 del self.row_numbers[name]
-        while gap < LONGEST_GAP and 4 * gap <= sample.time:
+        while gap < LONGEST_GAP and 2 * gap <= sample.time:
             gap *= 2
         place = sample.time % gap
         if sample.time < FIRST_REVIEW or place >= columns or statistics.book.sizes[place] < 16:

@@ -21,7 +21,7 @@ cdef class Neighbours:
     cdef uint8_t[:, ::1] positions       # derived: by column and entry
     cdef uint8_t[::1] modes              # by column: the position that most have, if any
     cdef uint16_t[::1] baseline          # by entry: its distance from those
-    cdef uint16_t[:, ::1] distances      # scratch: from the row last measured, and a copy
+    cdef uint16_t[:, ::1] distances      # scratch: from the row last measured, a copy, and marks
     cdef float[:, ::1] votes
 
     cdef int recode(self, Py_ssize_t place) except -1

@@ -3,7 +3,7 @@
 A feature counts by how much the forest has gained from it, so that noise drops out.
 """
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
 from ..support.simd cimport bytewise
 from .constants cimport CODES, LANES, MISSING
@@ -27,6 +27,8 @@ cdef enum:
     FARTHEST = 63  # along one column, so that four fit in a byte
     NOWHERE = 0xFFFF
     NO_MODE = 0xFF
+    TIED = 1       # marks, against the farthest of the nearest
+    NEARER = 2
 
 cdef struct Axis:
     const uint8_t* positions
@@ -57,7 +59,7 @@ cdef class Neighbours:
         self.positions = np.zeros((self.reach.shape[0], room), np.uint8)
         self.modes = np.full(self.reach.shape[0], NO_MODE, np.uint8)
         self.baseline = np.zeros(room, np.uint16)
-        self.distances = np.zeros((2, room), np.uint16)
+        self.distances = np.zeros((3, room), np.uint16)
         self.votes = np.zeros((self.sample.offered.shape[0], 2), np.float32)
         for place in range(self.reach.shape[0]):
             _lay_out(self, place)
@@ -266,32 +268,31 @@ cdef bytewise _add_gaps(const Axis* axes, bint levels, uint16_t sign, Py_ssize_t
 cdef Py_ssize_t _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop,
                               Py_ssize_t without, int32_t* nearest) noexcept nogil:
     """About NEAREST entries, counted from `start` and in no order, than which none is nearer."""
-    cdef uint16_t[TILE] minima
-    cdef uint8_t[TILE + 1] lanes
-    cdef int32_t[MOST_NEAREST + 1] ties
-    cdef uint16_t bound
-    cdef uint16_t* distances = &self.distances[1, 0]
-    cdef Py_ssize_t i, j, lane, n_lanes = 0, count = 0, n_ties = 0, n = stop - start
-    _screen(&self.distances[0, start], &self.slots[start], n, without, NEAREST, distances, minima,
-            &bound)
-    for lane in range(TILE):
-        lanes[n_lanes] = lane
-        n_lanes += minima[lane] <= bound
-    for i in reversed(range((n + TILE - 1) // TILE)):
-        for j in range(n_lanes):
-            lane = i * TILE + lanes[j]
-            if distances[lane] < bound:
-                nearest[count], count = lane, min(count + 1, MOST_NEAREST)
-            elif distances[lane] == bound:
-                ties[n_ties], n_ties = lane, min(n_ties + 1, MOST_NEAREST)
-    n_ties = min(n_ties, max(NEAREST - count, 0))
-    memcpy(nearest + count, ties, n_ties * sizeof(int32_t))
-    return count + n_ties
+    cdef uint8_t* marks = <uint8_t*>&self.distances[2, 0]
+    cdef Py_ssize_t tile, n = stop - start
+    _screen(&self.distances[0, start], &self.slots[start], n, without, NEAREST,
+            &self.distances[1, 0], marks)
+    cdef Py_ssize_t count = _collect(marks, 0, n, NEARER, nearest, 0, MOST_NEAREST)
+    for tile in reversed(range((n + TILE - 1) // TILE)):  # The latest of those that tie.
+        count = _collect(marks, tile * TILE, min(n, (tile + 1) * TILE), TIED, nearest, count,
+                         NEAREST)
+    return count
+
+
+cdef inline Py_ssize_t _collect(const uint8_t* marks, Py_ssize_t start, Py_ssize_t stop, int mark,
+                                int32_t* found, Py_ssize_t count, Py_ssize_t most) noexcept nogil:
+    cdef const uint8_t* at = marks + start
+    while count < most:
+        at = <const uint8_t*>memchr(at, mark, marks + stop - at)
+        if at == NULL:
+            break
+        found[count], count, at = at - marks, count + 1, at + 1
+    return count
 
 
 cdef bytewise _screen(const uint16_t* measured, const int32_t* slots, Py_ssize_t n,
-                      int32_t without, Py_ssize_t k, uint16_t* distances, uint16_t* minima,
-                      uint16_t* bound) noexcept nogil:
+                      int32_t without, Py_ssize_t k, uint16_t* distances,
+                      uint8_t* marks) noexcept nogil:
     """The k-th least of TILE interleaved minima bounds the k nearest, and few others pass it."""
     cdef uint16_t[TILE] lowest
     cdef uint16_t trial, below, found = 0
@@ -308,5 +309,6 @@ cdef bytewise _screen(const uint16_t* measured, const int32_t* slots, Py_ssize_t
         for lane in range(TILE):
             below += lowest[lane] < trial
         found = trial if below < k else found
-    memcpy(minima, lowest, sizeof(lowest))
-    bound[0] = min(found, NOWHERE - 1)
+    found = min(found, NOWHERE - 1)
+    for i in range(n):
+        marks[i] = <uint8_t>(distances[i] < found) + <uint8_t>(distances[i] <= found)
