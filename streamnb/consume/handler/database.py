@@ -184,7 +184,11 @@ class Database:
         self._process = os.getpid()
         with self._guarded():
             self._connection = sqlite3.connect(
-                address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                address,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
         self.run(f"PRAGMA cache_size = -{_CACHE_KIB}")
         if address and self.is_writable:
