@@ -26,6 +26,7 @@ import sys, uvloop
 from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
+from streamnb.consume.transports.http.connection import Connections
 from streamnb.consume.transports.http.server import Uvicorn, bound
 
 async def echo(request):
@@ -35,7 +36,7 @@ with bound("127.0.0.1", 0, None) as listener:
     listener.listen(2048)
     print("serving at http://%s:%d" % listener.getsockname(), file=sys.stderr, flush=True)
     app = Starlette(routes=[Route("/events", echo, methods=["POST"])])
-    uvloop.run(Uvicorn(app).serve([listener]))
+    uvloop.run(Uvicorn(app, Connections()).serve([listener]))
 """
 # Its arguments are a file of bodies, and what makes this run's ids new. "<id>" stands for an id.
 SCRIPT = """

@@ -43,7 +43,7 @@ def main() -> None:
     warnings.simplefilter("ignore", DataWarning)  # So many levels look like ids.
     heading("Per event", "1,000 tokens", "1,000,000 tokens", "Ratio", "Goal")
     rng = np.random.default_rng(0)
-    for name in MODELS:
+    for name in [name for name in MODELS if name != "multilabel"]:  # multilabel.py times that
         if name == "gaussian":  # It has no vocabulary.
             continue
         models = [MODELS[name]() for _ in SIZES]

@@ -83,6 +83,13 @@ def test_a_closed_pipe_ends_quietly(start, tickets, tmp_path, flags):
     assert (tmp_path / "c.csv").exists() == ("--curve" in flags)
 
 
+def test_a_closed_pipe_does_not_cost_the_model(start, tickets, tmp_path):
+    process = start("train tickets.csv --target label --save m.snb")
+    process.stdout.close()
+    assert process.wait() == 0
+    assert (tmp_path / "m.snb").exists()
+
+
 def test_a_terminal_gets_a_progress_bar(start, tickets):
     screen, terminal = os.openpty()
     process = start("replay tickets.csv --target label --json", stderr=terminal)
