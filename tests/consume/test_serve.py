@@ -145,7 +145,7 @@ def test_a_bad_event_fails_alone_and_teaches_nothing(serve, rows):
         b"": (400, "not JSON"),
         b'[{"x": {}, "y": "a"}, ': (400, "not JSON"),
         b'{"x": {"n": "\xff"}}': (400, "not UTF-8"),
-        b"[" * 100_000: (400, "nested too deeply"),
+        b"[" * 100_000: (400, "nested too deeply" if sys.version_info < (3, 14) else "JSON"),
         b"7": (400, "must be an object"),
         b'{"y": "a"}': (400, 'needs "x"'),
         b'{"x": {"n": "many"}, "y": "a"}': (400, "'n' is not a finite number"),

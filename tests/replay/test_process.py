@@ -159,5 +159,5 @@ def test_help_has_every_flag_once_and_the_common_ones_first(run, name):
     text = run(f"{name} --help").stdout
     listed = re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE)
     flags = [one.opts[0] for one in main.get_command(None, name).params if one.opts[0][0] == "-"]
-    assert sorted(listed) == sorted(flags)
+    assert sorted(flag for flag in listed if flag != "--help") == sorted(flags)
     assert re.findall(r"^(\w[\w ]+):$", text, re.MULTILINE)[0] == "Common options"

@@ -6,7 +6,6 @@ import pytest
 from click.testing import CliRunner
 
 from streamnb._encoding import option
-from streamnb._encoding.transformer import Transformer
 from streamnb.replay.cli import main
 
 
@@ -106,6 +105,9 @@ def tiny(tmp_path):
 @pytest.fixture
 def calls(monkeypatch):
     """The batches of texts that any encoder from a folder is given."""
+    pytest.importorskip("onnxruntime")
+    from streamnb._encoding.transformer import Transformer
+
     batches, encode = [], Transformer.__call__
     monkeypatch.setattr(option, "_running", {})
     monkeypatch.setattr(
