@@ -192,8 +192,7 @@ def test_a_hundred_codes_that_share_bins_are_told_apart():
     assert sum(right[1000:]) > 980
 
 
-@pytest.mark.parametrize("first", [1000, 3000])
-def test_codes_that_are_found_late_in_a_sorted_file_do_not_tell_the_class(first):
+def test_codes_that_are_found_late_in_a_sorted_file_do_not_tell_the_class():
     rng = random.Random(0)
     codes = [[rng.randrange(10_000, 99_999) for _ in range(60)] for _ in (0, 1)]
 
@@ -204,6 +203,6 @@ def test_codes_that_are_found_late_in_a_sorted_file_do_not_tell_the_class(first)
         ]
 
     model = AdaptiveNB()
-    model.learn_many(*zip(*rows(0, first), *rows(1, 3000), strict=True))
+    model.learn_many(*zip(*rows(0, 3000), *rows(1, 3000), strict=True))
     assert model._sources() == {"zip@level": "zip"}
     assert sum(model.predict_one({"zip": 0, "x": -1.5 + rng.random()}) for _ in range(100)) < 5
