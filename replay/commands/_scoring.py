@@ -30,8 +30,7 @@ from ._saved import note_unshared
 
 def show_columns(schema: Schema, settings: Settings) -> None:
     if not settings.json:
-        with contextlib.suppress(BrokenPipeError):  # The output files are still wanted.
-            terminal.show_columns(schema)
+        terminal.show_columns(schema)
 
 
 def score(run: Run, settings: Settings) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
 import click
 
 from .._escaping import printable
@@ -45,8 +43,7 @@ def command(
     with open_table(files, reading, ordered=False, on_warning=warn) as table:
         models.check_columns(table.schema.kinds)
         model = models.suiting(table.schema).build()
-        with contextlib.suppress(BrokenPipeError):  # The model is still wanted.
-            show_columns(table.schema)
+        show_columns(table.schema)
         with progress_bar() as show:
             learned = train_on_table(
                 table,

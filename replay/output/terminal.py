@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -41,13 +42,14 @@ _LONGEST_CELL = 60
 
 
 def show_columns(schema: Schema) -> None:
-    click.echo(printable(f"Target: {schema.target}"))
-    reasons = {column.name: column.reason for column in schema.columns}
-    for kind, names in columns_by_kind(schema.kinds).items():
-        if kind == "ignored":
-            names = [f"{name} ({reasons[name]})" if reasons[name] else name for name in names]
-        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        click.echo(printable(f"{kind.capitalize()}: {', '.join(names[:_MOST_NAMES])}{more}"))
+    with contextlib.suppress(BrokenPipeError):  # The output files are still wanted.
+        click.echo(printable(f"Target: {schema.target}"))
+        reasons = {column.name: column.reason for column in schema.columns}
+        for kind, names in columns_by_kind(schema.kinds).items():
+            if kind == "ignored":
+                names = [f"{name} ({reasons[name]})" if reasons[name] else name for name in names]
+            more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+            click.echo(printable(f"{kind.capitalize()}: {', '.join(names[:_MOST_NAMES])}{more}"))
 
 
 def show_summary(summary: Mapping[str, Any]) -> None:
