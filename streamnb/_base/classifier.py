@@ -486,9 +486,18 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
     def _edit_class(self, old: Hashable, new: Hashable) -> None:
         """Rename a class or, with None, drop it. The labels are the model's own."""
         changes = _options.relabelled(self._option_values(), self._all_classes(), old, new)
-        editing.drop(self, old) if new is None else editing.rename(self, old, new)
+        kept = editing.drop(self, old) if new is None else {}
+        if new is not None:
+            editing.rename(self, old, new)
         self._relabel_tenants(old, new)
         self._assign(changes)
+        if kept and self.tags.merges_exactly:
+            name, what = next(iter(kept.items()))
+            place = "the model" if name is None else f"the feature {name!r:.99}"
+            self._diagnostics.report(
+                f"dropping {old!r:.99} is approximate, since {place} keeps {what}. "
+                "For the exact model, train again without that class"
+            )
 
     def _erasing(self, x: Any, labels: Collection[Hashable]) -> AbstractContextManager[None]:
         """A block that unlearns a row. After it, there is no copy under any of its past labels."""

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from .._base.classifier import Classifier
 from .._base.help import documented
 from .._base.language import LanguageModel
+from .._base.likelihoods import LIKELIHOODS
 from .._base.options import MAX_CLASSES, MAX_FEATURES, MAX_TOKEN_LENGTH, Priors, Unknown
 from .._base.tags import Tags
 from .._tokenizer import TokenizerFunction
@@ -36,6 +37,9 @@ class MixedNB(Classifier, LanguageModel):  # type: ignore[misc]
     """
 
     tags = Tags("mixed")
+    _likelihoods: ClassVar[dict[str, Any]] = LIKELIHOODS | {
+        "vector": lambda context: LIKELIHOODS["vector"](context, True)  # A drop is exact.
+    }
 
     def __init__(
         self,

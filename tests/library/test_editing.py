@@ -1,6 +1,7 @@
 """Renaming, merging and dropping classes."""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -35,6 +36,10 @@ def mixed(rng, c):
     return numbers(rng, c) | levels(rng, c) | bags | {"text": text(rng, c)}
 
 
+def vectors(rng, c):
+    return {"v": [rng.gauss(c, 1 + c), rng.random()], "k": c + rng.randrange(3)}
+
+
 TEXTBOOK = [
     (GaussianNB, {}, numbers),
     (CategoricalNB, {}, levels),
@@ -42,6 +47,7 @@ TEXTBOOK = [
     (ComplementNB, {}, text),
     (BernoulliNB, {}, text),
     (MixedNB, {"kinds": KINDS}, mixed),
+    (MixedNB, {"kinds": {"v": "vector", "k": "kernel"}}, vectors),
 ]
 ALL = [*TEXTBOOK, (AdaptiveNB, {"kinds": KINDS}, mixed)]
 
@@ -91,16 +97,70 @@ def test_a_drop_equals_never_having_seen_the_rows(kind, options, make, label):
     assert_same(model, learned(kind(**options), [row for row in rows if row[1] != label]), make)
 
 
-def test_merged_vectors_and_kernels_equal_one_label():
+def test_a_merge_equals_one_label_with_joined_clusters_and_evicted_tokens():
     def make(rng, c):
-        return {"v": [rng.gauss(c, 1), rng.random()], "k": c + rng.randrange(3)}
+        return {"k": rng.gauss(c, 1), "text": f"w{c + int(rng.expovariate(0.05))}"}
 
-    kinds, rows = {"v": "vector", "k": "kernel"}, rows_of(make)
-    model = learned(MixedNB(kinds=kinds), rows)
+    rows, options = rows_of(make, 600), {"kinds": {"k": "kernel", "text": "text"}}
+    model = learned(MixedNB(max_vocabulary=20, **options), rows[:300])
     model.rename_class("b", "a")
-    expected = MixedNB(kinds=kinds)
-    expected.merge(learned(MixedNB(kinds=kinds), renamed(rows, "b", "a")))  # to refresh it
+    learned(model, renamed(rows[300:], "b", "a"))
+    expected = learned(MixedNB(max_vocabulary=20, **options), renamed(rows, "b", "a"))
     assert_same(model, expected, make)
+
+
+@pytest.mark.parametrize("length", [3, 40])
+def test_a_dropped_class_leaves_the_covariance_whatever_came_before(length):
+    def make(rng, c):
+        return {"v": [rng.gauss(c / 9, 1 + j % 3 if c else 1e6) for j in range(length)]}
+
+    rows, new = rows_of(make), partial(MixedNB, kinds={"v": "vector"})
+    model = learned(new(), rows[:200])
+    model.merge(learned(new(), rows[200:]))
+    for x, y in rows[-20:]:
+        model.unlearn_one(x, y)
+    model.rename_class("d", "b")
+    model = streamnb.from_bytes(model.to_bytes())
+    model.drop_class("a")
+    expected = new()  # A merge brings a long vector's covariance up to date.
+    expected.merge(learned(new(), [row for row in renamed(rows[:-20], "d", "b") if row[1] != "a"]))
+    assert_same(model, expected, make)
+
+
+@pytest.mark.parametrize(
+    "options, make",
+    [
+        ({"kinds": {"f": "kernel"}}, lambda rng, c: {"f": rng.random()}),
+        ({"max_vocabulary": 4}, lambda rng, c: {"f": f"l{rng.randrange(9)}"}),
+    ],
+)
+def test_a_drop_that_cannot_be_exact_says_so(options, make):
+    model = learned(MixedNB(**options), rows_of(make))
+    with pytest.warns(UserWarning, match="dropping 'a' is approximate.*'f'"):
+        model.drop_class("a")
+
+
+def test_too_many_classes_for_a_long_vector_share_one_scatter():
+    rng = random.Random(0)
+    model = MixedNB(kinds={"v": "vector"})
+    for c in range(34):
+        for _ in range(2):
+            model.learn_one({"v": [rng.gauss(0, 1) for _ in range(1024)]}, c)
+    assert len(model.to_bytes()) < 10e6
+    with pytest.warns(UserWarning, match="dropping 0 is approximate.*covariance"):
+        model.drop_class(0)
+
+
+def test_a_shared_scatter_loses_the_spread_of_a_dropped_class():
+    def make(rng, c):
+        return {"v": [rng.gauss(c, 1 if c else 100) for _ in range(3)]}
+
+    rows = rows_of(make)
+    kept = [row for row in rows if row[1] != "a"]
+    models = [learned(AdaptiveNB(kinds={"v": "vector"}), each) for each in (rows, kept)]
+    models[0].drop_class("a")
+    states = [model.__getstate__()["state"]["features"][0]["state"] for model in models]
+    assert states[0]["covariance"]["variance"] == pytest.approx(states[1]["covariance"]["variance"])
 
 
 @pytest.mark.parametrize("kind, options, make", ALL)

@@ -41,12 +41,18 @@ def rename(Engine engine not None, old, new):
 
 
 def drop(Engine engine not None, label):
+    """By the name of each feature that keeps something of the class, what that is."""
+    cdef Likelihood feature
+    cdef dict kept = {}
     with engine.lock:
         engine.features.begin()
         if (c := engine.classes.find(label)) >= 0:
+            kept = {feature: feature.kept_of_dropped()
+                    for feature in engine.features.known if feature.mass(c)}
             engine.drop_class(c)
             engine.features.drop_empty()
             engine._refit()
+    return {feature.name: what for feature, what in kept.items() if what and feature.known}
 
 
 cdef int _merge(Engine engine, int32_t gone, int32_t kept) except -1:

@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport int32_t
 
 
 @cython.final
@@ -13,6 +14,7 @@ cdef class Covariance:
     cdef double[::1] weights
     cdef Py_ssize_t n_pending
     cdef double change         # how far they move the trace, whatever their signs
+    cdef dict parts            # each class's own scatter, packed by row; None if they are not kept
 
     # Settled at a refresh.
     cdef double variance       # the mean over the dimensions; 0 while no vector has differed
@@ -26,12 +28,13 @@ cdef class Covariance:
     cdef object operand
     cdef double[::1] operand_values
 
-    cdef int add(self, const double* deviation, double w) except -1
+    cdef int add(self, int32_t c, const double* deviation, double w) except -1
     cdef bint is_due(self) noexcept
     cdef int refresh(self, double freedom, double weight, double between) except -1
     cdef int whiten(self, const double* x, double* white) except -1
     cdef int rescale(self, double factor) except -1
-    cdef int merge(self, Covariance other, double factor) except -1
+    cdef int merge(self, Covariance other, const int32_t* classes, double factor) except -1
+    cdef int drop_class(self, int32_t c, double share, double noise) except -1
     cdef dict dump(self)
     cdef int load(self, dict state) except -1
 

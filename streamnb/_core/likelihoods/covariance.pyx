@@ -10,7 +10,10 @@ from libc.math cimport M_PI, fabs, log, sqrt
 from libc.string cimport memcpy
 
 from ..support.double_double cimport flush
+from ..support.simd cimport vectorised
 from ..support.values cimport require, stored_length
+
+from operator import index
 
 from ..engine.lock import Lock
 
@@ -18,6 +21,7 @@ cdef Py_ssize_t ALWAYS_FRESH = 32   # so short a vector is refreshed with every 
 cdef Py_ssize_t MOST_PENDING = 512  # rows; or the length, if that is less
 cdef double MOST_CHANGE = 0.125     # of the trace
 cdef double LEAST_SHRINKAGE = 1e-9
+cdef Py_ssize_t MOST_PARTS_BYTES = 1 << 27
 
 cdef object np = None, blas, dpotrf, dsyrk, dtrsv
 cdef object limiting = Lock()  # The number of threads belongs to the whole process.
@@ -46,23 +50,27 @@ cdef object _on_one_thread(Covariance self, object routine, tuple arguments):
 cdef class Covariance:
     """Weights are in stored units."""
 
-    def __cinit__(self, Py_ssize_t length):
+    def __cinit__(self, Py_ssize_t length, bint by_class):
         if np is None:
             _import()
-        self.length = length
+        self.length, self.parts = length, {} if by_class else None
         self.scatter = np.zeros((length, length), order="F")
         self.deviations = np.empty((pending_rows(length), length))
         self.weights = np.empty(pending_rows(length))
         self.operand_values = self.operand = np.empty(length)
 
-    cdef int add(self, const double* deviation, double w) except -1:
-        """Add w times the outer product, or with a negative w take it out."""
+    cdef int add(self, int32_t c, const double* deviation, double w) except -1:
+        """Add w times the outer product, or with a negative w take it out. `c` may be -1."""
         cdef Py_ssize_t j
         cdef double size = 0
+        cdef double[::1] values
         for j in range(self.length):
             size += fabs(w) * deviation[j] * deviation[j]
         if size == 0:
             return 0
+        if c >= 0 and (part := _part(self, c)) is not None:
+            values = part
+            _add_product(&values[0], deviation, self.length, w)
         if self.n_pending == self.weights.shape[0]:
             _fold(self)
         memcpy(&self.deviations[self.n_pending, 0], deviation, self.length * sizeof(double))
@@ -106,35 +114,63 @@ cdef class Covariance:
         memcpy(white, values, self.length * sizeof(double))
         return 0
 
-    # A refresh must follow each of these two.
+    # A refresh must follow each of these three.
 
     cdef int rescale(self, double factor) except -1:
         _fold(self)
-        self.scatter *= factor
-        self.scatter[abs(self.scatter) < DBL_MIN] = 0
+        for scatter in (self.scatter, *(self.parts or {}).values()):
+            scatter *= factor
+            scatter[abs(scatter) < DBL_MIN] = 0
         self.noise = flush(self.noise * factor)
         return 0
 
-    cdef int merge(self, Covariance other, double factor) except -1:
+    cdef int merge(self, Covariance other, const int32_t* classes, double factor) except -1:
         cdef Py_ssize_t i
         self.scatter += factor * other.scatter
         self.noise += factor * other.noise
         for i in range(other.n_pending):
-            self.add(&other.deviations[i, 0], factor * other.weights[i])
+            self.add(-1, &other.deviations[i, 0], factor * other.weights[i])
+        if other.parts is None:
+            self.parts = None
+        for i, theirs in (other.parts or {}).items():
+            if (part := _part(self, classes[i])) is not None:
+                part += factor * theirs
+        return 0
+
+    cdef int drop_class(self, int32_t c, double share, double noise) except -1:
+        """The class has this `share` of the trace, and the others have this `noise`.
+
+        Without the parts, it is taken to have had the shape of the rest.
+        """
+        if self.parts is not None:
+            self.parts = {k - (k > c): part for k, part in self.parts.items() if k != c}
+        if share:
+            _fold(self)
+            self.noise = noise
+            if self.parts is None:
+                self.scatter *= 1 - share
+            else:
+                self.scatter[np.tri(self.length, dtype=bool)] = sum(
+                    [self.parts[k] for k in sorted(self.parts)])
         return 0
 
     cdef dict dump(self):
+        parts = {} if self.parts is None else {
+            "parts": [[c, self.parts[c].tobytes()] for c in sorted(self.parts)]}
         return {"scatter": self.scatter[np.tri(self.length, dtype=bool)].tobytes(),
                 "deviations": self.deviations.base[:self.n_pending].tobytes(),
                 "weights": self.weights.base[:self.n_pending].tobytes(),
                 "change": self.change, "noise": self.noise, "variance": self.variance,
-                "freedom": self.freedom}
+                "freedom": self.freedom, **parts}
 
     cdef int load(self, dict state) except -1:
         cdef Py_ssize_t length = self.length, n = stored_length(state["weights"], sizeof(double))
         require(n < self.weights.shape[0], "too many deviations are pending")
         self.scatter[np.tri(length, dtype=bool)] = _stored(
             state["scatter"], length * (length + 1) // 2, 1e295)
+        self.parts = None if "parts" not in state else {
+            index(c): _stored(part, length * (length + 1) // 2, 1e295).copy()
+            for c, part in state["parts"]}
         self.deviations.base[:n].flat = _stored(state["deviations"], n * length, 1e121)
         self.weights.base[:n] = _stored(state["weights"], n, 1e120)
         self.n_pending, self.trace = n, _trace(self.scatter)
@@ -147,6 +183,27 @@ cdef class Covariance:
 
 cdef Py_ssize_t pending_rows(Py_ssize_t length) noexcept:
     return min(length, MOST_PENDING)
+
+
+cdef object _part(Covariance self, int32_t c):
+    """None if the parts are not kept, or have just outgrown their bound."""
+    cdef Py_ssize_t size = self.length * (self.length + 1) // 2
+    if self.parts is not None and c not in self.parts:
+        if (len(self.parts) + 1) * size * <Py_ssize_t>sizeof(double) > MOST_PARTS_BYTES:
+            self.parts = None
+        else:
+            self.parts[c] = np.zeros(size)
+    return None if self.parts is None else self.parts[c]
+
+
+cdef vectorised _add_product(double* part, const double* x, Py_ssize_t length, double w) noexcept:
+    cdef Py_ssize_t i, j
+    cdef double scale
+    for i in range(length):
+        scale = w * x[i]
+        for j in range(i + 1):
+            part[j] += scale * x[j]
+        part += i + 1
 
 
 cdef inline double _usable(double variance) noexcept:

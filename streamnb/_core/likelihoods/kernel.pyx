@@ -55,6 +55,12 @@ cdef class Kernel(NumberLikelihood):
     def __sizeof__(self):
         return MAX_CLUSTERS * sizeof(Cluster) + self.n_clusters * self.n_classes * sizeof(double)
 
+    def kept_of_dropped(self):
+        cdef Py_ssize_t j
+        for j in range(self.n_clusters):
+            if variance(&self.clusters[j].moments):  # It has joined different values.
+                return "the clusters that it helped to place"
+
     cdef int cover(self) except -1:
         cdef Py_ssize_t j, n_classes = self.context.n_classes
         if n_classes > self.n_classes:

@@ -16,6 +16,9 @@ cdef class Likelihood:
     def check_merge(self, Likelihood other):
         """Raise ValueError if `merge` cannot take this likelihood of the same kind."""
 
+    def kept_of_dropped(self):
+        """In words, what a class would leave behind if it were dropped; None if nothing."""
+
     def dense_bytes(self, Py_ssize_t n_classes):
         """The memory that it would take with this many classes, if the value held decides that."""
         return 0

@@ -25,6 +25,10 @@ cdef class TokenLikelihood(Likelihood):
         """Follow a change of `max_vocabulary`."""
         self.table.bound(self.context.max_vocabulary, self.context.clock.scale)
 
+    def kept_of_dropped(self):
+        if self.table.has_evicted():
+            return "the gaps of the tokens that it pushed out"
+
     cdef int read(self, object value) except -1:
         self.begin()
         if isinstance(value, dict):

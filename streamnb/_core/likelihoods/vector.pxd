@@ -20,6 +20,7 @@ cdef class Vector(Likelihood):
     cdef double* x           # the value held
     cdef double* spare
     cdef bint changed        # set whenever another value is held
+    cdef bint by_class       # whether to keep each class's scatter, so that a drop is exact
 
     cdef Py_ssize_t n_groups
     cdef Group* groups       # by class

@@ -32,6 +32,9 @@ cdef double FARTHEST = 1e300  # a squared distance that overflows counts as this
 
 @cython.final
 cdef class Vector(Likelihood):
+    def __cinit__(self, context, bint by_class=False):
+        self.by_class = by_class
+
     def __dealloc__(self):
         PyMem_Free(self.x)
         PyMem_Free(self.groups)
@@ -39,12 +42,17 @@ cdef class Vector(Likelihood):
         PyMem_Free(self.white_means)
 
     def __sizeof__(self):
-        return self.dense_bytes(self.n_groups)
+        parts = self.covariance and self.covariance.parts or {}
+        return self.dense_bytes(self.n_groups) + sum([part.nbytes for part in parts.values()])
 
     def dense_bytes(self, Py_ssize_t n_classes):
         """The scatter, its factor and its pending rows, and each mean twice."""
         return self.length * sizeof(double) * (
             2 * self.length + pending_rows(self.length) + 2 * n_classes)
+
+    def kept_of_dropped(self):
+        if self.covariance.parts is None:
+            return "the shape of its covariance"
 
     def check_merge(self, Vector other not None):
         if self.length != other.length:
@@ -179,10 +187,18 @@ cdef class Vector(Likelihood):
         return _refresh(self)
 
     cdef int drop_class(self, int32_t c) except -1:
+        cdef Py_ssize_t k
+        cdef double m2 = 0, noise = 0
+        if c >= self.n_groups:
+            return 0
+        cdef Group gone = self.groups[c]
         close_gap(self.groups, c, self.n_groups, sizeof(Group))
         close_gap(self.means, c, self.n_groups, self.length * sizeof(double))
         close_gap(self.white_means, c, self.n_groups, self.length * sizeof(double))
-        return 0
+        for k in range(self.n_groups):
+            m2, noise = m2 + self.groups[k].m2, noise + self.groups[k].noise
+        self.covariance.drop_class(c, gone.m2 / (gone.m2 + m2) if gone.m2 else 0, noise)
+        return _refresh(self) if gone.weight else 0
 
     cdef int merge(self, Likelihood other, const int32_t* classes, double factor) except -1:
         """Chan's formula: each of their classes is one heavy value, plus its own scatter."""
@@ -198,7 +214,7 @@ cdef class Vector(Likelihood):
                 _welford(self, classes[c], source.means + c * self.length, factor * source.mass(c))
                 self.groups[classes[c]].m2 += factor * source.groups[c].m2
                 self.groups[classes[c]].noise += factor * source.groups[c].noise
-        self.covariance.merge(source.covariance, factor)
+        self.covariance.merge(source.covariance, classes, factor)
         return _refresh(self)
 
     cdef dict dump(self):
@@ -223,7 +239,7 @@ cdef class Vector(Likelihood):
                 and len(state["covariance"]["scatter"]) == length * (length + 1) * 4,
                 "an array has the wrong size")
         _set_length(self, length)
-        _prepare(self, used)
+        _prepare(self, self.context.n_classes)
         _load_means(state["centre"], self.centre)
         _load_means(state["means"], self.means)
         for c in range(used):
@@ -231,7 +247,9 @@ cdef class Vector(Likelihood):
             group.weight, group.m2, group.noise = state["groups"][c]
             require(0 <= group.weight <= 1e90 and 0 <= group.m2 <= 1e295
                     and 0 <= group.noise <= 1e300, "a weight or variance is out of range")
-        return self.covariance.load({**state["covariance"]})
+        self.covariance.load({**state["covariance"]})
+        return require(all([0 <= c < self.n_groups for c in self.covariance.parts or ()]),
+                       "a scatter belongs to no class")
 
 
 # Reading.
@@ -319,7 +337,7 @@ cdef int _set_length(Vector self, Py_ssize_t length) except -1:
 
 cdef int _prepare(Vector self, Py_ssize_t n_classes) except -1:
     if self.covariance is None:
-        self.covariance = Covariance(self.length)
+        self.covariance = Covariance(self.length, self.by_class)
     return _cover(self, n_classes)
 
 
@@ -348,12 +366,15 @@ cdef int _welford(Vector self, Py_ssize_t c, const double* x, double w) except -
     group.weight += w
     group.m2 = max(group.m2 + change, 0)
     group.whitened = False
-    return self.covariance.add(self.spare, moved)
+    return self.covariance.add(c, self.spare, moved)
 
 
-cdef void _clear(Vector self, Py_ssize_t c) noexcept:
+cdef int _clear(Vector self, Py_ssize_t c) except -1:
+    if self.covariance.parts:
+        self.covariance.parts.pop(c, None)
     memset(&self.groups[c], 0, sizeof(Group))
     memset(self.means + c * self.length, 0, self.length * sizeof(double))
+    return 0
 
 
 cdef int _refresh(Vector self) except -1:

@@ -66,6 +66,10 @@ cdef class CountTable:
             self.evict(limit)
             self.rescale(1, 0)  # gives the memory back
 
+    def has_evicted(self):
+        """Or may have."""
+        return self.limit == LIFTED or 0 < self.limit < self.ranking.admitted
+
     cdef int cover(self, Py_ssize_t n_classes) except -1:
         """Make `sums` valid for this many classes."""
         if n_classes > self.n_classes:
@@ -151,6 +155,7 @@ cdef class CountTable:
         cdef int64_t sightings
         cdef Token token
         cdef Posting* items
+        cdef bint is_copy = self.vocabulary.size == 0 and self.limit in (0, other.limit)
         if other.limit and not self.limit:
             self.bound(LIFTED, 1)
         for theirs in range(other.vocabulary.size):
@@ -167,6 +172,9 @@ cdef class CountTable:
                 c = classes[items[i].c]
                 self.cover(c + 1)
                 posting_for(&self.postings[id], c).count += factor * items[i].count
+        if is_copy and self.limit:
+            self.ranking = other.ranking
+            memcpy(self.ranks, other.ranks, self.vocabulary.size * sizeof(int64_t))
         if self.limit and self.vocabulary.size > self.limit:
             self.evict(self.limit)
         return self.rescale(1, 0)
