@@ -35,6 +35,7 @@ from .whole import Whole
 if TYPE_CHECKING:
     from .batch import Batch, Refused
 
+TEACHING = ("learn_one", "unlearn_one", "learn_many", "merge")  # which a handler may watch
 _FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "pool", "positive", "threshold"}
 _OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
 
@@ -359,7 +360,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return twin
 
     def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
-        own = {"_option_names", "_owner", "_quoted", *self._option_names}
+        own = {"_option_names", "_owner", "_quoted", *TEACHING, *self._option_names}
         return {
             "format": snapshot.FORMAT,
             "frozen": self._frozen,

@@ -302,3 +302,25 @@ def test_a_model_that_is_unlike_the_folders_is_told(tmp_path, caplog):
     assert "has tenant=None, not 'customer'" in told(AdaptiveNB(tenant="customer"))
     assert told(AdaptiveNB(), tenant="customer") == told(AdaptiveNB(tenant="customer")) == ""
     assert "has tenant='customer', not None" in told(AdaptiveNB())
+
+
+@pytest.mark.parametrize("tenant", [None, "who"])
+@pytest.mark.parametrize("position", [None, 1])
+def test_the_next_sync_saves_what_the_model_is_taught_directly(tmp_path, tenant, position):
+    model, x = AdaptiveNB(tenant=tenant, max_vocabulary=99), {"plan": "pro", "who": "ann"}
+    (other := model.clone()).learn_one(x, "c")
+    for change in (
+        lambda model: model.learn_one(x, "a"),
+        lambda model: model.learn_many([x, x], ["a", "b"]),
+        lambda model: model.unlearn_one(x, "a"),
+        lambda model: model.merge(other),
+    ):
+        handler = Handler.open(tmp_path, model)
+        snapshot = (tmp_path / "checkpoint").read_bytes()
+        list(map(handler.handle, ({"id": 1, "x": {"n": 1}, "y": y} for y in "ab")))
+        handler.sync(position)
+        assert (tmp_path / "checkpoint").read_bytes() == snapshot  # Events need only the journal.
+        change(handler.model)
+        handler.sync(position)
+        handler._abandon()
+        assert Handler.restore(tmp_path).model.to_bytes() == handler.model.to_bytes()

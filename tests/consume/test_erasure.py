@@ -282,3 +282,63 @@ def test_an_unknown_id_rewrites_the_folder_only_if_a_file_holds_it(tmp_path, fir
     )
     Handler.open(tmp_path, MultinomialNB()).close()
     assert (tmp_path / "dead-letters.jsonl").read_text()  # It came after the erasure.
+
+
+@pytest.mark.parametrize("erase", [{"erase": "P1p", "tenant": "ann"}, {"erase_tenant": "ann"}])
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_dead_letter_that_may_be_of_the_erased_loses_its_text(
+    consumer, tmp_path, erase, is_known
+):
+    source, long, owner = tmp_path / "events", "Q1q " * 900, {"id": "P1p", "tenant": "ann"}
+    doubtful = [
+        {"x": {"body": long}, **owner},
+        {"x": {"id": 5, "tenant": "bo", "body": long}, **owner},
+        '{"x": {"body": "Q1q"}, "id": "P1',
+        json.dumps(json.dumps(row(1) | owner)),
+    ]
+    others = [{"id": "P2p", "tenant": "bo", "x": {"body": "Q2q " * 900}}, "other"]
+    write(source, [row(3), *[row(1) | owner] * is_known, *doubtful, *others])
+    consumer.run(source, "--max-event-bytes", 2000, "--tenant", "tenant")
+    before = consumer.dead_letters
+    for count_of_warnings in (1, 0):
+        write(source, [erase])
+        said = consumer.run(source, "--max-event-bytes", 2000)
+        assert said.count("4 dead letters lose their text") == count_of_warnings
+    assert not holders(consumer.state, 1)
+    assert consumer.dead_letters[4:] == before[4:]
+    for letter, earlier in zip(consumer.dead_letters[:4], before, strict=False):
+        assert (letter["origin"], letter["event"]) == (earlier["origin"], "")
+        assert letter["reason"].startswith(earlier["reason"]) and "erasure" in letter["reason"]
+
+
+@pytest.mark.parametrize("kind", [AdaptiveNB, MixedNB])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("few_in_memory")
+def test_every_row_that_has_had_the_id_is_erased(tmp_path, kind, seed):
+    rng, owners = random.Random(seed), {}
+    options = {"label_timeout": 60, "default_label": "a"} if seed else {}
+    for run in range(3):
+        with Handler.open(tmp_path, kind(kinds=TEXT), **options) as handler:
+            for i in range(100 + 50 * run, 150 + 50 * run):
+                owners[i] = rng.randrange(20)
+                handler.handle(row(i, y=rng.random() < 0.6) | {"id": owners[i], "time": 3 * i})
+                handler.handle({"id": rng.choice(list(owners.values())), "y": rng.choice("ab")})
+    told = []
+    with Handler.open(tmp_path, kind()) as handler:
+        handler._store.eraser.tell = told.extend
+        list(map(handler.handle, ({"erase": key} for key in range(10))))
+        handler.sync()
+        assert told == [{"id": key, "erasure": "complete"} for key in range(10)]
+        assert not [i for i in owners if owners[i] < 10 and holders(tmp_path, i)]
+        list(map(handler.handle, ({"erase": key} for key in range(10, 20))))
+        assert not handler.model.class_counts
+    assert not any(load(path).class_counts for path in tmp_path.glob("models/*.snb"))
+
+
+def test_an_erasure_that_cannot_reach_an_earlier_row_is_not_complete():
+    handler = Handler(MixedNB(kinds=TEXT), max_correctable=2)
+    list(map(handler.handle, (row(i) | {"id": 7} for i in range(4))))
+    handler.handle(row(4, y=False) | {"id": 7})
+    report = handler.handle({"erase": 7})
+    assert report["erasure"] == "failed" and "earlier row" in report["reason"]
+    assert_same(handler.model, trained(map(row, range(2))))

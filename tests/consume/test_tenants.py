@@ -413,6 +413,39 @@ def test_rows_from_before_there_were_tenants_are_erased_with_theirs(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("feature", "names", "event"),
+    [
+        ("customer", ("Acme", "b"), lambda name: {"tenant": name, "x": {}}),
+        ("customer", (" Acme", "b"), lambda name: {"x": {"customer": name}}),
+        ("customer", ("Acme", "b"), lambda name: {"x": {" Customer": name}}),
+        ("société", ("Acme", "b"), lambda name: {"x": {"SOCIÉTÉ": name}}),
+        ("customer", ("1e3", "12"), lambda name: {"x": {"customer": name}}),
+        ("customer", ("007", "12"), lambda name: {"x": {"customer": name}}),
+        ("customer", (2**53 + 1, 12), lambda name: {"x": {"customer": str(name)}}),
+        ("customer", ("Acme", "12"), lambda name: {"x": {"customer": name}}),
+        ("user.id", (7, 12), lambda name: {"x": {"user": {"id": name}}}),
+        ("user.id", ("Acme", "b"), lambda name: {"x": {"user": {"id": name}}}),
+    ],
+)
+@pytest.mark.parametrize("was_on", [False, True])
+@pytest.mark.usefixtures("few_in_memory")
+def test_such_a_row_is_found_however_its_tenant_was_read(feature, names, event, was_on):
+    handler = Handler(model := shared(tenant=feature if was_on else None))
+    if was_on:
+        handler.handle({"erase_tenant": "nobody"})
+        model.tenant = None
+    before = model.class_counts
+    for i in range(40):
+        own = event(names[i % 2 == 0])
+        own["x"]["text"] = f"merger {i}" if i % 2 else f"golf {i}"
+        handler.handle(own | {"id": i % 31, "y": "ham" if i % 2 else "spam"})
+    model.tenant = feature
+    assert handler.handle({"erase_tenant": names[0]})["erasure"] == "complete"
+    assert model.class_counts == before | {"spam": before["spam"] + 20}
+    assert b"merger" not in pickle.dumps(handler)
+
+
+@pytest.mark.parametrize(
     ("tenant", "inside", "count", "remedy"),
     [
         ("custmer", True, 1, "Is it 'customer'?"),

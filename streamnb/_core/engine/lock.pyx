@@ -47,6 +47,10 @@ cdef class Lock:
         self.owner = waiter.thread
         waiter.turn.release()
 
+    def is_held(self):
+        """By this thread."""
+        return self.owner == PyThread_get_thread_ident()
+
     def __enter__(self):
         self.acquire()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -11,7 +12,7 @@ from ..._base.tenants import Tenanted
 from ..._schema.spellings import label_text
 from .admission import Admission
 from .archive import Record
-from .events import Key
+from .events import Key, key_of
 from .kept import OWNER, WEIGHT, lessons_of, opened
 from .lineage import MOST_LESSONS, UNSHARED, Span, held
 from .renames import Renames
@@ -34,9 +35,13 @@ class Erasure(Protocol):
     report: Report  # as it is given once that is complete
     mark: Any  # plain data, which is the same only for an erasure of the same lessons
     labels: set[str]  # that nothing else has, as texts, for `forget_labels`
+    earlier: list[Erasure]  # of other rows, which go with it and have no report of their own
 
     def concerns(self, event: dict[str, Any]) -> bool:
         """Whether a dead letter must go. If there is a `key`, the event has that id."""
+
+    def spares(self, head: dict[str, Any]) -> bool:
+        """Whether these first fields of an unreadable event show that it is another's."""
 
     def is_in(self, spans: list[Span]) -> bool:
         """Whether a model that holds the lessons of these ticks may have to change."""
@@ -54,6 +59,7 @@ class RowErasure:
     feature: Hashable = None  # that names an event's tenant
     report: Report = field(init=False)
     labels: set[str] = field(default_factory=set)
+    earlier: list[Erasure] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         owner = {} if self.tenant is None else {TENANT: self.tenant}
@@ -67,6 +73,12 @@ class RowErasure:
 
     def concerns(self, event: dict[str, Any]) -> bool:
         return len(event) == 1 or is_of(event, self.feature, self.tenant)
+
+    def spares(self, head: dict[str, Any]) -> bool:
+        with suppress(ValueError, TypeError):
+            if key_of(head.get("id")) not in (None, self.key):
+                return True
+        return _is_anothers(head, self.feature, self.tenant)
 
     def is_in(self, spans: list[Span]) -> bool:
         if len(self._lessons) == MOST_LESSONS:  # It may hold one that is no longer known.
@@ -101,17 +113,25 @@ class TenantErasure:
         if not is_known:
             self.report |= {"erasure": "unknown", "reason": _NO_TENANT}
         self.labels: set[str] = set()
+        self.earlier: list[Erasure] = []
         self._name, self._feature = name, feature
 
     def concerns(self, event: dict[str, Any]) -> bool:
         edit = {TENANT: event.get("erase_tenant")}
         return any(is_of(each, self._feature, self._name) for each in (event, edit))
 
+    def spares(self, head: dict[str, Any]) -> bool:
+        return _is_anothers(head, self._feature, self._name)
+
     def is_in(self, spans: list[Span]) -> bool:
         return False
 
     def take_from(self, model: Classifier, spans: list[Span]) -> None:
         pass
+
+
+def _is_anothers(event: dict[str, Any], feature: Hashable, name: str | None) -> bool:
+    return feature is not None and not any(is_of(event, feature, each) for each in (None, name))
 
 
 def forget_labels(version: Classifier, labels: set[str]) -> None:

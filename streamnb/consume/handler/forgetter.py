@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from ..._schema.spellings import label_text
+from ..._schema.spellings import label_text, text_of
 from .admission import Admission
 from .archive import Record
 from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
 from .events import Key
-from .kept import OWN_CHANCES, TAGS, lessons_of, names_of, opened
+from .kept import EARLIER, OWN_CHANCES, SAID_OWNER, TAGS, lessons_of, names_of, opened, superseded
 from .label_sets import names_in, set_text
 from .learner import Learner
 from .recent import Recent
-from .tenancy import TENANT, is_of, scope, scoped
+from .tenancy import TENANT, held_name, scope, scoped
+
+_OUT_OF_REACH = {
+    "erasure": "failed",
+    "reason": "an earlier row with this id is older than the kept rows, and stays in the model",
+}
 
 log = logging.getLogger(__package__)
 
 
 class Forgetter(Learner):
     """A method's caller holds the lock."""
-
-    _scoped_by: Hashable = None  # the tenants' feature, once no kept row is found to hold it
 
     def _relabel(self, rename: Callable[[Hashable], Hashable]) -> None:
         """In the predictions that have been made."""
@@ -36,50 +40,81 @@ class Forgetter(Learner):
 
     def _erase_row(self, key: Key, tenant: str | None) -> Report:
         feature = self._model._option(TENANT)
-        record = self._take_row(key if feature is None else scoped(key, tenant))
-        if record is None:
-            return self._erase(RowErasure(key, None, Admission(), tenant, feature))
-        row, _, notes = opened(record, self._model)
-        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
-        labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
-        if tenant is not None and lessons_of(record):
-            with _unlearning(erasure):
-                self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
-        report = self._erase(erasure)
-        erasure.labels = self._forget_labels(labels, tenant if erasure.mark is None else None)
-        return report
+        kept = key if feature is None else scoped(key, tenant)
+        queues = self._early, self._waiting, self._presumed, self._learned
+        records = [record for rows in queues if (record := self._take(rows, kept))]
+        number: Any = 0
+        is_whole = not any(EARLIER in opened(each, self._model)[2] for each in records)
+        while record := self._take(self._superseded, superseded(kept, number)):
+            records.append(record)
+            is_whole = (number := opened(record, self._model)[2].get(EARLIER)) is None
+            if not number:
+                break
+        erasure = self._unlearn(key, records[0] if records else None, tenant)
+        earlier = [self._unlearn(key, each, tenant) for each in records[1:]]
+        erasure.report |= {} if is_whole else _OUT_OF_REACH
+        return self._erase(erasure, earlier)
 
     def _erase_tenant(self, name: str) -> Report:
         model: Any = self._model
-        keys = [key for rows in self._queues().values() for key in rows.keys_with(scope(name))]
-        labels, earlier = self._ever_taught(name), self._unscoped_rows(name)
-        is_known = bool(keys or earlier) or self._shelf.find(name) is not None
-        names = {n for key in keys if (record := self._take_row(key)) for n in names_of(record)}
-        failures = [
-            outcome(report)
-            for key in earlier
-            if (report := self._erase_row(key, None))["erasure"] == "failed"
+        keys = [
+            (rows, key) for rows in self._queues().values() for key in rows.keys_with(scope(name))
         ]
+        labels, unscoped = self._ever_taught(name), self._unscoped_rows(name)
+        is_known = bool(keys or unscoped) or self._shelf.find(name) is not None
+        names = {n for each in keys if (record := self._take(*each)) for n in names_of(record)}
+        earlier = [self._unlearn(key, self._take(rows, key), None) for rows, key in unscoped]
         if str(self._clock.doubted).startswith(scope(name)):
             self._clock.doubted = None
         model._tenants.drop(name)
         shared = set(model.classes_)  # The recent scores do not tell whose a label was.
         self._scores.relabel(lambda label: label if label in shared else None)
         erasure = TenantErasure(name, model.tenant, is_known=is_known)
-        erasure.report |= failures[0] if failures else {}
         erasure.labels = self._forget_renames(labels | self._labels_of(names))
-        return self._erase(erasure)
+        return self._erase(erasure, earlier)
 
-    def _unscoped_rows(self, name: str) -> list[Key]:
+    def _unlearn(self, key: Key, record: Record | None, tenant: str | None) -> Erasure:
+        """Take a row that is no longer kept out of the model."""
+        feature = self._model._option(TENANT)
+        if record is None:
+            return RowErasure(key, None, Admission(), tenant, feature)
+        row, _, notes = opened(record, self._model)
+        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
+        labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
+        if tenant is not None and lessons_of(record):
+            with _unlearning(erasure):
+                self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
+        if erasure.is_in(spans := self._lineage.spans(self._ticks)):
+            with _unlearning(erasure):
+                erasure.take_from(self._model, spans)
+            self._model_changed()
+        erasure.labels = self._forget_labels(labels, tenant if erasure.mark is None else None)
+        return erasure
+
+    def _unscoped_rows(self, name: str) -> list[tuple[Recent, Key]]:
         """A tenant's rows from before there were tenants, when it was a feature like any other."""
         if (feature := self._model._option(TENANT)) == self._scoped_by:
             return []
-        held = self._rows_holding(self._pack(feature))
-        rows = {key: opened(record, self._model)[0] for _, key, record in held}
-        events = {key: {"x": row} for key, row in rows.items()}
-        if all(is_of(event, feature, None) for event in events.values()):
-            self._scoped_by = feature
-        return [key for key, event in events.items() if is_of(event, feature, name)]
+
+        @cache
+        def as_read(text: str) -> Any:
+            with suppress(ValueError, TypeError):
+                return held_name(self._prepare({feature: text}), feature)
+            return None
+
+        # In any case, at any depth. Only ASCII has no other spelling that the search would miss.
+        part = max(re.findall(r"[a-z0-9_]+", str(feature).lower()) or [""], key=len)
+        owners: dict[tuple[Recent, Key], bool] = {}
+        for sought in (part.encode(), self._pack(SAID_OWNER)):
+            for rows, key, record in self._rows_holding(sought):
+                row, _, notes = opened(record, self._model)
+                text = text_of(held_name(row, feature)) if type(row) is dict else None
+                if SAID_OWNER in notes:
+                    owners[rows, key] = notes[SAID_OWNER] == name
+                elif text is not None:
+                    owners[rows, key] = text == name or as_read(text) == as_read(name) is not None
+        self._scoped_by = None if owners else feature
+        return [place for place, is_theirs in owners.items() if is_theirs]
 
     def _forget_labels(self, labels: set[str], owner: str | None) -> set[str]:
         """Those that only an erased row had. `owner` is its tenant, if no other learned it."""
@@ -122,8 +157,12 @@ class Forgetter(Learner):
         )
         if not (labels and (labels := self._unused(labels, self._model._all_classes()))):
             return set()
-        queues = self._waiting, self._presumed, self._learned
-        kept = {name for rows in queues for _, record in rows.items() for name in names_of(record)}
+        kept = {
+            name
+            for rows in self._row_queues()
+            for _, record in rows.items()
+            for name in names_of(record)
+        }
         labels -= self._labels_of(kept)
         names = labels.union(*(each.names_for(labels) for each in tables))
         for each in tables:
@@ -150,35 +189,30 @@ class Forgetter(Learner):
         return {text for text in texts if self._labels[text] not in used}
 
     def _rows_holding(self, data: bytes) -> Iterator[tuple[Recent, Key, Record]]:
-        for rows in (self._waiting, self._presumed, self._learned):
+        for rows in self._row_queues():
             for key in rows.keys_holding(data):
                 if (record := rows.get(key)) is not None:
                     yield rows, key, record
 
-    def _take_row(self, key: Key) -> Record | None:
-        """Forget all that is kept under an id."""
-        self._early.discard(key)
+    def _take(self, rows: Recent, key: Key) -> Record | None:
         if self._clock.doubted == key:
             self._clock.doubted = None
-        for rows in (self._waiting, self._presumed, self._learned):
-            if (record := rows.get(key)) is None:
-                continue
-            rows.discard(key)
-            if rows is not self._learned:
-                self._told -= bool(record[2])
-                self._unscored += bool(record[2])
-                if type(record[3]) is int:  # It has had no lesson.
-                    record = (*record[:3], (), record[4])
-            return record
-        return None
+        record = rows.get(key)
+        if record is None or not rows.discard(key) or rows not in self._row_queues():
+            return None
+        if rows in (self._waiting, self._presumed):
+            self._told -= bool(record[2])
+            self._unscored += bool(record[2])
+            if type(record[3]) is int:  # It has had no lesson.
+                return *record[:3], (), record[4]
+        return record
 
-    def _erase(self, erasure: Erasure) -> Report:
-        """Apply an erasure to the model, and leave the files to the store."""
+    def _erase(self, erasure: Erasure, earlier: list[Erasure]) -> Report:
+        """Leave the files to the store."""
         self._erasures += 1
-        if erasure.is_in(spans := self._lineage.spans(self._ticks)):
-            with _unlearning(erasure):
-                erasure.take_from(self._model, spans)
-            self._model_changed()
+        erasure.earlier = earlier
+        for each in earlier:
+            erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)
         if self._due_erasures is None:
@@ -187,8 +221,11 @@ class Forgetter(Learner):
         is_done = erasure.report["erasure"] == "complete"
         return erasure.report | {"erasure": "pending"} if is_done else dict(erasure.report)
 
+    def _row_queues(self) -> tuple[Recent, ...]:
+        return self._waiting, self._presumed, self._learned, self._superseded
+
     def _queues(self) -> dict[str, Recent]:
-        names = ("waiting", "presumed", "learned", "early")
+        names = ("waiting", "presumed", "learned", "early", "superseded")
         return {name: getattr(self, f"_{name}") for name in names}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from ..._base.classifier import Classifier
 from ..._storage.codec import unpack_row
 from .archive import Record
+from .events import Key
 from .label_sets import MARK, names_in
 from .lineage import Lesson
 
@@ -14,6 +15,8 @@ from .lineage import Lesson
 PARTITION, WEIGHT, UNSCORED = "p", "w", "u"
 TAGS = "s"  # in place of probabilities: the texts of the two sets that `SetScores` takes
 OWNER, OWN_CHANCES = "t", "o"  # its tenant, and the probabilities of that tenant's own classes
+SAID_OWNER = "tenant"  # that its event named, when there were no tenants
+EARLIER = "e"  # the number of the learned row that had its id before, for `superseded`
 
 Notes = dict[str, Any]
 
@@ -25,6 +28,11 @@ def opened(record: Record, model: Classifier) -> tuple[Any, list[float], Notes]:
         texts = [each["name"] for each in model._describe() if each["kind"] == "text"]
         row = {texts[0]: row} if len(texts) == 1 else row
     return row, values, notes[0] if notes else {}
+
+
+def superseded(key: Key, number: int = 0) -> str:
+    """The key of a row whose id has gone to another. The latest of them has the number 0."""
+    return f"{key}:{number}"
 
 
 def lessons_of(record: Record) -> tuple[Lesson, ...]:

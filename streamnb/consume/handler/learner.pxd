@@ -12,7 +12,7 @@ cdef class Learner(Teacher):
     cdef public object _predictor, _reader, _pack, _lock, _writing
     cdef public object _position, _answering, _watch, _rows_before, _partition, _partitions, _gap_at
     cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded, _asked, _erasures
-    cdef public object _asking, _due_erasures, _shelf
+    cdef public object _asking, _due_erasures, _shelf, _scoped_by
     cdef public list _entries
     cdef public int64_t _entry_bytes
     cdef public double _entry_seconds, _tick_due
@@ -29,11 +29,11 @@ cdef class Learner(Teacher):
     @cython.locals(began=double, ended=double)
     cdef _handle_and_record(self, event)
 
-    @cython.locals(fields=dict)
+    @cython.locals(fields=dict, notes=dict)
     cpdef _handle(self, event)
 
-    @cython.locals(probabilities=dict, answer=dict, notes=dict)
-    cdef dict _on_row(self, identity, key, row, y, time, weight, tenant)
+    @cython.locals(probabilities=dict, answer=dict)
+    cdef dict _on_row(self, identity, key, row, y, time, dict notes, tenant)
 
     cpdef _read_row(self, x)
     cdef _read_own_row(self, x, feature)

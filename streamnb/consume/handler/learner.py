@@ -15,6 +15,7 @@ from ..._base.classifier import Classifier
 from ..._core.batch.rows import WholeRows
 from ..._core.engine.lock import Lock
 from ..._core.multilabel.sets import label_set
+from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import Spellings, label_text
 from ..._schema.weights import read_weight
 from ..._schema.wording import option
@@ -26,7 +27,19 @@ from .clock import read_time
 from .database import Database
 from .erasure import Erasure
 from .events import Key, checked_text, decode, key_of
-from .kept import OWN_CHANCES, OWNER, PARTITION, TAGS, UNSCORED, WEIGHT, Notes, opened
+from .kept import (
+    EARLIER,
+    OWN_CHANCES,
+    OWNER,
+    PARTITION,
+    SAID_OWNER,
+    TAGS,
+    UNSCORED,
+    WEIGHT,
+    Notes,
+    opened,
+    superseded,
+)
 from .label_sets import MARK, names_in, set_text
 from .policy import Policy
 from .renames import Renames
@@ -90,6 +103,7 @@ class Learner(Teacher):
         self._partition: int | None = None  # of the source, that the events now come from
         self._partitions: set[int] = set()  # that waiting rows may have come from
         self._watch, self._asking = Watch(), Asking()
+        self._scoped_by: Hashable = None  # the tenants' feature, once no kept row is found with it
         # The erasures that the folder's files have yet to get, by number; None without a folder.
         self._due_erasures: dict[int, Erasure] | None = None
 
@@ -176,11 +190,14 @@ class Learner(Teacher):
             weight = None
             if self._weight_key is not None:
                 weight, x = _split_weight(fields, self._weight_key)
-            tenant = None
+            notes: Notes = {} if weight is None else {WEIGHT: weight}
+            tenant = said = None
             if (feature := getattr(self._model, TENANT, None)) is not None:
                 tenant = tenant_of(fields, feature)
-            elif TENANT in fields and not self._was_unscoped:
-                self._warn_of_tenants(fields)
+            else:
+                self._scoped_by = None
+                if TENANT in fields and (said := self._ignored_tenant(fields[TENANT])):
+                    notes[SAID_OWNER] = said
             if self._unseen:
                 self._check_names(fields, {TENANT: tenant, "weight": weight})
             if x is None:
@@ -193,8 +210,8 @@ class Learner(Teacher):
             if self._entries is not None and type(event) is not bytes:
                 told = names_in(y) if self._multilabel and y is not None else y
                 read = {"id": key, "x": x, "y": told, "time": time}
-                if tenant is not None:
-                    read[TENANT] = tenant
+                if tenant or said:
+                    read[TENANT] = tenant or said
                 self._entry = self._pack(
                     read if weight is None else read | {self._weight_key: weight}
                 )
@@ -209,7 +226,7 @@ class Learner(Teacher):
                     self._set_weight(key, weight)
                 self._on_label(key, y)
             else:
-                answer = self._on_row(identity, key, x, y, time, weight, tenant)
+                answer = self._on_row(identity, key, x, y, time, notes, tenant)
             # Only now, since an event that is refused must not move the clock.
             if time is not None:
                 self._on_time(time, key)
@@ -235,13 +252,18 @@ class Learner(Teacher):
             if found[role] is not None or check(role, name, keys, self._rows_searched):
                 del self._unseen[role]
 
-    def _warn_of_tenants(self, fields: dict[str, Any]) -> None:
-        if fields[TENANT] is not None and self._weight_key != TENANT:
+    def _ignored_tenant(self, value: Any) -> str | None:
+        if value is None or self._weight_key == TENANT:
+            return None
+        if not self._was_unscoped:
             self._was_unscoped = True
             self._warn(
                 'an event has a "tenant", which is ignored: all tenants teach one model, and share '
                 f"their ids. {option('tenant', TENANT)} keeps them apart"
             )
+        with contextlib.suppress(ValueError, TypeError):
+            return tenant_name(value)
+        return None
 
     def _on_edit(self, fields: dict[str, Any]) -> dict[str, Any] | None:
         """Take an event that has neither a row nor the label of one."""
@@ -266,6 +288,7 @@ class Learner(Teacher):
         self._rows_before = rows - self._taught + self._unshared
         self._renames = Renames.of(model)
         self._renamed = self._renames.classes
+        self._learn_plainly = model.learn_one
         self._reader = model._event_reader()
         self._prepare = self._reader.row
         model._diagnostics.report = log_slip
@@ -355,14 +378,13 @@ class Learner(Teacher):
         row: Any,
         y: str | None,
         time: float | None,
-        weight: float | None,
+        notes: Notes,
         tenant: str | None,
     ) -> dict[str, Any]:
         if self._is_outdated:
             self._set_policy(self._policy)
         self._has_asked = tenant is None
         query = row if tenant is None else {**row, self._model._option(TENANT): tenant}
-        notes: Notes = {} if weight is None else {WEIGHT: weight}
         if self._multilabel:
             tagging = self._tag(query, notes)
             probabilities, prediction = dict(tagging), list(tagging.chosen)
@@ -467,12 +489,8 @@ class Learner(Teacher):
         else:
             lessons, turn = self._learn(row, probabilities, guess, y, notes)
             record = packed, self._classes, y, lessons, turn
-        if earlier is not None:  # The id now stands for another row.
-            if rows is not self._learned and earlier[2]:
-                self._end_wait(rows, key, earlier)
-            elif rows is not self._learned:
-                self._expired += rows.discard(key)
-            self._learned.discard(key)
+        if earlier is not None and self._supersede(rows, key, earlier):
+            record = self._noted(record, EARLIER, 0)
         if y is None:
             self._waiting.add(key, record)
             if self._default is not None:
@@ -483,6 +501,29 @@ class Learner(Teacher):
             self._apply_early_label(key, label)
         if y is None:
             self._make_room()
+
+    def _supersede(self, rows: Any, key: Key, record: Record) -> bool:
+        """Free an id for another row. Whether any that has had it may have been learned."""
+        if rows is not self._learned and record[2]:
+            self._end_wait(rows, key, record)
+            record = self._learned.get(key) or record
+        elif rows is not self._learned:
+            self._expired += rows.discard(key)
+        if not (record[3] if self._learned.discard(key) else type(record[3]) is not int):
+            return EARLIER in opened(record, self._model)[2]
+        rows, latest = self._superseded, superseded(key)
+        if (older := rows.get(latest)) is not None:
+            rows.discard(latest)
+            rows.add(superseded(key, self._events), older)
+            record = self._noted(record, EARLIER, self._events)
+        rows.add(latest, record)
+        while rows.exceeds(self._max_correctable):
+            rows.drop_oldest()
+        return True
+
+    def _noted(self, record: Record, key: str, value: Any) -> Record:
+        row, values, notes = opened(record, self._model)
+        return self._pack([row, values, notes | {key: value}]), *record[1:]
 
     def _learn(
         self, row: Any, probabilities: Probabilities, guess: Hashable, y: str, notes: Notes
@@ -495,12 +536,11 @@ class Learner(Teacher):
         for rows in (self._waiting, self._presumed, self._learned):
             if (record := rows.get(key)) is None:
                 continue
-            row, values, notes = opened(record, self._model)
-            if weight == (earlier := notes.get(WEIGHT, 1.0)):
+            if weight == (earlier := opened(record, self._model)[2].get(WEIGHT, 1.0)):
                 return
             if rows is self._learned or type(record[3]) is not int:
                 raise ValueError(f"the row has been learned with the weight {earlier:g}")
-            rows.replace(key, (self._pack([row, values, notes | {WEIGHT: weight}]), *record[1:]))
+            rows.replace(key, self._noted(record, WEIGHT, weight))
 
     def _read_time(self, value: Any) -> float | None:
         try:

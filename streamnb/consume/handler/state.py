@@ -127,7 +127,7 @@ class State(Editor):
         Learner.__init__(self, model, Policy(**state["policy"]), database, shelf)
         if locks[0] is not None:  # Other threads may be waiting for them.
             self._lock, self._writing = locks
-        self._position, self._scoped_by = state["position"], None
+        self._position = state["position"]
         for name in _COUNTERS:
             setattr(self, f"_{name}", state["counters"][name])
         self._scores.restore(state["scores"])

@@ -31,7 +31,7 @@ from .policy import OptionError, Policy
 from .recent import Recent
 from .renames import Renames
 from .scores import Probabilities, Scores
-from .tenancy import shared
+from .tenancy import TENANT, shared
 
 # Rows that time may move on at one event, which bounds a pause, and for each further event.
 MOST_AT_ONCE, _MORE_PER_EVENT = 500, 8
@@ -45,6 +45,7 @@ class Teacher:
     def __init__(self, model: Classifier, labels: Spellings, database: Database) -> None:
         self._model, self._labels, self._database = model, labels, database
         self._prepare: Any = None
+        self._learn_plainly: Any = None  # the model's `learn_one`, before a handler watches it
         self._renames = Renames()
         self._renamed = self._renames.classes
         # An id is in at most one of these.
@@ -52,6 +53,7 @@ class Teacher:
         self._presumed = Recent(database, "presumed")
         self._learned = Recent(database, "learned")
         self._early = Recent(database, "early")  # labels that came before their rows
+        self._superseded = Recent(database, "superseded")  # kept only to be erased
 
         self._multilabel = model.tags.multilabel
         self._scores, self._lineage = SetScores() if self._multilabel else Scores(), Lineage()
@@ -98,8 +100,9 @@ class Teacher:
                 if record[2]:
                     self._end_wait(rows, key, record)
         self._make_room()
-        while self._learned.exceeds(self._max_correctable):
-            self._learned.drop_oldest()
+        for rows in (self._learned, self._superseded):
+            while rows.exceeds(self._max_correctable):
+                rows.drop_oldest()
 
     def _on_label(self, key: Key, y: str) -> None:
         rows = self._waiting
@@ -261,10 +264,15 @@ class Teacher:
 
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission
+        learn = (
+            shared(model).learn_one
+            if getattr(model, TENANT, None) is not None
+            else self._learn_plainly
+        )
         if takes_whole(model, row, SMALL if admission.began is None else 0):
-            shared(model).learn_one(row, label, weight)
+            learn(row, label, weight)
         else:
-            shared(model).learn_one((plan := admission.plan(model, row)).row, label, weight)
+            learn((plan := admission.plan(model, row)).row, label, weight)
             if warning := admission.commit(model, plan, self._ticks + 1):
                 self._warn(warning)
         self._ticks += 1

@@ -11,6 +11,7 @@ from ..._base.tenants import TENANT_OPTIONS, Tenanted
 from ..._base.whole import Whole
 from ..._core.tenants.layer import Roster, tenant_name
 from ..._core.tenants.tenant import Tenant
+from ..._schema.quoted import OTHER
 from ..._schema.spellings import Spellings, label_text, name_key, shown
 from .events import Key
 from .renames import Renames
@@ -49,6 +50,12 @@ def _respelled(x: Mapping[Any, Any], feature: str) -> Any:
         if isinstance(value, Mapping) and wanted.startswith(own + "."):
             return _respelled(value, wanted[len(own) + 1 :])
     return None
+
+
+def held_name(row: dict[Any, Any], feature: Hashable) -> Any:
+    """What was read of the tenant, in a row that was kept when that was a feature."""
+    found = [row.get(feature), *(_respelled(row, f"{feature}{end}") for end in ("", OTHER))]
+    return next((value for value in found if value is not None), None)
 
 
 def is_of(event: dict[str, Any], feature: Hashable, name: str | None) -> bool:

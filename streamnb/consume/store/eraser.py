@@ -5,32 +5,27 @@
 3. `finish` rewrites the database, and gives the reports.
 
 Each step can be repeated. After a kill, the journal leads to the first, or the note to the third.
-None is needed for an unknown id or tenant that no file holds: `dismiss` gives its report.
+For an unknown id or tenant that only dead letters can hold, `dismiss` takes the place of all.
 """
 
 from __future__ import annotations
 
-import re
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ..._storage.atomic import replacing, sync_directory
 from ..._storage.envelope import Envelope
-from ..handler.erasure import Erasure, Report
-from ..handler.events import decode, key_of
+from ..handler.erasure import Report
 from ..handler.state import State
-from . import traces
-from .folder import DEAD_LETTERS, ERASURES
+from . import letters, traces
+from .folder import ERASURES
 from .keeper import Keeper
 from .permissions import for_file_in
 
 _ENVELOPE = Envelope("list of erasures", b"SNBERASE", 1)
 _REST = 4.0  # times as long as the last erasures took, for which the next ones may wait
-_FIELD = re.compile(r'"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*"|[\w.+-]+)')
 
 
 class Eraser:
@@ -68,12 +63,14 @@ class Eraser:
     def dismiss(self) -> bool:
         """Give the reports, if all are of what no file holds. No child may be writing one."""
         self._began, handler = time.monotonic(), self._handler
-        reports = [erasure.report for erasure in (handler._due_erasures or {}).values()]
+        erasures = list((handler._due_erasures or {}).values())
+        reports = [erasure.report for erasure in erasures]
         if self._reports or any(each["erasure"] != "unknown" for each in reports):
             return False
         sought = [each["tenant"] if each["id"] is None else each["id"] for each in reports]
         if traces.may_hold(self._folder, handler._database, sought):
             return False
+        letters.clean(self._folder, erasures)
         self.tell(reports)
         self._rest()
         return True
@@ -83,10 +80,9 @@ class Eraser:
         self._began = time.monotonic()
         if not (due := self._handler._due_erasures):
             return
-        erasures = list(due.values())
+        erasures = [part for erasure in due.values() for part in (erasure, *erasure.earlier)]
         self._keeper.erase(self._handler, erasures)
-        for name in (DEAD_LETTERS, f"{DEAD_LETTERS}.1"):
-            _clean_letters(self._folder / name, erasures)
+        letters.clean(self._folder, erasures)
         self._reports |= {number: erasure.report for number, erasure in due.items()}
         self._note()
         due.clear()
@@ -110,40 +106,3 @@ class Eraser:
     def _note(self) -> None:
         with replacing(self._folder / ERASURES, permissions=for_file_in(self._folder)) as file:
             file.write(_ENVELOPE.seal(self._reports))
-
-
-def _clean_letters(path: Path, erasures: list[Erasure]) -> None:
-    if not path.is_file():
-        return
-    with open(path, "rb") as file:
-        lines = file.readlines()
-    by_key = defaultdict(list)
-    for erasure in erasures:
-        by_key[erasure.key].append(erasure)
-
-    def is_erased(event: dict[str, Any]) -> bool:
-        key = None
-        with suppress(ValueError, TypeError):
-            key = key_of(event.get("id"))
-        return any(each.concerns(event) for one in {key, None} for each in by_key.get(one, ()))
-
-    # A torn line was never acknowledged, so it will be written again.
-    kept = [
-        line for line in lines if line[-1:] == b"\n" and not any(map(is_erased, _events_in(line)))
-    ]
-    if len(kept) < len(lines):
-        with replacing(path) as new:
-            new.writelines(kept)
-
-
-def _events_in(line: bytes) -> Iterator[dict[str, Any]]:
-    """A dead letter's event or, if that is no JSON object, each field that can be made out."""
-    text = line.decode(errors="replace")
-    with suppress(ValueError, TypeError, KeyError):
-        text = str(decode(line)["event"])
-        if type(event := decode(text)) is dict:
-            yield event
-            return
-    for name, value in _FIELD.findall(text):
-        with suppress(ValueError):
-            yield {name: decode(value)}

@@ -1,7 +1,7 @@
 """Whether a state folder may hold anything under an id or a tenant that its handler lacks.
 
-A row that is no longer kept may still be in the snapshot, the journal or the database, and a
-refused one in the dead letters. Its id is always beside it, and reading costs less than rewriting.
+A row that is no longer kept may still be in the snapshot, the journal or the database.
+Its id is always beside it, and reading costs less than rewriting.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from ..._schema.spellings import integer_or_text
 from ..handler.database import Database
 from ..handler.events import Key
 from . import checkpoint, journal
-from .folder import DEAD_LETTERS
 
 _MOST_SOUGHT = 32  # Past this, a rewrite is the quicker.
 _CHUNK_BYTES, _PATTERN_BYTES = 2**20, 32
@@ -49,9 +48,8 @@ def _patterns(key: Key) -> list[bytes]:
 
 
 def _files(folder: Path, database: Database) -> Iterator[IO[bytes]]:
-    letters = [folder / DEAD_LETTERS, folder / f"{DEAD_LETTERS}.1"]
     log = [folder / f"{database.name}-wal"] if database.exists else []
-    for path in (*letters, *journal.segments(folder), checkpoint.locate(folder), *log):
+    for path in (*journal.segments(folder), checkpoint.locate(folder), *log):
         if path.is_file():
             with open(path, "rb", 0) as file:
                 yield file
