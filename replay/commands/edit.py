@@ -90,10 +90,8 @@ def _edit_state(
         {"drop": old} if new is None else {"rename": {old: new}} for old, new in edits
     ]
     with showing_log():
-        undo, reports, has_tenants = edit(state, events + [each for _, each in erasures], encoder)
+        undo, reports = edit(state, events + [each for _, each in erasures], encoder)
     if edits:
-        if has_tenants:
-            note("A restore does not undo a merge or a drop in the tenants' own models")
         command = f"streamnb restore {shlex.quote(str(state))} {undo}"
         note(f"The classes are changed. To undo that: {command}")
     for (identity, _), report in zip(erasures, reports, strict=True):

@@ -113,7 +113,8 @@ def synthetic_events(size, rng):
 
 def content(handler):
     """The counts and scores, the model's bytes, and the kept rows in their order."""
-    kept = [list(each.items()) for each in handler._queues().values()]
+    kept = {name: list(each.items()) for name, each in handler._queues().items()}
+    kept["copies"].sort()  # Tenants on disk are copied after those in memory.
     return handler.stats(), handler.model.to_bytes(), kept
 
 

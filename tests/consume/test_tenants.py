@@ -271,11 +271,89 @@ def test_idle_tenants_follow_a_rename_and_its_undoing(tmp_path, streamnb):
                 handler, [{"tenant": i, "id": y, "x": {"text": y}, "y": y} for y in ("ham", "own")]
             )
     said = streamnb("edit", tmp_path, "--rename", "ham=good", "--drop", "own")
-    assert "does not undo a merge or a drop" in said
     undo = said.split()[-1]
     assert classes() == [{"good": 1}] * 8
     streamnb("restore", tmp_path, undo)
-    assert classes() == [{"ham": 1}] * 8
+    assert classes() == [{"ham": 1, "own": 1}] * 8
+
+
+EDITS = {
+    "drop": [{"drop": "ham"}],
+    "merge": [{"rename": {"ham": "spam"}}],
+    "own merge": [{"rename": {"own": "spam"}}],
+    "onto an own class": [{"rename": {"ham": "own"}}],
+    "swap": [{"rename": {a: b}} for a, b in (("ham", "t"), ("spam", "ham"), ("t", "spam"))],
+    "all": [{"drop": "own"}, {"rename": {"ham": "own"}}, {"drop": "spam"}, {"drop": "own"}],
+}
+
+
+@pytest.mark.parametrize("kind", [AdaptiveNB, MultiLabelNB])
+@pytest.mark.parametrize("edits", EDITS)
+@pytest.mark.usefixtures("few_in_memory")
+def test_a_restore_gives_tenants_their_answers_back(tmp_path, kind, edits):
+    def answers(handler):
+        rows = [x | {"n": 2.0, "customer": i % 8} for i, (x, _) in enumerate(mail(24))]
+        answers = feed(handler, [{"x": x} for x in rows])
+        return [pytest.approx(each["probabilities"], abs=0.02) for each in answers]
+
+    with Handler.open(tmp_path, kind(kinds={"text": "text"}, tenant="customer")) as handler:
+        for i, (x, y) in enumerate(mail(300)):
+            labels = [y if i % 9 == 8 or i % 5 else "own", *[OTHER[y]] * (i % 7 == 0)]
+            y = labels if kind is MultiLabelNB else labels[0]
+            handler.handle({"tenant": None if i % 9 == 8 else i % 9, "x": x | {"n": i % 4}, "y": y})
+        before = answers(handler)
+    with Handler.open(tmp_path, kind()) as handler:
+        feed(handler, EDITS[edits])
+        edited = answers(handler)
+    for version, expected in ((1, before), (2, edited), (1, before)):
+        with Handler.open(tmp_path, kind()) as handler:
+            handler.replace_model(version)
+            assert [each.expected for each in answers(handler)] == expected
+
+
+@pytest.mark.parametrize("pool", [False, True])
+@pytest.mark.parametrize("edits", ["drop", "merge", "own merge", "onto an own class"])
+@pytest.mark.usefixtures("few_in_memory")
+def test_a_restore_keeps_the_lessons_corrections_and_erasures_since(tmp_path, edits, pool):
+    def rows(name, *labels, start=0):
+        return [
+            {"tenant": name, "id": i, "x": {"text": f"w{i}"}, "y": y}
+            for i, y in enumerate(labels, start)
+        ]
+
+    with Handler.open(tmp_path, shared(pool=pool)) as handler:
+        for name in ("Acme", *"abcdefg"):
+            feed(handler, rows(name, "ham", "ham", "ham", "own", "own", "own", "spam"))
+    with Handler.open(tmp_path, shared()) as handler:
+        feed(handler, [*EDITS[edits], *rows("a", "spam", "new", start=7), {"erase_tenant": "Acme"}])
+        feed(handler, [{"tenant": "a", "erase": i} for i in (0, 3)])
+        feed(handler, [{"tenant": "a", "id": i, "y": "new"} for i in (1, 4)])
+    assert not holders(tmp_path, "Acme")
+    with Handler.open(tmp_path, shared()) as handler:
+        handler.replace_model(1 + pool)
+        classes = {"ham": 1, "own": 1, "spam": 2, "new": 3}
+        assert handler.model._describe_tenant("a")["classes"] == classes
+        reports = feed(handler, [{"tenant": "a", "erase": i} for i in (1, 2, 4, 5, 6, 7, 8)])
+        assert {each["erasure"] for each in reports} == {"pending"}
+        assert handler.model.tenants_ == list("bcdefg")
+        feed(handler, rows("b", "own", start=7))
+        assert handler.model._describe_tenant("b")["classes"] == {"ham": 3, "own": 4, "spam": 1}
+
+
+@pytest.mark.usefixtures("few_in_memory")
+def test_the_copies_for_a_restore_are_on_disk_and_go_with_the_last_version(tmp_path):
+    with Handler.open(tmp_path, shared(), keep_models=2) as handler:
+        feed(handler, [{"tenant": i, "x": {"text": "hi"}, "y": "own"} for i in range(40)])
+        with pytest.raises(ValueError, match="no class"):
+            handler.handle({"drop": "nothing"})
+        handler.handle({"drop": "own"})
+        assert (handler._copies.count, handler.model.tenants_) == (40, [])
+        assert len(handler._copies.records) <= 5
+    for run in range(2):
+        with Handler.open(tmp_path, shared()) as handler:
+            feed(handler, traffic(None, 2, run))
+    with Handler.open(tmp_path, shared()) as handler:
+        assert (handler._copies.count, handler._lineage.edits) == (0, {})
 
 
 @pytest.mark.parametrize("pool", [False, True])
@@ -307,7 +385,7 @@ def test_over_http(serve):
 
 
 @pytest.mark.parametrize("pool", [False, True])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_erasing_all_its_rows_empties_a_tenant_after_any_edits_and_restores(tmp_path, pool, seed):
     rng = random.Random(seed)
     with Handler.open(tmp_path, shared(pool=pool), keep_models=99) as handler:

@@ -12,7 +12,7 @@ from ..support.values cimport array_bytes, require, stored_array, stored_length
 from ..likelihoods.likelihood cimport Scores
 from ..multilabel.pairs cimport Overlap, in_both
 from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
-                     key_of, refill, role_of, seek, slot_of, term_of)
+                     key_of, refill, remove, role_of, seek, slot_of, term_of)
 
 cdef Py_ssize_t ENTRY_BYTES = 25  # at most, with its share of the gaps
 cdef Py_ssize_t FIXED_BYTES = 250  # about, with the list of labels
@@ -113,6 +113,37 @@ cdef class Tenant:
         self.head.alone = min(self.head.alone + other.head.alone, 1e35)
         self.head.time = max(self.head.time, other.head.time)
         self.head.pooled = min(self.head.pooled + other.head.pooled, 1e35)
+
+    def subtract(self, Tenant other not None):
+        """Undo a `merge`, as far as this one still has what `other` gave."""
+        cdef Py_ssize_t i, k
+        cdef Entry* theirs
+        cdef Entry* ours
+        slots = [self.labels.index(y) if y in self.labels else -1 for y in other.labels]
+        for i, k in enumerate(slots):
+            if k >= 0 and other.slots[i].rows:
+                _subtract_slot(&self.slots[k], &other.slots[i])
+        for i in range(other.table.capacity):
+            theirs = &other.table.entries[i]
+            k = slots[slot_of(theirs)] if theirs.key else -1
+            if k < 0 or role_of(theirs) in (MEAN, M2):
+                continue
+            ours = seek(&self.table, key_of(term_of(theirs), k, role_of(theirs)))
+            if ours.key != key_of(term_of(theirs), k, role_of(theirs)):
+                continue
+            if role_of(ours) == COUNT:
+                ours.weight -= theirs.weight
+            if role_of(ours) == COUNT and ours[1].key - ours.key == 1 == theirs[1].key - theirs.key:
+                add_moments(ours, -theirs.count, theirs[1].moment, -theirs[2].moment)
+            else:
+                ours.count = _less(ours.count, theirs.count)
+            if role_of(ours) >= VOTE and ours.count == 0:
+                remove(&self.table, ours)
+        if other.pairs is not None:
+            self.own_pairs().merge(other.pairs, slots, -1)
+        self.head.alone = _less(self.head.alone, other.head.alone)
+        self.head.pooled = _less(self.head.pooled, other.head.pooled)
+        _recount(self)
 
     def dump(self):
         """As plain data."""
@@ -241,6 +272,16 @@ cdef void _add_slot(Slot* slot, const Slot* other) noexcept:
     cdef double rows = slot.rows + other.rows
     slot.bias += (other.bias - slot.bias) * (other.rows / rows if rows else 0.5)
     slot.rows, slot.words = min(rows, 1e35), min(slot.words + other.words, 1e35)
+
+
+cdef inline double _less(double count, double part) noexcept:
+    return count - part if count - part > 1e-6 * count else 0
+
+
+cdef void _subtract_slot(Slot* slot, const Slot* other) noexcept:
+    cdef double rows = _less(slot.rows, other.rows)
+    slot.bias = slot.bias + (slot.bias - other.bias) * (other.rows / rows) if rows else 0
+    slot.rows, slot.words = rows, _less(slot.words, other.words)
 
 
 cdef int _separate(Tenant self, Py_ssize_t first, Py_ssize_t second) except -1:

@@ -6,6 +6,7 @@ import copy
 import reprlib
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..._base.class_edits import ClassEdit, check_apart
@@ -16,6 +17,7 @@ from ..._schema.wording import option
 from .erasure import Report
 from .events import checked_text, key_of
 from .forgetter import Forgetter
+from .lineage import Edit
 from .tenancy import TENANT, tenant_of
 
 EDITS = ("rename", "drop", "erase", "erase_tenant")  # the keys of such events
@@ -85,15 +87,20 @@ class Editor(Forgetter):
         model, renames, policy = self._model, self._renames, self._policy
         old, new = edit.labels(model)
         spellings = [text for text, label in self._labels.items() if label == old]
-        default = _edit(model, edit, self._default_class())
+        default = self._default_class()
+        taken = model.classes_ if old in model.classes_ else model._all_classes()
+        is_rename = new is not None and (new == old or new not in taken)
+        self._edit_tenants(
+            Edit(self._lineage.last_edit + 1, old, new, is_rename, spellings),
+            partial(_edit, model, edit, default),
+        )
+        default = new if old == default else default
         if new is None:
             renames.drop(label_text(old), spellings)
         else:
             renames.rename(label_text(old), label_text(new), spellings)
             self._relabel(lambda label: new if label == old else label)
         renames.save(model)
-        for each in self._former_renames():
-            each.follow(label_text(old), None if new is None else label_text(new), spellings)
         # While the former label still means that class, it suits the older versions too.
         if default is not None and renames.current(str(policy.default_label)) != label_text(
             default

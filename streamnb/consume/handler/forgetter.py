@@ -16,9 +16,10 @@ from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
 from .events import Key
 from .kept import EARLIER, OWN_CHANCES, SAID_OWNER, TAGS, lessons_of, names_of, opened, superseded
 from .label_sets import names_in, set_text
-from .learner import Learner
 from .recent import Recent
-from .tenancy import TENANT, held_name, scope, scoped
+from .renames import Renames
+from .tenancy import TENANT, held_name, labels_in, scope, scoped
+from .undo import Undoer
 
 _OUT_OF_REACH = {
     "erasure": "failed",
@@ -28,7 +29,7 @@ _OUT_OF_REACH = {
 log = logging.getLogger(__package__)
 
 
-class Forgetter(Learner):
+class Forgetter(Undoer):
     """A method's caller holds the lock."""
 
     def _relabel(self, rename: Callable[[Hashable], Hashable]) -> None:
@@ -88,6 +89,8 @@ class Forgetter(Learner):
             with _unlearning(erasure):
                 erasure.take_from(self._model, spans)
             self._model_changed()
+        if tenant is not None:
+            self._strip_copies({self._labels[text] for text in self._unused(labels)}, tenant)
         erasure.labels = self._forget_labels(labels, tenant if erasure.mark is None else None)
         return erasure
 
@@ -129,6 +132,7 @@ class Forgetter(Learner):
         for label in gone if model._option(TENANT) is not None else ():
             model._tenants.relabel(label, None, owner)
         if gone:
+            self._strip_copies(gone, owner)
             self._relabel(lambda label: None if label in gone else label)
         for name in texts | self._renames.names_for(texts):
             self._unpredict(name, "" if owner is None else scope(owner))
@@ -151,34 +155,47 @@ class Forgetter(Learner):
 
     def _forget_renames(self, labels: set[str]) -> set[str]:
         """Of those that nothing has any more. Returns all that they have been called."""
-        tables = [self._renames, *self._former_renames()]
-        labels = self._unused(
-            labels & {label for each in tables for label in each.classes.values()}
-        )
-        if not (labels and (labels := self._unused(labels, self._model._all_classes()))):
+        tables, lineage = self._tables(), self._lineage
+        labels = lineage.related(labels) & {
+            *(label for each in tables for label in each.classes.values()),
+            *(text for edit in lineage.edits.values() for text in edit.texts()),
+        }
+
+        def unused(others: Iterable[Hashable]) -> set[str]:
+            return labels - lineage.related(labels - self._unused(labels, others))
+
+        if not ((labels := unused(())) and (labels := unused(self._model._all_classes()))):
             return set()
+        labels = unused(label for *_, copy in self._copies_of() for label in copy.class_counts)
         kept = {
             name
             for rows in self._row_queues()
-            for _, record in rows.items()
-            for name in names_of(record)
+            for _, each in rows.items()
+            for name in names_of(each)
         }
-        labels -= self._labels_of(kept)
+        labels -= lineage.related(self._labels_of(kept))
         names = labels.union(*(each.names_for(labels) for each in tables))
         for each in tables:
             each.forget(labels)
         self._renames.save(self._model)
+        edits = {number for number, edit in lineage.edits.items() if edit.texts() & labels}
+        lineage.forget(edits)
+        self._discard_copies(edits)
         return names
 
     def _ever_taught(self, tenant: str | None) -> set[str]:
         """A tenant's labels, with those that it has corrected away."""
-        own = tenant and self._shelf.find(tenant)
-        return set(map(label_text, own.dump()[0] if own else ()))
+        parts = [tenant and self._shelf.find(tenant), *dict(self._own_copies(tenant)).values()]
+        return {label_text(label) for own in parts if own for label in labels_in(own)}
 
     def _labels_of(self, names: set[str]) -> set[str]:
         """The texts of the classes that these stand for, to the model or to a tenant."""
-        tables = [self._renames, *self._former_renames()]
-        return {each.class_of(name) for each in tables for name in names}
+        lineage = self._lineage
+        tables = [lineage.table_after(era, None) for era in range(len(lineage.eras))]
+        return {each.class_of(name) for each in (*tables, *self._tables()) for name in names}
+
+    def _tables(self) -> list[Renames]:
+        return [self._renames, *map(self._lineage.table, range(len(self._lineage.eras)))]
 
     def _unused(self, texts: set[str], others: Iterable[Hashable] = ()) -> set[str]:
         """Those that are neither among `others`, nor classes of the shared model."""
@@ -210,6 +227,8 @@ class Forgetter(Learner):
     def _erase(self, erasure: Erasure, earlier: list[Erasure]) -> Report:
         """Leave the files to the store."""
         self._erasures += 1
+        while self._drop_old_copies():
+            pass
         erasure.earlier = earlier
         for each in earlier:
             erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}
@@ -225,7 +244,7 @@ class Forgetter(Learner):
         return self._waiting, self._presumed, self._learned, self._superseded
 
     def _queues(self) -> dict[str, Recent]:
-        names = ("waiting", "presumed", "learned", "early", "superseded")
+        names = ("waiting", "presumed", "learned", "early", "superseded", "copies")
         return {name: getattr(self, f"_{name}") for name in names}
 
 

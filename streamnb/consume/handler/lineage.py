@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..._schema.spellings import label_text
+from .renames import Renames
 
 Span = tuple[int, int]  # the ticks after the first, up to and with the second
 Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as that
@@ -10,6 +15,24 @@ Era = tuple[int, dict[str, str], list[str]]  # its last tick, and `classes` and 
 
 UNSHARED = -1  # less its era, the tick of a lesson that only its tenant has had
 MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
+
+
+class Edit(NamedTuple):
+    """Of the tenants' classes."""
+
+    number: int
+    old: Hashable
+    new: Hashable  # None for a drop
+    is_rename: bool  # To undo one, even the lessons since then go back to the old label.
+    spellings: Sequence[str] = ()  # of the old label
+    era: int = 0  # the first after it
+
+    def apply(self, table: Renames) -> None:
+        new = None if self.new is None else label_text(self.new)
+        table.follow(label_text(self.old), new, self.spellings)
+
+    def texts(self) -> set[str]:
+        return {label_text(label) for label in (self.old, self.new) if label is not None}
 
 
 @dataclass(slots=True)
@@ -21,17 +44,62 @@ class Lineage:
     inherited: list[Span] = field(default_factory=list)  # what it held when it took over
     since: int = 0  # the tick at which it did
     versions: dict[int, list[Span]] = field(default_factory=dict)  # what each kept one holds
-    # Tenants outlast a model, and its `Renames`. An era ends when another model reads the kept
-    # names otherwise. Its tables go on telling what the tenants hold of its lessons.
+    # Tenants outlast a model, and its `Renames`. An era ends at an edit or with another model. Its
+    # tables, and then the later edits in `path`, tell what the tenants hold of its lessons.
     eras: list[Era] = field(default_factory=list)
+    edits: dict[int, Edit] = field(default_factory=dict)  # that a restore may undo, or make again
+    path: list[int] = field(default_factory=list)  # those that the tenants have, in order
+    paths: dict[int, list[int]] = field(default_factory=dict)  # those that each version had
+    last_edit: int = 0
 
-    def keep(self, version: int, tick: int, kept: list[int]) -> None:
+    def __post_init__(self) -> None:
+        self.edits = {number: Edit(*edit) for number, edit in self.edits.items()}
+
+    def keep(self, version: int, tick: int, kept: list[int], path: Sequence[int] = ()) -> None:
         """Note a version that was taken at `tick`, and forget those that are no longer kept."""
         self.versions = {
             number: self.versions[number] for number in kept if number in self.versions
         }
         self.versions[version] = self.spans(tick)
         self.version, self.kept_at = version, tick
+        self.paths[version] = list(path)
+        self.settle()
+
+    def path_of(self, version: int) -> list[int]:
+        return [number for number in self.paths.get(version, ()) if number in self.edits]
+
+    def settle(self) -> None:
+        """Forget the edits that every kept version had, and those that none has."""
+        paths = list(map(self.path_of, self.versions))
+        for number in self.path:
+            if all(number in path for path in paths):
+                for era in range((edit := self.edits.pop(number)).era):
+                    edit.apply(self.table(era))
+        self.forget(self.edits.keys() - set(self.path).union(*paths))
+
+    def forget(self, numbers: set[int]) -> None:
+        self.edits = {number: edit for number, edit in self.edits.items() if number not in numbers}
+        self.path = [number for number in self.path if number in self.edits]
+        self.paths = {version: self.path_of(version) for version in self.versions}
+
+    def table(self, era: int) -> Renames:
+        """A change to it is made here."""
+        return Renames({}, *self.eras[era][1:])
+
+    def table_after(self, era: int, depth: int | None) -> Renames:
+        """As the first so many edits of the path have left it."""
+        table = Renames({}, dict(self.eras[era][1]), list(self.eras[era][2]))
+        for number in self.path[:depth]:
+            if self.edits[number].era > era:
+                self.edits[number].apply(table)
+        return table
+
+    def related(self, texts: set[str]) -> set[str]:
+        """These labels, and all that edits lead to from them, or from which they lead here."""
+        pairs = [edit.texts() for edit in self.edits.values()]
+        while more := [pair for pair in pairs if pair & texts and not pair <= texts]:
+            texts = texts.union(*more)
+        return texts
 
     def switch(self, version: int | None, now: int) -> None:
         """Go on from a version. One that is not known here holds none of the lessons."""

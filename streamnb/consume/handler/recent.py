@@ -27,12 +27,14 @@ class Recent:
         size: The bytes of all their packed rows.
     """
 
-    def __init__(self, database: Database, name: str) -> None:
+    def __init__(self, database: Database, name: str, share: float = 1) -> None:
+        """It takes this share of the usual memory."""
         self.records: OrderedDict[Key, Record] = OrderedDict()
         self.archive = Archive(database, name)
         self.count = self.size = self._bytes = self._archived = 0
         self._database = database
-        self._most_rows, self._most_bytes = MEMORY_ROWS + archive.STEP, MEMORY_BYTES
+        self._most_rows = int(share * MEMORY_ROWS) + archive.STEP
+        self._most_bytes = int(share * MEMORY_BYTES)
 
     def get(self, key: Key) -> Record | None:
         record = self.records.get(key)

@@ -83,9 +83,9 @@ class Renames:
         self.dropped[:] = [name for name in self.dropped if name not in gone]
         self.names = {label: name for label, name in self.names.items() if name not in gone}
 
-    def inherit(self, earlier: Renames, model: Classifier) -> None:
+    def inherit(self, earlier: Renames, classes: Iterable[Hashable]) -> None:
         """Take what still holds of the tables of the model that this one replaces."""
-        known = set(map(label_text, model.classes_))
+        known = set(map(label_text, classes))
         for name, label in earlier.classes.items():
             if label in known and name not in known:
                 self.classes.setdefault(name, label)

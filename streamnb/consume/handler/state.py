@@ -24,7 +24,7 @@ from .editor import EDITS, Editor
 from .events import Key, decode, key_of
 from .kept import PARTITION, opened
 from .learner import Entry, Learner, log_slip
-from .lineage import Lineage
+from .lineage import Edit, Lineage
 from .policy import Policy
 from .recent import Recent, records_of
 from .renames import Renames
@@ -109,7 +109,11 @@ class State(Editor):
 
     def _tidy(self) -> bool:
         """Clear a little of what no snapshot needs out of the database. False if there was none."""
-        return any(queue.archive.tidy() for queue in self._queues().values()) or self._shelf.tidy()
+        queues = self._queues().values()
+        return (
+            self._drop_old_copies() | any(queue.archive.tidy() for queue in queues)
+            or self._shelf.tidy()
+        )
 
     def _load(
         self,
@@ -212,8 +216,8 @@ class State(Editor):
                 self._due_erasures = self._due_erasures and {}
             case ["now", time]:
                 self._on_wall_time(time)
-            case ["version", number, tick, kept]:
-                self._lineage.keep(number, tick, kept)
+            case ["version", number, tick, kept, *path]:
+                self._lineage.keep(number, tick, kept, path)
             case _:
                 raise ValueError(f"the journal holds {entry!r:.40}: upgrade streamnb")
 
@@ -256,14 +260,18 @@ class State(Editor):
         """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
         self._check_successor(model)
         tenancy.carry_options(old := self._model, model)
-        (renames := Renames.of(model)).inherit(earlier := self._renames, model)
+        lineage, is_own = self._lineage, version in self._lineage.versions
+        (renames := Renames.of(model)).inherit(self._renames, () if is_own else model.classes_)
         renames.save(model)
+        self._end_era()
         self._take_model(model, rows)
         if old is not model:
             tenancy.release(old)
-        tenancy.respell(old, model, self._labels, [*self._former_renames(), earlier])
-        if old._option("tenant") is not None and earlier != renames:
-            self._lineage.eras.append((self._ticks, earlier.classes, earlier.dropped))
+        if version is not None and is_own:
+            self._follow_version(version)
+        elif len(self._shelf):
+            for label, own in tenancy.respellings(old, model, self._labels):
+                self._edit_tenants(Edit(lineage.last_edit + 1, label, own, own not in old.classes_))
         self._set_policy(self._policy)
         self._lineage.switch(version, self._ticks)
         self._watch, self._admission = Watch(), Admission()

@@ -9,7 +9,7 @@ cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
     cdef public object _admission, _renames, _learn_plainly
     cdef public dict _renamed
-    cdef public Recent _waiting, _presumed, _learned, _early, _superseded
+    cdef public Recent _waiting, _presumed, _learned, _early, _superseded, _copies
     cdef public Scores _scores
     cdef public int64_t _events, _ticks, _taught, _told, _delay_sum, _allowance
     cdef public int64_t _corrections, _duplicates, _unmatched, _expired, _defaulted, _unscored

@@ -37,6 +37,7 @@ from .tenancy import TENANT, shared
 MOST_AT_ONCE, _MORE_PER_EVENT = 500, 8
 EARLY_EVENTS = 100_000  # for which a label waits for its row
 
+_COPIES_SHARE = 0.02  # of the memory that rows may take
 _ELSEWHERE = "elsewhere"  # marks an early label that is not counted as unmatched
 _LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
 
@@ -54,6 +55,7 @@ class Teacher:
         self._learned = Recent(database, "learned")
         self._early = Recent(database, "early")  # labels that came before their rows
         self._superseded = Recent(database, "superseded")  # kept only to be erased
+        self._copies = Recent(database, "copies", _COPIES_SHARE)  # of tenants, from before edits
 
         self._multilabel = model.tags.multilabel
         self._scores, self._lineage = SetScores() if self._multilabel else Scores(), Lineage()
@@ -216,7 +218,7 @@ class Teacher:
             lesson = None
         # Learning comes first because only it can be refused.
         if OWNER in notes:
-            if self._own_label(lessons) == self._class(y):
+            if self._own_label(lessons, self._labels) == self._class(y):
                 return lessons
             now = self._teach_tenant(row, y, notes)
             with contextlib.suppress(ValueError):  # The new lesson stands.
@@ -246,21 +248,20 @@ class Teacher:
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
         model: Any = self._model
-        if (label := self._own_label(lessons)) is not None:
+        if (label := self._own_label(lessons, self._labels)) is not None:
             labels = model._own_set(label) if self._multilabel else (label,)
             model._tenants.unlearn(model, notes[OWNER], row, labels, notes.get(WEIGHT, 1.0))
 
-    def _own_label(self, lessons: tuple[Lesson, ...]) -> Hashable:
+    def _own_label(
+        self, lessons: tuple[Lesson, ...], labels: Spellings, depth: int | None = None
+    ) -> Hashable:
         """A tenant has a row's last lesson, whichever shared model is in use."""
         if not lessons:
             return None
-        name, tick = lessons[-1]
-        renames = [*self._former_renames(), self._renames][self._lineage.era_of(tick)]
-        return None if name in renames.dropped else renames.label(name, self._labels)
-
-    def _former_renames(self) -> list[Renames]:
-        """Those of each era. A change to one is made in the lineage."""
-        return [Renames({}, classes, dropped) for _, classes, dropped in self._lineage.eras]
+        (name, tick), lineage, renames = lessons[-1], self._lineage, self._renames
+        if (era := lineage.era_of(tick)) < len(lineage.eras):
+            renames = lineage.table_after(era, depth)
+        return None if name in renames.dropped else renames.label(name, labels)
 
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission

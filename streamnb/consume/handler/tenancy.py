@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 from ..._base.classifier import Classifier
@@ -118,10 +118,13 @@ def release(model: Classifier) -> None:
         model._tenants.roster = Roster()
 
 
-def respell(old: Classifier, new: Classifier, labels: Spellings, former: list[Renames]) -> None:
+def labels_in(tenant: Tenant) -> list[Hashable]:
+    """With those that it has no rows of."""
+    return list(tenant.dump()[0])
+
+
+def respellings(old: Classifier, new: Classifier, labels: Spellings) -> Iterator[tuple[Any, Any]]:
     """A class may be 1 in one shared model and "1" in the next, or renamed in one of them."""
-    if not isinstance(new, Tenanted):
-        return
     known = set(new.classes_)
     renames = [*Renames.of(new).classes.items()]
     renames += [(label, name) for name, label in Renames.of(old).classes.items()]
@@ -130,9 +133,7 @@ def respell(old: Classifier, new: Classifier, labels: Spellings, former: list[Re
         text = label_text(label)
         heirs = [labels[name] for name in (text, *(to for since, to in renames if since == text))]
         if (own := next((each for each in heirs if each in known), heirs[0])) != label:
-            new._tenants.relabel(label, own)
-            for each in former:
-                each.follow(text, label_text(own))
+            yield label, own
 
 
 def frozen(model: Classifier) -> Classifier:

@@ -44,7 +44,9 @@ class Keeper:
 
     def __init__(self, folder: Path) -> None:
         self._history = History(folder)
-        self._writing: tuple[BackgroundWrite, int, int] | None = None  # and its number and tick
+        self._writing: tuple[BackgroundWrite, int, int, list[int]] | None = (
+            None  # number, tick, edits
+        )
         # A consumer that crashes more often than that must still get its versions.
         since = time.time()
         with suppress(FileNotFoundError):
@@ -82,7 +84,7 @@ class Keeper:
                 lambda file: write_version(file, handler.model, spent_model(handler, {})),
                 describe,
             )
-            self._writing = writing, number, handler._ticks
+            self._writing = writing, number, handler._ticks, list(handler._lineage.path)
         except OSError as error:
             self._put_off(error)
 
@@ -90,12 +92,12 @@ class Keeper:
         """The entry that tells the handler of a version that has just been written."""
         if self._writing is None or self._writing[0].is_running:
             return None
-        (writing, number, tick), self._writing = self._writing, None
+        (writing, number, tick, path), self._writing = self._writing, None
         if writing.failure:
             self._put_off(writing.failure)
             return None
         self._history.prune(handler._policy.keep_models)
-        return ["version", number, tick, self._history.numbers()]
+        return ["version", number, tick, self._history.numbers(), *path]
 
     def wait(self) -> None:
         if self._writing is not None:
@@ -177,7 +179,9 @@ class Keeper:
     def keep(self, handler: State, cause: str) -> int:
         number = self._number(handler)
         self._history.add(number, handler.model, _facts(handler, cause))
-        handler._apply(["version", number, handler._ticks, self._history.numbers()])
+        handler._lineage.keep(
+            number, handler._ticks, self._history.numbers(), handler._lineage.path
+        )
         return number
 
     def _number(self, handler: State) -> int:

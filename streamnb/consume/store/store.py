@@ -171,8 +171,7 @@ class Store:
     def edit(self, events: list[dict[str, Any]]) -> list[Any]:
         """Apply edits that come from no source, and save them.
 
-        Gives the version from before any edit of classes, the outcome of each erasure, and whether
-        there may be tenants, which no version holds.
+        Gives the version from before any edit of classes, and the outcome of each erasure.
         """
         with self.handler._writing, self.handler._lock:
             return self._edit(events)
@@ -317,7 +316,7 @@ class Store:
         self._keeper.prune(handler, *filter(None, [undo]))
         # A reply is a file too, so it names nothing that was erased.
         outcomes = [outcome(completed(each)) for each in reports if each]
-        return [undo, outcomes, handler.model._option("tenant") is not None]
+        return [undo, outcomes]
 
     def _replace_model(self, wanted: int | tuple[Classifier, str], saves: bool) -> Replacement:
         self._wait()

@@ -3,7 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from ..._storage.snapshot import checked
-from ..handler.lineage import Era, Span
+from ..handler.lineage import Edit, Era, Span
 
 
 class Commit(TypedDict):
@@ -36,7 +36,18 @@ class Head(Commit):
     scores: list[Any]
     clock: list[float | str | None]
     delays: list[float | bool]
-    lineage: tuple[int | None, int, list[Span], int, dict[int, list[Span]], list[Era]]
+    lineage: tuple[
+        int | None,
+        int,
+        list[Span],
+        int,
+        dict[int, list[Span]],
+        list[Era],
+        dict[int, Edit],
+        list[int],
+        dict[int, list[int]],
+        int,
+    ]
     admission: list[Any]
     watch: list[Any]
     asking: tuple[int, float, list[float]]

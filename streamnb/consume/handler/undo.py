@@ -1,0 +1,149 @@
+"""Lets a restore undo an edit of classes in the tenants, whom no version holds.
+
+Before a merge or a drop, each tenant that it would change is copied. To undo it, the copy is
+merged with what the tenant has taught since. A lesson that is taken back leaves the copies too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..._core.tenants.layer import Tenants
+from ..._core.tenants.tenant import Tenant
+from ..._schema.spellings import Spellings, label_text
+from ..._storage.codec import pack, unpack
+from .archive import STEP
+from .kept import OWNER, WEIGHT, Notes
+from .learner import Learner
+from .lineage import Edit, Lesson
+from .tenancy import TENANT, labels_in, scope
+
+
+class Undoer(Learner):
+    """A method's caller holds the lock."""
+
+    def _end_era(self) -> None:
+        """Before the tenants' classes change, or the model's names for them."""
+        if self._model._option(TENANT) is not None or len(self._shelf):
+            renames = self._renames
+            self._lineage.eras.append((self._ticks, dict(renames.classes), list(renames.dropped)))
+
+    def _edit_tenants(self, edit: Edit, make: Callable[[], Any] | None = None) -> None:
+        """If `make` is given, it changes their classes, or raises an error and changes nothing."""
+        lineage = self._lineage
+        is_kept = lineage.version is not None and (self._policy.keep_models or lineage.versions)
+        lost = edit.new if edit.is_rename else edit.old
+        for name, tenant in self._shelf.items() if is_kept else ():
+            if lost in labels_in(tenant):
+                self._keep_copy(name, edit.number, tenant)
+        try:
+            (make or partial(self._relabel_all, edit.old, edit.new))()
+        except BaseException:
+            self._discard_copies({edit.number})
+            raise
+        if make is not None:
+            self._end_era()
+        lineage.edits[edit.number] = edit._replace(era=len(lineage.eras))
+        lineage.path.append(edit.number)
+        lineage.last_edit = max(lineage.last_edit, edit.number)
+        if not is_kept:
+            lineage.settle()
+
+    def _follow_version(self, version: int) -> None:
+        """Give the tenants the edits that a version had, and no others."""
+        lineage, wanted = self._lineage, self._lineage.path_of(version)
+        while lineage.path != wanted[: len(lineage.path)]:
+            self._undo(lineage.edits[lineage.path.pop()])
+        for number in wanted[len(lineage.path) :]:
+            self._edit_tenants(lineage.edits[number])
+
+    def _undo(self, edit: Edit) -> None:
+        shelf, several = self._shelf, self._multilabel
+        if edit.is_rename:
+            self._relabel_all(edit.new, edit.old)
+            for era in range(edit.era, len(self._lineage.eras)):
+                self._lineage.table(era).follow(label_text(edit.new), label_text(edit.old))
+        for name, _, before in self._copies_of(edit.number):
+            after = Tenant.load(before.dump())
+            gone, heir = (edit.new, edit.old) if edit.is_rename else (edit.old, edit.new)
+            after.relabel(gone, heir, several)
+            if tenant := shelf.find(name):
+                if after.rows:  # Or else it left the shelf, and has begun again.
+                    tenant.subtract(after)
+                tenant.merge(before)
+            shelf.keep(name, tenant or before)
+        self._discard_copies({edit.number})
+
+    def _relabel_all(self, old: Hashable, new: Hashable) -> None:
+        """The model that is coming has its own votes of the pool, which must stay as they are."""
+        layer = self._spare_layer()
+        layer.roster = self._shelf
+        layer.relabel(old, new)
+
+    def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
+        name, lineage = notes[OWNER], self._lineage
+        for depth, copy in self._own_copies(name) if lessons else ():
+            if lineage.era_of(lessons[-1][1]) < lineage.edits[lineage.path[depth]].era:
+                label: Any = self._own_label(lessons, Spellings(labels_in(copy)), depth)
+                labels = tuple(label) if self._multilabel else (label,)
+                (layer := self._spare_layer()).roster.keep(name, copy)
+                with suppress(ValueError):  # An edit before that one had dropped it.
+                    layer.unlearn(self._model, name, row, labels, notes.get(WEIGHT, 1.0))
+                self._keep_copy(name, lineage.path[depth], copy)
+        super()._unteach_tenant(row, notes, lessons)
+
+    def _spare_layer(self) -> Any:
+        model: Any = self._model
+        layer = Tenants(model, self._multilabel)
+        if model.tags.takes(TENANT):
+            layer.configure(model.tenant, False, model.max_tenant_bytes, model.kinds or {})
+        return layer
+
+    # The copies. Those of the oldest edit come first.
+
+    def _keep_copy(self, name: str, number: int, tenant: Tenant) -> None:
+        key, record = f"{scope(name)}{number}", (pack(tenant.dump()), (), name, number, 0)
+        if not tenant.rows:
+            self._copies.discard(key)
+        elif self._copies.get(key) is None:
+            self._copies.add(key, record)
+        else:
+            self._copies.replace(key, record)
+
+    def _own_copies(self, name: str | None) -> Iterator[tuple[int, Tenant]]:
+        """Each with the place of its edit in the path."""
+        for depth, number in enumerate(self._lineage.path if name and self._copies.count else ()):
+            if record := self._copies.get(f"{scope(name or '')}{number}"):
+                yield depth, Tenant.load(unpack(record[0]))
+
+    def _copies_of(self, edit: int | None = None) -> Iterator[tuple[str, int, Tenant]]:
+        for _, (packed, _, name, number, _) in self._copies.items():
+            if edit in (None, number):
+                yield name, number, Tenant.load(unpack(packed))
+
+    def _strip_copies(self, labels: set[Hashable], owner: str | None) -> None:
+        """Take these labels out of one tenant's copies, or all, where they have no rows."""
+        path = self._lineage.path
+        own = ((owner or "", path[depth], copy) for depth, copy in self._own_copies(owner))
+        for name, number, copy in own if owner else self._copies_of():
+            if empty := labels.intersection(labels_in(copy)).difference(copy.class_counts):
+                for label in empty:
+                    copy.relabel(label, None, self._multilabel)
+                self._keep_copy(name, number, copy)
+
+    def _discard_copies(self, numbers: set[int]) -> None:
+        for key, record in self._copies.items() if numbers else ():
+            if record[3] in numbers:
+                self._copies.discard(key)
+
+    def _drop_old_copies(self) -> bool:
+        """A few of those for edits that every kept version has. False if there were none."""
+        copies, before = self._copies, self._copies.count
+        for _ in range(min(STEP, before)):
+            if copies.oldest()[1][3] in self._lineage.path:
+                break
+            copies.drop_oldest()
+        return copies.count < before
