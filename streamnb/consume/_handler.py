@@ -14,7 +14,6 @@ from typing import Any, Self
 
 from .._base.classifier import TEACHING, Classifier
 from .._schema.spellings import label_text
-from .._tokenizer import Tokenizer
 from .handler.database import Database
 from .handler.policy import IN_MEMORY, ON_DISK, Policy
 from .handler.state import State
@@ -22,6 +21,7 @@ from .store import checkpoint, recovery, rules
 from .store.checkpoint import StrPath
 from .store.claims import Claims
 from .store.folder import locked
+from .store.keeper import user_function
 from .store.permissions import for_file_in
 from .store.store import Store
 
@@ -117,8 +117,8 @@ class Handler(State):
         `tokenizer` and `encoder` are those of `streamnb.load`. A function of `model`'s stands in.
         """
         if isinstance(model, Classifier):
-            tokenizer = tokenizer or _function(model._option("tokenizer"))
-            encoder = encoder or _function(model._option("encoder"))
+            tokenizer = tokenizer or user_function(model._option("tokenizer"))
+            encoder = encoder or user_function(model._option("encoder"))
         handler = cls._open_unsaved(Path(folder), model, tokenizer, encoder, options)
         try:
             if isinstance(model, Classifier):
@@ -353,8 +353,3 @@ def _warn_if_unlike(saved: Classifier, given: Classifier, options: dict[str, Any
     elif old != new and "tenant" not in options:
         remedy = "" if new is None else f". Handler.open(..., tenant={new!r}) sets it"
         log.warning(unused, f"tenant={old!r}", f"{new!r}{remedy}")
-
-
-def _function(option: Any) -> Any:
-    """A tokenizer or an encoder that no snapshot can hold; else None."""
-    return None if type(option) is Tokenizer or not callable(option) else option

@@ -122,7 +122,9 @@ class StatusLine:
 def figures(store: Store) -> Stats:
     """The counts are those of the last commit, since no rewind or crash makes those fall."""
     with store.handler._lock:
-        gauges = store.handler._gauges(time.time()) | {"pending_erasures": store.eraser.pending}
+        gauges = store.handler._gauges(time.time()) | {
+            "pending_erasures": len(store.eraser.pending)
+        }
     found = {
         **store.committed,
         **gauges,

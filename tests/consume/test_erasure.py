@@ -6,7 +6,10 @@ import pickle
 import random
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 from brokers import wait_until
@@ -27,7 +30,10 @@ def row(i, y=True):
 
 def holders(folder, i):
     marks = [f"{letter}{i}{letter}".encode() for letter in "pqsk"]
-    files = {path: path.read_bytes().lower() for path in folder.rglob("*") if path.is_file()}
+    files = {}
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with suppress(FileNotFoundError):  # A running consumer has replaced it.
+            files[path] = path.read_bytes().lower()
     return {path.name for path, data in files.items() if any(map(data.__contains__, marks))}
 
 
@@ -144,11 +150,11 @@ def test_a_kill_at_any_step_neither_loses_nor_repeats_an_erasure(new_consumer, t
 
 
 def _die_at(step):
-    calls = count()
+    calls, process = count(), os.getpid()
 
     def trapped(call, matters=lambda *_: True):
         def trap(*arguments, **options):
-            if matters(*arguments) and next(calls) == step:
+            if os.getpid() == process and matters(*arguments) and next(calls) == step:
                 os._exit(9)
             return call(*arguments, **options)
 
@@ -209,6 +215,39 @@ def test_serve_answers_once_it_is_complete_and_edit_reaches_it(serve, streamnb, 
     assert "Erased 'P5p'" in said and "'P4p': no kept row has this id" in said
     assert not holders(server.state, 5)
     assert sum(Handler.restore(server.state).model.class_counts.values()) == 17
+
+
+def test_serve_goes_on_while_the_versions_are_rewritten(serve, streamnb):
+    server = serve("--text", "body")
+    server.post([row(i) for i in range(20)])
+    streamnb("restore", server.state, streamnb("edit", server.state, "--rename", "a=c").split()[-1])
+    # The child that reads this version gets no further until it is given the bytes.
+    data = (version := server.state / "models/1.snb").read_bytes()
+    version.unlink()
+    os.mkfifo(version)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(streamnb, "edit", server.state, "--erase", "P3p")
+        with open(version, "wb") as pipe:
+            assert "prediction" in server.post(row(20)).json()
+            second = pool.submit(server.post, {"erase": "P4p"})
+            wait_until(lambda: Handler.restore(server.state).stats()["erasures"] == 2)
+            assert not (first.done() or second.done())
+            pipe.write(data)
+        assert "Erased" in first.result() and not holders(server.state, 3)
+        assert second.result().json()["erasure"] == "complete"
+    assert not holders(server.state, 4)
+    assert sum(load(version).class_counts.values()) == 18
+
+
+def test_a_version_that_a_child_cannot_rewrite_is_deleted(tmp_path, caplog):
+    with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
+        list(map(handler.handle, map(row, range(10))))
+    with open(tmp_path / "models/1.snb", "r+b") as file:
+        file.truncate(file.seek(-9, os.SEEK_END))
+    with Handler.open(tmp_path, MixedNB()) as handler:
+        handler.handle({"erase": "P3p"})
+        handler.sync()
+        assert not holders(tmp_path, 3) and "version 1 is deleted" in caplog.text
 
 
 def test_a_version_of_unknown_rows_is_deleted_and_a_foreign_one_is_not(tmp_path, caplog):

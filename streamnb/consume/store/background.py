@@ -1,4 +1,4 @@
-"""Writes a file from a forked copy of this process, which meanwhile carries on."""
+"""Writes files from a forked copy of this process, which meanwhile carries on."""
 
 from __future__ import annotations
 
@@ -11,10 +11,14 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, NoReturn
 
 from ..._storage.atomic import replacing
+
+Write = Callable[[IO[bytes]], None]
+Job = tuple[Path, int, Write]  # a file, the permissions of a new one, and what fills it
 
 _LONGEST_SECONDS = 3600  # A child that hangs must not hold up every later one.
 _NO_ERRNO = 255
@@ -25,32 +29,29 @@ _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if os.name == "po
 
 
 class BackgroundWrite:
-    """Has a child run `write` on memory as it is now, and then replaces `path` with the result.
+    """Has a child run each file's function on memory as it is now, and then replaces the files.
 
-    The child only fills a temporary file. A thread of the parent renames it, so a child that
-    outlives a killed parent can do no harm.
+    The child only fills temporary files. A thread of the parent renames them, in their order, so a
+    child that outlives a killed parent can do no harm.
 
     Attributes:
         cpu_seconds: What the child used, once it has ended.
-        failure: Why `path` was not replaced, once that is known.
+        failure: Why they were not all replaced, once that is known.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        permissions: int,
-        write: Callable[[IO[bytes]], None],
-        then: Callable[[], None],
-    ) -> None:
+    def __init__(self, jobs: list[Job], then: Callable[[], None]) -> None:
         self.cpu_seconds = 0.0
         self.failure: OSError | None = None
         with ExitStack() as stack, warnings.catch_warnings():
-            file = stack.enter_context(replacing(path, permissions=permissions))
+            files = [
+                (stack.enter_context(replacing(path, permissions=permissions)), write)
+                for path, permissions, write in reversed(jobs)
+            ]
             # Python warns of forks among threads. This child takes none of their locks.
             warnings.simplefilter("ignore", DeprecationWarning)
             self._child = os.fork()
             if self._child == 0:
-                _be_child(file, write)
+                _be_child(files[::-1])
             self._thread = threading.Thread(target=self._finish, args=(stack.pop_all(), then))
         self._thread.start()
 
@@ -107,7 +108,7 @@ def release_freed_memory() -> None:
         _malloc_trim(0)
 
 
-def _be_child(file: IO[bytes], write: Callable[[IO[bytes]], None]) -> NoReturn:
+def _be_child(files: list[tuple[IO[bytes], Write]]) -> NoReturn:
     code = _NO_ERRNO
     try:
         gc.disable()  # A collection would touch, and so copy, every page of objects.
@@ -115,10 +116,13 @@ def _be_child(file: IO[bytes], write: Callable[[IO[bytes]], None]) -> NoReturn:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(_LONGEST_SECONDS)
         # The folder's lock, pipes and sockets must all end with the parent.
-        os.closerange(0, file.fileno())
-        os.closerange(file.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
-        write(file)
-        file.flush()
+        own = [-1, *sorted(file.fileno() for file, _ in files), os.sysconf("SC_OPEN_MAX")]
+        for before, after in pairwise(own):
+            if before + 1 < after:
+                os.closerange(before + 1, after)
+        for file, write in files:
+            write(file)
+            file.flush()
         code = 0
     except OSError as error:
         code = error.errno or _NO_ERRNO

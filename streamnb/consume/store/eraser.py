@@ -4,6 +4,7 @@
 2. The store writes a snapshot, which replaces the old one and the journal.
 3. `finish` rewrites the database, and gives the reports.
 
+So that the handler can go on, `delegate` leaves the versions to the child that writes the snapshot.
 Each step can be repeated. After a kill, the journal leads to the first, or the note to the third.
 For an unknown id or tenant that only dead letters can hold, `dismiss` takes the place of all.
 """
@@ -17,11 +18,12 @@ from pathlib import Path
 
 from ..._storage.atomic import replacing, sync_directory
 from ..._storage.envelope import Envelope
-from ..handler.erasure import Report
+from ..handler.erasure import Erasure, Report
 from ..handler.state import State
 from . import letters, traces
+from .background import Job
 from .folder import ERASURES
-from .keeper import Keeper
+from .keeper import Keeper, user_function
 from .permissions import for_file_in
 
 _ENVELOPE = Envelope("list of erasures", b"SNBERASE", 1)
@@ -33,12 +35,14 @@ class Eraser:
 
     Attributes:
         tell: Takes the reports of erasures that are complete. After a kill, they may come again.
-        may_wait: Whether erasures can gather for a while, since no caller waits for them.
+        may_wait: Whether erasures can gather for a while, and outlast the commit that saves them.
+        is_saved: Whether a child has made the first two steps.
     """
 
     def __init__(self, folder: Path, handler: State, keeper: Keeper) -> None:
         self.tell: Callable[[list[Report]], None] = lambda reports: None
-        self.may_wait = False
+        self.may_wait = self.is_saved = False
+        self._waiters: list[tuple[int, Callable[[], None]]] = []
         self._folder, self._handler, self._keeper = folder, handler, keeper
         self._began = self._due = 0.0
         self._reports: dict[int, Report] = {}  # by the erasure's number
@@ -53,12 +57,27 @@ class Eraser:
                 self._note()
 
     @property
-    def pending(self) -> int:
-        return len(self._reports.keys() | (self._handler._due_erasures or {}))
+    def pending(self) -> set[int]:
+        """The erasures' numbers."""
+        return self._reports.keys() | (self._handler._due_erasures or {})
 
     @property
     def is_due(self) -> bool:
-        return bool(self.pending) and not (self.may_wait and time.monotonic() < self._due)
+        is_resting = self.may_wait and not self._reports and time.monotonic() < self._due
+        return bool(self.pending) and not is_resting
+
+    def has_done(self, number: int) -> bool:
+        """With this erasure and all before it."""
+        return min(self.pending, default=number + 1) > number
+
+    def after(self, call: Callable[[], None]) -> None:
+        """Make a call once the erasures so far are complete."""
+        self._waiters.append((self._handler._erasures, call))
+        self.wake()
+
+    def wake(self) -> None:
+        while self._waiters and self.has_done(self._waiters[0][0]):
+            self._waiters.pop(0)[1]()
 
     def dismiss(self) -> bool:
         """Give the reports, if all are of what no file holds. No child may be writing one."""
@@ -77,19 +96,36 @@ class Eraser:
 
     def clean(self) -> None:
         """Call it before any snapshot or version is written, while no child is writing one."""
-        self._began = time.monotonic()
-        if not (due := self._handler._due_erasures):
-            return
+        self._began, self.is_saved = time.monotonic(), False
+        if due := self._handler._due_erasures:
+            self._keeper.erase(self._handler, self._prepare())
+            due.clear()
+
+    def delegate(self) -> list[Job] | None:
+        """As `clean`, if a child can rewrite the versions. Then call `saved` once it has ended."""
+        model = self._handler.model
+        if self._reports or model._option("encoder") or user_function(model._option("tokenizer")):
+            return None  # One has failed, or would run code that may not survive a fork.
+        return self._keeper.erasing(self._handler, self._prepare())
+
+    def saved(self) -> None:
+        for number in self._reports:
+            (self._handler._due_erasures or {}).pop(number, None)
+        self.is_saved = bool(self._reports)
+
+    def _prepare(self) -> list[Erasure]:
+        due = self._handler._due_erasures or {}
         erasures = [part for erasure in due.values() for part in (erasure, *erasure.earlier)]
-        self._keeper.erase(self._handler, erasures)
         letters.clean(self._folder, erasures)
         self._reports |= {number: erasure.report for number, erasure in due.items()}
         self._note()
-        due.clear()
+        return erasures
 
     def finish(self) -> None:
         if not self._reports:
             return
+        if self.is_saved:  # Only the pause calls for a rest.
+            self._began = time.monotonic()
         while self._handler._tidy():
             pass
         self._handler._database.wipe()
@@ -97,8 +133,9 @@ class Eraser:
         self.tell(list(self._reports.values()))
         (self._folder / ERASURES).unlink(missing_ok=True)
         sync_directory(self._folder)
-        self._reports = {}
+        self._reports, self.is_saved = {}, False
         self._rest()
+        self.wake()
 
     def _rest(self) -> None:
         self._due = (now := time.monotonic()) + _REST * (now - self._began)

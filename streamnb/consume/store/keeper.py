@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from ... import from_bytes
 from ..._base.classifier import Classifier
+from ..._tokenizer import Tokenizer
 from ..handler.erasure import Erasure, forget_labels
 from ..handler.learner import Entry
 from ..handler.state import State
-from ..handler.tenancy import carry_options
+from ..handler.tenancy import carry_options, pieces
 from . import rules
-from .background import BackgroundWrite
+from .background import BackgroundWrite, Job
 from .checkpoint import now
 from .folder import LOCK
 from .history import History, write_version
@@ -78,12 +79,8 @@ class Keeper:
         try:
             number = self._number(handler)
             describe = partial(self._history.describe, number, _facts(handler, "hourly"))
-            writing = BackgroundWrite(
-                self._history.path(number),
-                self._history.permissions(),
-                lambda file: write_version(file, handler.model, spent_model(handler, {})),
-                describe,
-            )
+            job = self._job(number, lambda: (handler.model, spent_model(handler, {})))
+            writing = BackgroundWrite([job], describe)
             self._writing = writing, number, handler._ticks, list(handler._lineage.path)
         except OSError as error:
             self._put_off(error)
@@ -150,27 +147,54 @@ class Keeper:
 
     def erase(self, handler: State, erasures: list[Erasure]) -> None:
         """Apply erasures to each version, and delete any that cannot be given them."""
-        history, labels = self._history, {label for each in erasures for label in each.labels}
+        for number in self._holders(handler, erasures):
+            try:
+                self._history.write(number, self._erased(handler, erasures, number))
+            except (ValueError, TypeError) as error:
+                self._give_up(number, error)
+
+    def erasing(self, handler: State, erasures: list[Erasure]) -> list[Job]:
+        """The same for a child, which fails if a version cannot be given them."""
+
+        def erased(number: int) -> tuple[Classifier, list[bytes]]:
+            model = self._erased(handler, erasures, number)
+            return model, pieces(model, {}, whole=False)
+
+        return [self._job(each, partial(erased, each)) for each in self._holders(handler, erasures)]
+
+    def _holders(self, handler: State, erasures: list[Erasure]) -> list[int]:
+        history, holders = self._history, []
         history.prune(len(history.numbers()))  # what a kill has left unfinished
         for facts in history.versions():
-            number = facts["version"]
-            try:
-                if (spans := handler._lineage.versions.get(number)) is None:
-                    if facts["cause"].startswith(_FOREIGN):
-                        continue
-                    raise ValueError("it is not known which rows it has learned")
-                if (due := [each for each in erasures if each.is_in(spans)]) or labels:
-                    model = opened(history.path(number).read_bytes, handler.model)
-                    marks = dict.fromkeys(model._metadata.get(rules.ERASED, ()))
-                    for each in [each for each in due if each.mark not in marks]:
-                        each.take_from(model, spans)
-                        marks[each.mark] = None
-                    model._metadata[rules.ERASED] = list(marks)
-                    forget_labels(model, labels)
-                    history.write(number, model)
-            except (ValueError, TypeError) as error:
-                history.remove(number)
-                log.warning("version %d is deleted, to complete an erasure: %s", number, error)
+            if (spans := handler._lineage.versions.get(facts["version"])) is None:
+                if not facts["cause"].startswith(_FOREIGN):
+                    self._give_up(facts["version"], "it is not known which rows it has learned")
+            elif any(each.labels or each.is_in(spans) for each in erasures):
+                holders.append(facts["version"])
+        return holders
+
+    def _erased(self, handler: State, erasures: list[Erasure], number: int) -> Classifier:
+        model = opened(self._history.path(number).read_bytes, handler.model)
+        spans = handler._lineage.versions[number]
+        marks = dict.fromkeys(model._metadata.get(rules.ERASED, ()))
+        for each in [each for each in erasures if each.is_in(spans) and each.mark not in marks]:
+            each.take_from(model, spans)
+            marks[each.mark] = None
+        model._metadata[rules.ERASED] = list(marks)
+        forget_labels(model, {label for each in erasures for label in each.labels})
+        return model
+
+    def _give_up(self, number: int, cause: object) -> None:
+        self._history.remove(number)
+        log.warning("version %d is deleted, to complete an erasure: %s", number, cause)
+
+    def _job(self, number: int, make: Callable[[], tuple[Classifier, list[bytes]]]) -> Job:
+        history = self._history
+        return (
+            history.path(number),
+            history.permissions(),
+            lambda file: write_version(file, *make()),
+        )
 
     def prune(self, handler: State, *needed: int) -> None:
         keep = max(handler._policy.keep_models, len(needed))
@@ -208,6 +232,11 @@ def _facts(handler: State, cause: str) -> dict[str, Any]:
         "learned": handler._rows_learned,
         **handler._recent_scores(),
     }
+
+
+def user_function(option: Any) -> Any:
+    """A tokenizer or an encoder that no snapshot can hold; else None."""
+    return None if type(option) is Tokenizer or not callable(option) else option
 
 
 def opened(read: Callable[[], bytes], current: Classifier) -> Classifier:

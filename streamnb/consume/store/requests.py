@@ -52,23 +52,27 @@ def waiting(folder: Path) -> list[Path]:
     return sorted(folder.glob(_NAME))
 
 
-def answer(path: Path, act: Callable[[Any], Any]) -> None:
-    """An error of `act` is the asker's, and does not stop the owner."""
+def take(path: Path, act: Callable[[Any], Any]) -> Callable[[], None] | None:
+    """Gives what sends the reply. An error of `act` is the asker's, and does not stop the owner."""
     taken = path.with_name(f"{path.name}.taken")
     try:
         path.rename(taken)
     except FileNotFoundError:
-        return
+        return None
     try:
         if time.time() - taken.stat().st_mtime > 2 * PATIENCE:  # Its asker was killed.
-            return
+            return None
         outcome = {"reply": act(_ENVELOPE.open(taken.read_bytes())[1])}
     except (ValueError, OSError, ImportError) as error:
         outcome = {"error": str(error)}
     finally:
         taken.unlink()
-    with suppress(OSError):
-        _write(path.with_name(f"{path.name}.reply"), outcome)
+
+    def reply() -> None:
+        with suppress(OSError):
+            _write(path.with_name(f"{path.name}.reply"), outcome)
+
+    return reply
 
 
 def clear(folder: Path) -> None:

@@ -14,10 +14,11 @@ from typing import IO, Any
 from ..._base.classifier import Classifier
 from ..handler import database
 from ..handler.erasure import completed, outcome
+from ..handler.events import encode
 from ..handler.learner import Entry
 from ..handler.state import State
 from . import checkpoint, journal, recovery, requests
-from .background import BackgroundWrite, release_freed_memory
+from .background import BackgroundWrite, Job, release_freed_memory
 from .eraser import Eraser
 from .keeper import Keeper, Replacement, opened
 from .permissions import for_file_in
@@ -58,7 +59,7 @@ class Store:
         self._segment: journal.Segment | None = None
         self._options: dict[str, Any] | None = None  # the model's, while the journal has track
         self._has_lost_events = False
-        self._snapshot: tuple[BackgroundWrite, Callable[[], None]] | None = None
+        self._snapshot: tuple[BackgroundWrite, Callable[[], bool]] | None = None
         self._covered = 0.0  # the part of `replay_seconds` that the snapshot under way will end
         self._due = REPLAY_SECONDS
         self._requests: list[Path] = []
@@ -82,10 +83,10 @@ class Store:
         """Whether a `commit` would do more than a `seal` does."""
         if self._requests or self._options != _chosen_options(self.handler.model):
             return True
-        if self.eraser.is_due:
-            return True
         if self._snapshot is not None or self._keeper.is_busy:  # One child at a time.
             return False
+        if self.eraser.is_due:
+            return True
         is_long = self.replay_seconds + self._pending_seconds() >= self._due
         return is_long or self._keeper.is_due(self.handler)
 
@@ -127,21 +128,13 @@ class Store:
 
     def commit(self, position: Any) -> None:
         """Return once everything handled, and the position after it, would outlast a crash."""
-        handler = self.handler
+        handler, eraser = self.handler, self.eraser
         with handler._writing:
-            with handler._lock:
-                self.check_process()
-                self._poll()
-                if self._options != _chosen_options(handler.model):
-                    self._begin(position)
-                    self._keeper.prune(handler)
-                if self.has_chores:  # They fork, when all that is in memory is in the journal.
-                    self._seal(position)()
-                    self._do_chores()
-                if not self.is_dirty and position == handler.position:
-                    return
-                write = self._seal(position)
-            write()
+            erasures = handler._erasures
+            self._commit(position)
+            while not (eraser.may_wait or eraser.has_done(erasures)):
+                self._wait()  # Other threads go on handling meanwhile.
+                self._commit(position)
 
     def seal(self, position: Any) -> Callable[[], None]:
         """A commit without chores, in two steps. Another thread may run the one returned."""
@@ -194,6 +187,24 @@ class Store:
             finally:
                 self.handler._database.close()
 
+    def _commit(self, position: Any) -> None:
+        handler = self.handler
+        with handler._lock:
+            self.check_process()
+            self._poll()
+            if self._options != _chosen_options(handler.model):
+                self._begin(position)
+                self._keeper.prune(handler)
+            if self.has_chores:  # They fork, when all that is in memory is in the journal.
+                self._seal(position)()
+                self._do_chores()
+            if self.eraser.pending and self._must_pause(position):
+                self._begin(position)
+            if not self.is_dirty and position == handler.position:
+                return
+            write = self._seal(position)
+        write()
+
     # From here on, the caller holds the handler's lock.
 
     def _apply(self, entry: Entry) -> None:
@@ -225,7 +236,8 @@ class Store:
         else:
             self.replay_seconds -= self._covered
             self._due = max(REPLAY_SECONDS, snapshot.cpu_seconds / _SNAPSHOT_SHARE)
-            release()
+            if release():
+                self.eraser.saved()
 
     def _wait(self) -> None:
         if self._snapshot is not None:
@@ -275,45 +287,58 @@ class Store:
         if self._requests:
             waiting, self._requests = self._requests, []
             for path in waiting:
-                requests.answer(path, self._grant)
-            # The reply has told of any failure, and so must this.
-            if self._options is None or self.eraser.pending:
+                if reply := requests.take(path, self._grant):
+                    self.eraser.after(reply) if self._options is not None else reply()
+            if self._options is None:  # The reply has told of a failure, and so must this.
                 self._begin(self.handler.position)
+        elif self.eraser.is_saved:
+            self.eraser.finish()
         elif self.eraser.pending:  # No child may write what it has yet to clean.
-            self._wait()
             if self.eraser.dismiss():
                 self._apply(["erased"])
-            else:
+                self.eraser.wake()
+            elif (
+                self._must_pause(self.handler.position) or (jobs := self.eraser.delegate()) is None
+            ):
                 self._begin(self.handler.position)
+            else:
+                self._start_snapshot(jobs)
         elif self._keeper.is_due(self.handler):
             self._keeper.start(self.handler)
         else:
-            assert self._segment is not None
-            options, self._options = self._options, None
-            self._segment, self._options = self._segment.successor(), options
-            self._start_snapshot(self._segment.path)
+            self._start_snapshot([])
+
+    def _must_pause(self, position: Any) -> bool:
+        """Whether a caller waits for an erasure, and no event may come before its position."""
+        return position is not None and not self.eraser.may_wait
 
     def _grant(self, request: dict[str, Any]) -> Any:
         if "edits" in request:
-            return self._edit(request["edits"])
+            return self._edit(request["edits"], is_running=True)
         if "model" in request:
             model = opened(lambda: request["model"], self.handler.model)
             return list(self._replace_model((model, request["name"]), True))
         return list(self._replace_model(request["version"], True))
 
-    def _edit(self, events: list[dict[str, Any]]) -> list[Any]:
+    def _edit(self, events: list[dict[str, Any]], *, is_running: bool = False) -> list[Any]:
         handler, undo = self.handler, None
-        read = list(
-            map(handler._read_edit, events)
-        )  # One that is refused must leave no other made.
+        # One that is refused must leave no other made.
+        read = list(map(handler._read_edit, events))
         if edits := [edit for kind, value in read if kind in ("rename", "drop") for edit in value]:
             handler._check_edits(edits)
             self._begin(handler.position)  # A version holds only what has been committed.
             undo = self._keeper.keep(handler, "before edit")
-        self.lose_track()
-        reports = [handler._on_edit(event) for event in events]
-        self._begin(handler.position)
-        self._keeper.prune(handler, *filter(None, [undo]))
+        if is_running and not edits:  # Later commits complete the erasures.
+            reports = []
+            for event in events:
+                assert handler._entries is not None
+                handler._entries.append(["edit", encode(event)])
+                reports.append(handler._on_edit(event))
+        else:
+            self.lose_track()
+            reports = [handler._on_edit(event) for event in events]
+            self._begin(handler.position)
+            self._keeper.prune(handler, *filter(None, [undo]))
         # A reply is a file too, so it names nothing that was erased.
         outcomes = [outcome(completed(each)) for each in reports if each]
         return [undo, outcomes]
@@ -350,38 +375,47 @@ class Store:
         self.eraser.finish()
         release_freed_memory()
 
-    def _prepare_database(self) -> Callable[[], None]:
+    def _prepare_database(self) -> Callable[[], bool]:
         """Call it before a snapshot, and what it returns once that is on disk."""
         database = self.handler._database
         database.sync()
         generation = database.generation
         saved = [(each.archive, each.archive.saved()) for each in self.handler._queues().values()]
 
-        def release() -> None:
-            if database is self.handler._database:  # After a rewind, the next snapshot will.
-                database.release(generation)
-                self.handler._shelf.release(generation)
-                for archive, extent in saved:
-                    archive.release(extent)
+        def release() -> bool:
+            if database is not self.handler._database:  # After a rewind, the next snapshot will.
+                return False
+            database.release(generation)
+            self.handler._shelf.release(generation)
+            for archive, extent in saved:
+                archive.release(extent)
+            return True
 
         return release
 
-    def _start_snapshot(self, segment: Path) -> None:
+    def _start_snapshot(self, versions: list[Job]) -> None:
+        assert self._segment is not None
+        options, self._options = self._options, None
+        self._segment, self._options = self._segment.successor(), options
+        segment = self._segment.path
+
         def write(file: IO[bytes]) -> None:
             check = recovery.checker(self.handler.model)
             checkpoint.write_to(file, recovery.spending(self.handler), check, segment.name)
 
         covered = [path for path in journal.segments(self.folder) if path != segment]
         self._covered, release = self.replay_seconds, self._prepare_database()
-        path, permissions = checkpoint.locate(self.folder), for_file_in(self.folder)
+        jobs = [*versions, (checkpoint.locate(self.folder), for_file_in(self.folder), write)]
         try:
-            snapshot = BackgroundWrite(path, permissions, write, partial(_delete, covered))
+            snapshot = BackgroundWrite(jobs, partial(_delete, covered))
             self._snapshot = snapshot, release
         except OSError as error:
             self._put_off(error)
 
     def _put_off(self, error: OSError) -> None:
         self._due = self.replay_seconds + REPLAY_SECONDS
+        if self.eraser.pending:  # The next commit writes one itself, and tells of any fault.
+            return
         log.warning(
             "a snapshot of %s failed: %s. Nothing is lost, but the journal grows meanwhile",
             self.folder,

@@ -13,6 +13,7 @@ from ...handler.erasure import completed
 from ...store.store import Store
 
 _TICK_SECONDS = 0.2  # between commits that no request waits for
+_ERASURE_SECONDS = 0.02  # between looks at one that a request waits for
 _ANSWER_BYTES, _PROBABILITY_BYTES = 100, 25  # in JSON; a reason is about as long as a bare answer
 
 log = logging.getLogger(__package__)
@@ -42,12 +43,17 @@ class Desk:
     async def answer(self, events: list[bytes], max_bytes: int) -> list[Any]:
         """Each event's answer, or the error that refused it, once all that they changed is safe."""
         self.check()
+        before = self.store.handler._erasures
         try:
             answers, matters = self._handle(events, max_bytes)
         except Exception as error:
             self._fail(error)
             raise Stopped(_cause(error)) from error
+        erasures = self.store.handler._erasures
         if matters:
+            await self.sync()
+        while erasures > before and not self.store.eraser.has_done(erasures):
+            await asyncio.sleep(_ERASURE_SECONDS)
             await self.sync()
         return answers
 
@@ -80,7 +86,10 @@ class Desk:
                 self.check()
                 store.poll()
                 # The position is kept, for a state that also has a source to go back to.
-                if store.has_chores:  # They fork, when all that is in memory is in the journal.
+                store.eraser.may_wait = not last
+                if (
+                    store.has_chores or last
+                ):  # They fork, when all that is in memory is in the journal.
                     store.commit(store.handler.position)
                 elif store.is_dirty:
                     await loop.run_in_executor(None, store.seal(store.handler.position))
@@ -123,7 +132,7 @@ class Desk:
                 continue
             if answer is not None and "erasure" in answer:
                 kept = True
-                answers.append(completed(answer))  # It is sent only after the commit.
+                answers.append(completed(answer))  # It is sent only once that is true.
                 continue
             if answer is not None and handler._labels is not labels:
                 size += _PROBABILITY_BYTES * len(answer["probabilities"])
