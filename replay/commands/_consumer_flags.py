@@ -103,7 +103,7 @@ _FLAGS = [
         show_default=True,
         help="Print a status line this often; 0 for only at the end.",
     ),
-    model_options(),
+    model_options(reads_events=True),
 ]
 
 

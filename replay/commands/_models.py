@@ -126,18 +126,23 @@ class ModelChoice:
                 )
 
 
-def model_options(*, several: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def model_options(
+    *, several: bool = False, reads_events: bool = False
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Add the flags to a command, which receives them as `models: ModelChoice`.
 
     With `several`, --model and --alpha may be repeated.
     """
     repeat = " Repeat it to compare several." if several else ""
+    sets = (
+        ". Sets of labels need multilabel" if reads_events else ", or multilabel for sets of labels"
+    )
     flags = [
         click.option(
             "--model",
             type=click.Choice(list(MODELS)),
             multiple=True,
-            help=f"The model; adaptive by default, or multilabel for sets of labels.{repeat}",
+            help=f"The model; adaptive by default{sets}.{repeat}",
         ),
         click.option("--alpha", type=Number(0), multiple=True, help=f"Additive smoothing.{repeat}"),
         *(click.option(_declared(name), name, **settings) for name, settings in _OPTIONS.items()),

@@ -172,6 +172,7 @@ def command(
             raise click.UsageError("an output is the source itself, and would be read back")
         loop = Loop(store, events, predictions, rejects, schedule, settings.max_event_bytes)
         if metrics is not None:
+            store.handler._is_monitored = True
             port = stack.enter_context(serving_metrics(*metrics, loop.metrics))
             note(f"metrics are at http://{metrics[0]}:{port}/metrics")
         stack.enter_context(stopping_by(loop.stop))

@@ -57,7 +57,7 @@ _GAUGES = {
     "oldest_waiting_seconds": "How long the oldest row has waited for its label",
     "unknown_token_share": "Share of tokens new to the model, in about the last 1,000 rows",
     "unknown_level_share": "Share of levels new to the model, in about the last 1,000 rows",
-    "unfamiliar_share": "Share of rows unlike the training data, among about the last 1,000",
+    "unfamiliar_share": "Share of rows unlike the training data, among the last 1,000 measured",
     "stopped_features": "Features that rows used to have, and have no longer",
     "learning": "1 while the model learns, and 0 while it is held still",
     "model_version": "The latest version that the model descends from",

@@ -3,9 +3,12 @@
 import csv
 import io
 import json
+import math
 import random
+from itertools import count
 
 import pytest
+from brokers import wait_until
 from serving import scrape
 
 from streamnb import AdaptiveNB, MixedNB, load
@@ -45,6 +48,20 @@ def test_the_metric_shows_drift_without_a_label(serve, saved):
     assert scrape(server.url + "/metrics")["unfamiliar_share"] < 0.1
     server.send([{"x": STRANGER}] * 500)
     assert 0.5 <= scrape(server.url + "/metrics")["unfamiliar_share"] < 0.56
+
+
+def test_without_the_flag_it_comes_from_a_sample_that_changes_no_answer(serve, saved):
+    def share_after(rows):
+        for answer, x in zip(server.send([{"x": x, "y": y} for x, y in rows]), rows, strict=True):
+            assert answer["probabilities"] == twin.handle({"x": x[0], "y": x[1]})["probabilities"]
+        return scrape(server.url + "/metrics").get("unfamiliar_share", math.nan)
+
+    server, twin, seeds = serve("--load", saved), Handler(load(saved)), count(1)
+    wait_until(lambda: share_after(list(texts(20, next(seeds)))) < 0.2)
+    wait_until(lambda: share_after([(STRANGER, None)] * 20) > 0.6)
+    share = scrape(server.url + "/metrics")["unfamiliar_share"]
+    server.kill()
+    assert Handler.restore(server.state)._watch.summary()["unfamiliar_share"] == share
 
 
 def test_predict_gives_it_as_json_and_as_csv(streamnb, saved, tmp_path):

@@ -17,6 +17,7 @@ cdef class Learner(Teacher):
     cdef public int64_t _entry_bytes
     cdef public double _entry_seconds, _tick_due
     cdef readonly bint _has_odd_labels
+    cdef public bint _samples
     cdef public object _entry
     cdef object _weight_key
     cdef dict _unseen

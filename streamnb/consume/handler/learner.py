@@ -112,7 +112,7 @@ class Learner(Teacher):
         self._entry: Any = None
         self._entry_bytes = 0
         self._entry_seconds = self._tick_due = 0.0
-        self._has_asked = self._was_flooded = self._was_unscoped = False
+        self._samples = self._has_asked = self._was_flooded = self._was_unscoped = False
 
         # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
         # that it will not break a later checkpoint.
@@ -170,6 +170,9 @@ class Learner(Teacher):
             assert self._entries is not None
             self._entries.append(["now", now := wall_clock.time()])
             self._on_wall_time(now)
+
+    def _sample_familiarity(self, row: Any) -> None:
+        raise NotImplementedError
 
     def _lose_track(self) -> None:
         """The handler has changed in a way that no entry describes."""
@@ -383,6 +386,8 @@ class Learner(Teacher):
     ) -> dict[str, Any]:
         if self._is_outdated:
             self._set_policy(self._policy)
+        if self._samples:
+            self._sample_familiarity(row)
         self._has_asked = tenant is None
         query = row if tenant is None else {**row, self._model._option(TENANT): tenant}
         if self._multilabel:

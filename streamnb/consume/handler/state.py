@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, fields, replace
 from itertools import islice
+from time import perf_counter
 from typing import Any
 
 from ..._base.asking import Asking
@@ -58,6 +59,7 @@ _COUNTERS = (
     "gap_at",
     "is_shared",
 )
+_SAMPLE_SHARE = 0.02  # of the time, that may go to measuring familiarity
 _CHECKED_ROWS = 1000  # the latest waiting ones, which another model is asked to read
 
 log = logging.getLogger(__package__)
@@ -66,9 +68,27 @@ log = logging.getLogger(__package__)
 class State(Editor):
     """It touches no file but its database. A method's caller holds the lock."""
 
+    _is_monitored = False  # Its gauges can be read.
+    _sample_due = 0.0
+
     @property
     def position(self) -> Any:
         return self._position
+
+    def _tick(self) -> None:
+        super()._tick()
+        if self._is_monitored and self._policy.min_familiarity is None:
+            self._samples = self._model.tags.has_familiarity and perf_counter() >= self._sample_due
+
+    def _sample_familiarity(self, row: Any) -> None:
+        """It takes several times as long as an event, so a busy stream has few rows measured."""
+        began, self._samples = perf_counter(), False
+        model: Any = self._predictor
+        with contextlib.suppress(ValueError, TypeError):  # The row will be refused.
+            if model.classes_ and self._entries is not None:
+                self._apply(entry := ["familiarity", model.familiarity_one(row)])
+                self._entries.append(entry)
+        self._sample_due = began + min((perf_counter() - began) / _SAMPLE_SHARE, 1.0)
 
     def _state(self, position: Any) -> dict[str, Any]:
         """All but the model and the kept rows."""
@@ -214,6 +234,8 @@ class State(Editor):
                         self._duplicates += rows.discard(key)
             case ["erased"]:
                 self._due_erasures = self._due_erasures and {}
+            case ["familiarity", value]:
+                self._watch.note_familiarity(value, None)
             case ["now", time]:
                 self._on_wall_time(time)
             case ["version", number, tick, kept, *path]:

@@ -33,6 +33,7 @@ class Desk:
     def __init__(self, store: Store, max_event_bytes: int, status_seconds: float) -> None:
         self.store = store
         self.failure: Exception | None = None
+        store.handler._is_monitored = True
         self._max_event_bytes = max_event_bytes
         self._status = StatusLine(status_seconds, store.committed)
         self._wanted = asyncio.Event()  # A request is waiting.
