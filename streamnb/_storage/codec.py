@@ -26,6 +26,11 @@ def pieces(content: Any) -> Iterator[bytes]:
     return _encoded(content, _packer())
 
 
+def packer() -> Callable[[Any], bytes]:
+    """A quicker `pack`, for one thread at a time."""
+    return _packer().pack  # type: ignore[no-any-return]
+
+
 def row_packer() -> Callable[[Any], bytes]:
     """A function that also packs sets, mappings and arrays, for one thread at a time."""
     pack_row: Callable[[Any], bytes] = _packer(_in_row).pack

@@ -203,7 +203,7 @@ def _consume(arguments, log, aim, seed):
     if "--follow" in arguments:
         store.REPLAY_SECONDS, store._SNAPSHOT_SHARE = 0.004, math.inf
         recent.MEMORY_ROWS, archive.STEP = 20, 10  # The unbroken run keeps every row in memory.
-        shelf.MEMORY_TENANTS, shelf._STEP = 4, 3
+        shelf.MEMORY_TENANTS, shelf._STEP, database.COMMIT_BYTES = 4, 3, 20_000
     if aim:
         _set_trap(*AIMS[aim], random.Random(seed))
     streamnb(["consume", *map(str, arguments)])

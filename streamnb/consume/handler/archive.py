@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._schema.spellings import integer_or_text
-from .database import Database, sealed
+from .database import Database
 from .events import Key
 
 Classes = tuple[Hashable, ...]
@@ -72,13 +72,16 @@ class Archive:
         for place, (key, record) in enumerate(items, extent.tail):
             if not extent.class_lists or record[1] != next(reversed(extent.class_lists.values())):
                 extent.class_lists[place] = record[1]
-            rows.append((place, _stored(key), _sealed(record, next(reversed(extent.class_lists)))))
+            rows.append(
+                (place, _stored(key), self._sealed(record, next(reversed(extent.class_lists))))
+            )
         if extent.tail == 0:
             self._define()
-        self._database.write((f"INSERT INTO {self._table} VALUES (?, ?, ?)", rows))
+        size = sum(len(record[0]) for _, record in items)
+        self._database.write((f"INSERT INTO {self._table} VALUES (?, ?, ?)", rows), size=size)
         extent.tail += len(items)
         extent.count += len(items)
-        extent.size += sum(len(record[0]) for _, record in items)
+        extent.size += size
         extent.newest_stamp = items[-1][1][4]
 
     def get(self, key: Key) -> Record | None:
@@ -108,7 +111,7 @@ class Archive:
         extent, (_, place, before), self._found = self.extent, self._found, None
         if record is not None:
             number = max(start for start in extent.class_lists if start <= place)
-            extent.changes[place] = _sealed(record, number)
+            extent.changes[place] = self._sealed(record, number)
             extent.size += len(record[0]) - len(before[0])
             if place in self._ahead:
                 self._ahead[place] = key, record
@@ -212,6 +215,9 @@ class Archive:
         )
         return rows[-1][0] + 1 if rows else extent.tail, live
 
+    def _sealed(self, record: Record, classes: int) -> bytes:
+        return self._database.sealed([record[0], classes, *record[2:]])
+
     def _opened(self, place: int, data: bytes | None) -> Record | None:
         extent = self.extent
         if place < extent.head or (data := extent.changes.get(place, data)) is None:
@@ -248,7 +254,3 @@ def _stored(key: Key) -> Key:
 
 def _read_key(stored: Any) -> Key:
     return stored if type(stored) is int else integer_or_text(stored)
-
-
-def _sealed(record: Record, classes: int) -> bytes:
-    return sealed([record[0], classes, *record[2:]])

@@ -9,28 +9,24 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 from zlib import crc32
 
 from ..._storage.atomic import create, sync_directory
-from ..._storage.codec import pack, unpack
+from ..._storage.codec import packer, unpack
 
 PATTERN = "rows.*.db*"  # with SQLite's own files
 
+COMMIT_BYTES = 2**23  # of changes in one transaction, whose end is a pause
+_ROW_BYTES = 700  # about what a changed row adds to those, by its index
 _BUSY_SECONDS = 120.0  # A reader can hold up only the writer's first statement.
 _CACHE_KIB = 16_384
 _LOG_PAGES = 500  # that are moved from the log into the file at a time, which is a pause
 _LOG_BYTES = 2**26  # what the write-ahead log shrinks to, once a slow reader has let go
 _INHERITED: list[Any] = []  # SQLite forbids a forked process even to close its parent's connection.
-
-
-def sealed(value: Any) -> bytes:
-    """With a checksum, since SQLite checks the structure of its pages, and not what they hold."""
-    data = pack(value)
-    return crc32(data).to_bytes(4) + data
 
 
 class Database:
@@ -49,6 +45,7 @@ class Database:
         self._connection: Any = None
         self._process = os.getpid()
         self._failure: OSError | None = None
+        self._pack, self._unwritten = packer(), 0
         self._raw: IO[bytes] | None = None
 
     @property
@@ -87,13 +84,26 @@ class Database:
             raise self.fail(error) from error
         return rows
 
-    def write(self, *steps: tuple[str, Iterable[Sequence[Any]]]) -> None:
-        """One transaction, of statements that each run on many rows of values."""
-        self.run("BEGIN")
+    def write(self, *steps: tuple[str, Sequence[Sequence[Any]]], size: int = 0) -> None:
+        """Statements that each run on many rows of values. Only this connection sees them at once.
+
+        Many calls share a transaction, so that a page of an index is not written for each row.
+        `size` is the bytes of the new rows.
+        """
+        self.check()
+        if not self._connection.in_transaction:
+            self.run("BEGIN")
         with self._guarded():
             for statement, rows in steps:
                 self._connection.executemany(statement, rows)
-        self.run("COMMIT")
+        self._unwritten += size + _ROW_BYTES * sum(len(rows) for _, rows in steps)
+        if self._unwritten >= COMMIT_BYTES:
+            self._commit()
+
+    def sealed(self, value: Any) -> bytes:
+        """With a checksum, since SQLite checks its pages' structure, and not what they hold."""
+        data = self._pack(value)
+        return crc32(data).to_bytes(4) + data
 
     def unsealed(self, data: Any, what: str) -> Any:
         if type(data) is not bytes or crc32(data[4:]).to_bytes(4) != data[:4]:
@@ -104,6 +114,7 @@ class Database:
         """Before a snapshot: make all that was written durable, as its generation."""
         self.check()
         if self.exists:
+            self._commit()
             self.generation += 1
             self.run("PRAGMA synchronous = FULL")
             self.run("UPDATE generations SET newest = ?", [self.generation])
@@ -119,6 +130,7 @@ class Database:
     def wipe(self) -> None:
         """Leave no byte of a deleted row. `secure_delete` misses the copies of rows that moved."""
         if self.exists:
+            self._commit()
             self.run("VACUUM")
             if self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 raise self.fail("a reader keeps it from being rewritten, which an erasure needs")
@@ -147,6 +159,7 @@ class Database:
         connection, self._connection = self._connection, None
         if connection is None:
             return
+        has_failed = self._failure is not None
         self.fail("the handler is closed")
         if self._process != os.getpid():
             _INHERITED.append(connection)
@@ -154,6 +167,7 @@ class Database:
         if self.name and self.is_writable:
             # Without its log, the file can be read by those who may not write to the folder.
             with suppress(connection.Error):
+                connection.rollback() if has_failed else connection.commit()
                 connection.execute("PRAGMA busy_timeout = 0")
                 connection.execute("PRAGMA journal_mode = DELETE")
         connection.close()
@@ -177,6 +191,11 @@ class Database:
         self._connect(address)
         self.run("CREATE TABLE generations (oldest INTEGER, newest INTEGER)")
         self.run("INSERT INTO generations VALUES (0, 0)")
+
+    def _commit(self) -> None:
+        if self._connection.in_transaction:
+            self.run("COMMIT")
+        self._unwritten = 0
 
     def _connect(self, address: str) -> None:
         import sqlite3  # Most consumers never get here.

@@ -16,7 +16,7 @@ Key = int | str
 
 _MAX_TEXT_LENGTH = 1000  # of an id or a label, which the handler keeps for a long time
 
-_decode = msgspec.json.Decoder().decode
+decode_strictly = msgspec.json.Decoder().decode
 _encoder = msgspec.json.Encoder()
 # JSON may hold these raw, but a terminal acts on them: DEL, the C1 controls, line separators and
 # direction overrides.
@@ -47,7 +47,7 @@ def decode(payload: bytes | str) -> Any:
     """Parse JSON, or raise ValueError with the cause."""
     try:
         try:
-            return _decode(payload)
+            return decode_strictly(payload)
         except ValueError:
             # Python's producers write NaN for a missing number, and JavaScript's cut emoji in
             # half. Only the slower parser takes those.

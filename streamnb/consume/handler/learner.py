@@ -26,7 +26,7 @@ from .archive import Record
 from .clock import read_time
 from .database import Database
 from .erasure import Erasure
-from .events import Key, checked_text, decode, key_of
+from .events import Key, checked_text, decode, decode_strictly, key_of
 from .kept import (
     EARLIER,
     OWN_CHANCES,
@@ -68,7 +68,10 @@ def log_slip(message: str) -> None:
 
 def _fields_of(event: Any) -> dict[str, Any]:
     if isinstance(event, (bytes, str)):
-        event = decode(event)
+        try:
+            event = decode_strictly(event)  # It spares a Python call.
+        except (ValueError, RecursionError):
+            event = decode(event)
     if type(event) is dict:
         return event
     if not isinstance(event, Mapping):
@@ -389,7 +392,7 @@ class Learner(Teacher):
         if self._samples:
             self._sample_familiarity(row)
         self._has_asked = tenant is None
-        query = row if tenant is None else {**row, self._model._option(TENANT): tenant}
+        query = row if tenant is None else {**row, getattr(self._model, TENANT): tenant}
         if self._multilabel:
             tagging = self._tag(query, notes)
             probabilities, prediction = dict(tagging), list(tagging.chosen)
@@ -402,9 +405,8 @@ class Learner(Teacher):
                 self._note_classes(classes)
         # It must be seen before it is learned, and counted only if it is not refused.
         sample = self._predictor._last_row() if self._watch.countdown == 1 else None
-        answer = {"id": identity, "prediction": prediction, "probabilities": probabilities}
-        if tenant is not None:
-            answer = {"id": identity, TENANT: tenant} | answer
+        answer = {"id": identity} if tenant is None else {"id": identity, TENANT: tenant}
+        answer["prediction"], answer["probabilities"] = prediction, probabilities
         if (knows_little := len(probabilities) < 2 - self._multilabel) or not self._is_plain:
             own = tenant and self._shelf.find(tenant)
             learned = self._rows_learned + (own.rows - own.pooled if own else 0)

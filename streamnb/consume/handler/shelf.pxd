@@ -16,10 +16,11 @@ cdef class _Cache:
 
 
 cdef class Shelf:
-    cdef object _database, _before, _released, _tidied, _tail
+    cdef object _database, _before, _released, _tidied, _tail, _absent
     cdef _Cache _changed, _read
     cdef Py_ssize_t _count
     cdef bint _has_table
 
     cpdef find(self, name)
     cpdef keep(self, name, tenant)
+    cdef _fetch(self, name)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._core.tenants.tenant import Tenant
-from .database import Database, sealed
+from .database import Database
 
 MEMORY_TENANTS = 20_000  # that have changed, and as many that have only been read
 MEMORY_BYTES = 48 * 2**20  # likewise
@@ -39,8 +39,10 @@ class _Cache:
         return count > MEMORY_TENANTS or (self._bytes > MEMORY_BYTES and count > 1)
 
     def put(self, name: str, tenant: Tenant | None) -> None:
-        self.take(name)
         size = tenant.__sizeof__()
+        if (entry := self.entries.get(name)) is not None:
+            self.entries.move_to_end(name)
+            self._bytes -= entry[1]
         self.entries[name] = tenant, size
         self._bytes += size
 
@@ -61,6 +63,7 @@ class Shelf:
         self._before = 2**62  # the generation from which rows do not count
         self._tail = self._tidied = 0  # the last place that was written, and that was tidied
         self._released = 0
+        self._absent: str | None = None  # An event looks for its tenant several times.
 
     def __len__(self) -> int:
         return self._count
@@ -86,14 +89,22 @@ class Shelf:
             return entry[0]
         if not self._has_table:
             return None
-        if (tenant := self._read.take(name) or self._fetch(name)) is not None:
-            self._read.put(name, tenant)
-            while self._read.is_full():
-                self._read.take(next(iter(self._read.entries)))
+        if name == self._absent:
+            return None
+        if (entry := self._read.entries.get(name)) is not None:
+            self._read.entries.move_to_end(name)
+            return entry[0]
+        if (tenant := self._fetch(name)) is None:
+            self._absent = name
+            return None
+        self._read.put(name, tenant)
+        while self._read.is_full():
+            self._read.take(next(iter(self._read.entries)))
         return tenant
 
     def keep(self, name: str, tenant: Tenant) -> None:
         self._count += self.find(name) is None
+        self._absent = None
         if self._has_table:
             self._read.take(name)
         self._changed.put(name, tenant)
@@ -108,7 +119,7 @@ class Shelf:
         self._read.take(name)
         self._changed.take(name)
         if self._has_table and self._spills:
-            self._write([(name, None)])
+            self._write([(name, None)], 0)
         elif self._has_table:
             self._changed.put(name, None)
 
@@ -157,23 +168,25 @@ class Shelf:
 
     def _spill(self) -> None:
         rows: list[tuple[str, bytes | None]] = []
-        size = 0
+        size, sealed = 0, self._database.sealed
         while len(self._changed.entries) > 1 and len(rows) < _STEP and size < _STEP_BYTES:
             name = next(iter(self._changed.entries))
             tenant = self._changed.take(name)
             assert tenant is not None
             rows.append((name, data := sealed(tenant.dump())))
             size += len(data)
-        self._write(rows)
+        self._write(rows, size)
         self.tidy()
 
-    def _write(self, rows: list[tuple[str, bytes | None]]) -> None:
+    def _write(self, rows: list[tuple[str, bytes | None]], size: int) -> None:
         if not self._has_table:
             self._define()
             self._has_table = True
         generation = self._database.generation
         values = [(place, generation, *row) for place, row in enumerate(rows, self._tail + 1)]
-        self._database.write(("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?, ?)", values))
+        self._database.write(
+            ("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?, ?)", values), size=size
+        )
         self._tail += len(rows)
 
     def _define(self) -> None:
