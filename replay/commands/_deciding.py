@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from streamnb._base.fit import is_new
 from streamnb._schema.schema import Schema
 from streamnb._schema.spellings import fold, listed, shown, tidy
 
@@ -15,7 +14,7 @@ from .._messages import note
 from ..evaluation.goals import Goal
 from ..reading import Options
 from ._models import Number
-from ._saved import open_model, saved_schema
+from ._saved import glancing_at, hold_tenants, saved_schema, tenants_in, with_tenant
 
 
 def _label(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
@@ -96,7 +95,8 @@ def set_decision(
     if positive is not None:
         label = model._label(fold(positive) if folded else positive)
         if label != model.positive:
-            classes = model.classes or model._all_classes()
+            shared = model.classes_  # which spares a look at every tenant
+            classes = model.classes or (shared if label in shared else model._all_classes())
             if (known or model.classes) and label not in classes:
                 raise click.UsageError(unknown_positive(label, classes))
             if model.threshold is not None and threshold is None:
@@ -107,14 +107,26 @@ def set_decision(
 
 
 def open_to_answer(
-    path: str, encoder: str | None, reading: Options, positive: str | None, threshold: float | None
+    path: str,
+    encoder: str | None,
+    reading: Options,
+    positive: str | None,
+    threshold: float | None,
+    files: Sequence[str] | None = None,
 ) -> tuple[Any, Schema | None]:
-    """A trained model that decides as the flags say, and how its columns are read."""
-    model = open_model(path, encoder)
-    if is_new(model):
-        raise ValueError(f"{path} has learned nothing, so it cannot predict")
-    schema = saved_schema(model, reading)
-    set_decision(model, positive, threshold, bool(schema and schema.fold_spelling), known=True)
+    """A trained model that decides as the flags say, and how its columns are read.
+
+    Of a state's tenants, it may have only those that `files` name.
+    """
+    with glancing_at(path, encoder) as model:
+        if not (model.classes_ or (model.tags.takes("tenant") and model._tenant_count())):
+            raise ValueError(f"{path} has learned nothing, so it cannot predict")
+        schema, reading = (
+            saved_schema(model, reading),
+            with_tenant(reading, model._option("tenant")),
+        )
+        set_decision(model, positive, threshold, bool(schema and schema.fold_spelling), known=True)
+        hold_tenants(model, path, lambda: tenants_in(files, reading, schema) if files else None)
     return model, schema
 
 

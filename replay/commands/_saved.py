@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
 import click
 
 from streamnb import load
+from streamnb._core.tenants.layer import tenant_name
 from streamnb._schema.schema import Schema
 from streamnb._storage.snapshot import is_snapshot
 
 from .._messages import note, warn
-from ..reading import Options
+from ..reading import Options, open_table
+
+_QUICK_BYTES = 2**24  # of files that are worth reading twice
 
 encoder_option = click.option(
     "--encoder",
@@ -23,12 +28,44 @@ encoder_option = click.option(
 
 
 def open_model(path: str, encoder: str | None) -> Any:
+    with glancing_at(path, encoder) as model:
+        hold_tenants(model, path, lambda: None)
+    return model
+
+
+def glancing_at(path: str, encoder: str | None) -> AbstractContextManager[Any]:
+    """A state's tenants stay on disk, and are out of reach after the block unless it holds them."""
     if not checkpoints_among(path):
-        return load(path, encoder=encoder)
-    from streamnb.consume._inner import read_model
+        return nullcontext(load(path, encoder=encoder))
+    from streamnb.consume._inner import reading_model
 
     check_state(path)
-    return read_model(path, encoder)
+    return reading_model(path, encoder)
+
+
+def hold_tenants(model: Any, path: str, names: Callable[[], Iterable[str] | None]) -> None:
+    """`names` gives those that are needed, or None for all."""
+    if checkpoints_among(path):
+        from streamnb.consume._inner import detach
+
+        detach(model, names())
+
+
+def tenants_in(files: Sequence[str], reading: Options, schema: Schema | None) -> list[str] | None:
+    """None if there is no quick way to tell."""
+    if reading.tenant_column is None or not all(map(os.path.isfile, files)):
+        return None
+    if sum(map(os.path.getsize, files)) > _QUICK_BYTES:
+        return None
+    with open_table(files, reading, schema, labelled=False) as table:
+        cells = {
+            cell for each in table.batches() if each.tenants is not None for cell in each.tenants
+        }
+    names = set()
+    for cell in cells:
+        with suppress(ValueError):  # Its rows will be refused.
+            names.add(tenant_name(cell))
+    return sorted(filter(None, names))
 
 
 def check_state(path: str | os.PathLike[str]) -> None:

@@ -13,7 +13,7 @@ from .._escaping import printable
 from ..output.terminal import show_table
 from ..output.wording import evidence_text, percent, strength_text
 from ._facts import EVIDENCE, model_facts, plain, tenant_facts
-from ._saved import encoder_option, open_model
+from ._saved import encoder_option, glancing_at
 
 
 @click.command("inspect")
@@ -30,11 +30,10 @@ from ._saved import encoder_option, open_model
 @encoder_option
 def command(path: str, top: int, tenant: str | None, as_json: bool, encoder: str | None) -> None:
     """Show a model's classes, features and strongest evidence."""
-    model = open_model(path, encoder)
+    with glancing_at(path, encoder) as model:
+        facts = model_facts(model, top) if tenant is None else tenant_facts(model, tenant)
     if tenant is not None:
-        facts = tenant_facts(model, tenant)
         return click.echo(json.dumps(plain(facts))) if as_json else _show_tenant(facts)
-    facts = model_facts(model, top)
     if len(facts["classes"]) < len(model.classes_):
         raise ValueError(f"{path}: two classes have the same text, such as 1 and '1'")
     if checkpoint.is_checkpoint(path):

@@ -59,7 +59,7 @@ def command(
     MODEL is a snapshot or a consumer's state folder. It remembers how its columns were read.
     """
     check_outputs({"--output": output}, [model_path, *checkpoints_among(model_path), *files])
-    model, schema = open_to_answer(model_path, encoder, reading, positive, threshold)
+    model, schema = open_to_answer(model_path, encoder, reading, positive, threshold, files)
     if positive is not None and model.threshold is None:
         warn("--positive changes no prediction without --threshold")
     model._freeze()

@@ -11,10 +11,11 @@ from ._loop import Loop, Schedule
 from ._status import serving_metrics
 from .handler.policy import ON_DISK, OptionError, Policy
 from .handler.renames import Renames
+from .handler.tenancy import detach
 from .store import checkpoint, folder, rules
 from .store.deployment import edit, replace_model
 from .store.history import History
-from .store.recovery import read_model
+from .store.recovery import reading_model
 from .store.store import Store
 from .transports import addresses
 from .transports.http import MAX_BODY_BYTES
@@ -31,11 +32,12 @@ __all__ = [
     "Store",
     "addresses",
     "checkpoint",
+    "detach",
     "edit",
     "folder",
     "http_server",
     "opening",
-    "read_model",
+    "reading_model",
     "replace_model",
     "rules",
     "serving_metrics",

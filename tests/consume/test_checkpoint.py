@@ -11,7 +11,7 @@ from streamnb import MixedNB, MultinomialNB
 from streamnb._models.registry import MODELS
 from streamnb._storage.envelope import Envelope
 from streamnb.consume import Handler
-from streamnb.consume._inner import read_model
+from streamnb.consume._inner import reading_model
 from streamnb.consume.store import checkpoint as _checkpoint
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -82,7 +82,8 @@ def test_a_state_can_be_described(tmp_path):
     handler.checkpoint(tmp_path, position=b"\xff")
     described = json.loads(json.dumps(_checkpoint.describe(tmp_path)))
     assert (described["learned"], described["position"]) == (1, r"b'\xff'")
-    assert read_model(tmp_path).class_counts == {"a": 1}
+    with reading_model(tmp_path) as model:
+        assert model.class_counts == {"a": 1}
 
 
 def test_format_1_opens_whole(consumer):

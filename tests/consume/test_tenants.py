@@ -1,5 +1,6 @@
 """A consumer that serves tenants."""
 
+import csv
 import json
 import pickle
 import random
@@ -10,6 +11,7 @@ import pytest
 from streamnb import AdaptiveNB, MixedNB, MultiLabelNB, from_bytes, load
 from streamnb.consume import Handler
 from streamnb.consume.handler import archive, recent, shelf
+from streamnb.consume.handler.database import Database
 
 WORDS = {"spam": "win prize cash free", "ham": "lunch notes agenda mum"}
 OTHER = {"spam": "ham", "ham": "spam"}
@@ -196,6 +198,29 @@ def test_tenants_outlast_a_new_shared_model(tmp_path, streamnb):
         assert handler.model._describe_tenant("0")["classes"] == {"bills": 1}
         assert len(from_bytes(handler.model.to_bytes()).tenants_) == 10
     assert not any(load(path).tenants_ for path in state.glob("models/*.snb"))
+
+
+@pytest.mark.parametrize("has_shared", [False, True])
+@pytest.mark.usefixtures("few_in_memory")
+def test_inspect_and_predict_read_only_the_tenants_that_they_need(
+    tmp_path, streamnb, monkeypatch, has_shared
+):
+    state, read, fetch = tmp_path / "state", [], Database.unsealed
+    with Handler.open(state, shared() if has_shared else shared().clone()) as handler:
+        feed(handler, [{"tenant": i, "x": {"text": "golf"}, "y": f"own{i}"} for i in range(30)])
+        expected = [handler.model.predict_one({"customer": i, "text": "golf"}) for i in (1, 99, 2)]
+    monkeypatch.setattr(Database, "unsealed", lambda *given: read.append(1) or fetch(*given))
+    assert "Tenants: 30" in streamnb("inspect", state)
+    assert "own3" in streamnb("inspect", state, "--tenant", 3) and len(read) == 1
+    (rows := tmp_path / "rows.csv").write_text("customer,text\n1,golf\n99,golf\n2,golf\n")
+    for flags in ([], ["--json"]):
+        streamnb("predict", state, rows, "--output", out := tmp_path / "out", *flags)
+        lines = out.read_text().splitlines()
+        answers = map(json.loads, lines) if flags else csv.DictReader(lines)
+        assert [each["prediction"] or None for each in answers] == expected
+    assert len(read) == 5
+    rows.write_text("customer,text\n99,golf\n")
+    streamnb("predict", state, rows)
 
 
 def test_a_label_keeps_its_meaning_under_a_model_with_integers():

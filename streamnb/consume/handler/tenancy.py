@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from ..._base.classifier import Classifier
@@ -106,10 +106,12 @@ def attach(shelf: Shelf, model: Classifier, labels: Spellings) -> None:
     model._tenants.roster = shelf
 
 
-def detach(model: Classifier) -> None:
-    """Bring all its tenants into memory, so that it needs no database."""
+def detach(model: Classifier, names: Iterable[str] | None = None) -> None:
+    """Bring these tenants into memory, or else all, so that it needs no database."""
     if isinstance(model, Tenanted):
-        model._tenants.roster = Roster(model._tenants.roster.items())
+        shelf = model._tenants.roster
+        pairs = shelf.items() if names is None else ((name, shelf.find(name)) for name in names)
+        model._tenants.roster = Roster(pair for pair in pairs if pair[1] is not None)
 
 
 def release(model: Classifier) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from ..._base.classifier import Classifier
 from ..handler.database import Database
 from ..handler.recent import records_of
 from ..handler.state import State
-from ..handler.tenancy import detach, pieces
+from ..handler.tenancy import pieces
 from . import checkpoint
 from .background import release_freed_memory
 from .checkpoint import Stored, StrPath
@@ -47,13 +48,16 @@ def recover(
         return stored
 
 
-def read_model(path: StrPath, encoder: Any = None) -> Classifier:
-    """The model as of the last commit."""
+@contextmanager
+def reading_model(path: StrPath, encoder: Any = None) -> Iterator[Classifier]:
+    """The model as of the last commit. Its tenants are read as needed, or all by `detach`.
+
+    Leave the block soon: meanwhile the folder's owner cannot complete an erasure.
+    """
     handler = State.__new__(State)
     recover(handler, path, "read", encoder=encoder)
-    detach(handler.model)
-    handler._database.close()
-    return handler.model
+    with closing(handler._database):
+        yield handler.model
 
 
 def parts(handler: State, position: Any, *, whole: bool) -> Iterator[Any]:
