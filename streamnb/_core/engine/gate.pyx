@@ -33,8 +33,8 @@ cpdef bint may_be_time(str text) noexcept:
     if not 2 <= size < 60:
         return False
     for character in text:
-        digits += "0" <= character <= "9"
-        marks += character in " -/"
+        digits += <unsigned int>character - 48u < 10u  # With no branch to mispredict.
+        marks += (character == " ") + (character == "-") + (character == "/")
     character = PyUnicode_READ_CHAR(text, 0)
     return 0 < digits < size and (
         "0" <= character <= "9" or character in "-P" or (digits >= 3 and marks >= 2))

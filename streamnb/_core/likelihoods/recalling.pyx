@@ -4,6 +4,7 @@ from cpython.dict cimport PyDict_Next
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF, Py_XINCREF
 
+from ..tokens.bag cimport next_items
 from ..tokens.scanner cimport Scanner
 from .multinomial cimport Multinomial
 
@@ -26,22 +27,20 @@ cdef class Recalling(Multinomial):
         self.bag.clear()
 
     cdef int read(self, object value) except -1:
-        cdef PyObject* token
-        cdef PyObject* count
-        cdef Py_ssize_t position = 0
+        cdef Py_ssize_t i, n, position = 0
         if self.held and _recalls(self, value):
             return 0
+        if isinstance(value, dict) and 2 * len(<dict>value) <= MOST:
+            self.begin()
+            n = next_items(<dict>value, &position, self.items, 2 * len(<dict>value))
+            if self.bag.add_plain_counts(self.items, n):
+                for i in range(n):
+                    _hold(self, self.items[i])
+                self.bag.distinct = True
+                return self.finish()
         Multinomial.read(self, value)
         if type(value) is str and isinstance(self.context.tokenizer, Scanner):
             _hold(self, <PyObject*>value)
-        elif isinstance(value, dict) and 2 * len(<dict>value) <= MOST:
-            while PyDict_Next(value, &position, &token, &count):
-                if type(<object>token) is not str or not (
-                        type(<object>count) is int or type(<object>count) is float):
-                    _forget(self)
-                    break
-                _hold(self, token)
-                _hold(self, count)
         return 0
 
 
@@ -53,7 +52,7 @@ cdef inline bint _recalls(Recalling self, object value) except -1:
         return self.held == 1 and self.items[0] == <PyObject*>value
     if 2 * len(<dict>value) != self.held:
         return False
-    while PyDict_Next(value, &position, &token, &count):
+    while i < self.held and PyDict_Next(value, &position, &token, &count):
         if self.items[i] != token or self.items[i + 1] != count:
             return False
         i += 2

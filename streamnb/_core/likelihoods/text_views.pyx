@@ -3,11 +3,12 @@
 Pieces carry languages whose words bend or run together, and typing mistakes in any. Using all
 three everywhere, and letting the weights choose, does better than choosing by script.
 """
-from libc.stdint cimport int32_t
+from cpython.unicode cimport PyUnicode_FindChar
+from libc.stdint cimport int32_t, uint32_t
 
 from ..tokens.bag cimport Bag
 from ..tokens.invisible cimport visible
-from ..tokens.keys cimport key_value, owns_memory
+from ..tokens.keys cimport LONG, Key, key_value, tag_of
 from .likelihood cimport Likelihood
 from ..engine.removal cimport Removal
 from ..tokens.scanner cimport Scanner
@@ -41,14 +42,18 @@ cdef class ViewScanner(Scanner):
 
 
 cdef bint _is_bare(str text) noexcept:
-    """A first sieve, in one pass: it has no tag and no link."""
-    cdef Py_UCS4 character, last = 0
-    for character in text:
-        if character == "<" or (character == "/" and last == ":") or (
-                character == "." and last in "wW"):
-            return False
-        last = character
-    return True
+    """A first sieve: it has no tag and no link."""
+    return not (PyUnicode_FindChar(text, ord("<"), 0, len(text), 1) >= 0
+                or _follows(text, ord("/"), ord(":")) or _follows(text, ord("."), ord("w")))
+
+
+cdef inline bint _follows(str text, Py_UCS4 second, unsigned int first) noexcept:
+    """In either case."""
+    cdef Py_ssize_t at = 0
+    while (at := PyUnicode_FindChar(text, second, at + 1, len(text), 1)) > 0:
+        if ord(text[at - 1]) | 32 == first:
+            return True
+    return False
 
 
 cdef class TextViews(Text):
@@ -75,14 +80,21 @@ cdef class TextViews(Text):
     cdef int read(self, object value) except -1:
         cdef Py_ssize_t i
         cdef Bag bag
-        cdef Scanner other
+        cdef Scanner splitter = None
         # A row is usually predicted and then learned, and once is enough to scan it.
         if value is self.text and value is not None:
             return 0
         scanner, text, hosts = self.context.tokenizer, value, ()
         if isinstance(scanner, ViewScanner) and isinstance(value, str):
             text, hosts = (<ViewScanner>scanner).as_seen(str(value))
-        Text.read(self, text)
+        if self.views and isinstance(text, str):  # All the views take their tokens from one split.
+            splitter = (<ViewScanner>scanner).others[0]
+            splitter.verbatim = (<Scanner>scanner).verbatim
+            self.begin()
+            splitter.split(str(text))
+            (<Scanner>scanner).take(splitter, self.bag)
+        else:
+            Text.read(self, text)
         if hosts:
             for host in hosts:
                 if len(host.encode()) <= self.bag.max_length:
@@ -92,11 +104,9 @@ cdef class TextViews(Text):
         for i in range(len(self.views)):
             bag = (<TokenLikelihood>self.views[i]).bag
             bag.clear()
-            other = (<ViewScanner>scanner).others[i]
-            other.verbatim = (<Scanner>scanner).verbatim
-            other.scan(text, bag)
+            (<Scanner>(<ViewScanner>scanner).others[i]).take(splitter, bag)
             _count_once(bag)
-        if self.views and not (<ViewScanner>scanner).verbatim:
+        if self.views and not (splitter.verbatim or splitter.is_ascii):
             _drop_clauses(self.bag)
             _drop_clauses((<TokenLikelihood>self.views[0]).bag)
         self.text = value if isinstance(scanner, Scanner) else None
@@ -155,10 +165,20 @@ cdef int _drop_clauses(Bag bag) except -1:
     """Where a script has no spaces, a "word" may be a whole text. Its pieces stand for it."""
     cdef Py_ssize_t i
     for i in range(bag.size if bag.owning else 0):
-        if owns_memory(bag.tokens[i].key) and is_clause(key_value(bag.tokens[i].key)):
+        if _may_be_clause(bag.tokens[i].key) and is_clause(key_value(bag.tokens[i].key)):
             bag.tokens[i].count = 0
     bag.drop_zeros()
     return 0
+
+
+cdef inline bint _may_be_clause(Key key) noexcept:
+    """A first sieve: in UTF-8, the characters of those scripts begin with E0 to E9."""
+    cdef unsigned char byte
+    cdef bint found = False
+    if tag_of(key) == LONG:
+        for byte in (<const unsigned char*>key.low)[:<uint32_t>key.high]:
+            found |= <unsigned char>(byte - 0xE0) <= 9
+    return found
 
 
 cdef int _count_once(Bag bag) except -1:

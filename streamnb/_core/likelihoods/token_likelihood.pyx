@@ -1,10 +1,12 @@
 """What all likelihoods over tokens share: reading a value into a bag, and a table of counts."""
 from cpython.float cimport PyFloat_CheckExact
 from cpython.long cimport PyLong_AsDouble, PyLong_CheckExact
+from cpython.object cimport PyObject
 from libc.math cimport log
 from libc.stdint cimport int32_t
 
 from ..engine.context cimport GROW, IGNORE, RESERVE
+from ..tokens.bag cimport next_items
 from ..tokens.keys cimport integer_key, key_value
 from ..tokens.postings cimport Posting, items_of, sum_of
 from ..engine.removal cimport Removal
@@ -205,9 +207,12 @@ cdef class TokenLikelihood(Likelihood):
 
 
 cdef int _read_counts(TokenLikelihood reader, dict counts) except -1:
-    if not reader.bag.add_plain_counts(counts):
-        reader.begin()
-        _read_any_counts(reader, counts)
+    cdef PyObject* items[128]
+    cdef Py_ssize_t n, position = 0
+    while n := next_items(counts, &position, items, 128):
+        if not reader.bag.add_plain_counts(items, n):
+            reader.begin()
+            return _read_any_counts(reader, counts)
     reader.bag.distinct = True
     return 0
 

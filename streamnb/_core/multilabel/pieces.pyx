@@ -11,18 +11,16 @@ cdef class PieceScanner(Scanner):
     def __init__(self):
         Scanner.__init__(self, True, None, None, punctuation=True)
 
-    cdef int scan(self, str text, Bag bag) except -1:
+    cdef int take(self, Scanner source, Bag bag) except -1:
         cdef Py_ssize_t word, at, letters
         cdef bint is_asian
-        self.split(text)
-        for word in range(self.n_words):
+        for word in range(source.n_words):
             letters, is_asian = 0, False
-            for at in range(self.starts[word], self.starts[word + 1] - 1):
-                letters += self.text[at] & 0xC0 != 0x80
-                is_asian |= _is_asian(<const unsigned char*>self.text + at)
-            self.max_chars = 2 if is_asian else min(LETTERS, letters + 2)
-            self.min_chars = 1 if is_asian else self.max_chars
-            self.add_char_ngrams(bag, word)
+            for at in range(source.starts[word], source.starts[word + 1] - 1):
+                letters += source.text[at] & 0xC0 != 0x80
+                is_asian |= _is_asian(<const unsigned char*>source.text + at)
+            letters = 2 if is_asian else min(LETTERS, letters + 2)
+            source.add_char_ngrams(bag, word, 1 if is_asian else letters, letters)
         return 0
 
 

@@ -1,7 +1,10 @@
 cimport cython
+from cpython.dict cimport PyDict_Next
+from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from .keys cimport Key
+from .keys cimport Key, hash_key
+from ..support.memory cimport prefetch
 
 
 cdef struct Token:
@@ -23,12 +26,27 @@ cdef class Bag:
     cdef Py_ssize_t unseen      # tokens that are not in it
 
     cdef void clear(self) noexcept
+    cdef int reserve(self, Py_ssize_t more) except -1
     cdef int add_key(self, Key key, double count) except -1  # takes over the key
     cdef int add_text(self, const char* text, Py_ssize_t length, double count) except -1
-    cdef int add_windows(self, const char* text, Py_ssize_t length, Py_ssize_t shortest,
-                         Py_ssize_t longest) except -1
     cdef int add(self, object token, double count) except -1
-    cdef bint add_plain_counts(self, dict counts) except -1
+    cdef bint add_plain_counts(self, PyObject** items, Py_ssize_t n) except -1
     cdef int fold(self) except -1
     cdef void drop_zeros(self) noexcept
     cdef double total(self) noexcept
+
+    cdef inline void put(self, Key key, double count) noexcept:
+        """There is room, and the key owns no memory or `owning` is set."""
+        self.tokens[self.size] = Token(key, count, hash_key(key), -1)
+        self.size += 1
+
+
+cdef inline Py_ssize_t next_items(dict counts, Py_ssize_t* position, PyObject** items,
+                                  Py_ssize_t room) noexcept:
+    """Borrow a dict's next keys and values in turn, and return how many of both."""
+    cdef Py_ssize_t n = 0
+    while n < room and PyDict_Next(counts, position, &items[n], &items[n + 1]):
+        prefetch(items[n])
+        prefetch(<char*>items[n] + 72)  # the first characters of a string
+        n += 2
+    return n

@@ -1,14 +1,13 @@
 """The tokens of one value, as keys with counts."""
 cimport cython
-from cpython.dict cimport PyDict_Next
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.mem cimport PyMem_Free
-from cpython.object cimport PyObject
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_AsUTF8String
+from libc.string cimport memmove, memset
 
-from .keys cimport (SHORT, free_key, hash_key, long_key, object_key, owns_memory,
-                    preceded_short_key, same_key, short_key)
-from ..support.memory cimport extended, resized
+from .keys cimport (OBJECT, SHORT, free_key, long_key, object_key, owns_memory, preceded_short_key,
+                    same_key, short_key, tag_of, tagged)
+from ..support.memory cimport resized
 from ..support.values cimport MAX_WEIGHT
 
 cdef extern from "Python.h":
@@ -21,43 +20,29 @@ cdef Py_ssize_t KEPT_CAPACITY = 4096  # one huge row must not pin its memory
 cdef object ONE = 1
 
 cdef enum:
-    FEW_CHARACTERS = 32
+    FEW_SLOTS = 2048
 
 
-cdef inline int _append(Bag bag, Key key, double count) except -1:
-    if bag.size == bag.capacity:
-        bag.tokens = <Token*>resized(bag.tokens, 2 * bag.size + 1, sizeof(Token))
-        bag.capacity = 2 * bag.size + 1
-    cdef Token* token = &bag.tokens[bag.size]
-    token.key, token.count, token.hash, token.id = key, count, hash_key(key), -1
-    bag.size += 1
-    bag.stamp = 0
-    return 0
-
-
-cdef inline Py_ssize_t _to_utf8(object token, char* text) noexcept:
-    """The size of a short string of two-byte characters, or else -1.
+cdef inline Key _wide_key(object token) noexcept:
+    """That of a string of two-byte characters. If it is long, or has a surrogate, an OBJECT tag.
 
     Python's own encoding would allocate a copy, and keep it for as long as the string lives.
     """
-    cdef Py_ssize_t i, size = 0, length = PyUnicode_GET_LENGTH(token)
-    cdef unsigned int code
-    if length > FEW_CHARACTERS or PyUnicode_KIND(token) != 2:
-        return -1
+    cdef Py_ssize_t i, length = PyUnicode_GET_LENGTH(token)
+    cdef uint64_t code, bits, size = 0, low = 0, high = 0
+    cdef bint is_sound = True
+    if length > SHORT or PyUnicode_KIND(token) != 2:
+        return tagged(OBJECT, 0, 0)
     cdef const unsigned short* codes = <const unsigned short*>PyUnicode_DATA(token)
-    for i in range(length):
-        code = codes[i]
+    for i in reversed(range(length)):
+        code, bits = codes[i], 8
+        is_sound &= code >> 11 != 0x1B
         if code >= 0x800:
-            if code >> 11 == 0x1B:  # a surrogate
-                return -1
-            text[size], text[size + 1] = 0xE0 | code >> 12, 0x80 | code >> 6 & 0x3F
-            size += 2
+            code, bits = 0x8080E0 | code >> 12 | (code << 2 & 0x3F00) | (code & 0x3F) << 16, 24
         elif code >= 0x80:
-            text[size] = 0xC0 | code >> 6
-            size += 1
-        text[size] = 0x80 | code & 0x3F if code >= 0x80 else code
-        size += 1
-    return size
+            code, bits = 0x80C0 | code >> 6 | (code & 0x3F) << 8, 16
+        high, low, size = high << bits | low >> (64 - bits), low << bits | code, size + bits // 8
+    return tagged(size, low, high) if is_sound and size <= SHORT else tagged(OBJECT, 0, 0)
 
 
 @cython.final
@@ -80,25 +65,26 @@ cdef class Bag:
             self.tokens = NULL
             self.capacity = 0
 
+    cdef int reserve(self, Py_ssize_t more) except -1:
+        """Before tokens are added."""
+        if self.size + more > self.capacity:
+            self.tokens = <Token*>resized(self.tokens, 2 * self.size + more, sizeof(Token))
+            self.capacity = 2 * self.size + more
+        self.stamp, self.distinct = 0, False
+        return 0
+
     cdef int add_key(self, Key key, double count) except -1:
+        self.reserve(1)
         self.owning |= owns_memory(key)
-        return _append(self, key, count)
+        self.put(key, count)
+        return 0
 
     cdef int add_text(self, const char* text, Py_ssize_t length, double count) except -1:
         if length > self.max_length:
             _refuse_length(text[:min(length, 30)].decode("utf-8", "ignore"), length, self)
         if length <= SHORT:
-            return _append(self, short_key(text, length), count)
+            return self.add_key(short_key(text, length), count)
         return self.add_key(long_key(text, length), count)
-
-    cdef int add_windows(self, const char* text, Py_ssize_t length, Py_ssize_t shortest,
-                         Py_ssize_t longest) except -1:
-        """Each run of so many bytes, by its start. None is longer than SHORT or `max_length`."""
-        cdef Py_ssize_t start, n
-        for start in range(length - shortest + 1):
-            for n in range(shortest, min(longest, length - start) + 1):
-                _append(self, short_key(text + start, n), 1)
-        return 0
 
     cdef int add(self, object token, double count) except -1:
         cdef const char* text
@@ -117,15 +103,18 @@ cdef class Bag:
             _refuse_length(token[:30], len(token), self)
         return self.add_key(object_key(token), count)
 
-    cdef bint add_plain_counts(self, dict counts) except -1:
+    cdef bint add_plain_counts(self, PyObject** items, Py_ssize_t n) except -1:
         """The usual row, quickly: strings with valid counts. Gives up, with False, on any other."""
         cdef PyObject* token
         cdef PyObject* value
-        cdef Py_ssize_t length, position = 0, longest = min(SHORT, self.max_length)
+        cdef Py_ssize_t i, length, longest = min(SHORT, self.max_length)
         cdef double count
         cdef int overflow
-        cdef char[8 + 3 * FEW_CHARACTERS] room
-        while PyDict_Next(counts, &position, &token, &value):
+        cdef Key key
+        cdef bytes spelled
+        self.reserve(n // 2)
+        for i in range(0, n, 2):
+            token, value = items[i], items[i + 1]
             if value == <PyObject*>ONE:
                 count = 1
             elif type(<object>value) is int:
@@ -137,42 +126,56 @@ cdef class Bag:
             length = PyUnicode_GET_LENGTH(<object>token)
             if PyUnicode_IS_COMPACT_ASCII(<object>token) and 0 < length <= longest:
                 # Such a string's characters follow its header.
-                _append(
-                    self, preceded_short_key(<char*>PyUnicode_DATA(<object>token), length), count)
+                self.put(preceded_short_key(<char*>PyUnicode_DATA(<object>token), length), count)
             elif 4 * length > self.max_length:
                 return False
-            elif (length := _to_utf8(<object>token, room + 8)) < 0:
+            elif tag_of(key := _wide_key(<object>token)) <= SHORT:
+                self.put(key, count)
+            elif PyUnicode_IS_COMPACT_ASCII(<object>token):
                 self.add(<object>token, count)
-            elif length <= SHORT:
-                _append(self, preceded_short_key(room + 8, length), count)
             else:
-                self.add_key(long_key(room + 8, length), count)
+                try:
+                    spelled = PyUnicode_AsUTF8String(<object>token)
+                except UnicodeEncodeError:
+                    return False
+                self.add_text(spelled, len(spelled), count)
         return True
 
     cdef int fold(self) except -1:
         """Sum each token's counts into its first occurrence."""
         if self.distinct or self.size < 2:
             return 0
-        cdef Py_ssize_t i, slot, width = 4
-        cdef Token* token
-        while width < min(6 * self.size, 2 * self.size + 1024):
+        cdef Py_ssize_t i = 0, kept = 0, size = self.size
+        cdef uint32_t slot, first, width = 64
+        cdef uint32_t[FEW_SLOTS] few
+        cdef uint32_t* seen = few  # a token's index + 1
+        cdef Token* tokens = self.tokens
+        cdef Token token
+        cdef bint is_new
+        while width < min(12 * size, 2 * size + FEW_SLOTS // 2):
             width *= 2
-        cdef Token** seen = <Token**>extended(NULL, 0, width, sizeof(Token*))
+        if width > FEW_SLOTS:
+            seen = <uint32_t*>resized(NULL, width, sizeof(uint32_t))
+        memset(seen, 0, width * sizeof(uint32_t))
         try:
-            for i in range(self.size):
-                token = &self.tokens[i]
-                slot = token.hash & (width - 1)
-                while seen[slot] and not (
-                        seen[slot].hash == token.hash and same_key(seen[slot].key, token.key)):
+            while i < size:  # A new token meets itself, so a repeat takes no other branch.
+                token = tokens[kept] = tokens[i]
+                tokens[kept].count, slot = 0, token.hash & (width - 1)
+                while True:
+                    is_new = seen[slot] == 0
+                    first = seen[slot] - 1 + (kept + 1) * is_new
+                    if tokens[first].hash == token.hash and same_key(tokens[first].key, token.key):
+                        break
                     slot = (slot + 1) & (width - 1)
-                if seen[slot]:
-                    seen[slot].count += token.count
-                    token.count = 0
-                else:
-                    seen[slot] = token
-        finally:
-            PyMem_Free(seen)
-        self.drop_zeros()
+                if owns_memory(token.key) and not is_new:
+                    free_key(token.key)
+                tokens[first].count += token.count
+                seen[slot], kept, i = first + 1, kept + is_new, i + 1
+        finally:  # Comparing the user's objects may raise.
+            memmove(tokens + kept, tokens + i, (size - i) * sizeof(Token))
+            self.size, self.stamp = kept + size - i, self.stamp * (kept == i)
+            if seen != few:
+                PyMem_Free(seen)
         self.distinct = True
         return 0
 

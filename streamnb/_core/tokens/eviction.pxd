@@ -53,7 +53,7 @@ cdef inline int64_t _mark_lowest(int64_t* ranks, Py_ssize_t size, int sign,
         if ranks[i] * sign > 0:
             pool[found] = ranks[i]
             found += 1
-    cdef int64_t cut = _select(pool, found, count - 1)
+    cdef int64_t cut = kth_lowest(pool, found, count - 1)
     for i in range(found):
         ties -= pool[i] < cut
     PyMem_Free(pool)
@@ -64,7 +64,7 @@ cdef inline int64_t _mark_lowest(int64_t* ranks, Py_ssize_t size, int sign,
     return cut
 
 
-cdef inline int64_t _select(int64_t* values, Py_ssize_t size, Py_ssize_t k) noexcept:
+cdef inline int64_t kth_lowest(int64_t* values, Py_ssize_t size, Py_ssize_t k) noexcept:
     """Hoare's quickselect: the k-th lowest value, counted from 0."""
     cdef Py_ssize_t i, j, low = 0, high = size - 1
     cdef int64_t pivot

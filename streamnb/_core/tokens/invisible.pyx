@@ -25,6 +25,8 @@ cdef str visible(str text):
 
 cdef inline bint _is_ignorable(unsigned int point) noexcept:
     """Default_Ignorable_Code_Point, of DerivedCoreProperties.txt. `unicodedata` lacks it."""
+    if (point - 0xADu >= 0x3165u - 0xADu) & (point < 0xFE00):  # ASCII and most of Asia alike
+        return False
     if point < 0x115F:
         return point in (0xAD, 0x34F, 0x61C)
     if point <= 0x3164:

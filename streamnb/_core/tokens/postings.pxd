@@ -31,7 +31,7 @@ cdef inline int32_t position_of(Postings* postings, int32_t c) noexcept:
     cdef Posting* items = items_of(postings)
     cdef int32_t middle, low = 0, high = postings.size
     if high <= 2:
-        return (high > 0 and items[0].c < c) + (high > 1 and items[1].c < c)
+        return ((high > 0) & (items[0].c < c)) + ((high > 1) & (items[1].c < c))
     while low < high:
         middle = (low + high) >> 1
         if items[middle].c < c:
@@ -58,9 +58,11 @@ cdef inline double sum_of(Postings* postings) noexcept:
 
 cdef inline Posting* posting_for(Postings* postings, int32_t c) except NULL:
     """The posting of class `c`, inserted with a count of 0 if there was none."""
+    cdef Posting* item = items_of(postings)
     cdef int32_t at = position_of(postings, c)
-    cdef Posting* item = items_of(postings) + at
-    return item if at < postings.size and item.c == c else _insert(postings, at, c)
+    if at < postings.size and item[at].c == c:
+        return item + at
+    return _insert(postings, at, c)
 
 
 cdef inline Posting* _insert(Postings* postings, int32_t at, int32_t c) except NULL:
@@ -73,7 +75,10 @@ cdef inline Posting* _insert(Postings* postings, int32_t at, int32_t c) except N
             memcpy(items, postings.store.local, size * sizeof(Posting))
         postings.store.heap = items
         postings.heap_capacity = 2 * size
-    memmove(items + at + 1, items + at, (size - at) * sizeof(Posting))
+    if size < 2:
+        items[1] = items[0]
+    else:
+        memmove(items + at + 1, items + at, (size - at) * sizeof(Posting))
     items[at] = Posting(c, 0)
     postings.size += 1
     return items + at

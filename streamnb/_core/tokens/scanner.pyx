@@ -2,7 +2,7 @@
 from cpython.mem cimport PyMem_Free
 
 from .invisible cimport visible
-from .keys cimport SHORT, key_value
+from .keys cimport SHORT, key_value, preceded_short_key
 from ..support.memory cimport resized
 
 from unicodedata import category, normalize
@@ -15,6 +15,9 @@ cdef extern from "Python.h":
 
 cdef enum:
     UNSORTED, LETTER, MARK, SYMBOL, GAP  # a MARK continues a word but does not start one
+
+cdef extern from *:
+    const unsigned long long UTF8_SIZES "0x4322111111111111ULL"  # by a first byte's upper half
 
 cdef unsigned char[0x110000] ROLES  # by code point, filled on first sight
 cdef Py_ssize_t KEPT_ROOM = 65536
@@ -42,13 +45,6 @@ cdef inline char* _put_utf8(char* out, unsigned int point) noexcept:
     return out + extra + 1
 
 
-cdef inline const char* _next_character(const char* at, const char* end) noexcept:
-    at += 1
-    while at < end and at[0] & 0xC0 == 0x80:
-        at += 1
-    return at
-
-
 cdef class Scanner:
     def __init__(self, lowercase, word_ngrams, char_ngrams, punctuation=False):
         self.lowercase = lowercase
@@ -57,7 +53,7 @@ cdef class Scanner:
         self.min_chars, self.max_chars = char_ngrams or (1, 0)
 
     def __dealloc__(self):
-        PyMem_Free(self.text)
+        PyMem_Free(self.memory)
         PyMem_Free(self.starts)
 
     def tokens(self, str text not None):
@@ -66,13 +62,23 @@ cdef class Scanner:
         return [key_value(bag.tokens[i].key) for i in range(bag.size)]
 
     cdef int scan(self, str text, Bag bag) except -1:
-        cdef Py_ssize_t n, word
         self.split(text)
-        for n in range(max(self.min_words, 1), min(self.max_words, self.n_words) + 1):
-            self.add_word_ngrams(bag, n)
-        if self.max_chars:
-            for word in range(self.n_words):
-                self.add_char_ngrams(bag, word)
+        return self.take(self, bag)
+
+    cdef int take(self, Scanner source, Bag bag) except -1:
+        """Add the tokens of the text that `source` has split.
+
+        That may have split off symbols which this one does not, if this takes single words.
+        """
+        cdef Py_ssize_t i, n
+        cdef const Py_ssize_t* starts = source.starts
+        for n in range(max(self.min_words, 1), min(self.max_words, source.n_words) + 1):
+            bag.reserve(source.n_words)
+            for i in range(source.n_words - n + 1):
+                if self.punctuation or not source.is_symbol[i]:
+                    _put_text(bag, source.text + starts[i], starts[i + n] - starts[i] - 1)
+        for i in range(source.n_words if self.max_chars else 0):
+            source.add_char_ngrams(bag, i, self.min_chars, self.max_chars)
         return 0
 
     cdef int split(self, str text) except -1:
@@ -81,57 +87,74 @@ cdef class Scanner:
             text = normalize("NFKC", text if self.verbatim else visible(text))
             if self.lowercase:
                 text = text.lower()
-        cdef Py_ssize_t i, n_words = 0, length = len(text)
+        cdef Py_ssize_t length = len(text)
         self.n_words = 0
         if length >= self.room or self.room > max(KEPT_ROOM, 4 * length):
             self.room = 0
-            self.text = <char*>resized(self.text, 5 * length + 2, 1)
+            self.memory = <char*>resized(self.memory, 6 * length + 16, 1)
+            self.text, self.is_symbol = self.memory + 8, self.memory + 5 * length + 14
             self.starts = <Py_ssize_t*>resized(self.starts, length + 2, sizeof(Py_ssize_t))
             self.room = length + 1
+        if self.is_ascii:  # The constants make it a loop of its own.
+            return _split(self, PyUnicode_DATA(text), length, 1, 0x7F)
+        return _split(self, PyUnicode_DATA(text), length, PyUnicode_KIND(text), 0x1FFFFF)
 
-        cdef int role, kind = PyUnicode_KIND(text)
-        cdef void* data = PyUnicode_DATA(text)
-        cdef char* out = self.text
-        cdef unsigned int point, to_lower = 32 if self.lowercase else 0
-        cdef bint in_word = False
-        for i in range(length):
-            point = PyUnicode_READ(kind, data, i)
-            role = ROLES[point] or _sort_character(point)
-            if not (in_word and role <= MARK):
-                in_word = role == LETTER
-                if not (in_word or role == SYMBOL and self.punctuation):
-                    continue
-                out[0] = b" "
-                out += 1
-                self.starts[n_words] = out - self.text
-                n_words += 1
-            out = _put_utf8(out, point + to_lower * (point - 65u < 26u))
-        out[0] = b" "
-        self.starts[n_words] = out + 1 - self.text
-        self.n_words = n_words
-        return 0
-
-    cdef int add_word_ngrams(self, Bag bag, Py_ssize_t n) except -1:
-        cdef Py_ssize_t i
-        for i in range(self.n_words - n + 1):
-            bag.add_text(self.text + self.starts[i], self.starts[i + n] - self.starts[i] - 1, 1)
-        return 0
-
-    cdef int add_char_ngrams(self, Bag bag, Py_ssize_t word) except -1:
+    cdef int add_char_ngrams(self, Bag bag, Py_ssize_t word, Py_ssize_t shortest,
+                             Py_ssize_t longest) except -1:
         """N-grams of one word with a space on each side. A space alone is not a token."""
         cdef const char* start = self.text + self.starts[word] - 1
         cdef const char* end = self.text + self.starts[word + 1]
         cdef const char* stop
         cdef Py_ssize_t n
-        if self.is_ascii and 1 < self.min_chars and self.max_chars <= min(SHORT, bag.max_length):
-            return bag.add_windows(start, end - start, self.min_chars, self.max_chars)
+        longest = min(longest, end - start)
+        if self.is_ascii and 1 < shortest and longest <= min(SHORT, bag.max_length):
+            bag.reserve((end - start) * longest)
+            while start + shortest <= end:
+                for n in range(shortest, min(longest, end - start) + 1):
+                    bag.put(preceded_short_key(start, n), 1)
+                start += 1
+            return 0
         while start < end:
-            stop = start
-            n = 0
-            while stop < end and n < self.max_chars:
-                stop = _next_character(stop, end)
+            bag.reserve(longest)
+            stop, n = start, 0
+            while stop < end and n < longest:
+                stop += UTF8_SIZES >> 4 * (<unsigned char>stop[0] >> 4) & 7
                 n += 1
-                if n >= self.min_chars and not (n == 1 and start[0] == b" "):
-                    bag.add_text(start, stop - start, 1)
-            start = _next_character(start, end)
+                if n >= shortest and not (n == 1 and start[0] == b" "):
+                    _put_text(bag, start, stop - start)
+            start += UTF8_SIZES >> 4 * (<unsigned char>start[0] >> 4) & 7
         return 0
+
+
+cdef inline int _put_text(Bag bag, const char* text, Py_ssize_t length) except -1:
+    """The bag has room."""
+    if length > min(SHORT, bag.max_length):
+        return bag.add_text(text, length, 1)
+    bag.put(preceded_short_key(text, length), 1)
+    return 0
+
+
+cdef inline int _split(Scanner self, void* data, Py_ssize_t length, int kind,
+                       unsigned int mask) except -1:
+    """Every character is written, and then kept or not, with no branch to mispredict."""
+    cdef Py_ssize_t i, n_words = 0
+    cdef char* text = self.text
+    cdef char* out = text
+    cdef char* is_symbol = self.is_symbol
+    cdef Py_ssize_t* starts = self.starts
+    cdef unsigned int point, to_lower = 32 if self.lowercase else 0
+    cdef int role, goes_on, begins, in_word = False, symbol = SYMBOL if self.punctuation else -1
+    for i in range(length):
+        point = PyUnicode_READ(kind, data, i) & mask
+        role = ROLES[point] or _sort_character(point)
+        goes_on = in_word & (role <= MARK)
+        in_word = goes_on | (role == LETTER)
+        begins = (in_word ^ goes_on) | (role == symbol)
+        out[0] = b" "
+        out += begins
+        starts[n_words], is_symbol[n_words] = out - text, role == symbol
+        n_words += begins
+        out += (_put_utf8(out, point + to_lower * (point - 65u < 26u)) - out) * (in_word | begins)
+    out[0] = b" "
+    starts[n_words], self.n_words = out + 1 - text, n_words
+    return 0

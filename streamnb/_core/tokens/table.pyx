@@ -93,13 +93,13 @@ cdef class CountTable:
         if self.limit:
             bag.fold()  # A rank counts rows, not repeats within one.
         self.look_up(bag)
-        cdef bint ids_hold = True
+        cdef bint ids_hold = True, is_watched = type(self) is not CountTable
         for i in range(bag.size):
             token = &bag.tokens[i]
             amount = w * token.count
             if amount == 0:
                 continue
-            if token.id < 0 or not ids_hold:
+            if not (ids_hold and (bag.distinct or token.id >= 0)):
                 token.id = self.vocabulary.find(token)
             if token.id < 0:
                 if self.limit and self.vocabulary.size >= self.limit:
@@ -113,7 +113,8 @@ cdef class CountTable:
             posting.count = old + amount
             self.sums[c].total += amount
             self.sums[c].pairs += old == 0
-            self.count_changed(c, old, old + amount)
+            if is_watched:
+                self.count_changed(c, old, old + amount)
         return 0
 
     cdef int check_unlearn(self, Bag bag, int32_t c, const Removal* removal) except -1:

@@ -2,7 +2,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 
-from .keys cimport copy_key, free_key, hash_key, same_key
+from .keys cimport copy_key, free_key, hash_key, owns_memory, same_key
 from ..support.memory cimport extended, prefetch, resized
 
 cdef Py_ssize_t FITS_IN_CACHE = 4096
@@ -75,7 +75,7 @@ cdef class Vocabulary:
         """Add a token that is not present, and return its id."""
         if self.size == self.capacity:
             self.resize(2 * self.capacity)
-        self.keys[self.size] = copy_key(token.key)
+        self.keys[self.size] = copy_key(token.key) if owns_memory(token.key) else token.key
         self.size, self.stamp = self.size + 1, _new_stamp()
         _place(self.slots, self.mask, Slot(token.hash, self.size))
         return self.size - 1
@@ -101,13 +101,15 @@ cdef class Vocabulary:
         """`capacity` is a power of two, and at least `size`."""
         if capacity > MAX_SIZE:
             raise MemoryError(f"a vocabulary holds at most {MAX_SIZE} tokens")
-        cdef Py_ssize_t i, old_slots = self.mask + 1 if self.slots else 0
+        cdef Py_ssize_t i, used = 0, old_slots = self.mask + 1 if self.slots else 0
         self.keys = <Key*>resized(self.keys, capacity, sizeof(Key))
         self.capacity = min(self.capacity, capacity)
         cdef Slot* slots = <Slot*>extended(NULL, 0, 2 * capacity, sizeof(Slot))
-        for i in range(old_slots):
-            if self.slots[i].entry:
-                _place(slots, 2 * capacity - 1, self.slots[i])
+        for i in range(old_slots):  # With no branch to mispredict.
+            self.slots[used] = self.slots[i]
+            used += self.slots[i].entry != 0
+        for i in range(used):
+            _place(slots, 2 * capacity - 1, self.slots[i])
         PyMem_Free(self.slots)
         self.slots = slots
         self.mask = 2 * capacity - 1
