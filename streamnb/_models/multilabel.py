@@ -3,6 +3,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from river import base
@@ -20,6 +21,7 @@ from .._core.multilabel import batches
 from .._core.multilabel.levels import Levels
 from .._core.multilabel.model import EVERY_ROW, MultiLabelEngine
 from .._core.multilabel.pieces import PieceScanner
+from .._core.multilabel.threshold import threshold_of
 from .._encoding.option import Encoder
 from .._schema.records import rows_of
 from .._tokenizer import TokenizerFunction
@@ -105,7 +107,7 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
 
     def predict_one(self, x: Any) -> dict[Any, bool]:  # type: ignore[override]
         """For each label, whether its probability reaches the threshold."""
-        chosen, _ = self._answer(x, 0)
+        chosen = self._answer(x, 0)[0]
         decisions = Decisions.fromkeys(self.classes_, False)
         decisions.update((label, True) for label, _ in chosen)
         return decisions
@@ -169,15 +171,14 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
     def _answer(self, x: Any, k: int) -> Any:
         if self.tenant is None:
             return super()._answer(x, k)
-        named = self.threshold.values() if isinstance(self.threshold, dict) else ()
-        lowest = min([self._threshold_of(None), *named])
-        return self._tenants.tag(self, x, k, super()._answer, self._threshold_of, lowest)
+        return self._tenants.tag(self, x, k, super()._answer, self.threshold)
 
     def _tag(self, x: Any, k: int) -> Tagging:
         """With the probabilities of the `k` likeliest labels, and of any other that applies."""
-        chosen, ranked = self._answer(x, k)
+        chosen, ranked, best = self._answer(x, k)
         tagging = Tagging(ranked + chosen)
-        tagging.chosen, tagging.threshold_of = tuple(dict(chosen)), self._threshold_of
+        tagging.chosen = tuple(dict(chosen))
+        tagging.threshold_of = partial(threshold_of, self.threshold, best)
         return tagging
 
     def _evidence(self, n: int) -> dict[Any, list[tuple[Any, Any, float]]]:
@@ -215,7 +216,10 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
         if labels[:1] == [EVERY_ROW]:
             labels, log_odds = labels[1:], log_odds[:, 1:]
         chances = 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
-        least = np.array([self._threshold_of(label) for label in labels])
+        # Each tenant has a threshold of its own.
+        bests = [self._answer(row, 0)[2] for row in self._tenants_rows(batch) or ()]
+        given = np.array([threshold_of(self.threshold, math.nan, label) for label in labels])
+        least = np.where(np.isnan(given), np.array(bests or [self.threshold_])[:, None], given)
         return labels, chances if normalised else log_odds, chances >= least
 
 

@@ -147,6 +147,19 @@ def test_alone_it_is_as_accurate_as_a_textbook_model(data, name):
     assert sum(own) >= sum(live(MixedNB(kinds=kinds), rows))
 
 
+@pytest.mark.parametrize("name", ["reviews", "insects", "electricity", "nursery"])
+def test_alone_it_keeps_up_from_the_first_rows(data, name):
+    frame = pd.read_csv(data / "streams" / f"{name}.csv").sample(3000, random_state=1)
+    rows = list(zip(frame.drop(columns="label").to_dict("records"), frame["label"], strict=True))
+    kinds = dict.fromkeys(["Title", "Review Text"], "text") if name == "reviews" else None
+    own, textbook = [], []
+    for start in range(0, len(rows), 100):
+        part = rows[start : start + 100]
+        own += live(AdaptiveNB(kinds=kinds, tenant="customer"), of("a", part))
+        textbook += live(MixedNB(kinds=kinds), part)
+    assert np.mean(own) > np.mean(textbook) - 0.01
+
+
 def test_pooled_raters(data):
     with open(data / "tenants" / "raters.csv", encoding="utf-8", newline="") as file:
         rows = [(row, row.pop("label")) for row in csv.DictReader(file)]
@@ -259,6 +272,28 @@ def test_a_tenant_is_small_and_capped(shared, mail):
     live(model, of("a", flood))
     assert sys.getsizeof(model._tenants.roster["a"]) < 21_000
     assert model._tenants.roster["a"].terms > 100
+
+
+def test_a_tenant_with_many_classes_is_small_and_keeps_the_telling_words():
+    rng, model = random.Random(0), AdaptiveNB(kinds={"text": "text"}, tenant="customer")
+    for _ in range(10):
+        rows = [
+            ({"text": " ".join([f"k{c}", *(f"w{rng.randrange(200)}" for _ in range(8))])}, c)
+            for c in rng.choices(range(50), k=200)
+        ]
+        right = live(model, of("a", rows))
+        assert sys.getsizeof(model._tenants.roster["a"]) < 1000 + 100 * 250
+    assert np.mean(right) > 0.95
+
+
+def test_a_lesson_sees_what_changed_since_its_row_was_predicted(shared, mail):
+    asked, silent = shared(), shared()
+    for (x, y), (other, label) in zip(of("a", flipped(mail(30))), mail(30, 1), strict=True):
+        asked.predict_one(x)
+        for model in asked, silent:
+            model.learn_one(other, label)
+            model.learn_one(x, y)
+    assert asked._tenants.dump() == silent._tenants.dump()
 
 
 @pytest.mark.parametrize("library", [pd, pl, None])

@@ -9,6 +9,7 @@ import pytest
 
 import streamnb
 from streamnb import MultiLabelNB
+from streamnb._base.frames import to_batch
 
 TOPICS = ["bread", "fish", "knife", "oven"]
 
@@ -57,6 +58,38 @@ def test_one_correction_holds_and_spares_other_rows():
         model.learn_one(x := x | {"customer": name}, own)
         assert tags(model, x) == own
         assert exact(model, posts(200, 2, name)) >= exact(model, posts(200, 2)) - 0.01
+
+
+@pytest.mark.parametrize("name", ["cooking", "goemotions"])
+def test_alone_it_is_about_as_good_as_a_model_of_its_own(data, name):
+    frame = pd.read_csv(data / "multilabel" / f"{name}.csv", nrows=1500)
+    f1 = {}
+    for tenant in None, "a":
+        model, right, listed = model_of([]), 0, 0
+        for text, labels in zip(frame["text"], frame["label"].str.split("|"), strict=True):
+            chosen = tags(model, x := {"customer": tenant, "text": text})
+            right, listed = right + len(chosen & set(labels)), listed + len(chosen) + len(labels)
+            model.learn_one(x, labels)
+        f1[tenant] = 2 * right / listed
+    assert f1["a"] > f1[None] - 0.015
+
+
+def test_a_batch_is_decided_by_each_tenants_own_threshold():
+    rng = random.Random(0)
+    noisy = [(x, set(rng.sample(TOPICS, 1))) for x, _ in posts(200, 1, "b")]
+    model = model_of([*posts(200, 0, "a"), *noisy])
+    rows = [x for tenant in "ab" for x, _ in posts(50, 2, tenant)]
+    labels, _, applies = model._predict(to_batch(rows, model))
+    assert [set(np.array(labels)[row]) for row in applies] == [tags(model, x) for x in rows]
+
+
+def test_the_latest_correction_wins_whatever_the_threshold():
+    rng = random.Random(0)
+    model = model_of((x, set(rng.sample(TOPICS, 1))) for x, _ in posts(300))
+    x = {"customer": "a", "text": "fish in the oven"}
+    for labels in {"bread"}, {"knife"}:
+        model.learn_one(x, labels)
+        assert tags(model, x) == labels
 
 
 def test_every_call_gives_the_tenants_answer():

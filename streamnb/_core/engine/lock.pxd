@@ -7,6 +7,7 @@ cdef extern from "pythread.h":
 @cython.final
 cdef class Lock:
     cdef unsigned long owner
+    cdef size_t turns  # how often it has been released: while that stays, what it guards does
     cdef list waiters  # oldest first; None while there are none
     cdef object __weakref__
 
@@ -20,6 +21,6 @@ cdef class Lock:
         return 0
 
     cdef inline void release(self) noexcept:
-        self.owner = 0
+        self.owner, self.turns = 0, self.turns + 1
         if self.waiters is not None:
             self.hand_over()

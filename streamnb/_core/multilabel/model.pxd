@@ -13,7 +13,6 @@ cdef class MultiLabelEngine(Engine):
     cdef object thresholds  # None, a number, or a dict by label
     cdef double byte_limit
 
-    cpdef double _threshold_of(self, label) except -1
     cdef Py_ssize_t check_labels(self, tuple labels, set new) except -1
     cdef int learn_labels(self, tuple labels, double w) except -1
     cdef list chosen(self)

@@ -12,6 +12,7 @@ from .levels cimport Levels
 from .overlap cimport cap_labels, remove_overlap
 from .pairs cimport Overlap, in_both
 from .shortlist cimport LONGEST
+from .threshold cimport lowest_threshold, threshold_of
 from .view cimport View
 from .weights cimport Weights
 
@@ -97,7 +98,7 @@ cdef class MultiLabelEngine(Engine):
         return self._answer(x, min(k, 1 << 30))[1]
 
     def _answer(self, x, Py_ssize_t k):
-        """The labels that apply and the `k` likeliest, each as pairs (label, probability)."""
+        """The labels that apply and the `k` likeliest, as pairs (label, p), and `threshold_`."""
         x = self.through(x)
         with self.lock:
             self.features.begin()
@@ -105,7 +106,7 @@ cdef class MultiLabelEngine(Engine):
             blind = self.features.row_size == 0
             self.scorer.hold()
             self.scorer.score()
-            answer = self.chosen(), self.ranked(k)
+            answer = self.chosen(), self.ranked(k), self.scorer.threshold.best
         if blind:
             self._found_nothing(x)
         return answer
@@ -125,10 +126,6 @@ cdef class MultiLabelEngine(Engine):
             self.features.read(x, True)
             if removal.weight > faded_below(&self.context.clock):
                 _unlearn(self, y, &removal)
-
-    cpdef double _threshold_of(self, label) except -1:
-        own = self.thresholds.get(label) if type(self.thresholds) is dict else self.thresholds
-        return self.scorer.threshold.best if own is None else own
 
     def _own_set(self, y):
         """Labels as a tuple, in this model's spellings."""
@@ -180,14 +177,13 @@ cdef class MultiLabelEngine(Engine):
         """Of the row just scored, likeliest first."""
         cdef Scorer scorer = self.scorer
         cdef Py_ssize_t k, n = 0
-        cdef double lowest = self._threshold_of(None)
-        if type(self.thresholds) is dict:
-            lowest = min(lowest, min(self.thresholds.values(), default=1))
+        cdef double best = scorer.threshold.best, lowest = lowest_threshold(self.thresholds, best)
         for k in range(scorer.shortlist.size):
             n += _probability(scorer.log_odds[k]) >= lowest
         if n == scorer.shortlist.size:
             n = self.context.n_classes
-        return [pair for pair in self.ranked(n) if pair[1] >= self._threshold_of(pair[0])]
+        return [pair for pair in self.ranked(n)
+                if pair[1] >= threshold_of(self.thresholds, best, pair[0])]
 
     cdef list ranked(self, Py_ssize_t k):
         """Of the row just scored."""

@@ -16,3 +16,7 @@ cdef class Threshold:
     cdef void merge(self, Threshold other) noexcept
     cdef bytes dump(self)
     cdef int load(self, object data) except -1
+
+
+cpdef double threshold_of(object given, double best, object label) except -1
+cdef double lowest_threshold(object given, double best) except -1

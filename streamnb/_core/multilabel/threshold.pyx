@@ -8,6 +8,18 @@ from ..support.values cimport array_bytes, stored_weights
 cdef double MEMORY = 1 - 1 / 3000.0  # what a row leaves of those before it
 
 
+cpdef double threshold_of(object given, double best, object label) except -1:
+    """`given` is the option: None, a number, or a dict by label."""
+    own = given.get(label) if type(given) is dict else given
+    return best if own is None else own
+
+
+cdef double lowest_threshold(object given, double best) except -1:
+    if type(given) is dict:
+        return min(best, min(given.values(), default=1))
+    return threshold_of(given, best, None)
+
+
 @cython.final
 cdef class Threshold:
     def __cinit__(self):

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY
 
 from ..engine.engine cimport Engine
 from ..engine.lock cimport Lock
+from ..multilabel.threshold cimport lowest_threshold, threshold_of
 from ..support.values cimport is_boolean, is_missing, is_number, require, shown, to_weight
 from .consensus cimport clear_consensus, teach_consensus
 from .lessons cimport account, is_doubted, may_pool, teach, was_pooled
@@ -60,8 +61,8 @@ cdef class Tenants:
     cdef Scorer scorer
 
     def __cinit__(self, Engine model not None, bint several):
-        self.scorer, self.roster, self.lock = Scorer(Terms(model), several), Roster(), Lock()
-        self.consensus = Tenant()
+        self.scorer = Scorer(Terms(model, several), several)
+        self.roster, self.lock, self.consensus = Roster(), Lock(), Tenant()
 
     def configure(self, feature, bint pool, Py_ssize_t most_bytes, dict kinds not None):
         with self.lock:
@@ -82,18 +83,21 @@ cdef class Tenants:
         if name is None:
             return plain(row)
         row = model.through(row)
-        with self.lock:
-            tenant = self.roster.find(name)
-            if tenant is None:
+        self.lock.acquire()
+        try:
+            if (tenant := self.roster.find(name)) is None:
                 return model._privately(plain, row)
             self.hold(model, row, False)
             self.scorer.score(tenant, ())
             answer = self.by_label(self.scorer.answered if as_chances else self.scorer.scores)
+        finally:
+            self.lock.release()
         return answer if finish is None else finish(answer)
 
-    def tag(self, Engine model not None, x, Py_ssize_t k, plain, threshold_of, double lowest):
-        """As `ask`: the labels that apply and the `k` likeliest, as pairs (label, probability)."""
+    def tag(self, Engine model not None, x, Py_ssize_t k, plain, given):
+        """As `ask`, for `MultiLabelEngine._answer`. `given` is the option `threshold`."""
         cdef Py_ssize_t c
+        cdef double best = 0, lowest
         cdef list pairs = None
         name, row = self.split(x)
         if name is None:
@@ -104,11 +108,14 @@ cdef class Tenants:
                 return plain(row, k)
             self.hold(model, row, False)
             self.scorer.score(tenant, ())
-            lowest = min(lowest, _kth_largest(self.scorer.answered, self.scorer.n, k))
+            best = self.scorer.threshold
+            lowest = min(lowest_threshold(given, best),
+                         _kth_largest(self.scorer.answered, self.scorer.n, k))
             pairs = [(self.scorer.labels[c], self.scorer.answered[c]) for c in range(self.scorer.n)
                      if self.scorer.answered[c] >= lowest]
         pairs.sort(key=_second, reverse=True)
-        return [pair for pair in pairs if pair[1] >= threshold_of(pair[0])], pairs[:k]
+        chosen = [pair for pair in pairs if pair[1] >= threshold_of(given, best, pair[0])]
+        return chosen, pairs[:k], best
 
     def explain(self, Engine model not None, name, row, plain):
         """The shared model's parts, and the tenant's scores and parts, or None for both."""
@@ -127,7 +134,8 @@ cdef class Tenants:
         cdef bint pools = False
         model.check_writable()
         row = model.through(row)
-        with self.lock:
+        self.lock.acquire()
+        try:
             tenant = self.roster.find(name) or Tenant()
             for label in labels:
                 if type(label) is not str or label not in model.classes.indexes:
@@ -147,6 +155,8 @@ cdef class Tenants:
                 teach_consensus(self.scorer, weight)
             (<Tenant>tenant).bound(self.most_bytes)
             self.roster.keep(name, tenant)
+        finally:
+            self.lock.release()
         return pools
 
     def unlearn(self, Engine model not None, name, row, tuple labels, w):
@@ -180,6 +190,7 @@ cdef class Tenants:
         row = model.through(row)
         with self.lock:
             self.hold(model, row, False)
+            self.scorer.scored = None
             clear_consensus(self.scorer, self.consensus)
 
     def check(self, Engine model not None, list rows, list labels, list weights):
@@ -205,7 +216,7 @@ cdef class Tenants:
                         own = (<Tenant>(self.roster.find(names[i]) or Tenant())).labels
                         _check_labels(model, labels[i], own, new.setdefault(names[i], set()))
                         model.features.read(rows[i], False)
-                        self.scorer.terms.read(rows[i], False)
+                        self.scorer.terms.read(model.features, rows[i], False)
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"row {i}: {error}") from error.__cause__
@@ -261,7 +272,9 @@ cdef class Tenants:
     cdef int hold(self, Engine model, object row, bint with_sources) except -1:
         """The shared model counts no tenant's query, even with `pool`. It would come to trust the
         latest labels, and so let one tenant's sway all others."""
-        model._privately(_hold, self.scorer, model, row, with_sources)
+        # A row is usually predicted and then learned, with nothing in between.
+        if with_sources or model.lock.turns != self.scorer.turn or not self.scorer.terms.holds(row):
+            model._privately(_hold, self.scorer, model, row, with_sources)
         return 0
 
     cdef dict by_label(self, const double* values):

@@ -3,15 +3,17 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint64_t
 
 from ..likelihoods.likelihood cimport Scores
-from .scales cimport overall, reach, standardised
+from .scales cimport overall, standardised
 from .table cimport (COUNT, M2, MEAN, VOTE, WITHHELD, Entry, add_moments, entry_for, key_of,
-                     remove, role_of, seek, slot_of, term_of)
-from .tenant cimport LANES, SHARED
+                     remove, reserve, role_of, seek, slot_of, term_of)
+from .tenant cimport SHARED
 from .terms cimport NUMBER, WORD, Term
 
 cdef double TERM_STEP = 3, TERM_CURVATURE = 0.2  # which each row of a term adds
 cdef double BIAS_STEP = 0.12, BIAS_CURVATURE = 0.04
 cdef double LANE_STEP = 0.025, LANE_GROWTH = 0.5, LANE_START = 10
+cdef double LANE_GROWTH_ALONE = 0.2  # where the weights start near their best
+cdef double F1_MEMORY = 0.999  # what a row leaves of those before it
 cdef double MOST_ROWS = 400    # that slow a step, so that a tenant can still change its mind
 cdef double HEAVIEST = 4       # weight that a step follows
 cdef double LEAST_ERROR = 0.4  # for which a wrong class gets an entry of its own
@@ -42,28 +44,33 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
     for k in true:
         scorer.errors[scorer.places[k]] += 1
         is_known &= tenant.slots[k].rows > 0 or scorer.places[k] < scorer.n_shared
-    cdef list stepped = list(true)
+    cdef list wrong = []
     for c in range(scorer.n):
         worst = max(worst, fabs(scorer.errors[c]))
         if scorer.errors[c] < -LEAST_ERROR and w > 0:
             k = tenant.slot_for(scorer.labels[c])
             scorer.places[k] = c
-            stepped.append(k)
+            wrong.append(k)
     if w > 0 and is_known:
         _train_lanes(scorer, tenant, step)
     if len(true) > 1:
         tenant.own_pairs().add_row(true, w)
     if scorer.several:
+        if w > 0:
+            _count_right(scorer, tenant, true)
         true.append(0)
     if scorer.votes or w > 0 and (worst > UNSURE or not is_known):
         _vote(scorer, tenant, true, w)
+    reserve(&tenant.table, scorer.unknown if w > 0 else 0)
     for i in range(scorer.terms.size):
-        _teach_term(scorer, tenant, &scorer.terms.items[i], true, stepped, w, step)
+        _teach_term(scorer, tenant, &scorer.terms.items[i], true, wrong, w, step)
     step *= BIAS_STEP / (1 + BIAS_CURVATURE * min(tenant.slots[0].rows, MOST_ROWS))
     for k in range(1, len(tenant.labels)):
         if scorer.places[k] >= 0:
             tenant.slots[k].bias += step * scorer.errors[scorer.places[k]]
-    for k in true if scorer.several else [0, *true]:
+    if not scorer.several:
+        true.append(0)
+    for k in true:
         tenant.slots[k].rows = _plus(tenant.slots[k].rows, w)
         tenant.slots[k].words = _plus(tenant.slots[k].words, w * scorer.terms.sizes[<int>WORD])
     if scorer.n_shared == 0:
@@ -76,11 +83,23 @@ cdef inline float _plus(double count, double w) noexcept:
     return min(count + w, 1e35) if count + w > -1e-5 * w else 0
 
 
+cdef int _count_right(Scorer scorer, Tenant tenant, list true) except -1:
+    cdef Py_ssize_t c, k
+    tenant.head.right *= F1_MEMORY
+    tenant.head.listed = tenant.head.listed * F1_MEMORY + len(true)
+    for k in true:
+        tenant.head.right += scorer.answered[scorer.places[k]] >= scorer.threshold
+    for c in range(scorer.n):
+        tenant.head.listed += scorer.answered[c] >= scorer.threshold
+    return 0
+
+
 cdef void _train_lanes(Scorer scorer, Tenant tenant, double step) noexcept:
     """AdaGrad. A small weight moves slowly, so noise leaves it small and a real rule does not."""
     cdef Py_ssize_t c, lane
     cdef double gradient, weight
-    for lane in range(LANES):
+    cdef double growth = LANE_GROWTH + scorer.alone * (LANE_GROWTH_ALONE - LANE_GROWTH)
+    for lane in range(scorer.n_lanes):
         gradient = 0
         for c in range(scorer.n):
             gradient += step * scorer.errors[c] * scorer.lanes[lane * scorer.n + c]
@@ -91,31 +110,32 @@ cdef void _train_lanes(Scorer scorer, Tenant tenant, double step) noexcept:
             gradient *= LANE_STEP
         else:
             weight = scorer.weights[lane]
-            gradient = max(gradient * (LANE_STEP + LANE_GROWTH * min(weight, 1)), -weight)
+            gradient = max(gradient * (LANE_STEP + growth * min(weight, 1)), -weight)
         tenant.head.weights[lane] = min(max(tenant.head.weights[lane] + gradient, -10), 10)
 
 
-cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, list stepped,
+cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, list wrong,
                      double w, double step) except -1:
     cdef Py_ssize_t c, k
+    cdef uint64_t key
     cdef Entry[3] total
     cdef Entry* entry = seek(&tenant.table, term.hash)
     if term_of(entry) != term.hash:
         if w < 0:
             return 0
         tenant.head.terms += 1
-    for k in stepped if w > 0 else ():
+    for k in wrong:
         entry_for(&tenant.table, key_of(term.hash, k, COUNT))
     for k in true:
-        entry = seek(&tenant.table, key_of(term.hash, k, COUNT))
-        if w < 0 and entry.key != key_of(term.hash, k, COUNT):
+        key = key_of(term.hash, k, COUNT)
+        if w < 0 and seek(&tenant.table, key).key != key:
             continue
         if term.kind == NUMBER:
             entry_for(&tenant.table, key_of(term.hash, k, M2))
             entry_for(&tenant.table, key_of(term.hash, k, MEAN))
-            add_moments(entry_for(&tenant.table, key_of(term.hash, k, COUNT)), w, term.x, 0)
+            add_moments(entry_for(&tenant.table, key), w, term.x, 0)
         else:
-            entry = entry_for(&tenant.table, key_of(term.hash, k, COUNT))
+            entry = entry_for(&tenant.table, key)
             entry.count = _plus(entry.count, w)
     entry = seek(&tenant.table, term.hash)
     if not overall(entry, scorer.several, total):
@@ -124,7 +144,7 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
             remove(&tenant.table, entry)
             entry = seek(&tenant.table, term.hash)
         return 0
-    step *= TERM_STEP * reach(scorer.terms) / sqrt(1 + TERM_CURVATURE * min(total.count, MOST_ROWS))
+    step *= TERM_STEP * scorer.terms.reach / sqrt(1 + TERM_CURVATURE * min(total.count, MOST_ROWS))
     if term.kind == NUMBER:
         step *= standardised(total, term.x)
     while term_of(entry) == term.hash:
@@ -187,7 +207,7 @@ cdef int account(Scorer scorer, Tenant tenant, object labels, double w, double k
     cdef Py_ssize_t c
     cdef double surprise = 0
     if may_pool(tenant):
-        scorer.to_chances(scorer.shared.values, chances.values, chances.size)
+        scorer.to_chances(scorer.shared, chances.values, chances.size)
         for c in range(chances.size):  # The surprise averages 0, if the chances are calibrated.
             surprise += chances.values[c] * (chances.values[c] - 0.5 * scorer.several)
             surprise -= LEEWAY * chances.values[c] * (1 - chances.values[c])

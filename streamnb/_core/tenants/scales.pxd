@@ -3,12 +3,6 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from .table cimport COUNT, Entry, add_moments, role_of, slot_of, term_of
-from .terms cimport Terms
-
-
-cdef inline double reach(Terms terms) noexcept:
-    """What one term counts for, so that a long row weighs no more than a short one."""
-    return 1 / sqrt(terms.size)
 
 
 cdef inline bint overall(const Entry* entry, bint several, Entry* total) noexcept:

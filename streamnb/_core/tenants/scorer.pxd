@@ -13,9 +13,12 @@ cdef class Scorer:
     cdef Tenant consensus  # see consensus.pyx; None without `pool`
 
     # The shared model's answer to the row.
+    cdef size_t turn  # of its lock, after that
+    cdef double shared_threshold
     cdef list shared_labels
     cdef dict shared_places
-    cdef Scores shared, fresh
+    cdef Scores fresh
+    cdef const double* shared  # its labels' scores, in `fresh`
     cdef Py_ssize_t n_shared
 
     # Of the row last scored. A class's place is its index in `labels`.
@@ -29,7 +32,11 @@ cdef class Scorer:
     cdef double* errors   # by place, of a lesson
     cdef double* answered  # by place: the chances after the votes
     cdef int* places      # by slot; -1 for a class that is not offered
-    cdef double[6] weights
+    cdef double[8] weights
+    cdef Py_ssize_t n_lanes
+    cdef double alone     # the share of the tenant's rows that it learned with no shared model
+    cdef double threshold  # from which a label of several applies
+    cdef Py_ssize_t unknown  # terms
     cdef double votes     # for the whole row
 
     cdef int hold(self, Engine model, object row, bint with_sources) except -1

@@ -37,8 +37,12 @@ cdef struct Table:
     Py_ssize_t capacity
 
 
-cdef inline uint64_t as_term(uint64_t bits) noexcept:
-    return (bits >> 19 | 1) << 19
+cdef inline uint64_t as_term(uint64_t bits, bint is_word) noexcept:
+    return bits >> 21 << 21 | is_word << 20 | 1 << 19
+
+
+cdef inline bint is_word(const Entry* entry) noexcept:
+    return entry.key >> 20 & 1
 
 
 cdef inline uint64_t key_of(uint64_t term, Py_ssize_t slot, Role role) noexcept:
@@ -72,7 +76,7 @@ cdef inline Entry* seek(const Table* table, uint64_t key) noexcept:
 cdef inline int refill(Table* table, const Entry* entries, Py_ssize_t n,
                        Py_ssize_t size) except -1:
     """Hold those of `n` ascending entries that are no gaps, of which there are about `size`."""
-    cdef Table new = Table(NULL, 0, size + size // 2 + 1, 0)
+    cdef Table new = Table(NULL, 0, size + 2 * size // 5 + 1, 0)
     cdef Py_ssize_t i, place = -1
     for i in range(n):
         if entries[i].key:
@@ -89,13 +93,19 @@ cdef inline int refill(Table* table, const Entry* entries, Py_ssize_t n,
     return 0
 
 
+cdef inline int reserve(Table* table, Py_ssize_t more) except -1:
+    if 8 * (table.size + more) > 7 * table.homes:
+        refill(table, table.entries, table.capacity, table.size + more)
+    return 0
+
+
 cdef inline Entry* entry_for(Table* table, uint64_t key) except NULL:
     """A new one is zero. It moves others."""
     cdef Entry* entry = seek(table, key)
     if entry.key == key:
         return entry
     if 8 * table.size > 7 * table.homes:
-        refill(table, table.entries, table.capacity, table.size)
+        reserve(table, 0)
         entry = seek(table, key)
     cdef Py_ssize_t place = entry - table.entries, gap = place
     while table.entries[gap].key:
@@ -103,7 +113,8 @@ cdef inline Entry* entry_for(Table* table, uint64_t key) except NULL:
     if gap == table.capacity - 1:
         table.entries = <Entry*>extended(table.entries, gap + 1, gap + 3, sizeof(Entry))
         table.capacity, entry = gap + 3, table.entries + place
-    memmove(entry + 1, entry, (gap - place) * sizeof(Entry))
+    if gap > place:
+        memmove(entry + 1, entry, (gap - place) * sizeof(Entry))
     entry.key, entry.moment = key, 0
     table.size += 1
     return entry

@@ -6,7 +6,9 @@ from .table cimport Table
 
 # The parts of a score, each of which has a learned weight.
 cdef enum:
-    SHARED, PRIOR, WORDS, LEVELS, NUMBERS, ERRORS, LANES
+    SHARED, PRIOR, WORDS, LEVELS, NUMBERS, ERRORS
+    MATCH, RIVALS  # only with several labels to a row
+    LANES
 
 
 cdef struct Slot:
@@ -16,12 +18,15 @@ cdef struct Slot:
 
 
 cdef struct Head:
-    float[6] weights  # by lane, as what is added to its first weight
-    float[6] squares  # of their gradients
+    float[8] weights  # by lane, as what is added to its first weight
+    float[8] squares  # of their gradients
     float doubt       # of the votes for whole rows
     float debt        # to the shared model, for the lessons that have surprised it
     float pooled      # the weight of the rows that it has been given
     float alone       # the weight of those from when there was no shared model
+    float right       # of several labels to a row: those lately both predicted and taught
+    float listed      # and those predicted plus those taught
+    uint32_t pruned   # the size of the table when it was last pruned
     uint32_t time     # lessons so far
     uint32_t terms    # distinct words, levels and numbers
     uint32_t marks    # entries of whole rows

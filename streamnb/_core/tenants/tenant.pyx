@@ -3,19 +3,17 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.math cimport fabs
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
-from ..adaptive.fingerprint cimport fingerprint_of_bits, stir
 from ..support.memory cimport close_gap, extended
 from ..support.values cimport array_bytes, require, stored_array, stored_length
-from ..likelihoods.likelihood cimport Scores
 from ..multilabel.pairs cimport Overlap, in_both
+from .pruning cimport evict, prune, recount
 from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
                      key_of, refill, remove, role_of, seek, slot_of, term_of)
 
-cdef Py_ssize_t ENTRY_BYTES = 25  # at most, with its share of the gaps
-cdef Py_ssize_t FIXED_BYTES = 250  # about, with the list of labels
+cdef Py_ssize_t ENTRY_BYTES = 23  # at most, with its share of the gaps
+cdef Py_ssize_t FIXED_BYTES = 280  # about, with the list of labels
 cdef Py_ssize_t FEWEST_MARKS = 12
 
 
@@ -54,9 +52,10 @@ cdef class Tenant:
                 for k in range(1, len(self.labels)) if self.slots[k].rows}
 
     cdef Py_ssize_t slot_for(self, object label) except -1:
-        cdef Py_ssize_t n = len(self.labels)
-        if label in self.labels:
-            return self.labels.index(label)
+        cdef Py_ssize_t k, n = len(self.labels)
+        for k in range(1, n):
+            if self.labels[k] is label or self.labels[k] == label:
+                return k
         require(n < MOST_SLOTS, "a tenant cannot have more than 65,535 classes")
         self.slots = <Slot*>extended(self.slots, n, n + 1, sizeof(Slot))
         self.labels.append(label)
@@ -71,13 +70,16 @@ cdef class Tenant:
         """Forget the oldest whole rows, and the rarest terms, once there are too many."""
         cdef Py_ssize_t most = FEWEST_MARKS + self.head.terms // 3
         if self.head.marks > most + most // 4:
-            _evict(self, True, self.head.marks - most)
+            evict(self, True, self.head.marks - most)
+        self.head.pruned = min(self.head.pruned, self.table.size)
+        if self.table.size > self.head.pruned + self.head.pruned // 8 + 8:
+            prune(self)
         if self.pairs is not None:
             self.pairs.bound(most_bytes // 8)
             most_bytes -= self.pairs.size_in_bytes()
         most = most_bytes // ENTRY_BYTES
         if self.table.size > most:
-            _evict(self, False, self.table.size - most + most // 8)
+            evict(self, False, self.table.size - most + most // 8)
         return 0
 
     def relabel(self, old, new, bint several):
@@ -143,7 +145,7 @@ cdef class Tenant:
             self.own_pairs().merge(other.pairs, slots, -1)
         self.head.alone = _less(self.head.alone, other.head.alone)
         self.head.pooled = _less(self.head.pooled, other.head.pooled)
-        _recount(self)
+        recount(self)
 
     def dump(self):
         """As plain data."""
@@ -181,7 +183,7 @@ cdef class Tenant:
             refill(&self.table, items, n, n)
         finally:
             PyMem_Free(items)
-        _recount(self)
+        recount(self)
         return self
 
 
@@ -192,7 +194,8 @@ cdef inline bint _is_count(double count) noexcept:
 cdef bint _is_sound(Tenant self) noexcept:
     cdef Py_ssize_t k
     cdef bint sound = (fabs(self.head.doubt) < 20 and fabs(self.head.debt) < 1e36
-                       and _is_count(self.head.pooled) and _is_count(self.head.alone))
+                       and _is_count(self.head.pooled) and _is_count(self.head.alone)
+                       and 0 <= self.head.right <= self.head.listed < 1e36)
     for k in range(LANES):
         sound &= fabs(self.head.weights[k]) < 1e3 and _is_count(self.head.squares[k])
     for k in range(len(self.labels)):
@@ -219,53 +222,6 @@ cdef bint _are_sound(const Entry* entries, Py_ssize_t n, Py_ssize_t n_slots) noe
         else:
             sound &= _is_count(fabs(entry.count) if role_of(entry) == RESIDUAL else entry.count)
     return sound
-
-
-cdef void _recount(Tenant self) noexcept:
-    cdef Py_ssize_t i
-    cdef uint64_t term = 0
-    cdef Entry* entry
-    self.head.terms = self.head.marks = 0
-    for i in range(self.table.capacity):
-        entry = &self.table.entries[i]
-        if entry.key and role_of(entry) >= VOTE:
-            self.head.marks += 1
-        elif entry.key:
-            self.head.terms += term_of(entry) != term
-            term = term_of(entry)
-
-
-cdef int _ascending(const void* a, const void* b) noexcept nogil:
-    return ((<double*>a)[0] > (<double*>b)[0]) - ((<double*>a)[0] < (<double*>b)[0])
-
-
-cdef int _evict(Tenant self, bint only_marks, Py_ssize_t count) except -1:
-    """Remove at least so many entries: the oldest of whole rows, or those of the rarest terms."""
-    cdef Entry* entries = self.table.entries
-    cdef Py_ssize_t i, start = 0, stop, n = self.table.capacity
-    cdef Scores ranks = Scores(n), ranked = Scores(n)
-    cdef double rank
-    while start < n:
-        # Ties go by another hash than the table's, or one end of it would be left empty.
-        stop, rank = start, fingerprint_of_bits(stir(1, term_of(&entries[start]))) / 2.0**53
-        while stop < n and term_of(&entries[stop]) == term_of(&entries[start]):
-            if role_of(&entries[stop]) >= VOTE:
-                rank = max(rank, entries[stop].time) if only_marks else 1e200
-            elif only_marks or entries[stop].key == 0:
-                rank = 1e300
-            elif role_of(&entries[stop]) == COUNT:
-                rank += entries[stop].count
-            stop += 1
-        for i in range(start, stop):
-            ranks.values[i] = ranked.values[i] = rank if entries[i].key else 1e300
-        start = stop
-    qsort(ranked.values, n, sizeof(double), _ascending)
-    for i in range(n):
-        if ranks.values[i] <= ranked.values[count - 1]:
-            entries[i].key = 0
-    refill(&self.table, entries, n, self.table.size - count)
-    _recount(self)
-    return 0
 
 
 cdef void _add_slot(Slot* slot, const Slot* other) noexcept:
@@ -356,5 +312,5 @@ cdef int _take(Tenant self, const Table* table, list slots) except -1:
             add_moments(ours, theirs.count, theirs[1].moment, theirs[2].moment)
         else:
             ours.count = min(ours.count + theirs.count, 1e35)
-    _recount(self)
+    recount(self)
     return 0

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport uint64_t
 
+from ..engine.features cimport Features
 from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..tokens.bag cimport Bag
@@ -24,8 +25,10 @@ cdef class Terms:
     cdef uint64_t whole       # the row itself, as a term: its texts alone, if it has any
     cdef uint64_t texts
     cdef Py_ssize_t text_words
+    cdef double reach         # what one term counts for, so that a long row weighs as a short one
     cdef list sources         # each term's feature and value, if they were asked for
 
+    cdef bint with_stems
     cdef dict kinds, salts
     cdef dict last  # the row held, if none of its values can change
     cdef TextViews words
@@ -33,4 +36,5 @@ cdef class Terms:
     cdef Scanner pairs
     cdef Bag bag
 
-    cdef bint read(self, dict row, bint with_sources) except -1
+    cdef bint holds(self, dict row) except -1
+    cdef int read(self, Features features, dict row, bint with_sources) except -1

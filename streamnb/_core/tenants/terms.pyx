@@ -6,6 +6,8 @@ cimport cython
 from cpython.dict cimport PyDict_Next
 from cpython.mem cimport PyMem_Free
 from cpython.object cimport PyObject
+from libc.math cimport sqrt
+from libc.string cimport memcpy
 
 from ..adaptive.fingerprint cimport stir
 from ..engine.engine cimport Engine
@@ -14,7 +16,7 @@ from ..support.simd cimport to_bits
 from ..support.values cimport is_boolean, is_missing, is_number, to_number
 from ..support.words cimport ONE_WORD, SENTENCE, Form, form_of, is_unspaced
 from ..tokens.hashing cimport lasting_hash
-from ..tokens.keys cimport key_value
+from ..tokens.keys cimport LONG, SHORT, Key, key_value, short_key, tag_of
 from .table cimport as_term
 
 from zlib import crc32
@@ -30,8 +32,8 @@ cdef Py_ssize_t MOST_SALTS = 10_000
 cdef class Terms:
     """The shared model has read the row first, and refused it if it is bad."""
 
-    def __cinit__(self, Engine engine not None):
-        self.kinds, self.salts = {}, {}
+    def __cinit__(self, Engine engine not None, bint with_stems):
+        self.with_stems, self.kinds, self.salts = with_stems, {}, {}
         self.words, self.tokens = TextViews(engine.context), TokenLikelihood(engine.context)
         self.words.views = []
         self.pairs, self.bag = Scanner(True, None, (2, 2)), Bag()
@@ -39,11 +41,23 @@ cdef class Terms:
     def __dealloc__(self):
         PyMem_Free(self.items)
 
-    cdef bint read(self, dict row, bint with_sources) except -1:
-        """False if it holds that row already."""
-        cdef bint is_plain = True
-        if not with_sources and _is_held(self, row):  # A row is usually predicted, then learned.
+    cdef bint holds(self, dict row) except -1:
+        cdef Py_ssize_t ours = 0, theirs = 0
+        cdef PyObject* name
+        cdef PyObject* value
+        cdef PyObject* last_name
+        cdef PyObject* last_value
+        if self.last is None or len(self.last) != len(row):
             return False
+        while PyDict_Next(row, &theirs, &name, &value):
+            PyDict_Next(self.last, &ours, &last_name, &last_value)
+            if name != last_name or value != last_value:
+                return False
+        return True
+
+    cdef int read(self, Features features, dict row, bint with_sources) except -1:
+        """The caller has the lock of the model whose `features` they are."""
+        cdef bint is_plain = True
         self.last = None
         self.size = self.whole = self.texts = self.text_words = 0
         self.sizes[:] = [0, 0, 0]
@@ -51,31 +65,20 @@ cdef class Terms:
         for name, value in row.items():
             is_plain &= type(value) in (str, float, int, bool) or value is None
             if not is_missing(value) and (kind := self.kinds.get(name)) != "ignore":
-                _read_value(self, name, value, kind)
-        self.whole = as_term(stir(self.texts if self.text_words >= FEWEST_WORDS else self.whole, 1))
+                _read_value(self, features, name, value, kind)
+        self.whole = as_term(
+            stir(self.texts if self.text_words >= FEWEST_WORDS else self.whole, 1), False)
+        self.reach = 1 / sqrt(max(self.size, 1))
         self.last = row.copy() if is_plain else None
-        return True
+        return 0
 
 
-cdef bint _is_held(Terms self, dict row) except -1:
-    cdef Py_ssize_t ours = 0, theirs = 0
-    cdef PyObject* name
-    cdef PyObject* value
-    cdef PyObject* last_name
-    cdef PyObject* last_value
-    if self.last is None or len(self.last) != len(row):
-        return False
-    while PyDict_Next(row, &theirs, &name, &value):
-        PyDict_Next(self.last, &ours, &last_name, &last_value)
-        if name != last_name or value != last_value:
-            return False
-    return True
-
-
-cdef int _read_value(Terms self, object name, object value, object kind) except -1:
+cdef int _read_value(Terms self, Features features, object name, object value,
+                     object kind) except -1:
     cdef uint64_t salt = _salt(self, name), before = self.whole
     cdef Py_ssize_t first = self.size
     cdef Form form
+    cdef Bag words
     if isinstance(value, str):
         form = form_of(str(value)) if kind is None else (
             ONE_WORD if kind == "categorical" else SENTENCE)
@@ -83,8 +86,8 @@ cdef int _read_value(Terms self, object name, object value, object kind) except 
             _add_level(self, name, salt, value)
             if kind is not None or form == ONE_WORD and PyUnicode_IS_ASCII(value):
                 return 0
-        self.words.read(value)
-        _add_bag(self, name, salt, self.words.bag)
+        words = _words_of(self, features.by_name.get(name), value)
+        _add_bag(self, name, salt, words)
         if not PyUnicode_IS_ASCII(value) and _lacks_spaces(str(value)):
             self.bag.clear()
             self.pairs.scan(str(value), self.bag)
@@ -92,6 +95,8 @@ cdef int _read_value(Terms self, object name, object value, object kind) except 
         if form == SENTENCE:
             self.texts += self.whole - before
             self.text_words += self.size - first
+        if self.with_stems:
+            _add_stems(self, name, salt, words, str(value))
     elif kind == "categorical" or type(value) is not float and is_boolean(value):
         _add_level(self, name, salt, value)
     elif is_number(value):
@@ -102,6 +107,37 @@ cdef int _read_value(Terms self, object name, object value, object kind) except 
     else:
         self.tokens.read(value)
         _add_bag(self, name, salt, self.tokens.bag)
+    return 0
+
+
+cdef Bag _words_of(Terms self, object feature, object text):
+    """The shared model may have just found the same ones. In other scripts it leaves some out."""
+    if isinstance(feature, TextViews) and (<TextViews>feature).text is text and (
+            PyUnicode_IS_ASCII(text)):
+        return (<TextViews>feature).bag
+    self.words.read(text)
+    return self.words.bag
+
+
+cdef int _add_stems(Terms self, object name, uint64_t salt, Bag words, str text) except -1:
+    """The first letters of long words, and the marks of a tone. A rare label needs every clue."""
+    cdef Py_ssize_t i, letters
+    cdef uint64_t stem
+    cdef Key key
+    for i in range(words.size):
+        key = words.tokens[i].key
+        if not (4 < tag_of(key) <= SHORT or tag_of(key) == LONG):
+            continue
+        stem = key.low
+        if tag_of(key) == LONG:
+            memcpy(&stem, <const char*>key.low, 8)
+        letters = 8 if stem & 0x80808080U else 4  # in bytes
+        if tag_of(key) > letters:
+            _add(self, name, None if self.sources is None else key_value(key), WORD,
+                 stir(salt, lasting_hash(short_key(<const char*>&stem, letters))), 0)
+    for mark in ("?", "!"):
+        if mark in text:
+            _add(self, name, mark, WORD, stir(salt, ord(mark)), 0)
     return 0
 
 
@@ -144,7 +180,7 @@ cdef inline int _add(Terms self, object name, object value, Kind kind, uint64_t 
         self.items = <Term*>resized(self.items, 2 * self.size + 32, sizeof(Term))
         self.capacity = 2 * self.size + 32
     bits = stir(stir(bits, kind), 1)
-    self.items[self.size] = Term(as_term(bits), x, kind)
+    self.items[self.size] = Term(as_term(bits, kind == WORD), x, kind)
     self.size += 1
     self.sizes[<int>kind] += 1
     self.whole += stir(stir(bits, to_bits(x + 0.0)), 1)
