@@ -28,6 +28,14 @@ def counter(high: float = 2**61, private: bool = False) -> Field:
     return Field((), "<i8", 0, high, private=private)
 
 
+def aligned(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Zeros that begin on a cache line, so that no vector lies across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
 def _arrays(part: Any, axis: str) -> Iterator[tuple[str, Field, Any]]:
     for name, field in part.STATE.items():
         if axis in field.axes:

@@ -27,9 +27,11 @@ cdef class Base:
     cdef public double[::1] missed    # its rows that its share would have brought since it came
     cdef public double[::1] usual     # by bag: the share of a text's pieces that is known
     cdef public int64_t steps
+    cdef public double losses  # of the neighbours, in nats
+    cdef public int64_t rest   # steps until their next trial
 
     # Scratch, about the row last scored.
-    cdef Terms dense, bags, prior, last
+    cdef Terms dense, bags, prior, last, unvoted
     cdef double[::1] counted, scores, scales, shares, factors, pieces, scratch
     cdef float[::1] errors
     cdef Reading reading

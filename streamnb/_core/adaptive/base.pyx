@@ -16,10 +16,11 @@ from .constants cimport CLASS_PRIOR, LANES, MISSING, RARE
 from .counts cimport Counts, finish_cells, write_slopes
 from .discriminant cimport write_vector
 from .fingerprint cimport uniform
+from .floats cimport log_of
 from .history cimport DEPTH
 from .neighbours cimport Neighbours
 from .tokens cimport PER_VIEW, PIECES, views_of, write_level, write_views
-from .weights cimport find_errors, find_odds, finish
+from .weights cimport find_errors, find_odds, finish, log_loss
 
 import numpy as np
 
@@ -33,7 +34,10 @@ cdef extern from *:
     const double PATIENCE "8.0"       # rows of a class that were expected in vain,
     const double OVERDUE_COST "0.5"   # and the nats that each further one costs it
     const double CONFUSION "0.12"     # the part of its share that is given to a class by mistake
-    const double IDLE_VOTE "0.04"     # with less weight, the neighbours rest between trials
+    const double VOTE_RENT "0.01"     # the share of the loss that the neighbours must save
+    const double VOTE_RESERVE "4.0"   # nats by which they may fall short, before they rest
+    const double VOTE_CREDIT "20.0"   # and that they may put by
+    const int LONGEST_REST "16384"    # steps
     const int FEWEST_VOTERS "24"      # among fewer rows, all are neighbours
     const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
 
@@ -52,6 +56,8 @@ cdef class Base:
         "missed": Field(("class",)),
         "usual": Field(("bag",), high=1),
         "steps": counter(),
+        "losses": Field(low=-VOTE_CREDIT),
+        "rest": counter(),
     }
 
     def __init__(self, Statistics statistics not None, Places places not None):
@@ -62,8 +68,10 @@ cdef class Base:
             sizes, ("bag", LANES), [[0.2] * 6, [0.6] * 3, [0.2] * 6 + [1.2, 0.4]],
             (0.05, 0.08, 0.03))
         self.prior_weights = Weights(sizes, (1, LANES), [[2]], rates)
-        self.last_weights = Weights(sizes, (1, LANES), [[0.6, 0.6, 0.15, 0.15]], (0.12, 0, 0.02))
+        self.last_weights = Weights(  # without the votes, and with them
+            sizes, (2, LANES), [[0.6, 0.6], [0.6, 0.6, 0.15, 0.15]], (0.12, 0, 0.02))
         self.dense, self.bags, self.prior, self.last = Terms(), Terms(), Terms(), Terms()
+        self.unvoted = Terms()
         allocate(self, sizes)
         self.derive()
 
@@ -124,7 +132,7 @@ cdef class Base:
         cdef float* chunk = self.prior.add(0, 0)
         for c in range(n):  # A row is never left out here, as that would give its class away.
             self.shares[c] = (self.statistics.shares[c] + CLASS_PRIOR) / total
-            chunk[c * LANES], self.counted[c] = log(self.shares[c]), 0
+            chunk[c * LANES], self.counted[c] = log_of(self.shares[c]), 0
         finish(chunk, n, 0.5, 30)
         for c in range(n):
             chunk[c * LANES + 1] = 1
@@ -171,12 +179,15 @@ cdef class Base:
         """
         cdef Py_ssize_t k, n = self.statistics.n_classes
         cdef float* errors = &self.errors[0]
-        cdef float* shared
         cdef double* scores = &self.scratch[0]
         for k in range(n):
             scores[k] = (self.scores[k] if last else self.counted[k]) - 1e3 * (
                 self.reading.own.c < 0 and self.missed[k] > PATIENCE)
         self.steps += 1
+        if last and self.rest:
+            self.rest -= 1
+        elif last and self.last.size and self.last.labels[0]:
+            _judge_votes(self, c, w)
         if not find_errors(scores, n, c, w, uniform(3, self.steps), errors):
             return 0
         if counted:
@@ -184,12 +195,7 @@ cdef class Base:
             self.dense_weights.train(self.dense, errors)
             self.bag_weights.train(self.bags, errors)
         if last and self.last.size:
-            self.last_weights.train(self.last, errors)
-            # Each is a score in its own right, and stays one when its trees are replaced.
-            shared = &self.last_weights.shared[0, 0, 0]
-            shared[COUNTED] = max(shared[COUNTED], LEAST_COUNTED)
-            shared[FOREST] = max(shared[FOREST], 0)
-            shared[WIDE_VOTE] = max(shared[WIDE_VOTE], -shared[NARROW_VOTE])
+            _train_last(self, self.last)
         return 0
 
     cdef void follow(self, int32_t c, double w) noexcept:
@@ -236,7 +242,7 @@ cdef class Base:
         return self.distance
 
     cdef double forest_weight(self) noexcept:
-        return self.last_weights.shared[0, 0, FOREST]
+        return self.last_weights.shared[0, <int>(self.rest == 0), FOREST]
 
 
 cdef inline double _lateness(Base self, Py_ssize_t c) noexcept nogil:
@@ -291,19 +297,48 @@ cdef int _write_histories(Base self, Row row, Py_ssize_t block,
 
 cdef int _write_last(Base self, Statistics statistics, Row row, Py_ssize_t slot) except -1 nogil:
     cdef Py_ssize_t c, n = statistics.n_classes
-    cdef float* chunk = self.last.add(0, 0)
+    if statistics.sample.time >= FEWEST_VOTERS and self.rest == 0:
+        self.measured = statistics.neighbours.measure(row)
+    cdef float* chunk = self.last.add(self.measured, self.measured)
     cdef const float* sums = statistics.forest.score(&row.codes[0])
-    cdef const float* weights = &self.last_weights.shared[0, 0, 0]
     for c in range(n):
         chunk[c * LANES + COUNTED] = self.counted[c]
         chunk[c * LANES + FOREST] = sums[c] + 2 * self.prior.values[c * LANES]
-    if statistics.sample.time >= FEWEST_VOTERS and (statistics.sample.time % 2048 < 256 or (
-            weights[WIDE_VOTE] + weights[NARROW_VOTE] > IDLE_VOTE)):
-        self.measured = statistics.neighbours.measure(row)
     if self.measured:
         _vote(self, statistics.neighbours, slot, chunk + WIDE_VOTE)
     finish(chunk, n, 1, 30)
     return 0
+
+
+cdef int _judge_votes(Base self, int32_t c, double w) except -1:
+    """Train the last sum without the votes too. The neighbours rest if it does about as well."""
+    cdef Py_ssize_t k, n = self.statistics.n_classes
+    cdef double* scores = &self.scratch[n]
+    self.unvoted.begin(n)
+    cdef float* chunk = self.unvoted.add(False, False)
+    for k in range(n):
+        chunk[k * LANES + COUNTED] = self.last.values[k * LANES + COUNTED]
+        chunk[k * LANES + FOREST] = self.last.values[k * LANES + FOREST]
+        scores[k] = self.scratch[k] - self.scores[k] - 2 * _lateness(self, k) * (
+            self.reading.own.c < 0)
+    self.last_weights.add_scores(self.unvoted, scores)
+    cdef double loss = log_loss(scores, n, c), voted = log_loss(&self.scratch[0], n, c)
+    self.losses = max(self.losses + min(w, 1) * (voted - loss * (1 - VOTE_RENT)), -VOTE_CREDIT)
+    if self.losses > VOTE_RESERVE:
+        self.losses = VOTE_RESERVE / 2
+        self.rest = min(self.statistics.sample.time // 2 + 512, LONGEST_REST)
+    if find_errors(scores, n, c, w, uniform(3, self.steps), &self.errors[0]):
+        _train_last(self, self.unvoted)
+    return 0
+
+
+cdef void _train_last(Base self, Terms terms) noexcept:
+    """Each is a score in its own right, and stays one when its trees are replaced."""
+    self.last_weights.train(terms, &self.errors[0])
+    cdef float* shared = &self.last_weights.shared[0, terms.labels[1], 0]
+    shared[COUNTED] = max(shared[COUNTED], LEAST_COUNTED)
+    shared[FOREST] = max(shared[FOREST], 0)
+    shared[WIDE_VOTE] = max(shared[WIDE_VOTE], -shared[NARROW_VOTE])
 
 
 cdef void _vote(Base self, Neighbours neighbours, Py_ssize_t slot, float* terms) noexcept nogil:

@@ -30,7 +30,8 @@ cdef class Codebook:
         return False
 
     cdef uint8_t code(self, Py_ssize_t place, double value) noexcept
+    cdef void encode_column(self, Py_ssize_t place, Sample sample) noexcept
     cdef void encode(self, Row row) noexcept nogil
     cdef bint needs_review(self, Py_ssize_t place, double value, Sample sample,
                            const int32_t* slots, Py_ssize_t n_slots) noexcept
-    cdef int review(self, Py_ssize_t place, double[::1] values, counts) except -1
+    cdef int review(self, Py_ssize_t place, double[::1] values, const double* counts) except -1

@@ -8,8 +8,6 @@ from libc.string cimport memset
 
 from .constants cimport CODES, MISSING, RARE
 
-import numpy as np
-
 from .arrays import Field
 
 cdef extern from *:
@@ -38,6 +36,14 @@ cdef class Codebook:
     cdef uint8_t code(self, Py_ssize_t place, double value) noexcept:
         return _code(self, place, value)
 
+    cdef void encode_column(self, Py_ssize_t place, Sample sample) noexcept:
+        cdef const double* values = &sample.values[place, 0]
+        cdef uint8_t* codes = &sample.codes[place, 0]
+        cdef Py_ssize_t slot
+        for slot in range(sample.size):
+            codes[slot] = _code(self, place, values[slot]) if (
+                values[slot] == values[slot]) else MISSING
+
     cdef void encode(self, Row row) noexcept nogil:
         cdef Py_ssize_t i, place
         for i in range(row.size):
@@ -64,22 +70,18 @@ cdef class Codebook:
         if place < sample.codes.shape[0] and _is_crowded(self, place, sample, slots, n_slots):
             self.moved[place] = self.moved[place] if self.is_level[place] else seen
             return True
-        return gap >= min(
-            (seen - self.moved[place]) // (2 if seen > CHECKED_ROWS else 4), LONGEST_GAP)
+        cdef double share = 0.75 if seen > 4096 else 0.5 if seen > 128 else 0.25
+        return gap >= min((seen - self.moved[place]) * share, LONGEST_GAP)
 
-    cdef int review(self, Py_ssize_t place, double[::1] values, counts) except -1:
+    cdef int review(self, Py_ssize_t place, double[::1] values,
+                    const double* counts) except -1:
         """Lay the codes out for these values, which are sorted. `counts` is by present code."""
-        cdef Py_ssize_t code
         self.reviewed[place], self.strays[place] = self.seen[place], 0
-        if self.is_level[place]:  # A common level keeps its code, even if the sample lacks it.
-            common = np.asarray(self.centres[place])[counts >= FEWEST_ROWS]
-            values = np.append(values, common.repeat(FEWEST_ROWS))
-        elif values.shape[0] < FEWEST_ROWS * (self.sizes[place] - 1):
-            return 0
-        for code in range(CODES):
-            self.edges[place, code], self.centres[place, code] = INFINITY, 0
         if self.is_level[place]:
-            return _choose_levels(self, place, values)
+            return _choose_levels(self, place, values, counts)
+        if values.shape[0] < FEWEST_ROWS * (self.sizes[place] - 1):
+            return 0
+        _clear(self, place)
         _measure(self, place, &values[0], values.shape[0])
         _choose_bins(self, place, &values[0], values.shape[0])
         return 0
@@ -87,42 +89,62 @@ cdef class Codebook:
 
 cdef inline uint8_t _code(Codebook book, Py_ssize_t place, double value) noexcept nogil:
     cdef const double* edges = &book.edges[place, 0]
-    cdef Py_ssize_t shift, below = 0
-    for shift in range(5, -1, -1):
+    cdef Py_ssize_t shift, below = 0, size = book.sizes[place]
+    if size > 8:
+        for shift in range(5, 2, -1):
+            below += <Py_ssize_t>(edges[below + (1 << shift) - 1] < value) << shift
+    for shift in range(2, -1, -1):
         below += <Py_ssize_t>(edges[below + (1 << shift) - 1] < value) << shift
     if book.is_level[place]:
         below = (below + 1) * (edges[below] == value)
-    return min(below, book.sizes[place] - 1)
+    return min(below, size - 1)
 
 
 cdef bint _is_crowded(Codebook book, Py_ssize_t place, Sample sample,
                       const int32_t* slots, Py_ssize_t n_slots) noexcept:
     """Whether many of the latest values share a code without being the same."""
     cdef int[CODES] counts
-    cdef Py_ssize_t i, slot, code, n = 0
+    cdef int code, most = 0, n = 0, stride = 1 if book.seen[place] < 4 * CHECKED_ROWS else 3
+    cdef Py_ssize_t slot, i = n_slots - 1
+    if book.is_level[place] and (book.sizes[place] == MISSING or (
+            book.seen[place] - book.reviewed[place] <= min(book.seen[place] // 16, 2048))):
+        return False  # An id never gets a code, so it is not tried at every check.
     memset(counts, 0, sizeof(counts))
-    for i in range(max(n_slots - CHECKED_ROWS, 0), n_slots):
+    while i >= max(n_slots - CHECKED_ROWS, 0):
         if (slot := slots[i]) >= 0:
             code = sample.codes[place, slot]
             n += code != MISSING
             counts[code] += sample.values[place, slot] != book.centres[place, code]
-    if book.is_level[place]:  # An id never gets a code, so it is not tried at every check.
-        return 10 * counts[RARE] > n and book.sizes[place] < MISSING and (
-            book.seen[place] - book.reviewed[place] > min(book.seen[place] // 16, 2048))
-    for code in range(MISSING):
-        if counts[code] > max(n // 6, 8 * FEWEST_ROWS):
-            return True
-    return False
+        i -= stride
+    if book.is_level[place]:
+        return 10 * counts[RARE] > n
+    counts[MISSING] = 0
+    for code in range(CODES):
+        most = max(most, counts[code])
+    return most > max(n // 6, 8 * FEWEST_ROWS // stride + 2 * (stride - 1))
 
 
-cdef int _choose_levels(Codebook book, Py_ssize_t place, double[::1] values) except -1:
-    levels, counts = np.unique(values, return_counts=True)
-    counts[levels <= 0] = 0  # what stands for a rare level
-    commonest = np.argsort(-counts, kind="stable")[:MISSING - 1]
-    cdef double[::1] common = np.sort(levels[commonest[counts[commonest] >= FEWEST_ROWS]])
-    cdef Py_ssize_t i
-    book.sizes[place] = 1 + common.shape[0]
-    for i in range(common.shape[0]):
+cdef void _clear(Codebook book, Py_ssize_t place) noexcept:
+    cdef Py_ssize_t code
+    for code in range(CODES):
+        book.edges[place, code], book.centres[place, code] = INFINITY, 0
+
+
+cdef int _choose_levels(Codebook book, Py_ssize_t place, double[::1] values,
+                        const double* counts) except -1:
+    """The commonest. One with enough `counts` keeps its code, even if the sample lacks it."""
+    cdef Py_ssize_t i, first = 0, n = values.shape[0]
+    cdef dict rows = {book.centres[place, i]: FEWEST_ROWS for i in range(1, book.sizes[place])
+                      if counts[i] >= FEWEST_ROWS}
+    for i in range(1, n + 1):
+        if i == n or values[i] != values[first]:
+            if i - first >= FEWEST_ROWS and values[first] > 0:  # 0 stands for a rare level.
+                rows[values[first]] = rows.get(values[first], 0) + i - first
+            first = i
+    common = sorted(sorted(sorted(rows), key=rows.get, reverse=True)[:MISSING - 1])
+    _clear(book, place)
+    book.sizes[place] = 1 + len(common)
+    for i in range(len(common)):
         book.edges[place, i] = book.centres[place, 1 + i] = common[i]
     return 0
 

@@ -23,7 +23,8 @@ cdef class Correction:
 
     # Scratch, about the row last scored.
     cdef Terms fading, whole
-    cdef double[::1] scores, shares
+    cdef double[::1] scores
+    cdef int32_t[::1] counts
     cdef Row row
 
     cdef int score(self, Row row, bint lagging) except -1

@@ -4,12 +4,14 @@ Fresh labels make that look better than it is when labels come late. With a dela
 trained on a copy of the fading counts that runs as many rows behind.
 """
 cimport cython
-from libc.math cimport exp2, log
+from libc.math cimport exp2
+from libc.string cimport memset
 
 from .base cimport DENSE_FAMILIES
 from .constants cimport CLASS_PRIOR, LANES
 from .counts cimport Counts, LeftOut, finish_cells
 from .fingerprint cimport uniform
+from .floats cimport log_of
 from .neighbours cimport Neighbours
 from .weights cimport find_errors, finish
 
@@ -57,7 +59,8 @@ cdef class Correction:
                 "corrected weights": self.dense_weights, "row weights": self.row_weights}
 
     def derive(self):
-        self.scores, self.shares = np.zeros((2, self.statistics.sizes["class"]))
+        self.scores = np.zeros(self.statistics.sizes["class"])
+        self.counts = np.zeros(2 * self.scores.shape[0] + 2, np.int32)
         self.row = Row(self.statistics.sizes["feature"])
 
     def set_delay(self, double rows):
@@ -87,8 +90,8 @@ cdef class Correction:
         _write_labels(self, self.time - delay, chunk)
         for c in range(n):
             chunk[c * LANES + BASE], self.scores[c] = base.scores[c], 0
-            chunk[c * LANES + FAST_SHARE] = 0.5 * log(
-                counts.totals[c] / counts.units[c] + CLASS_PRIOR)
+            chunk[c * LANES + FAST_SHARE] = 0.5 * log_of(
+                min(counts.totals[c] / counts.units[c], 1e30) + CLASS_PRIOR)
         if base.dense.size and (base.measured or neighbours.measure(row)):
             i = neighbours.size - delay
             neighbours.vote(max(i - VOTERS, 0), i, -1, VOTE_FADING, NULL, n, chunk + WIDE_VOTE)
@@ -193,18 +196,18 @@ cdef int _learn_packed(Correction self, bytes packed) except -1:
 
 cdef void _write_labels(Correction self, int64_t time, float* chunk) noexcept:
     """The classes' recent shares, and their shares of the rows that came after the last label."""
-    cdef Py_ssize_t i, c, n = self.statistics.n_classes
-    cdef int32_t label, after = -1, last = self.labels[(time + RING - 1) % RING]
+    cdef Py_ssize_t c, n = self.statistics.n_classes
+    cdef int32_t last = self.labels[(time + RING - 1) % RING], before = -2, label
+    cdef int32_t* counts = &self.counts[2]  # by class, from -1: after another label and after that
+    cdef const int32_t* labels = &self.labels[0]
+    cdef size_t i, first = time + RING - HISTORY
+    cdef float share
+    memset(&self.counts[0], 0, self.counts.shape[0] * sizeof(int32_t))
+    for i in range(first, first + HISTORY):
+        label = labels[i % RING]
+        counts[2 * label + (before == last)] += 1
+        before = label
     for c in range(n):
-        self.shares[c] = CLASS_PRIOR
-    for i in range(1, HISTORY + 1):
-        label = self.labels[<size_t>(time + RING - i) % RING]
-        if 0 <= label < n:
-            self.shares[label] += 1
-            if after >= 0:
-                chunk[after * LANES + SEQUENCE] += label == last
-            after = label
-    for c in range(n):
-        chunk[c * LANES + RECENT_SHARE] = 0.5 * log(self.shares[c])
-        chunk[c * LANES + SEQUENCE] = 0.5 * log(
-            1 + chunk[c * LANES + SEQUENCE] * HISTORY / (3 * self.shares[c]))
+        share = counts[2 * c] + counts[2 * c + 1] + CLASS_PRIOR
+        chunk[c * LANES + RECENT_SHARE] = 0.5 * log_of(share)
+        chunk[c * LANES + SEQUENCE] = 0.5 * log_of(1 + counts[2 * c + 1] * HISTORY / (3 * share))

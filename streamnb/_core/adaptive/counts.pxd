@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, uint8_t
 
 from .codebook cimport Codebook
 from .row cimport Row
+from .sample cimport Sample
 
 
 # A row that was learned, and must be scored as if it had not been.
@@ -26,8 +27,8 @@ cdef class Counts:
     # Scratch, from `prepare`.
     cdef Py_ssize_t n_classes
     cdef LeftOut own
-    cdef double[::1] factors
-    cdef float[:, :, ::1] moments
+    cdef double[::1] factors, per_units
+    cdef float[:, ::1] moments
 
     cdef void age(self, int32_t c, double factor) noexcept
     cdef void learn(self, Row row, int32_t c, double w) noexcept
@@ -35,8 +36,8 @@ cdef class Counts:
     cdef void write_cells(self, Row row, Py_ssize_t block, float* chunk) noexcept nogil
     cdef void write_densities(self, Row row, Py_ssize_t block, float gain,
                               float* chunk) noexcept nogil
-    cdef int recode(self, Py_ssize_t place, const uint8_t* new_code, uint8_t[::1] before,
-                    uint8_t[::1] after, int32_t[::1] classes, double[::1] weights) except -1
+    cdef int recode(self, Py_ssize_t place, const uint8_t* new_code, bytes before,
+                    Sample sample) except -1
 
 
 cdef double cell_factor(double everything, Py_ssize_t n_classes, double alpha) noexcept nogil

@@ -1,14 +1,17 @@
 """Naive Bayes over numbers and categories: each class's counts of codes, and Welford moments."""
 cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.string cimport memcpy, memset
 
-from ..support.simd cimport vectorised
+from ..support.memory cimport extended
+from ..support.simd cimport widely_vectorised
 from .constants cimport CLASS_PRIOR, CODES, LANES, MISSING
-from .floats cimport least, log_of, most
+from .floats cimport WIDTH, Floats, least, log_of, most, spread
 from .weights cimport finish
 
 import numpy as np
 
-from .arrays import Field, allocate
+from .arrays import Field, aligned, allocate
 
 cdef extern from *:
     const double CELL_PRIOR "3.0"      # imaginary rows with a code, split as all rows are
@@ -77,13 +80,13 @@ cdef class Counts:
         cdef Py_ssize_t i, place, code, near, reach
         cdef double mass, share, gap, variance
         w *= self.units[c]
-        self.totals[c] = _left(self.totals[c], w)
+        _add(&self.totals[c], w)
         for i in range(row.size):
             place = row.places[i]
             code, reach = row.codes[place], 0
             if not self.book.is_level[place]:
                 reach = self.book.sizes[place] // BLUR if self.blurred else 0
-                mass = self.masses[c, place] = _left(self.masses[c, place], w)
+                mass = _add(&self.masses[c, place], w)
                 share = w / mass if mass else 1
                 gap = row.values[place] - self.means[c, place]
                 variance = (1 - share) * (self.variances[c, place] + share * gap * gap)
@@ -91,9 +94,13 @@ cdef class Counts:
                 # What has decayed to nothing would end as a slow subnormal.
                 self.means[c, place] = min(max(gap, -1e100), 1e100) if abs(gap) > 1e-150 else 0
                 self.variances[c, place] = min(variance, 1e201) if variance > 1e-250 else 0
-            for near in range(max(code - reach, 0), min(code + reach + 1, MISSING)):
-                share = 1 - (max(near, code) - min(near, code)) / (reach + 1.0)
-                self.cells[place, near, c] = _left(self.cells[place, near, c], w * share)
+            _add(&self.cells[place, code, c], w if code != MISSING else 0)
+            for near in range(1, reach + 1):
+                share = w * (reach + 1 - near) / (reach + 1)
+                if code >= near:
+                    _add(&self.cells[place, code - near, c], share)
+                if code + near < MISSING:
+                    _add(&self.cells[place, code + near, c], share)
 
     cdef int prepare(self, Py_ssize_t n_classes, double alpha, LeftOut own) except -1 nogil:
         """Before a row's terms are written."""
@@ -102,10 +109,11 @@ cdef class Counts:
         self.n_classes, self.own = n_classes, own
         if self.factors.shape[0] < n_classes:
             with gil:
-                self.factors = np.zeros(self.units.shape[0])
-                self.moments = np.zeros((self.units.shape[0], 3, LANES), np.float32)
+                self.factors, self.per_units = np.zeros((2, self.units.shape[0]))
+                self.moments = aligned((3, self.units.shape[0] * LANES), np.float32)
         for c in range(n_classes):
-            everything += self.totals[c] / self.units[c]
+            self.per_units[c] = 1 / self.units[c]
+            everything += self.totals[c] * self.per_units[c]
         everything = cell_factor(everything, n_classes, alpha)
         for c in range(n_classes):
             self.factors[c] = everything / (CLASS_PRIOR * self.units[c] + max(
@@ -131,29 +139,33 @@ cdef class Counts:
     cdef void write_densities(self, Row row, Py_ssize_t block, float gain,
                               float* chunk) noexcept nogil:
         _standardise(self, row, block * LANES, self.n_classes, self.own)
-        _student_t(&self.moments[0, 0, 0], self.n_classes, chunk)
+        _student_t(self, self.n_classes, chunk)
         finish(chunk, self.n_classes, gain, CLIP)
 
-    cdef int recode(self, Py_ssize_t place, const uint8_t* new_code, uint8_t[::1] before,
-                    uint8_t[::1] after, int32_t[::1] classes, double[::1] weights) except -1:
+    cdef int recode(self, Py_ssize_t place, const uint8_t* new_code, bytes before,
+                    Sample sample) except -1:
         """Share each count out as the sample's rows went. With none, it goes to its `new_code`."""
-        cdef double[:, ::1] old = self.cells[place].copy(), sampled = old.copy()
-        cdef Py_ssize_t slot, code, c
-        self.cells[place, :, :] = 0
-        sampled[:, :] = 0
-        for slot in range(weights.shape[0]):
-            if classes[slot] >= 0:
-                sampled[before[slot], classes[slot]] += weights[slot]
+        cdef Py_ssize_t slot, code, c, at, width = self.cells.shape[2], size = CODES * width
+        cdef double* old = <double*>extended(NULL, 0, 2 * size, sizeof(double))
+        cdef double* sampled = old + size
+        cdef double* cells = &self.cells[place, 0, 0]
+        cdef const uint8_t* former = before
+        memcpy(old, cells, size * sizeof(double))
+        memset(cells, 0, size * sizeof(double))
+        for slot in range(len(before)):
+            if (c := sample.classes[slot]) >= 0:
+                sampled[former[slot] * width + c] += sample.weights[slot]
         for code in range(MISSING):
-            for c in range(old.shape[1]):
-                if sampled[code, c] > 1e-60:
-                    sampled[code, c] = old[code, c] / sampled[code, c]
+            for c in range(width):
+                at = code * width + c
+                if sampled[at] > 1e-60:
+                    sampled[at] = old[at] / sampled[at]
                 else:
-                    self.cells[place, new_code[code], c] += old[code, c]
-        for slot in range(weights.shape[0]):
-            if classes[slot] >= 0 and after[slot] != MISSING:
-                c = classes[slot]
-                self.cells[place, after[slot], c] += weights[slot] * sampled[before[slot], c]
+                    cells[new_code[code] * width + c] += old[at]
+        for slot in range(len(before)):
+            if (c := sample.classes[slot]) >= 0 and (code := sample.codes[place, slot]) != MISSING:
+                cells[code * width + c] += sample.weights[slot] * sampled[former[slot] * width + c]
+        PyMem_Free(old)
         return 0
 
 
@@ -171,14 +183,14 @@ cdef void write_slopes(Codebook book, Row row, Py_ssize_t block, Py_ssize_t n_cl
                        float* chunk) noexcept nogil:
     """The terms of logistic regression, whose weights per class do all the work."""
     cdef Py_ssize_t i, place
-    cdef double z
+    cdef float[LANES] slopes
+    cdef float z
     for i in range(LANES):
         place = block * LANES + i
-        if row.codes[place] != MISSING:
-            z = (row.values[place] - book.origins[place]) * book.scales[place]
-            chunk[i] = gain * min(max(z, -WIDEST_SLOPE), WIDEST_SLOPE)
-    for i in range(LANES, n_classes * LANES):
-        chunk[i] = chunk[i - LANES]
+        z = (row.values[place] - book.origins[place]) * book.scales[place]
+        slopes[i] = gain * least(most(z, -WIDEST_SLOPE), WIDEST_SLOPE) if z == z else 0
+    for i in range(n_classes):
+        memcpy(chunk + i * LANES, slopes, sizeof(slopes))
 
 
 cdef tuple _pooled(masses, means, variances, more, their_means, their_variances):
@@ -192,86 +204,87 @@ cdef inline double _aged(double weight, double unit) noexcept:
     return weight / unit if weight > 1e-40 * unit else 0
 
 
-cdef inline double _left(double weight, double change) noexcept:
+cdef inline double _add(double* weight, double change) noexcept:
     """Unlearning leaves no rounding error behind."""
-    return weight + change if weight + change > 1e-9 * weight else 0
+    weight[0] = weight[0] + change if weight[0] + change > 1e-9 * weight[0] else 0
+    return weight[0]
 
 
-cdef vectorised _take_logs(float* terms, Py_ssize_t n) noexcept nogil:
+cdef widely_vectorised _take_logs(float* terms, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         terms[i] = log_of(<float>1 + least(terms[i], 1e30))
 
 
-cdef vectorised _standardise(Counts counts, Row row, Py_ssize_t first, Py_ssize_t n_classes,
-                             LeftOut own) noexcept nogil:
+cdef widely_vectorised _standardise(Counts counts, Row row, Py_ssize_t first,
+                                    Py_ssize_t n_classes, LeftOut own) noexcept nogil:
     """Each class's moments about the row's values, in spreads, where single precision will do."""
     cdef double[LANES] values, scales
     cdef double per_unit
     cdef float rest, growth
-    cdef float* out
-    cdef const double* masses
-    cdef const double* means
-    cdef const double* variances
-    cdef Py_ssize_t c, lane
+    cdef float[LANES] mass, offset, variance
+    cdef Py_ssize_t c, lane, at, stride = counts.masses.shape[1]
+    cdef const double* masses = &counts.masses[0, first]
+    cdef const double* means = &counts.means[0, first]
+    cdef const double* variances = &counts.variances[0, first]
+    cdef float* out_masses = &counts.moments[MASS, 0]
+    cdef float* out_offsets = &counts.moments[OFFSET, 0]
+    cdef float* out_variances = &counts.moments[VARIANCE, 0]
     for lane in range(LANES):
         values[lane] = row.values[first + lane] if row.codes[first + lane] != MISSING else 0
         scales[lane] = counts.book.scales[first + lane] * (row.codes[first + lane] != MISSING)
     for c in range(n_classes):
-        out, per_unit = &counts.moments[c, 0, 0], 1 / counts.units[c]
-        masses, means = &counts.masses[c, first], &counts.means[c, first]
-        variances = &counts.variances[c, first]
+        per_unit, at = counts.per_units[c], c * stride
         for lane in range(LANES):
-            out[MASS * LANES + lane] = least(masses[lane] * per_unit, 1e12)
-            out[OFFSET * LANES + lane] = least(
-                most((values[lane] - means[lane]) * scales[lane], -1e6), 1e6)
-            out[VARIANCE * LANES + lane] = least(
-                variances[lane] * scales[lane] * scales[lane], 1e12)
-    for lane in range(LANES if own.c >= 0 else 0):
-        out = &counts.moments[own.c, 0, lane]
-        rest = out[MASS * LANES] - <float>own.weight
-        growth = out[MASS * LANES] / rest if rest > <float>1e-3 * out[MASS * LANES] else 0
-        out[VARIANCE * LANES] = growth * most(
-            out[VARIANCE * LANES] - (growth - 1) * out[OFFSET * LANES] * out[OFFSET * LANES], 0)
-        out[OFFSET * LANES] *= growth
-        out[MASS * LANES] = rest if growth else 0
+            mass[lane] = least(masses[at + lane] * per_unit, 1e12)
+            offset[lane] = least(most((values[lane] - means[at + lane]) * scales[lane], -1e6), 1e6)
+            variance[lane] = least(variances[at + lane] * scales[lane] * scales[lane], 1e12)
+        for lane in range(LANES if c == own.c else 0):
+            rest = mass[lane] - <float>own.weight
+            growth = mass[lane] / rest if rest > <float>1e-3 * mass[lane] else 0
+            variance[lane] = growth * most(
+                variance[lane] - (growth - 1) * offset[lane] * offset[lane], 0)
+            offset[lane] *= growth
+            mass[lane] = rest if growth else 0
+        memcpy(out_masses + c * LANES, mass, sizeof(mass))
+        memcpy(out_offsets + c * LANES, offset, sizeof(offset))
+        memcpy(out_variances + c * LANES, variance, sizeof(variance))
 
 
-cdef vectorised _student_t(const float* moments, Py_ssize_t n_classes, float* chunk) noexcept nogil:
+cdef widely_vectorised _student_t(Counts counts, Py_ssize_t n_classes, float* chunk) noexcept nogil:
     """With 4 degrees of freedom, whose tails forgive an outlier; shrunk toward that of all rows."""
-    cdef float[LANES] total, centre, spread, varies, terms
-    cdef float mass, offset, variance, tail
-    cdef const float* own
-    cdef Py_ssize_t c, lane
-    for lane in range(LANES):
-        total[lane], centre[lane], spread[lane] = 1e-20, 0, 0
-    for c in range(n_classes):
-        own = moments + 3 * LANES * c
-        for lane in range(LANES):
-            total[lane] += own[lane]
-            centre[lane] += own[lane] * own[OFFSET * LANES + lane]
-    for lane in range(LANES):
-        centre[lane] /= total[lane]
-    for c in range(n_classes):
-        own = moments + 3 * LANES * c
-        for lane in range(LANES):
-            offset = own[OFFSET * LANES + lane] - centre[lane]
-            spread[lane] += own[lane] * (own[VARIANCE * LANES + lane] + offset * offset)
-    for lane in range(LANES):
-        variance = spread[lane] / total[lane]
-        varies[lane] = -0.5 if variance > <float>1e-10 * (
-            <float>1 + centre[lane] * centre[lane]) else 0
-        spread[lane] = <float>1 / (variance + <float>1e-10)
-    for c in range(n_classes):
-        own = moments + 3 * LANES * c
-        for lane in range(LANES):
-            mass = own[lane]
-            variance = (mass * (own[VARIANCE * LANES + lane] * spread[lane]) + VARIANCE_PRIOR) / (
-                mass + VARIANCE_PRIOR)
-            offset = (mass * own[OFFSET * LANES + lane] + MEAN_PRIOR * centre[lane]) / (
-                mass + MEAN_PRIOR)
-            tail = <float>1 + least(offset * offset * spread[lane] / (<float>4 * variance), 1e5)
-            terms[lane] = varies[lane] * log_of(
-                least(variance, 1e12) * tail * ((tail * tail) * (tail * tail)))
-        for lane in range(LANES):
-            chunk[c * LANES + lane] = terms[lane]
+    cdef Floats* masses = <Floats*>&counts.moments[MASS, 0]
+    cdef Floats* offsets = <Floats*>&counts.moments[OFFSET, 0]
+    cdef Floats* variances = <Floats*>&counts.moments[VARIANCE, 0]
+    cdef Floats total, centre, pooled, mass, offset, variance
+    cdef float[LANES] spreads, centres, stills
+    cdef float tail
+    cdef Py_ssize_t c, at, part, lane, parts = LANES // WIDTH
+    for part in range(parts):
+        total, centre, pooled = spread(1e-20), spread(0), spread(0)
+        for c in range(n_classes):
+            total += masses[c * parts + part]
+            centre += masses[c * parts + part] * offsets[c * parts + part]
+        total = spread(1) / total
+        centre *= total
+        for c in range(n_classes):
+            offset = offsets[c * parts + part] - centre
+            pooled += masses[c * parts + part] * (variances[c * parts + part] + offset * offset)
+        (<Floats*>spreads)[part], (<Floats*>centres)[part] = pooled * total, centre
+    for lane in range(LANES):  # A number that does not vary gives all classes the same term.
+        stills[lane] = spreads[lane] <= <float>1e-10 * (<float>1 + centres[lane] * centres[lane])
+        spreads[lane] = (<float>1 - stills[lane]) / (spreads[lane] + <float>1e-10)
+    for part in range(parts):
+        pooled, centre = (<Floats*>spreads)[part], (<Floats*>centres)[part] * MEAN_PRIOR
+        for c in range(n_classes):
+            at = c * parts + part
+            mass = masses[at]
+            variance = mass * (variances[at] * pooled + (<Floats*>stills)[part]) + VARIANCE_PRIOR
+            offset = (mass * offsets[at] + centre) / (mass + MEAN_PRIOR)
+            offsets[at] = offset * offset * pooled
+            variances[at] = variance / (mass + VARIANCE_PRIOR)
+    for at in range(n_classes * LANES):
+        tail = <float>1 + least(
+            (<float*>offsets)[at] / (<float>4 * (<float*>variances)[at]), 1e5)
+        chunk[at] = <float>-0.5 * log_of(
+            least((<float*>variances)[at], 1e12) * tail * ((tail * tail) * (tail * tail)))

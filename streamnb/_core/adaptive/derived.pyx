@@ -17,6 +17,7 @@ from ..tokens.keys cimport key_value
 from ..tokens.postings cimport Posting, count_in, items_of, sum_of
 from ..tokens.scanner cimport Scanner
 from ..tokens.table cimport CountTable
+from .constants cimport MISSING
 from .sample cimport Sample
 
 import numpy as np
@@ -140,9 +141,9 @@ cdef class Derived:
             return None
         slots = _slots(sample, place)
         rows = sample.repeated(slots)
-        values, classes = np.take(sample.values[place], rows), np.take(sample.classes, rows)
-        bins = np.take(sample.codes[place], rows)
-        if not are_codes(values, bins, classes, is_id_name(number.name)):
+        if not len(rows) or not are_codes(
+                np.asarray(sample.values)[place, rows], np.asarray(sample.codes)[place, rows],
+                np.asarray(sample.classes)[rows], is_id_name(number.name)):
             return None
         cdef TokenLikelihood code = self.features.make(name, "categorical")
         for slot in slots.tolist():
@@ -281,7 +282,10 @@ cdef bint _has_room(Features features, str name) except -1:
 
 cdef object _slots(Sample sample, Py_ssize_t place):
     """Those whose exact value is kept, which it is not for the rows of a model's file."""
-    size = sample.size
-    return np.flatnonzero((np.asarray(sample.classes[:size]) >= 0)
-                          & (np.asarray(sample.fingerprints[:size]) != 0)
-                          & ~np.isnan(sample.values[place, :size]))
+    slots = np.empty(sample.size + 1, np.intp)
+    cdef Py_ssize_t[::1] found = slots
+    cdef Py_ssize_t slot, n = 0
+    for slot in range(sample.size):
+        found[n] = slot
+        n += sample.fingerprints[slot] != 0 and sample.codes[place, slot] != MISSING
+    return slots[:n]

@@ -26,7 +26,7 @@ _TOKEN_LANES = 6
 def explain(learner: Learner, x: Any, scores: list[float]) -> list[Part]:
     """Whatever no other part accounts for is the prior's."""
     base, n = learner.base, len(scores)
-    dense, bags, (_, last) = base.contributions()
+    dense, bags, (voted, last) = base.contributions()
     by_place = np.zeros((len(learner.statistics.book.sizes) // LANES, n, LANES))
     gain, votes = 1.0, np.zeros(n)
     if learner.correcting:
@@ -34,7 +34,7 @@ def explain(learner: Learner, x: Any, scores: list[float]) -> list[Part]:
         gain, votes = _weights(learner.correction.row_weights, n, 0), whole[0, :, 1:3].sum(1)
         for positions, chunks in (corrected, fading):
             np.add.at(by_place, positions % max(len(by_place), 1), chunks)
-    counted = gain * (_weights(base.last_weights, n, 0) if len(last) else np.ones(n))
+    counted = gain * (_weights(base.last_weights, n, 0, *voted) if len(last) else np.ones(n))
     np.add.at(by_place, dense[0] % max(len(by_place), 1), dense[1] * counted[:, None])
     parts: list[Part] = []
     held = learner.places.held()
@@ -46,7 +46,7 @@ def explain(learner: Learner, x: Any, scores: list[float]) -> list[Part]:
             found = _bag(learner, -1 - place, chunk)
             parts += [(name, value, part * counted) for value, part in found]
     if len(last) and len(dense[0]):
-        weight = gain * _weights(base.last_weights, n, 1)
+        weight = gain * _weights(base.last_weights, n, 1, *voted)
         rules = _rules(learner, {place: (name, x[name]) for name, place in held}, n)
         parts += [(rule, None, weight * part) for rule, part in rules if (weight * part).any()]
         if (votes := votes + gain * last[0, :, 2:4].sum(1)).any():
@@ -55,9 +55,9 @@ def explain(learner: Learner, x: Any, scores: list[float]) -> list[Part]:
     return [(name, value, part.tolist()) for name, value, part in (prior, *parts)]
 
 
-def _weights(weights: Any, n: int, lane: int) -> Any:
-    common = weights.shared[0, 0, lane] + weights.own[0, 0, lane]
-    return np.add(weights.by_class[0, :n, 0, lane], common)
+def _weights(weights: Any, n: int, lane: int, family: int = 0) -> Any:
+    common = weights.shared[0, family, lane] + weights.own[0, family, lane]
+    return np.add(weights.by_class[0, :n, family, lane], common)
 
 
 def _bag(learner: Learner, place: int, chunk: Any) -> Iterator[tuple[Any, Any]]:

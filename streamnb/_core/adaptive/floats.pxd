@@ -6,6 +6,42 @@ cdef extern from "<math.h>" nogil:
     float sqrtf(float)
 
 
+cdef extern from *:
+    """
+    #ifdef __GNUC__
+    typedef float Floats __attribute__((vector_size(32), aligned(4), may_alias));
+    typedef int Bits __attribute__((vector_size(32)));
+    #define greater(a, b) ((Floats)((((a) > (b)) & (Bits)(a)) | (~((a) > (b)) & (Bits)(b))))
+    #else
+    typedef float Floats;
+    #define greater(a, b) ((a) > (b) ? (a) : (b))
+    #endif
+    #define spread(x) ((float)(x) - (Floats){0})
+    #define WIDTH ((int)(sizeof(Floats) / sizeof(float)))
+    """
+    # Eight floats in a register, where the compiler has such a type, and one elsewhere. Its
+    # operators are a number's. It is for short loops, which compilers vectorise poorly.
+    ctypedef double Floats
+    const int WIDTH
+    Floats spread(float x) nogil
+    Floats greater(Floats a, Floats b) nogil
+
+ctypedef fused Part:
+    float
+    Floats
+
+
+cdef inline float sum_of(Part part) noexcept nogil:
+    cdef float* lanes = <float*>&part
+    if sizeof(Part) == sizeof(float):
+        return lanes[0]
+    cdef float[4] halves
+    cdef int i
+    for i in range(4):
+        halves[i] = lanes[i] + lanes[4 + i]
+    return (halves[0] + halves[2]) + (halves[1] + halves[3])
+
+
 cdef inline float least(float a, float b) noexcept nogil:
     return a if a < b else b
 

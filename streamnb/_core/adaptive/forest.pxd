@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 from .codebook cimport Codebook
 from .sample cimport Sample
@@ -14,7 +14,7 @@ cdef extern from *:
 cdef struct Branch:
     uint64_t mask
     int32_t place
-    uint8_t next[2]  # by whether the code is in the mask; LEAVES and more is a leaf
+    uint16_t next[2]  # by whether the code is in the mask: a later branch, or BRANCHES + a leaf
 
 
 @cython.final
@@ -31,13 +31,16 @@ cdef class Forest:
 
     # Of the sample's rows.
     cdef public uint8_t[:, ::1] leaves    # by tree and slot
-    cdef public float[:, ::1] odds        # by slot and class: e to the trees' sum
+    cdef public float[:, ::1] odds        # by slot and class: e to all trees but the newest
 
     cdef Sample sample
     cdef Codebook book
-    cdef Branch[:, ::1] branches          # derived
-    cdef uint8_t[::1] reached             # scratch: the leaves of the row last scored,
+    cdef Branch[::1] branches             # derived; they and the leaves are numbered in all trees
+    cdef uint8_t[TREES] reached           # scratch: the leaves of the row last scored,
     cdef float[::1] sums                  # and its scores
+
+    cdef inline Py_ssize_t newest(self) noexcept nogil:
+        return max(self.planted - 1, 0) % TREES
 
     cdef const float* score(self, const uint8_t* codes) noexcept nogil
     cdef void place_row(self, Py_ssize_t slot) noexcept

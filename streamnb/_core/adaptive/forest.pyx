@@ -1,15 +1,20 @@
 """Boosted trees on the sample's codes, which see what single features cannot."""
 cimport cython
-from libc.math cimport INFINITY, exp
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from ..support.simd cimport vectorised
+from ..support.simd cimport bytewise
 from .constants cimport CODES
+from .floats cimport Floats, Part, exp_of
 from .tree cimport LEAVES
 
 import numpy as np
 
 from .arrays import Field, allocate, counter
+
+cdef enum:
+    BRANCHES = TREES * LEAVES
+    STRIDE = 3  # steps, after which the trees that have reached a leaf are set aside
 
 
 @cython.final
@@ -32,11 +37,10 @@ cdef class Forest:
         allocate(self, sizes)
 
     def derive(self):
-        cdef Py_ssize_t tree, n = self.sizes.shape[0]
-        self.branches = np.zeros((n, 2 * LEAVES), np.dtype(
-            [("mask", "u8"), ("place", "i4"), ("next", "u1", 2)], align=True))
-        self.reached, self.sums = np.zeros(n + 8, np.uint8), np.zeros(self.odds.shape[1], "f")
-        for tree in range(n):
+        cdef Py_ssize_t tree
+        self.branches = np.zeros(BRANCHES + 1, [("mask", "u8"), ("place", "i4"), ("next", "u2", 2)])
+        self.sums = np.zeros(self.odds.shape[1], np.float32)
+        for tree in range(self.sizes.shape[0]):
             self.link(tree)
 
     @property
@@ -63,60 +67,81 @@ cdef class Forest:
         cdef Py_ssize_t tree, c
         for tree in range(self.sizes.shape[0]):
             self.leaves[tree, slot] = self.reached[tree]
+        for c in range(self.sums.shape[0] if self.planted else 0):
+            self.sums[c] -= self.values[self.newest(), self.reached[self.newest()], c]
         for c in range(self.sums.shape[0]):
-            self.odds[slot, c] = exp(self.sums[c])
+            self.odds[slot, c] = exp_of(self.sums[c] / 2) ** 2
 
     cdef void link(self, Py_ssize_t tree) noexcept:
-        """Turn a tree's splits into branches. A leaf's branch leads to itself."""
-        cdef uint8_t[LEAVES] entry  # where the rows that will be in a leaf go next
-        cdef Py_ssize_t i, parent
-        cdef Branch* branches = &self.branches[tree, 0]
+        """Turn a tree's splits into branches."""
+        cdef uint16_t[LEAVES] entry  # where the rows that will be in a leaf go next
+        cdef Py_ssize_t i, parent, first = tree * LEAVES
         for i in range(LEAVES):
-            entry[i] = LEAVES + i
-            branches[LEAVES + i] = Branch(0, 0, [LEAVES + i, LEAVES + i])
-        branches[0] = branches[LEAVES]
+            entry[i] = BRANCHES + first + i
+        self.branches[first] = Branch(0, 0, [entry[0], entry[0]])
         for i in reversed(range(self.sizes[tree])):
             parent = min(self.parents[tree, i], i)
-            branches[i] = Branch(self.masks[tree, i] * (self.places[tree, i] >= 0),
-                                 max(self.places[tree, i], 0), [entry[parent], entry[i + 1]])
-            entry[parent] = i
+            self.branches[first + i] = Branch(
+                self.masks[tree, i] * (self.places[tree, i] >= 0), max(self.places[tree, i], 0),
+                [entry[parent], entry[i + 1]])
+            entry[parent] = first + i
 
     cdef void recode(self, Py_ssize_t place, const uint8_t* old_code) noexcept:
         """The rows keep their leaves, so that an old tree is still taken out exactly."""
-        cdef Py_ssize_t tree, i, code
+        cdef uint64_t[8][256] spread_out  # what each byte of an old mask becomes
+        cdef Py_ssize_t tree, i, byte, code
         cdef uint64_t mask
+        memset(spread_out, 0, sizeof(spread_out))
+        for code in range(CODES):
+            spread_out[old_code[code] // 8][1 << old_code[code] % 8] |= 1ULL << code
+        for byte in range(8):
+            for i in range(1, 256):
+                spread_out[byte][i] = spread_out[byte][i & i - 1] | spread_out[byte][i & -i]
         for tree in range(self.sizes.shape[0]):
             for i in range(self.sizes[tree]):
                 if self.places[tree, i] == place:
                     mask = 0
-                    for code in range(CODES):
-                        mask |= (self.masks[tree, i] >> old_code[code] & 1) << code
-                    self.masks[tree, i] = self.branches[tree, i].mask = mask
+                    for byte in range(8):
+                        mask |= spread_out[byte][self.masks[tree, i] >> 8 * byte & 255]
+                    self.masks[tree, i] = self.branches[tree * LEAVES + i].mask = mask
 
 
-cdef vectorised _score(Forest forest, const uint8_t* codes) noexcept nogil:
+cdef bytewise _score(Forest forest, const uint8_t* codes) noexcept nogil:
     """All trees take a step in turn, so that none waits for memory."""
-    cdef uint8_t[TREES] walking
-    cdef uint8_t* at = &forest.reached[0]
-    cdef const Branch* branches = &forest.branches[0, 0]
+    cdef uint16_t[TREES + 1] walking, arrived
+    cdef const Branch* branches = &forest.branches[0]
     cdef const Branch* branch
-    cdef const float* values
-    cdef float* sums = &forest.sums[0]
-    cdef Py_ssize_t i, c, tree, step, left, n = forest.sizes.shape[0], width = forest.sums.shape[0]
+    cdef size_t i, at, left, done = 0, n = forest.sizes.shape[0]
     for i in range(n):
-        walking[i], at[i] = i, 0
+        walking[i] = i * LEAVES
     while n:
+        for _ in range(STRIDE):
+            for i in range(n):
+                at = walking[i]
+                branch = branches + min(at, <size_t>BRANCHES)
+                walking[i] = max(at, branch.next[branch.mask >> codes[branch.place] & 1])
         left = 0
         for i in range(n):
-            tree = walking[i]
-            branch = branches + tree * 2 * LEAVES + at[tree]
-            step = at[tree] = branch.next[branch.mask >> codes[branch.place] & 1]
-            walking[left] = tree
-            left += step < LEAVES
+            at = walking[left] = arrived[done] = walking[i]
+            left, done = left + (at < BRANCHES), done + (at >= BRANCHES)
         n = left
-    memset(sums, 0, width * sizeof(float))
-    for tree in range(forest.sizes.shape[0]):
-        at[tree] -= LEAVES
-        values = &forest.values[tree, at[tree], 0]
-        for c in range(width):
-            sums[c] += values[c]
+    for i in range(done):
+        arrived[i] -= BRANCHES
+        forest.reached[arrived[i] // LEAVES] = arrived[i] % LEAVES
+    if forest.sums.shape[0] < 8:
+        _add_leaves(forest, arrived, &forest.values[0, 0, 0])
+    else:
+        _add_leaves(forest, arrived, <Floats*>&forest.values[0, 0, 0])
+
+
+cdef inline void _add_leaves(Forest forest, const uint16_t* leaves,
+                             const Part* values) noexcept nogil:
+    cdef Py_ssize_t i, tree, parts = forest.sums.shape[0] * sizeof(float) // sizeof(Part)
+    cdef Part* sums = <Part*>memset(&forest.sums[0], 0, parts * sizeof(Part))
+    cdef Part first, second
+    for i in range(0, parts, 2):
+        first = second = sums[i]
+        for tree in range(forest.sizes.shape[0]):
+            first += values[leaves[tree] * parts + i]
+            second += values[leaves[tree] * parts + min(i + 1, parts - 1)]
+        sums[i], sums[min(i + 1, parts - 1)] = first, second

@@ -210,7 +210,6 @@ cdef int _keep_restore_point(Learner self) except -1:
 cdef int _score_base(Learner self) except -1:
     cdef bint same = self.places.gather(self.row)
     if same and self.scored:
-        self.base.encode(self.row)
         return 0
     self.scored = self.corrected = False
     self.base.gap = self.gap()

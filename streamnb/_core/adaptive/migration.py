@@ -223,7 +223,7 @@ def _take_weights(learner: Learner, families: dict[str, Any], places: list[int],
     for lane, terms in enumerate(_PRIOR):
         put(base.prior_weights, (0, lane), [row[term] for term in terms])
     votes = 2 * row["prototypes 1"][0, 0], 2 * row["prototypes 0"][0, 0]
-    np.asarray(base.last_weights.shared)[0, 0, :4] = 1, 0, *votes
+    np.asarray(base.last_weights.shared)[0, :, :4] = 1, 0, *votes
     for place in places:
         stored = next_weights(_family((learner.places.dense + learner.places.bags[::-1])[place]))
         for i, terms in enumerate(_DENSE if place >= 0 else [(term,) for term in stored if term]):

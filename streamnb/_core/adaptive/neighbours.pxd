@@ -18,10 +18,12 @@ cdef class Neighbours:
 
     cdef Sample sample
     cdef Codebook book
-    cdef uint8_t[:, ::1] positions       # derived: by column and entry
+    cdef uint8_t[:, :, ::1] positions    # derived: by tile of entries, column and lane
     cdef uint8_t[::1] modes              # by column: the position that most have, if any
     cdef uint16_t[::1] baseline          # by entry: its distance from those
-    cdef uint16_t[:, ::1] distances      # scratch: from the row last measured, a copy, and marks
+    cdef bint has_vacancies
+    cdef uint8_t[:, ::1] axes            # scratch, by kind: those of the row last measured
+    cdef Py_ssize_t[4] n_axes
     cdef float[:, ::1] votes
 
     cdef int recode(self, Py_ssize_t place) except -1

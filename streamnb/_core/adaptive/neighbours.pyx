@@ -3,7 +3,7 @@
 A feature counts by how much the forest has gained from it, so that noise drops out.
 """
 cimport cython
-from libc.string cimport memchr, memcpy, memset
+from libc.string cimport memchr, memset
 
 from ..support.simd cimport bytewise
 from .constants cimport CODES, LANES, MISSING
@@ -11,11 +11,10 @@ from .floats cimport exp_of, least, log_of, sqrtf
 
 import numpy as np
 
-from .arrays import Field, allocate
+from .arrays import Field, aligned, allocate
 
 cdef extern from *:
     const int ENTRIES "8192"
-    const int NEAREST "24"
     const double SHARPNESS "3.5"    # of the wide kernel; the narrow one has 4 times it
     const float FREE_VOTE "0.01f"   # what every class gets for nothing
     const double RELEVANCE "0.4"    # the power of its gain by which a feature counts,
@@ -23,20 +22,22 @@ cdef extern from *:
 
 cdef enum:
     TILE = 256     # entries
-    MOST_NEAREST = 128
+    NEAREST = 24
     FARTHEST = 63  # along one column, so that four fit in a byte
     NOWHERE = 0xFFFF
     NO_MODE = 0xFF
-    TIED = 1       # marks, against the farthest of the nearest
-    NEARER = 2
+    ADDED = 0      # kinds of axes: each of these is of numbers, and the next of levels
+    TAKEN = 2
+    KINDS = 4
 
 cdef struct Axis:
-    const uint8_t* positions
+    int32_t start     # of its positions, in a tile
     uint8_t own, gap  # the row's position; and for a level, the distance to any other
 
-cdef struct Gaps:  # columns that wait to be measured together
-    Axis axes[4]
+cdef struct Nearest:
     Py_ssize_t size
+    int32_t entries[NEAREST]
+    float squares[NEAREST]  # of their distances
 
 
 @cython.final
@@ -56,20 +57,21 @@ cdef class Neighbours:
 
     def derive(self):
         cdef Py_ssize_t place, room = self.slots.shape[0] // TILE * TILE + TILE
-        self.positions = np.zeros((self.reach.shape[0], room), np.uint8)
+        self.positions = aligned((room // TILE, self.reach.shape[0], TILE), np.uint8)
         self.modes = np.full(self.reach.shape[0], NO_MODE, np.uint8)
-        self.baseline = np.zeros(room, np.uint16)
-        self.distances = np.zeros((3, room), np.uint16)
+        self.baseline = aligned((room,), np.uint16)
+        self.axes = np.zeros((KINDS, self.reach.shape[0] * sizeof(Axis)), np.uint8)
+        self.has_vacancies = np.any(np.asarray(self.slots)[:self.size] < 0)
         self.votes = np.zeros((self.sample.offered.shape[0], 2), np.float32)
         for place in range(self.reach.shape[0]):
             _lay_out(self, place)
 
     def choose(self, gains):
-        """Take the sample's best rows anew, with room for a quarter more."""
+        """Take the sample's best rows anew, with room for half as many again."""
         cdef Py_ssize_t i, place
         slots = self.sample.ranked(ENTRIES)
         self.size, self.masses[:] = len(slots), 0
-        self.slots = np.full(self.size + max(self.size // 4, 32), -1, np.int32)
+        self.slots = np.full(self.size + max(self.size // 2, 32), -1, np.int32)
         self.weights = np.zeros(self.slots.shape[0], np.float32)
         np.asarray(self.slots)[:self.size] = slots
         for i in range(self.size):
@@ -89,12 +91,14 @@ cdef class Neighbours:
     cdef void add(self, Py_ssize_t slot, double w) noexcept:
         """There is room for two more."""
         cdef Py_ssize_t place
+        cdef uint8_t* positions = &self.positions[self.size // TILE, 0, self.size % TILE]
+        cdef uint8_t position
         self.slots[self.size], self.weights[self.size] = slot, min(w, 1e30)
         for place in range(self.reach.shape[0]):
-            self.positions[place, self.size] = self.ruler[place, self.sample.codes[place, slot]]
+            positions[place * TILE] = position = self.ruler[place, self.sample.codes[place, slot]]
             if self.modes[place] != NO_MODE:
                 self.baseline[self.size] += _gap(
-                    _axis(self, place, self.modes[place]), self.size, self.book.is_level[place])
+                    _axis(self, place, self.modes[place]), position, self.book.is_level[place])
         self.masses[self.sample.classes[slot]] += self.weights[self.size]
         self.size += 1
 
@@ -107,31 +111,26 @@ cdef class Neighbours:
                 taken = min(w, self.weights[i])
                 self.weights[i], w = self.weights[i] - taken, w - taken
                 if self.sample.classes[slot] < 0 or self.weights[i] <= 0:
-                    self.slots[i], self.weights[i] = -1, 0
+                    self.slots[i], self.weights[i], self.has_vacancies = -1, 0, True
 
     cdef bint measure(self, Row row) noexcept nogil:
-        """False if the row has nothing to measure by. Only the features that it has count.
+        """Take the row to vote on. False if it has nothing to measure by.
 
-        A column in which most rows agree is in the baseline, and costs only if this row differs.
+        Only the features that it has count. A column in which most rows agree is in the baseline,
+        and costs only if this row differs.
         """
-        cdef Gaps[2] added, taken
         cdef Py_ssize_t place, kind
         cdef uint8_t own
         cdef bint has_any = False
-        for kind in range(2):
-            added[kind].size = taken[kind].size = 0
-        memcpy(&self.distances[0, 0], &self.baseline[0], self.size * sizeof(uint16_t))
+        for kind in range(KINDS):
+            self.n_axes[kind] = 0
         for place in range(self.reach.shape[0]):
             own = NO_MODE
             if row.codes[place] != MISSING and self.reach[place] and self.book.sizes[place] > 1:
                 own, has_any = self.ruler[place, row.codes[place]], True
             if own != self.modes[place]:
-                kind = self.book.is_level[place] != 0
-                _queue(self, &added[kind], place, own, 1, &self.distances[0, 0])
-                _queue(self, &taken[kind], place, self.modes[place], -1, &self.distances[0, 0])
-        for kind in range(2):
-            _flush(&added[kind], kind, 1, self.size, &self.distances[0, 0])
-            _flush(&taken[kind], kind, -1, self.size, &self.distances[0, 0])
+                _list_axis(self, place, own, ADDED)
+                _list_axis(self, place, self.modes[place], TAKEN)
         return has_any
 
     cdef float vote(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t without, double fading,
@@ -141,33 +140,35 @@ cdef class Neighbours:
         The kernels' widths follow the distances found, so they suit dense and empty regions alike.
         Return a mean of those distances, in which the least lead; or 0 if there is none.
         """
-        cdef int32_t[MOST_NEAREST + 1] nearest
-        cdef float[MOST_NEAREST] squares
-        cdef Py_ssize_t i, c, entry, n = 0
-        cdef float vote, closeness, mean = 1, lowest = 1e30, total = 1e-30, crowding = 0
-        if start < stop:
-            n = _find_nearest(self, start, stop, without, nearest)
-        if n == 0:
+        cdef Nearest nearest
+        cdef float[NEAREST] closenesses, weights
+        cdef float* votes = &self.votes[0, 0]
+        cdef Py_ssize_t i, c, n
+        cdef float vote, mean = 0, lowest = 1e30, total = 1e-30, crowding = 0
+        _find_nearest(self, start, stop, without, &nearest)
+        if (n := nearest.size) == 0:
             return 0
-        memset(&self.votes[0, 0], 0, 2 * n_classes * sizeof(float))
+        memset(votes, 0, 2 * n_classes * sizeof(float))
         for i in range(n):
-            squares[i] = <float>self.distances[1, nearest[i]] * self.distances[1, nearest[i]]
-            mean, lowest = mean + squares[i] / n, least(lowest, squares[i])
-            total += self.weights[start + nearest[i]]
+            mean, lowest = mean + nearest.squares[i], least(lowest, nearest.squares[i])
+            weights[i] = self.weights[nearest.entries[i]]
+            total += weights[i]
+        mean = <float>SHARPNESS / (1 + mean / n)
         for i in range(n):
-            crowding += <float>1 / ((64 + squares[i]) * (64 + squares[i]))
-            squares[i] = exp_of(<float>SHARPNESS / mean * (lowest - squares[i]))
+            closenesses[i] = exp_of(mean * (lowest - nearest.squares[i]))
+            weights[i] *= n / total * closenesses[i] * exp_of(
+                <float>fading * <int32_t>(nearest.entries[i] - stop))
+            nearest.squares[i] = <float>1 / ((64 + nearest.squares[i]) * (64 + nearest.squares[i]))
         for i in range(n):
-            entry, closeness = start + nearest[i], squares[i]
-            c = max(self.sample.classes[self.slots[entry]], 0)
-            vote = self.weights[entry] / total * n * closeness * (
-                factors[c] if factors else exp_of(fading * (entry - stop)))
-            self.votes[c, 0] += vote
-            self.votes[c, 1] += vote * closeness * closeness * closeness
+            c = max(self.sample.classes[self.slots[nearest.entries[i]]], 0)
+            vote = weights[i] * factors[c] if factors else weights[i]
+            votes[2 * c] += vote
+            votes[2 * c + 1] += vote * closenesses[i] * closenesses[i] * closenesses[i]
+            crowding += nearest.squares[i]
+        for i in range(2 * n_classes):
+            votes[i] = log_of(<float>1 + votes[i] / FREE_VOTE)
         for c in range(n_classes):
-            for i in range(2):
-                terms[c * LANES + i] = log_of(<float>1 + self.votes[c, i] / FREE_VOTE) if (
-                    self.votes[c, i]) else 0
+            terms[c * LANES], terms[c * LANES + 1] = votes[2 * c], votes[2 * c + 1]
         return sqrtf(sqrtf(n / crowding))
 
 
@@ -181,7 +182,7 @@ cdef void _mark(Neighbours self, Py_ssize_t place) noexcept:
             self.ruler[place, code] = code
         return
     memset(counts, 0, sizeof(counts))
-    cdef Py_ssize_t stride = 1 + self.sample.size // 1024
+    cdef Py_ssize_t stride = 1 + self.sample.size // 512
     for i in range(self.sample.size // stride):
         counts[self.sample.codes[place, i * stride]] += 1
     for code in range(MISSING):
@@ -199,116 +200,128 @@ cdef void _lay_out(Neighbours self, Py_ssize_t place) noexcept:
     cdef const uint8_t* codes = &self.sample.codes[place, 0]
     cdef const uint8_t* ruler = &self.ruler[place, 0]
     cdef const int32_t* slots = &self.slots[0]
-    cdef uint8_t* positions = &self.positions[place, 0]
+    cdef uint8_t* positions
     cdef uint8_t[CODES] counts
-    cdef Py_ssize_t i
+    cdef uint8_t position
+    cdef Py_ssize_t i, tile
     _shift_baseline(self, place, -1)
-    for i in range(self.size):
-        positions[i] = ruler[codes[max(slots[i], 0)]]
+    for tile in range(self.size // TILE + 1):
+        positions = &self.positions[tile, place, 0]
+        for i in range(min(self.size - tile * TILE, TILE)):
+            positions[i] = ruler[codes[max(slots[tile * TILE + i], 0)]]
     memset(counts, 0, CODES)
     self.modes[place] = NO_MODE
     for i in range(max(self.size - 128, 0), self.size):
-        counts[positions[i]] += 1
-        if counts[positions[i]] > 80:
-            self.modes[place] = positions[i]
+        position = self.positions[i // TILE, place, i % TILE]
+        counts[position] += 1
+        if counts[position] > 80:
+            self.modes[place] = position
     _shift_baseline(self, place, 1)
 
 
-cdef void _shift_baseline(Neighbours self, Py_ssize_t place, int sign) noexcept:
-    cdef Gaps gaps
-    gaps.size = 0
-    _queue(self, &gaps, place, self.modes[place], sign, &self.baseline[0])
-    _flush(&gaps, self.book.is_level[place] != 0, sign, self.size, &self.baseline[0])
+cdef bytewise _shift_baseline(Neighbours self, Py_ssize_t place, uint16_t sign) noexcept:
+    cdef Axis axis = _axis(self, place, self.modes[place])
+    cdef const uint8_t* positions
+    cdef uint16_t* baseline
+    cdef bint is_level = self.book.is_level[place]
+    cdef Py_ssize_t i, tile
+    for tile in range(self.size // TILE + 1 if axis.own != NO_MODE else 0):
+        positions, baseline = &self.positions[tile, place, 0], &self.baseline[tile * TILE]
+        for i in range(min(self.size - tile * TILE, TILE)):
+            baseline[i] += sign * _gap(axis, positions[i], is_level)
 
 
 cdef inline Axis _axis(Neighbours self, Py_ssize_t place, uint8_t own) noexcept nogil:
-    return Axis(&self.positions[place, 0], own,
-                (self.reach[place] + 1) // 2 if self.book.is_level[place] else FARTHEST)
+    return Axis(place * TILE, own, (self.reach[place] + 1) // 2)
 
 
-cdef inline void _queue(Neighbours self, Gaps* gaps, Py_ssize_t place, uint8_t own, int sign,
-                        uint16_t* distances) noexcept nogil:
+cdef inline void _list_axis(Neighbours self, Py_ssize_t place, uint8_t own,
+                            Py_ssize_t kind) noexcept nogil:
     if own != NO_MODE:
-        gaps.axes[gaps.size] = _axis(self, place, own)
-        gaps.size += 1
-    if gaps.size == 4:
-        _flush(gaps, self.book.is_level[place] != 0, sign, self.size, distances)
+        kind += self.book.is_level[place] != 0
+        (<Axis*>&self.axes[kind, 0])[self.n_axes[kind]] = _axis(self, place, own)
+        self.n_axes[kind] += 1
 
 
-cdef inline void _flush(Gaps* gaps, bint levels, int sign, Py_ssize_t n,
-                        uint16_t* distances) noexcept nogil:
-    cdef Py_ssize_t i
-    if gaps.size:
-        for i in range(gaps.size, 4):
-            gaps.axes[i] = Axis(gaps.axes[0].positions, 0, 0)
-        _add_gaps(gaps.axes, levels, sign, n, distances)
-        gaps.size = 0
-
-
-cdef inline uint8_t _gap(Axis axis, Py_ssize_t i, bint levels) noexcept nogil:
-    cdef uint8_t other = axis.positions[i]
+cdef inline uint8_t _gap(Axis axis, uint8_t other, bint levels) noexcept nogil:
     if levels:
         return axis.gap if other != axis.own else 0
-    cdef uint8_t gap = max(other, axis.own) - min(other, axis.own)
-    return gap & axis.gap
+    return max(other, axis.own) - min(other, axis.own)
 
 
-cdef bytewise _add_gaps(const Axis* axes, bint levels, uint16_t sign, Py_ssize_t n,
-                        uint16_t* distances) noexcept nogil:
-    cdef Axis a = axes[0], b = axes[1], c = axes[2], d = axes[3]
-    cdef Py_ssize_t i
-    for i in range(n if levels else 0):
-        distances[i] += sign * <uint8_t>(
-            _gap(a, i, 1) + _gap(b, i, 1) + _gap(c, i, 1) + _gap(d, i, 1))
-    for i in range(0 if levels else n):
-        distances[i] += sign * <uint8_t>(
-            _gap(a, i, 0) + _gap(b, i, 0) + _gap(c, i, 0) + _gap(d, i, 0))
+cdef inline void _add_gaps(Neighbours self, int kind, const uint8_t* positions,
+                           uint16_t* distances) noexcept nogil:
+    """To a tile. It is inlined with `kind` as a constant."""
+    cdef const Axis* axes = <Axis*>&self.axes[kind, 0]
+    cdef uint8_t[TILE] gaps
+    cdef Axis axis
+    cdef Py_ssize_t i, k, group, n = self.n_axes[kind]
+    for group in range((n + 3) // 4):
+        axis = axes[4 * group]
+        for i in range(TILE):
+            gaps[i] = _gap(axis, (positions + axis.start)[i], kind & 1)
+        for k in range(4 * group + 1, min(4 * group + 4, n)):
+            axis = axes[k]
+            for i in range(TILE):
+                gaps[i] += _gap(axis, (positions + axis.start)[i], kind & 1)
+        for i in range(TILE):
+            distances[i] += gaps[i] if kind < TAKEN else -gaps[i]
 
 
-cdef Py_ssize_t _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop,
-                              Py_ssize_t without, int32_t* nearest) noexcept nogil:
-    """About NEAREST entries, counted from `start` and in no order, than which none is nearer."""
-    cdef uint8_t* marks = <uint8_t*>&self.distances[2, 0]
-    cdef Py_ssize_t tile, n = stop - start
-    _screen(&self.distances[0, start], &self.slots[start], n, without, NEAREST,
-            &self.distances[1, 0], marks)
-    cdef Py_ssize_t count = _collect(marks, 0, n, NEARER, nearest, 0, MOST_NEAREST)
-    for tile in reversed(range((n + TILE - 1) // TILE)):  # The latest of those that tie.
-        count = _collect(marks, tile * TILE, min(n, (tile + 1) * TILE), TIED, nearest, count,
-                         NEAREST)
-    return count
+cdef bytewise _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop, int32_t without,
+                            Nearest* nearest) noexcept nogil:
+    """Nearly so: only the nearest of the entries that share a lane of the tiles can be chosen."""
+    cdef uint16_t[TILE] distances, lowest, tiles
+    cdef uint16_t tile
+    cdef const int32_t* slots = &self.slots[0]
+    cdef const uint8_t* positions
+    cdef Py_ssize_t i, first
+    for i in range(TILE):
+        lowest[i], tiles[i] = NOWHERE, 0
+    for tile in range(start // TILE, (stop + TILE - 1) // TILE if start < stop else 0):
+        first, positions = tile * TILE, &self.positions[tile, 0, 0]
+        for i in range(TILE):
+            distances[i] = (&self.baseline[first])[i]
+        _add_gaps(self, ADDED, positions, distances)
+        _add_gaps(self, ADDED + 1, positions, distances)
+        _add_gaps(self, TAKEN, positions, distances)
+        _add_gaps(self, TAKEN + 1, positions, distances)
+        for i in range(start - first):
+            distances[i] = NOWHERE
+        for i in range(stop - first, TILE):
+            distances[i] = NOWHERE
+        for i in range(min(stop - first, TILE) if without >= 0 or self.has_vacancies else 0):
+            distances[i] |= <uint16_t>-((slots[first + i] < 0) | (slots[first + i] == without))
+        for i in range(TILE):
+            tiles[i] = tile if distances[i] <= lowest[i] else tiles[i]
+            lowest[i] = min(lowest[i], distances[i])
+    _choose_lanes(lowest, tiles, stop, nearest)
 
 
-cdef inline Py_ssize_t _collect(const uint8_t* marks, Py_ssize_t start, Py_ssize_t stop, int mark,
-                                int32_t* found, Py_ssize_t count, Py_ssize_t most) noexcept nogil:
-    cdef const uint8_t* at = marks + start
-    while count < most:
-        at = <const uint8_t*>memchr(at, mark, marks + stop - at)
-        if at == NULL:
-            break
-        found[count], count, at = at - marks, count + 1, at + 1
-    return count
-
-
-cdef bytewise _screen(const uint16_t* measured, const int32_t* slots, Py_ssize_t n,
-                      int32_t without, Py_ssize_t k, uint16_t* distances,
-                      uint8_t* marks) noexcept nogil:
-    """The k-th least of TILE interleaved minima bounds the k nearest, and few others pass it."""
-    cdef uint16_t[TILE] lowest
-    cdef uint16_t trial, below, found = 0
-    cdef Py_ssize_t i, lane, bit
-    for i in range(n):
-        distances[i] = measured[i] | <uint16_t>-((slots[i] < 0) | (slots[i] == without))
-    memset(distances + n, 0xFF, (TILE - 1 - (n - 1) % TILE) * sizeof(uint16_t))
-    memset(lowest, 0xFF, sizeof(lowest))
-    for i in range((n + TILE - 1) // TILE):
-        for lane in range(TILE):
-            lowest[lane] = min(lowest[lane], distances[i * TILE + lane])
-    for bit in reversed(range(16)):
-        trial, below = found | 1 << bit, 0
-        for lane in range(TILE):
-            below += lowest[lane] < trial
-        found = trial if below < k else found
-    found = min(found, NOWHERE - 1)
-    for i in range(n):
-        marks[i] = <uint8_t>(distances[i] < found) + <uint8_t>(distances[i] <= found)
+cdef inline void _choose_lanes(const uint16_t* lowest, const uint16_t* tiles, Py_ssize_t stop,
+                               Nearest* nearest) noexcept nogil:
+    """Bisect for the NEAREST least, and then take those below that bound before those on it."""
+    cdef uint8_t[TILE] marks
+    cdef uint16_t trial, below, top = 0, bound = 0, bit = 1
+    cdef const uint8_t* at
+    cdef Py_ssize_t i, lane, mark, n = 0
+    for i in range(TILE):
+        top = max(top, <uint16_t>(lowest[i] + 1))
+    while bit <= top // 2:
+        bit *= 2
+    while bit:
+        trial, below = bound | bit, 0
+        for i in range(TILE):
+            below += lowest[i] < trial
+        bound, bit = trial if below < NEAREST else bound, bit // 2
+    bound = min(bound, NOWHERE - 1)
+    for i in range(TILE):
+        marks[i] = <uint8_t>(lowest[i] < bound) + <uint8_t>(lowest[i] <= bound)
+    for mark in range(2, 0, -1):
+        at = marks
+        while n < NEAREST and (at := <uint8_t*>memchr(at, mark, marks + TILE - at)):
+            lane, at = at - marks, at + 1
+            nearest.entries[n] = tiles[lane] * TILE + lane
+            nearest.squares[n] = <float>lowest[lane] * lowest[lane]
+            n += 1
+    nearest.size = n

@@ -1,4 +1,5 @@
 cimport cython
+from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..engine.features cimport Features
@@ -22,6 +23,14 @@ cdef class Row:
     cdef void close(self) noexcept nogil
 
 
+cdef struct Held:
+    PyObject* feature  # NULL if it has no place
+    int32_t place
+    bint is_level
+    uint64_t salt
+    double value
+
+
 @cython.final
 cdef class Places:
     cdef Features features
@@ -29,7 +38,9 @@ cdef class Places:
     cdef readonly list dense  # the numbers and categories
     cdef readonly list bags   # the texts, counts, sets and vectors
     cdef dict by_feature      # a place in `dense`, or -1 minus one in `bags`
-    cdef list last_held, last_places, last_salts  # of the features of the row before
+    cdef dict salts       # of their names, in a row's fingerprint
+    cdef Held* last       # the features of the rows before, which tend to come again in turn
+    cdef Py_ssize_t n_held
 
     cdef bint gather(self, Row row) except -1
     cdef list newcomers(self)

@@ -1,6 +1,8 @@
 """The row that the engine's features hold, as the model's parts see it."""
 cimport cython
+from cpython.mem cimport PyMem_Free
 from libc.math cimport NAN
+from libc.string cimport memset
 
 from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, NumberLikelihood
@@ -8,6 +10,7 @@ from ..likelihoods.phrase cimport Phrase
 from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..likelihoods.vector cimport Vector
+from ..support.memory cimport extended
 from ..support.simd cimport to_bits
 from ..tokens.bag cimport Bag
 from ..tokens.hashing cimport lasting_hash
@@ -32,13 +35,17 @@ cdef class Row:
 
     cdef void clear(self) noexcept:
         self.clear_codes()
-        del self.bags[:]
+        if self.bags:
+            del self.bags[:]
 
     cdef void clear_codes(self) noexcept nogil:
-        cdef Py_ssize_t i, place
+        cdef Py_ssize_t i, lane, first
         for i in range(self.n_blocks):
-            for place in range(self.blocks[i] * LANES, (self.blocks[i] + 1) * LANES):
-                self.values[place], self.codes[place], self.is_held[place] = NAN, MISSING, False
+            first = self.blocks[i] * LANES
+            for lane in range(LANES):
+                self.values[first + lane] = NAN
+            memset(&self.codes[first], MISSING, LANES)
+            memset(&self.is_held[first], False, LANES)
         self.size = self.n_blocks = self.fingerprint = 0
 
     cdef void put(self, Py_ssize_t place, double value) noexcept nogil:
@@ -53,11 +60,12 @@ cdef class Row:
             self.n_blocks += 1
 
     cdef void close(self) noexcept nogil:
-        cdef Py_ssize_t i, place
+        cdef Py_ssize_t i, place, size = 0
         for i in range(self.n_blocks):
             for place in range(self.blocks[i] * LANES, (self.blocks[i] + 1) * LANES):
-                self.places[self.size] = place
-                self.size += self.values[place] == self.values[place]
+                self.places[size] = place
+                size += self.values[place] == self.values[place]
+        self.size = size
 
 
 @cython.final
@@ -68,14 +76,19 @@ cdef class Places:
         self.features, self.generation = features, features.generation
         self.arrange([], [])
 
+    def __dealloc__(self):
+        PyMem_Free(self.last)
+
     def arrange(self, list dense, list bags):
-        self.dense, self.bags, self.by_feature = [], [], {}
+        self.dense, self.bags, self.by_feature, self.salts = [], [], {}, {}
         self.add(dense + bags)
 
     def add(self, list features):
         cdef Likelihood feature
-        self.last_held, self.last_places, self.last_salts = [], [], []
+        self.n_held = 0
         for feature in features:
+            self.salts[feature] = stir(
+                1, crc32(str(feature.name).encode("utf-8", "replace")) >> 2)
             if feature.numeric or feature.kind == "categorical":
                 self.by_feature[feature] = len(self.dense)
                 self.dense.append(feature)
@@ -99,38 +112,46 @@ cdef class Places:
         return not (<Likelihood>self.dense[place]).numeric
 
     cdef bint gather(self, Row row) except -1:
-        """Fill the row from the features held that have a place. True if it is the same again."""
-        cdef Py_ssize_t i, place
-        cdef uint64_t bits, before = row.fingerprint
-        cdef double value
+        """Fill the row from the features held that have a place.
+
+        True if it is the same again, and then it keeps its codes.
+        """
+        cdef Py_ssize_t i, size = self.features.row_size
+        cdef uint64_t bits, fingerprint = 0
         cdef bint changed = False
-        cdef Likelihood feature
-        row.clear()
-        for i in range(self.features.row_size):
-            feature = <Likelihood>self.features.row[i]
-            if i == len(self.last_held):
-                self.last_held.append(None)
-                self.last_places.append(None)
-                self.last_salts.append(None)
-            if self.last_held[i] is not feature:
-                self.last_held[i], self.last_places[i] = feature, self.by_feature.get(feature)
-                self.last_salts[i] = crc32(str(feature.name).encode("utf-8", "replace")) >> 2
-            if self.last_places[i] is None:
+        cdef Held* held
+        if size > self.n_held:
+            self.last = <Held*>extended(self.last, self.n_held, size, sizeof(Held))
+            self.n_held = size
+        for i in range(size):
+            held = &self.last[i]
+            if held.feature != self.features.row[i]:
+                _identify(self, held, <Likelihood>self.features.row[i])
+            if held.feature == NULL:
                 continue
-            place = self.last_places[i]
-            if place < 0:
-                row.bags.append(-1 - place)
-                bits = _of_bag(feature, &changed)
+            if held.place < 0:
+                bits = _of_bag(<Likelihood>held.feature, &changed)
             else:
-                value = (<NumberLikelihood>feature).x if feature.numeric else fingerprint_of_bits(
-                    (<Phrase>feature).hidden or lasting_hash((<Phrase>feature).bag.tokens[0].key))
-                row.put(place, value)
-                row.is_held[place], bits = not feature.numeric, to_bits(value + 0.0)
-            row.fingerprint += stir(stir(stir(1, <Py_ssize_t>self.last_salts[i]), bits), 1)
+                held.value = (<NumberLikelihood>held.feature).x if not held.is_level else (
+                    fingerprint_of_bits((<Phrase>held.feature).hidden
+                                        or lasting_hash((<Phrase>held.feature).bag.tokens[0].key)))
+                bits = to_bits(held.value + 0.0)
+            fingerprint += stir(stir(held.salt, bits), 1)
+        if fingerprint == row.fingerprint and not changed:
+            return True
+        row.clear()
+        for i in range(size):
+            held = &self.last[i]
+            if held.feature != NULL and held.place < 0:
+                row.bags.append(-1 - held.place)
+            elif held.feature != NULL:
+                row.put(held.place, held.value)
+                row.is_held[held.place] = held.is_level
         row.close()
+        row.fingerprint = fingerprint
         if len(row.bags) > 1:
             row.bags.sort()
-        return row.fingerprint == before and not changed
+        return False
 
     cdef list newcomers(self):
         """The features held that have no place. Names, not their order, decide the places."""
@@ -176,6 +197,13 @@ cdef class Places:
                     lasting_hash((<TokenLikelihood>feature).bag.tokens[0].key)))
                 row.is_held[place] = True
         return 0
+
+
+cdef int _identify(Places places, Held* held, Likelihood feature) except -1:
+    held.feature = NULL
+    if (place := places.by_feature.get(feature)) is not None:
+        held[0] = Held(<PyObject*>feature, place, not feature.numeric, places.salts[feature], 0)
+    return 0
 
 
 def level_fingerprint(level):

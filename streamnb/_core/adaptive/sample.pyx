@@ -68,11 +68,12 @@ cdef class Sample:
                     0.02 + uniform(1, self.times[slot])) / sqrt(self.offered[c] + 1)
         count = min(count, self.count)
         best = np.flatnonzero(claims <= np.partition(claims, count - 1)[count - 1] if count else [])
-        return best[np.asarray(self.times)[best].argsort(kind="stable")][:count]
+        ages = np.clip(np.asarray(self.times)[best] - self.time, -2**36, 2**36)
+        return (np.sort(ages * 2**24 + best) % 2**24)[:count]
 
     def repeated(self, slots):
         """Each slot once for each copy, unless all have about as many, as after several passes."""
-        copies = np.minimum(np.take(self.copies, slots), COPIES_PER_SLOT)
+        copies = np.minimum(np.asarray(self.copies)[slots], COPIES_PER_SLOT)
         if len(slots) == 0 or 10 * np.count_nonzero(copies > copies.min() + 1) <= len(slots):
             return slots
         return np.repeat(slots, np.minimum(copies, max(4096 // len(slots), 1)))

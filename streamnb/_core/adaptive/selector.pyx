@@ -9,7 +9,7 @@ cimport cython
 from .arrays import Field, allocate, counter
 
 cdef extern from *:
-    const double RENT "0.001"         # nats that each row costs the correction
+    const double RENT "0.002"         # nats that each row costs the correction
     const double RUN_CREDIT "3.0"     # the most that one run of a label earns
     const int SHORT_RUN "12"          # rows
     const int LONG_RUN "12"           # rows of excess
@@ -17,9 +17,9 @@ cdef extern from *:
     const double ENOUGH_CREDIT "10.0"
     const double AMPLE_CREDIT "40.0"
     const double MOST_CREDIT "60.0"
-    const double RESERVE "30.0"       # nats that it may lose, before it rests
+    const double RESERVE "16.0"       # nats that it may lose, before it rests
     const int REST "4096"             # for this many lessons, unless the base is surprised
-    const double TRIAL_RESERVE "5.0"  # that it may lose in each later trial
+    const double TRIAL_RESERVE "3.0"  # that it may lose in each later trial
 
 
 @cython.final

@@ -2,6 +2,7 @@
 cimport cython
 from libc.math cimport exp2, sqrt
 from libc.stdint cimport uint8_t
+from libc.string cimport memcmp
 
 from .boosting cimport plant
 from .constants cimport CODES, MISSING
@@ -93,40 +94,34 @@ cdef class Statistics:
 
     def review(self, Py_ssize_t place):
         """Lay a feature's codes out anew, for the values in the sample."""
-        cdef Codebook book = self.book
+        cdef Codebook book = self.book, former = self.former
         cdef uint8_t[CODES] old_code, new_code
-        cdef Py_ssize_t code
-        if place >= self.sample.codes.shape[0]:
-            return book.review(place, _typical_values(self, place), np.zeros(CODES))
-        values = np.asarray(self.sample.values[place, :self.sample.size])
-        if book.moved[place] and book.seen[place] - book.moved[place] < 4 * LATEST_ROWS:
-            latest = np.asarray(self.sample.times)[:len(values)] > self.sample.time - LATEST_ROWS
-            values = np.append(values, values[latest].repeat(2 * (len(values) // LATEST_ROWS)))
-        elif self.sample.count <= 2048:  # Copies share a slot, and so few would get few codes.
-            values = values[self.sample.repeated(np.flatnonzero(values == values))]
-        values = np.sort(values)
-        values = values[:np.searchsorted(values, np.inf)]
-        if len(values) == 0:
-            return None
-        self.former.is_level[0], self.former.sizes[0] = book.is_level[place], book.sizes[place]
-        self.former.edges[0, :], self.former.centres[0, :] = book.edges[place], book.centres[place]
-        book.review(place, values, book.is_level[place] and np.divide(
-            self.lasting.cells[place], self.lasting.units).sum(axis=1))
+        cdef double[CODES] counts
+        cdef Py_ssize_t c, code
+        cdef bint is_sampled = place < self.sample.codes.shape[0]
+        for code in range(CODES):
+            former.edges[0, code], former.centres[0, code] = (
+                book.edges[place, code], book.centres[place, code])
+            counts[code] = 0
+            for c in range(self.n_classes * is_sampled * book.is_level[place]):
+                counts[code] += self.lasting.cells[place, code, c] / self.lasting.units[c]
+        former.is_level[0], former.sizes[0] = book.is_level[place], book.sizes[place]
+        values = _sampled_values(self, place) if is_sampled else _typical_values(self, place)
+        if len(values):
+            book.review(place, values, counts)
+        if not is_sampled or not memcmp(
+                &former.edges[0, 0], &book.edges[place, 0], CODES * sizeof(double)):
+            return
         for code in range(MISSING):
-            old_code[code] = self.former.code(0, book.centres[place, code])
-            new_code[code] = book.code(place, self.former.centres[0, code])
+            old_code[code] = former.code(0, book.centres[place, code])
+            new_code[code] = book.code(place, former.centres[0, code])
         old_code[MISSING] = MISSING
         _recode(self, place, new_code)
         self.forest.recode(place, old_code)
         self.neighbours.recode(place)
 
     def encode_column(self, Py_ssize_t place):
-        cdef Sample sample = self.sample
-        cdef Py_ssize_t slot
-        cdef double value
-        for slot in range(sample.size):
-            value = sample.values[place, slot]
-            sample.codes[place, slot] = self.book.code(place, value) if value == value else MISSING
+        self.book.encode_column(place, self.sample)
 
     def adopt_codes(self, Py_ssize_t place, Codebook other):
         """Take another model's codes for a feature, so that the two can merge."""
@@ -233,6 +228,30 @@ cdef void _age(Statistics self, int32_t c, double w, bint all_age) noexcept:
     self.rested[c] = (kept + w) / (kept / max(self.rested[c], 1) + w)
 
 
+cdef object _sampled_values(Statistics self, Py_ssize_t place):
+    """Sorted. If their range has moved of late, the earlier ones are thinned out."""
+    cdef Sample sample = self.sample
+    cdef Codebook book = self.book
+    cdef const double* column = &sample.values[place, 0]
+    cdef Py_ssize_t slot, stride = 1, n = 0
+    if book.moved[place] and book.seen[place] - book.moved[place] < 4 * LATEST_ROWS:
+        stride += 2 * (sample.size // LATEST_ROWS)
+    elif 0 < sample.count <= 2048 and sample.time > sample.count:
+        # Copies share a slot, and so few would get few codes.
+        own = np.asarray(sample.values)[place]
+        return np.sort(own[sample.repeated(np.flatnonzero(own == own))])
+    values = np.empty(sample.size + 1)
+    cdef double[::1] taken = values
+    cdef int64_t earlier = sample.time - LATEST_ROWS
+    for slot in range(sample.size):
+        taken[n] = column[slot]
+        n += column[slot] == column[slot] and (
+            stride == 1 or sample.times[slot] > earlier or slot % stride == 0)
+    values = values[:n]
+    values.sort()
+    return values
+
+
 cdef object _typical_values(Statistics self, Py_ssize_t place):
     """For a feature that the sample has no column of: two values with its mean and spread."""
     masses = np.asarray(self.lasting.masses[:, place]) / self.lasting.units + 1e-300
@@ -243,12 +262,10 @@ cdef object _typical_values(Statistics self, Py_ssize_t place):
 
 
 cdef int _recode(Statistics self, Py_ssize_t place, const uint8_t* new_code) except -1:
-    cdef Sample sample = self.sample
-    cdef uint8_t[::1] codes = sample.codes[place], before = codes.copy()
+    cdef bytes before = (<char*>&self.sample.codes[place, 0])[:self.sample.size]
     cdef Counts counts
-    self.encode_column(place)
-    self.lasting.recode(place, new_code, before, codes, sample.classes,
-                        sample.weights[:sample.size])
+    self.book.encode_column(place, self.sample)
+    self.lasting.recode(place, new_code, before, self.sample)
     for counts in self.fading:
-        counts.recode(place, new_code, before, codes, sample.classes, sample.weights[:0])
+        counts.recode(place, new_code, b"", self.sample)
     return 0

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 cdef enum:
     LEAVES = 96        # of a tree, at most
@@ -12,6 +12,7 @@ cdef struct Gradient:
 
 cdef struct Column:
     int32_t place
+    int32_t start   # of its cells in a histogram
     int32_t size    # cells in use; a missing value has the next
     bint is_level
 
@@ -24,6 +25,6 @@ cdef struct Split:
     float gain
 
 
-cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uint8_t* codes,
-                          const Gradient* gradients, Py_ssize_t n_rows, float l2, float least_gain,
-                          Split* splits) except -1
+cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uint16_t* cells,
+                          const Gradient* gradients, Py_ssize_t n_rows, float least_gain,
+                          float chance_gain, Split* splits) except -1

@@ -1,93 +1,103 @@
 """The search for one tree: best split first, from histograms of the rows' gradients."""
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from ..support.memory cimport resized
-from ..support.simd cimport vectorised
+from ..support.simd cimport bytewise, vectorised
 from .constants cimport CODES
 
 cdef extern from *:
     const float LEAST_CURVATURE "0.1f"  # of a leaf
+    const float L2 "1.0f"               # the penalty on a leaf
+    const int TRIALS "12"               # splits
     const float EMPTY "1e-3f"           # that of a cell without rows, after rounding
 
+cdef enum:
+    PLACES = 1 << 14  # more than there can be cuts
+
 cdef struct Node:
-    Py_ssize_t start, stop  # of its rows
+    int32_t* rows
+    int32_t* spare          # room for as many
+    Py_ssize_t size
     Gradient* histogram     # for each column and code in turn
     Split best
 
 cdef struct Search:
     const Column* columns
-    Py_ssize_t n_columns
-    int32_t offsets[TREE_COLUMNS + 1]
-    const uint8_t* codes    # by row and column
+    Py_ssize_t n_columns, n_cells
+    const uint16_t* cells   # by row and column
     const Gradient* gradients
-    int32_t* rows           # each node's are together
     Gradient* sides         # room for two for each cell,
+    uint64_t* masks         # for the levels on each,
     float* fits             # and for how well each would fit
-    float l2
 
 # No Python code runs during a search, so all models can share its memory.
 cdef char* scratch = NULL
 cdef size_t scratch_size = 0
 
 
-cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uint8_t* codes,
-                          const Gradient* gradients, Py_ssize_t n_rows, float l2, float least_gain,
-                          Split* splits) except -1:
-    """Return the number of splits."""
+cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uint16_t* cells,
+                          const Gradient* gradients, Py_ssize_t n_rows, float least_gain,
+                          float chance_gain, Split* splits) except -1:
+    """Return the number of splits. The first need not beat chance, as they may lead to a rule."""
     global scratch, scratch_size
     cdef Search search
     cdef Node[LEAVES] nodes
+    cdef float[LEAVES] gains
     cdef Py_ssize_t i, n, leaf
-    search.columns, search.n_columns, search.codes = columns, n_columns, codes
-    search.gradients, search.l2, search.offsets[0] = gradients, l2, 0
-    for i in range(n_columns):
-        search.offsets[i + 1] = search.offsets[i] + columns[i].size + 1
-    cdef Py_ssize_t width = search.offsets[n_columns]
-    cdef size_t needed = (LEAVES + 3) * width * sizeof(Gradient) + 2 * n_rows * sizeof(int32_t)
+    search.columns, search.n_columns, search.cells = columns, n_columns, cells
+    cdef Py_ssize_t width = columns[n_columns - 1].start + columns[n_columns - 1].size + 1
+    search.gradients, search.n_cells = gradients, width
+    cdef size_t needed = (LEAVES + 4) * width * sizeof(Gradient) + 2 * n_rows * sizeof(int32_t)
     if needed > scratch_size:
         scratch, scratch_size = <char*>resized(scratch, needed, 1), needed
     search.sides = <Gradient*>scratch + LEAVES * width
-    search.fits = <float*>(search.sides + 2 * width)
-    search.rows = <int32_t*>(search.sides + 3 * width)
+    search.masks = <uint64_t*>(search.sides + 2 * width)
+    search.fits = <float*>(search.sides + 3 * width)
+    cdef int32_t* rows = <int32_t*>(search.sides + 4 * width)
     for i in range(n_rows):
-        search.rows[i] = i
-    nodes[0].start, nodes[0].stop, nodes[0].histogram = 0, n_rows, <Gradient*>scratch
+        rows[i] = i
+    nodes[0].rows, nodes[0].spare, nodes[0].size = rows, rows + n_rows, n_rows
+    nodes[0].histogram = <Gradient*>scratch
     _count(&search, &nodes[0])
     _find_split(&search, &nodes[0])
+    gains[0] = nodes[0].best.gain
     for n in range(1, LEAVES):
-        leaf = 0
-        for i in range(n):
-            leaf = i if nodes[i].best.gain > nodes[leaf].best.gain else leaf
-        if not nodes[leaf].best.gain > least_gain:
+        leaf = _first_best(gains, n)
+        if not gains[leaf] > max(least_gain, chance_gain * (n > TRIALS)):
             return n - 1
         splits[n - 1] = nodes[leaf].best
         splits[n - 1].leaf = leaf
-        _divide(&search, &nodes[leaf], &nodes[n], <Gradient*>scratch + n * width, n_rows)
+        _divide(&search, &nodes[leaf], &nodes[n], <Gradient*>scratch + n * width)
+        gains[leaf], gains[n] = nodes[leaf].best.gain, nodes[n].best.gain
     return LEAVES - 1
 
 
-cdef void _divide(Search* search, Node* old, Node* new, Gradient* room,
-                  Py_ssize_t n_rows) noexcept:
+cdef void _divide(Search* search, Node* old, Node* new, Gradient* room) noexcept:
     """Only the smaller side is counted: the other is what remains of the parent."""
-    cdef Py_ssize_t i, moves, n_moved = 0, stop = old.start
-    cdef int32_t row
-    cdef int32_t* moved = search.rows + n_rows
-    cdef const uint8_t* codes = search.codes + old.best.column
-    for i in range(old.start, old.stop):
-        row = search.rows[i]
-        moves = old.best.mask >> codes[row * search.n_columns] & 1
-        search.rows[stop] = moved[n_moved] = row
-        stop, n_moved = stop + 1 - moves, n_moved + moves
-    for i in range(n_moved):
-        search.rows[stop + i] = moved[i]
-    new.start, new.stop, old.stop = stop, old.stop, stop
-    cdef Node* small = new if n_moved < stop - old.start else old
+    _part_rows(search, old, new)
+    cdef Node* small = new if new.size < old.size else old
     cdef Node* large = old if small == new else new
     large.histogram, small.histogram = old.histogram, room
     _count(search, small)
-    _subtract(<float*>large.histogram, <float*>room, 4 * search.offsets[search.n_columns])
+    _subtract(<float*>large.histogram, <float*>room, 4 * search.n_cells)
     _find_split(search, old)
     _find_split(search, new)
+
+
+cdef bytewise _part_rows(const Search* search, Node* old, Node* new) noexcept:
+    """They fill the spare room from both ends."""
+    cdef Node parent = old[0]
+    cdef const uint16_t* cells = search.cells + parent.best.column
+    cdef Py_ssize_t stride = search.n_columns, start = search.columns[parent.best.column].start
+    cdef Py_ssize_t i, moves, low = 0, high = parent.size - 1
+    cdef int32_t row
+    for i in range(parent.size):
+        row = parent.spare[low] = parent.spare[high] = parent.rows[i]
+        moves = parent.best.mask >> cells[row * stride] - start & 1
+        low, high = low + 1 - moves, high - moves
+    old.rows, old.spare, old.size = parent.spare, parent.rows, low
+    new.rows, new.spare, new.size = parent.spare + low, parent.rows + low, parent.size - low
 
 
 cdef vectorised _subtract(float* values, const float* taken, Py_ssize_t n) noexcept:
@@ -104,18 +114,22 @@ cdef inline Gradient _plus(Gradient a, Gradient b) noexcept:
 
 
 cdef void _count(const Search* search, Node* node) noexcept:
-    cdef Py_ssize_t i, j, n_columns = search.n_columns
-    cdef const uint8_t* codes
+    cdef Py_ssize_t i, k, n_columns = search.n_columns
+    cdef const uint16_t* table = search.cells
+    cdef const uint16_t* cells
+    cdef const int32_t* rows = node.rows
+    cdef const Gradient* gradients = search.gradients
     cdef Gradient gradient
-    cdef Gradient* cell
     cdef Gradient* histogram = node.histogram
-    memset(histogram, 0, search.offsets[n_columns] * sizeof(Gradient))
-    for i in range(node.start, node.stop):
-        codes = search.codes + search.rows[i] * n_columns
-        gradient = search.gradients[search.rows[i]]
-        for j in range(n_columns):
-            cell = histogram + search.offsets[j] + codes[j]
-            cell[0] = _plus(cell[0], gradient)
+    memset(histogram, 0, search.n_cells * sizeof(Gradient))
+    for i in range(node.size):
+        cells, gradient = table + rows[i] * n_columns, gradients[rows[i]]
+        for _ in range(n_columns // 4):
+            for k in range(4):
+                histogram[cells[k]] = _plus(histogram[cells[k]], gradient)
+            cells += 4
+        for k in range(n_columns % 4):
+            histogram[cells[k]] = _plus(histogram[cells[k]], gradient)
 
 
 cdef vectorised _find_split(const Search* search, Node* node) noexcept:
@@ -127,20 +141,17 @@ cdef vectorised _find_split(const Search* search, Node* node) noexcept:
     cdef Gradient* sides = search.sides
     cdef const Gradient* cells
     cdef int32_t[TREE_COLUMNS] starts
-    cdef uint8_t[TREE_COLUMNS][CODES] orders
     cdef Py_ssize_t i, j, size, n = 0
-    for i in range(search.offsets[1]):
+    for i in range(search.columns[0].size + 1):
         total = _plus(total, node.histogram[i])
     node.best.gain = 0
-    if node.stop - node.start < 4 or total.parts[3] < 2 * LEAST_CURVATURE:
+    if node.size < 4 or total.parts[3] < 2 * LEAST_CURVATURE:
         return
     for j in range(search.n_columns):
-        cells, size, starts[j] = node.histogram + search.offsets[j], search.columns[j].size, n
-        side = Gradient([0, 0, 0, 0])
+        cells, size = node.histogram + search.columns[j].start, search.columns[j].size
+        side, starts[j] = Gradient([0, 0, 0, 0]), n
         if search.columns[j].is_level:
-            for i in range(_sort_levels(cells, size + 1, search.l2, orders[j]) - 1):
-                sides[n] = side = _plus(side, cells[orders[j][i]])
-                n += 1
+            n += _list_levels(cells, size + 1, sides + n, search.masks + n)
             continue
         for i in range(size):
             sides[n + i] = side = _plus(side, cells[i])
@@ -149,22 +160,20 @@ cdef vectorised _find_split(const Search* search, Node* node) noexcept:
             for i in range(size):
                 sides[n + i] = _plus(sides[n - size + i], cells[size])
             n += size
-    i = _best_side(sides, n, total, search.l2, search.fits)
+    i = _best_side(sides, n, total, search.fits)
     if i < 0:
         return
     node.best.gain = search.fits[i] - _squares(total.parts[0], total.parts[1], total.parts[2]) / (
-        total.parts[3] + search.l2)
+        total.parts[3] + L2)
     j = search.n_columns - 1
     while starts[j] > i:
         j -= 1
     node.best.column, size, n = j, search.columns[j].size, i - starts[j]
     node.best.mask = (2ULL << n % size) - 1 | <uint64_t>(n >= size) << size
     if search.columns[j].is_level:
-        node.best.mask = 0
-        for i in range(n + 1):
-            node.best.mask |= 1ULL << orders[j][i]
+        node.best.mask = search.masks[i]
         # An unseen level is scored as missing, and is best taken for a rare one.
-        cells = node.histogram + search.offsets[j]
+        cells = node.histogram + search.columns[j].start
         node.best.mask |= (node.best.mask & (cells[size].parts[3] <= EMPTY)) << size
 
 
@@ -172,42 +181,64 @@ cdef inline float _squares(float a, float b, float c) noexcept:
     return a * a + b * b + c * c
 
 
-cdef inline Py_ssize_t _best_side(const Gradient* sides, Py_ssize_t n, Gradient total, float l2,
+cdef inline Py_ssize_t _best_side(const Gradient* sides, Py_ssize_t n, Gradient total,
                                   float* fits) noexcept:
-    """-1 if there is none. Positive floats are in the order of their bits, which are quicker."""
+    """-1 if there is none."""
     cdef float near, far, fit
-    cdef int32_t bits, top = 0
     cdef Py_ssize_t i
     for i in range(n):
         near, far = sides[i].parts[3], total.parts[3] - sides[i].parts[3]
         fit = (
-            _squares(sides[i].parts[0], sides[i].parts[1], sides[i].parts[2]) * (far + l2)
+            _squares(sides[i].parts[0], sides[i].parts[1], sides[i].parts[2]) * (far + L2)
             + _squares(total.parts[0] - sides[i].parts[0], total.parts[1] - sides[i].parts[1],
-                       total.parts[2] - sides[i].parts[2]) * (near + l2)
-        ) / ((near + l2) * (far + l2))
-        fits[i] = fit = fit if (near > LEAST_CURVATURE) & (far > LEAST_CURVATURE) else 0
-        memcpy(&bits, &fit, 4)
-        top = max(top, bits)
-    cdef int32_t at, best = <int32_t>n
-    for at in range(<int32_t>n):
-        memcpy(&bits, fits + at, 4)
-        best = min(best, at if bits == top else <int32_t>n)
-    return best if top else -1
+                       total.parts[2] - sides[i].parts[2]) * (near + L2)
+        ) / ((near + L2) * (far + L2))
+        fits[i] = fit if (near > LEAST_CURVATURE) & (far > LEAST_CURVATURE) else 0
+    i = _first_best(fits, n)
+    return i if n and fits[i] else -1
 
 
-cdef inline Py_ssize_t _sort_levels(const Gradient* cells, Py_ssize_t n, float l2,
-                                    uint8_t* order) noexcept:
-    """Those that have rows, along the direction in which they differ most. Return their number."""
-    cdef float[CODES] keys
-    cdef uint8_t[CODES] filled
-    cdef Gradient spreads = Gradient([0, 0, 0, 0])
-    cdef float scale
-    cdef Py_ssize_t i, k, rank, direction = 0, count = 0
+cdef inline Py_ssize_t _first_best(const float* values, int32_t n) noexcept:
+    """To within 0.2%. Positive floats are in the order of their bits, and the last hold places."""
+    cdef int32_t i, bits, top = PLACES - 1
+    for i in range(n):
+        memcpy(&bits, values + i, 4)
+        top = max(top, (bits | PLACES - 1) - i)
+    return PLACES - 1 - top % PLACES
+
+
+cdef inline Py_ssize_t _list_levels(const Gradient* cells, Py_ssize_t n, Gradient* sides,
+                                    uint64_t* masks) noexcept:
+    """The cuts of the levels that have rows: all there are of four, or those along their order."""
+    cdef uint8_t[CODES] filled, order
+    cdef Py_ssize_t i, k, count = 0
     for i in range(n):
         filled[count] = i
         count += cells[i].parts[3] > EMPTY
+    if count <= 4:
+        n = 0
+        for i in range(count - 1):
+            sides[n], masks[n] = cells[filled[i]], 1ULL << filled[i]
+            for k in range(n):
+                sides[n + 1 + k], masks[n + 1 + k] = _plus(sides[k], sides[n]), masks[k] | masks[n]
+            n = 2 * n + 1
+        return n
+    _sort_levels(cells, filled, count, order)
+    sides[0], masks[0] = cells[order[0]], 1ULL << order[0]
+    for i in range(1, count - 1):
+        sides[i], masks[i] = _plus(sides[i - 1], cells[order[i]]), masks[i - 1] | 1ULL << order[i]
+    return count - 1
+
+
+cdef inline void _sort_levels(const Gradient* cells, const uint8_t* filled, Py_ssize_t count,
+                              uint8_t* order) noexcept:
+    """Along the direction in which they differ most."""
+    cdef float[CODES] keys
+    cdef Gradient spreads = Gradient([0, 0, 0, 0])
+    cdef float scale
+    cdef Py_ssize_t i, k, rank, direction = 0
     for i in range(count):
-        scale = keys[i] = <float>1 / (cells[filled[i]].parts[3] + l2)
+        scale = keys[i] = <float>1 / (cells[filled[i]].parts[3] + L2)
         for k in range(4):
             spreads.parts[k] += cells[filled[i]].parts[k] * cells[filled[i]].parts[k] * scale
     for k in range(DIRECTIONS):
@@ -220,4 +251,3 @@ cdef inline Py_ssize_t _sort_levels(const Gradient* cells, Py_ssize_t n, float l
         for k in range(count):
             rank += (keys[k] < keys[i]) | (keys[k] == keys[i]) & (k < i)
         order[rank] = filled[i]
-    return count

@@ -6,13 +6,12 @@ and one per class.
 """
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport log
 from libc.string cimport memset
 
 from ..support.memory cimport resized
 from ..support.simd cimport vectorised
 from .constants cimport LANES
-from .floats cimport exp_of, least, most, sqrtf
+from .floats cimport WIDTH, Floats, exp_of, greater, least, log_of, spread, sqrtf, sum_of
 
 import numpy as np
 
@@ -44,8 +43,8 @@ cdef class Terms:
 
     cdef float* add(self, Py_ssize_t position, Py_ssize_t family) except NULL nogil:
         """A chunk of zeros, which is valid until the next is added."""
-        cdef Py_ssize_t width = self.n_classes * LANES, capacity = 2 * self.size + 1
-        if self.size >= self.capacity:
+        cdef Py_ssize_t width = self.n_classes * LANES, capacity = 2 * self.size + 2
+        if self.size + 1 >= self.capacity:  # One more is for their sums.
             with gil:
                 self.values = <float*>resized(self.values, capacity * width, sizeof(float))
                 self.labels = <int32_t*>resized(self.labels, 2 * capacity, sizeof(int32_t))
@@ -101,11 +100,13 @@ cdef class Weights:
         return positions, weights.swapaxes(0, 1) * values.reshape(-1, n, LANES).astype(float)
 
     cdef void add_scores(self, Terms terms, double* scores) noexcept nogil:
-        _add_scores(self, terms, scores)
+        if terms.size:
+            _add_scores(self, terms, scores)
 
     cdef void train(self, Terms terms, const float* errors) noexcept:
         """`errors` is the gradient of the loss by each class's score."""
-        _train(self, terms, errors)
+        if terms.size:
+            _train(self, terms, errors)
 
 
 cdef void finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept nogil:
@@ -137,7 +138,7 @@ cdef double log_loss(const double* scores, Py_ssize_t n_classes, int32_t c) noex
     cdef double odds = 0
     for k in range(n_classes):
         odds += exp_of(least(scores[k] - scores[c], 8))
-    return log(odds)
+    return log_of(odds)
 
 
 cdef double find_odds(const double* scores, Py_ssize_t n_classes, float* odds) noexcept:
@@ -153,98 +154,89 @@ cdef double find_odds(const double* scores, Py_ssize_t n_classes, float* odds) n
     return total
 
 
-# These copy their operands to local arrays, so that the compiler knows that none overlap.
-
 cdef vectorised _finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept nogil:
-    cdef float[LANES] best, mean
-    cdef float* terms
-    cdef Py_ssize_t c, lane
-    for lane in range(LANES):
-        best[lane], mean[lane] = chunk[lane], 0
-    for c in range(1, n_classes):
-        terms = chunk + c * LANES
-        for lane in range(LANES):
-            best[lane] = most(best[lane], terms[lane])
-    for c in range(n_classes):
-        terms = chunk + c * LANES
-        for lane in range(LANES):
-            terms[lane] = most(terms[lane] - best[lane], -clip)
-            mean[lane] += terms[lane]
-    for lane in range(LANES):
-        mean[lane] /= <float>n_classes
-    for c in range(n_classes):
-        terms = chunk + c * LANES
-        for lane in range(LANES):
-            terms[lane] = (terms[lane] - mean[lane]) * gain
+    cdef Floats* terms
+    cdef Floats best, mean, term, floor = spread(-clip)
+    cdef Py_ssize_t c, part, parts = LANES // WIDTH
+    cdef float share = <float>1 / n_classes
+    for part in range(parts):
+        terms = <Floats*>chunk + part
+        best, mean = terms[0], spread(0)
+        for c in range(1, n_classes):
+            best = greater(best, terms[c * parts])
+        for c in range(n_classes):
+            term = terms[c * parts] - best
+            terms[c * parts] = term = greater(term, floor)
+            mean += term
+        mean *= share
+        for c in range(n_classes):
+            terms[c * parts] = (terms[c * parts] - mean) * gain
 
 
 cdef vectorised _add_scores(Weights weights, Terms terms, double* scores) noexcept nogil:
-    cdef float[LANES] sums
-    cdef const float* shared
-    cdef const float* own
-    cdef const float* by_class
-    cdef const float* values
-    cdef Py_ssize_t c, i, lane
-    for c in range(terms.n_classes if terms.size else 0):
-        for lane in range(LANES):
-            sums[lane] = 0
-        for i in range(terms.size):
-            shared = &weights.shared[0, terms.labels[2 * i + 1], 0]
-            own = &weights.own[0, 0, 0] + terms.labels[2 * i] * LANES
-            by_class = &weights.by_class[0, c, 0, 0] + terms.labels[2 * i] * LANES
-            values = terms.values + (i * terms.n_classes + c) * LANES
-            for lane in range(LANES):
-                sums[lane] += (shared[lane] + own[lane] + by_class[lane]) * (
-                    values[lane] * weights.heard[terms.labels[2 * i + 1], lane])
-        scores[c] += _total(sums)
+    cdef Py_ssize_t c, i, part, at, family, n = terms.n_classes, parts = LANES // WIDTH
+    cdef Py_ssize_t stride = weights.own.shape[1] * weights.own.shape[2] // WIDTH
+    cdef const Floats* by_class = <Floats*>&weights.by_class[0, 0, 0, 0]
+    cdef const Floats* values
+    cdef Floats* sums = <Floats*>terms.values + terms.size * n * parts
+    cdef Floats common, heard
+    for c in range(n):
+        sums[c] = spread(0)
+    for i in range(terms.size):
+        for part in range(parts):
+            at, family = terms.labels[2 * i] * parts + part, terms.labels[2 * i + 1] * parts + part
+            values = <Floats*>terms.values + i * n * parts + part
+            common = (<Floats*>&weights.shared[0, 0, 0])[family] + (
+                <Floats*>&weights.own[0, 0, 0])[at]
+            heard = (<Floats*>&weights.heard[0, 0])[family]
+            for c in range(n):
+                sums[c] += (common + by_class[c * stride + at]) * (values[c * parts] * heard)
+    for c in range(n):
+        scores[c] += sum_of(sums[c])
 
 
 cdef vectorised _train(Weights weights, Terms terms, const float* errors) noexcept:
-    cdef float[MAX_FAMILIES][LANES] by_family
-    cdef float[LANES] gradient, total
-    cdef const float* values = terms.values
-    cdef float error
-    cdef Py_ssize_t c, i, at, lane
-    memset(by_family, 0, sizeof(by_family))
+    cdef Floats[MAX_FAMILIES * LANES] by_family
+    cdef Floats gradient, total
+    cdef const Floats* values
+    cdef Py_ssize_t c, i, at, part, n = terms.n_classes, parts = LANES // WIDTH
+    cdef Py_ssize_t stride = weights.own.shape[1] * weights.own.shape[2] // WIDTH
+    cdef Py_ssize_t families = weights.shared.shape[1]
+    cdef Floats* by_class = <Floats*>&weights.by_class[0, 0, 0, 0]
+    cdef float tied
+    for i in range(families * parts):
+        by_family[i] = spread(0)
     for i in range(terms.size):
-        at = terms.labels[2 * i] * LANES
-        for lane in range(LANES):
-            total[lane] = 0
-        for c in range(terms.n_classes):
-            error = errors[c]
-            for lane in range(LANES):
-                gradient[lane] = error * values[lane]
-                total[lane] += gradient[lane]
-            if abs(error) > NEGLIGIBLE and weights.class_rate:
-                _descend(&weights.by_class[0, c, 0, 0] + at, &weights.by_class[1, c, 0, 0] + at,
-                         gradient, weights.class_rate)
-            values += LANES
-        _descend(&weights.own[0, 0, 0] + at, &weights.own[1, 0, 0] + at, total, weights.own_rate)
-        at = terms.labels[2 * i + 1]
-        for lane in range(LANES):
-            by_family[at][lane] += total[lane]
-    for i in range(weights.shared.shape[1] if terms.size else 0):
-        error = _total(by_family[i])
-        for lane in range(LANES):
-            total[lane] = error if weights.tied else by_family[i][lane]
-        _descend(&weights.shared[0, i, 0], &weights.shared[1, i, 0], total, weights.shared_rate)
+        for part in range(parts):
+            at, total = terms.labels[2 * i] * parts + part, spread(0)
+            values = <Floats*>terms.values + i * n * parts + part
+            for c in range(n):
+                gradient = values[c * parts] * errors[c]
+                total += gradient
+                if abs(errors[c]) > NEGLIGIBLE:
+                    _descend(by_class + c * stride + at, weights.by_class.shape[1] * stride,
+                             &gradient, weights.class_rate)
+            _descend(<Floats*>&weights.own[0, 0, 0] + at, stride, &total, weights.own_rate)
+            by_family[terms.labels[2 * i + 1] * parts + part] += total
+    for i in range(families):
+        tied = 0
+        for part in range(parts):
+            tied += sum_of(by_family[i * parts + part])
+        for part in range(parts):
+            total = spread(tied) if weights.tied else by_family[i * parts + part]
+            _descend(<Floats*>&weights.shared[0, i, 0] + part, families * parts, &total,
+                     weights.shared_rate)
 
 
-cdef inline float _total(const float* lanes) noexcept nogil:
-    return (((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]))
-            + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7])))
-
-
-cdef inline void _descend(float* weights, float* squares, const float* gradient,
+cdef inline void _descend(Floats* weights, Py_ssize_t to_squares, const Floats* gradient,
                           float rate) noexcept:
     """The small addition keeps a sum from fading into a slow subnormal."""
-    cdef float[LANES] sums, steps
-    cdef Py_ssize_t lane
-    for lane in range(LANES):
-        sums[lane] = (SQUARES_KEPT * abs(squares[lane]) + gradient[lane] * gradient[lane]
-                      + <float>1e-20)
-        steps[lane] = rate * gradient[lane] / sqrtf(sums[lane] + SQUARES_FLOOR)
-    for lane in range(LANES):
-        squares[lane] = sums[lane]
-    for lane in range(LANES):
-        weights[lane] -= steps[lane]
+    cdef Floats squares = weights[to_squares], nothing = spread(0)
+    squares = greater(squares, nothing) * SQUARES_KEPT + (gradient[0] * gradient[0] + <float>1e-20)
+    weights[to_squares] = squares
+    cdef float[LANES] roots
+    cdef int i
+    (<Floats*>roots)[0] = squares + SQUARES_FLOOR
+    for i in range(WIDTH):
+        roots[i] = sqrtf(roots[i])
+    weights[0] -= gradient[0] * rate / (<Floats*>roots)[0]
