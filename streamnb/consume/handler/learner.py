@@ -469,11 +469,11 @@ class Learner(Teacher):
         if self._partition is not None:
             notes[PARTITION] = self._partition
         values = [] if self._multilabel else list(probabilities.values())
-        if len(values) > (shared := len(self._classes)):
+        if len(values) > len(self._classes):
+            shared = len(self._classes)
             own = list(probabilities.items())[shared:]
             values, notes[OWN_CHANCES] = values[:shared], {label_text(name): p for name, p in own}
-        kept = [row, values]
-        packed = self._pack([*kept, notes] if notes else kept)
+        packed = self._pack([row, values, notes] if notes else [row, values])
         rows = self._learned
         if (earlier := rows.get(key)) is None:
             rows = self._waiting
