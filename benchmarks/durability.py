@@ -6,6 +6,7 @@
 the whole process tree: the consumer's resident size, plus the pages that only its child has.
 `cap` scores the public text streams with and without the default `max_vocabulary`.
 `waiting` sends rows with random ids and no labels, and `names` rows that each have a new feature.
+`erasure` erases a row that is in 24 versions, while events keep coming.
 `flat` and `waiting` take ten million events, and so run only when they are named.
 """
 
@@ -255,6 +256,32 @@ def names(arguments: argparse.Namespace) -> None:
     unusual(arguments, arguments.events or 300_000, line)
 
 
+def erasure(arguments: argparse.Namespace) -> None:
+    rows = read("reviews", dict)
+    heading("Model", "A version", "Longest gap", "Until it is complete")
+    for name in arguments.model or ["adaptive"]:
+        with tempfile.TemporaryDirectory() as state:
+            for part in range(24):  # Each run leaves a version.
+                with Handler.open(state, new_model(name, ["text"], None)) as handler:
+                    for i in range(part, len(rows), 24):
+                        handler.handle({"id": i, "x": rows[i][0], "y": rows[i][1]})
+            command = [sys.executable, "-m", "streamnb.replay", "consume", "-", "--state", state]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL, **pipes) as run:
+                times, answer = [], b""
+                while b"erasure" not in answer:
+                    run.stdin.write(b'{"erase": 0}\n' * (len(times) == 1) + b'{"x": {}}\n')
+                    run.stdin.flush()
+                    answer = run.stdout.readline()
+                    times.append(time.perf_counter())
+                    time.sleep(0.002)
+                run.communicate()
+            size = Path(state, "models/24.snb").stat().st_size
+        gap = max(later - earlier for earlier, later in pairwise(times))
+        figures = f"{size / 1e6:.0f} MB", f"{gap * 1000:.0f} ms", f"{times[-1] - times[0]:.1f} s"
+        report(f"`{name}`", *figures)
+
+
 def folder_bytes(folder: Path) -> int:
     while True:
         with suppress(FileNotFoundError):
@@ -278,7 +305,7 @@ def cap(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"cost": cost, "flat": flat, "cap": cap, "waiting": waiting, "names": names}
+    parts = {each.__name__: each for each in (cost, flat, cap, waiting, names, erasure)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--model", action="append", choices=["adaptive", "mixed", "multinomial"])

@@ -365,6 +365,31 @@ def test_a_restore_keeps_the_lessons_corrections_and_erasures_since(tmp_path, ed
         assert handler.model._describe_tenant("b")["classes"] == {"ham": 3, "own": 4, "spam": 1}
 
 
+@pytest.mark.parametrize("edit", [{"drop": "ham"}, {"rename": {"ham": "own"}}])
+@pytest.mark.usefixtures("few_in_memory")
+def test_a_restore_is_itself_undone(tmp_path, edit):
+    def teach(*labels):
+        feed(
+            handler,
+            [{"tenant": i, "id": y, "x": {"n": 1}, "y": y} for i in range(9) for y in labels],
+        )
+
+    def classes():
+        return [handler.model._describe_tenant(str(i))["classes"] for i in range(9)]
+
+    with Handler.open(tmp_path, shared()) as handler:
+        teach("ham", "own")
+        handler.handle(edit)
+        feed(handler, [{"tenant": i, "x": {"n": 2}, "y": "ham"} for i in range(9)])
+        edited = classes()
+        for version in (1, 2, 1, 2):
+            handler.replace_model(version)
+            assert classes() == (edited if version == 2 else [{"ham": 2, "own": 1}] * 9)
+        feed(handler, [{"tenant": i, "erase": "ham"} for i in range(9)])
+        handler.replace_model(1)
+        assert classes() == [{"ham": 1, "own": 1}] * 9
+
+
 @pytest.mark.usefixtures("few_in_memory")
 def test_the_copies_for_a_restore_are_on_disk_and_go_with_the_last_version(tmp_path):
     with Handler.open(tmp_path, shared(), keep_models=2) as handler:

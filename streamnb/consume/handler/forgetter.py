@@ -185,13 +185,16 @@ class Forgetter(Undoer):
 
     def _ever_taught(self, tenant: str | None) -> set[str]:
         """A tenant's labels, with those that it has corrected away."""
-        parts = [tenant and self._shelf.find(tenant), *dict(self._own_copies(tenant)).values()]
+        parts = [
+            tenant and self._shelf.find(tenant),
+            *(copy for *_, copy in self._own_copies(tenant)),
+        ]
         return {label_text(label) for own in parts if own for label in labels_in(own)}
 
     def _labels_of(self, names: set[str]) -> set[str]:
         """The texts of the classes that these stand for, to the model or to a tenant."""
         lineage = self._lineage
-        tables = [lineage.table_after(era, None) for era in range(len(lineage.eras))]
+        tables = [lineage.table_after(era, lineage.path) for era in range(len(lineage.eras))]
         return {each.class_of(name) for each in (*tables, *self._tables()) for name in names}
 
     def _tables(self) -> list[Renames]:
@@ -227,8 +230,6 @@ class Forgetter(Undoer):
     def _erase(self, erasure: Erasure, earlier: list[Erasure]) -> Report:
         """Leave the files to the store."""
         self._erasures += 1
-        while self._drop_old_copies():
-            pass
         erasure.earlier = earlier
         for each in earlier:
             erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}

@@ -25,7 +25,8 @@ class Edit(NamedTuple):
     new: Hashable  # None for a drop
     is_rename: bool  # To undo one, even the lessons since then go back to the old label.
     spellings: Sequence[str] = ()  # of the old label
-    era: int = 0  # the first after it
+    era: int = 0  # the first whose lessons it does not change
+    after: Sequence[int] = ()  # the edits that came before it
 
     def apply(self, table: Renames) -> None:
         new = None if self.new is None else label_text(self.new)
@@ -86,12 +87,11 @@ class Lineage:
         """A change to it is made here."""
         return Renames({}, *self.eras[era][1:])
 
-    def table_after(self, era: int, depth: int | None) -> Renames:
-        """As the first so many edits of the path have left it."""
+    def table_after(self, era: int, path: Sequence[int]) -> Renames:
         table = Renames({}, dict(self.eras[era][1]), list(self.eras[era][2]))
-        for number in self.path[:depth]:
-            if self.edits[number].era > era:
-                self.edits[number].apply(table)
+        for edit in map(self.edits.get, path):
+            if edit is not None and edit.era > era:
+                edit.apply(table)
         return table
 
     def related(self, texts: set[str]) -> set[str]:

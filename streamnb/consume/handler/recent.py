@@ -99,7 +99,8 @@ class Recent:
     def keys_with(self, prefix: str) -> list[Key]:
         """Those that begin so, and perhaps some that did."""
         keys = [key for key in self.records if type(key) is str and key.startswith(prefix)]
-        return [*keys, *self.archive.keys_from(prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))]
+        older = self.archive.keys_from(prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))
+        return list(dict.fromkeys([*keys, *older]))
 
     def keys_holding(self, data: bytes) -> list[Key]:
         """Those whose packed row has these bytes in any case, and perhaps some others."""

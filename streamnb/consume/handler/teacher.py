@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -218,7 +218,7 @@ class Teacher:
             lesson = None
         # Learning comes first because only it can be refused.
         if OWNER in notes:
-            if self._own_label(lessons, self._labels) == self._class(y):
+            if self._own_label(lessons, self._labels, self._lineage.path) == self._class(y):
                 return lessons
             now = self._teach_tenant(row, y, notes)
             with contextlib.suppress(ValueError):  # The new lesson stands.
@@ -248,19 +248,19 @@ class Teacher:
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
         model: Any = self._model
-        if (label := self._own_label(lessons, self._labels)) is not None:
+        if (label := self._own_label(lessons, self._labels, self._lineage.path)) is not None:
             labels = model._own_set(label) if self._multilabel else (label,)
             model._tenants.unlearn(model, notes[OWNER], row, labels, notes.get(WEIGHT, 1.0))
 
     def _own_label(
-        self, lessons: tuple[Lesson, ...], labels: Spellings, depth: int | None = None
+        self, lessons: tuple[Lesson, ...], labels: Spellings, path: Sequence[int]
     ) -> Hashable:
         """A tenant has a row's last lesson, whichever shared model is in use."""
         if not lessons:
             return None
         (name, tick), lineage, renames = lessons[-1], self._lineage, self._renames
         if (era := lineage.era_of(tick)) < len(lineage.eras):
-            renames = lineage.table_after(era, depth)
+            renames = lineage.table_after(era, path)
         return None if name in renames.dropped else renames.label(name, labels)
 
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:

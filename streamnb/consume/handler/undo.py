@@ -2,6 +2,7 @@
 
 Before a merge or a drop, each tenant that it would change is copied. To undo it, the copy is
 merged with what the tenant has taught since. A lesson that is taken back leaves the copies too.
+A drop keeps its copies when it is undone, so that it can be made again on those lessons alone.
 """
 
 from __future__ import annotations
@@ -46,7 +47,7 @@ class Undoer(Learner):
             raise
         if make is not None:
             self._end_era()
-        lineage.edits[edit.number] = edit._replace(era=len(lineage.eras))
+        lineage.edits[edit.number] = edit._replace(era=len(lineage.eras), after=tuple(lineage.path))
         lineage.path.append(edit.number)
         lineage.last_edit = max(lineage.last_edit, edit.number)
         if not is_kept:
@@ -58,24 +59,37 @@ class Undoer(Learner):
         while lineage.path != wanted[: len(lineage.path)]:
             self._undo(lineage.edits[lineage.path.pop()])
         for number in wanted[len(lineage.path) :]:
-            self._edit_tenants(lineage.edits[number])
+            if (edit := lineage.edits[number]).new is None:
+                self._exchange(edit, is_undone=False)
+                lineage.path.append(number)
+            else:
+                self._edit_tenants(edit)
 
     def _undo(self, edit: Edit) -> None:
-        shelf, several = self._shelf, self._multilabel
+        lineage = self._lineage
         if edit.is_rename:
             self._relabel_all(edit.new, edit.old)
-            for era in range(edit.era, len(self._lineage.eras)):
-                self._lineage.table(era).follow(label_text(edit.new), label_text(edit.old))
+            for era in range(edit.era, len(lineage.eras)):
+                lineage.table(era).follow(label_text(edit.new), label_text(edit.old))
+        self._exchange(edit, is_undone=True)
+        if edit.new is not None:
+            lineage.edits[edit.number] = edit._replace(era=len(lineage.eras))
+            self._discard_copies({edit.number})
+
+    def _exchange(self, edit: Edit, *, is_undone: bool) -> None:
+        """In each tenant, put its copy in place of what the edit made of that, or the reverse."""
+        old, new = (edit.new, edit.old) if edit.is_rename else (edit.old, edit.new)
         for name, _, before in self._copies_of(edit.number):
-            after = Tenant.load(before.dump())
-            gone, heir = (edit.new, edit.old) if edit.is_rename else (edit.old, edit.new)
-            after.relabel(gone, heir, several)
-            if tenant := shelf.find(name):
-                if after.rows:  # Or else it left the shelf, and has begun again.
-                    tenant.subtract(after)
-                tenant.merge(before)
-            shelf.keep(name, tenant or before)
-        self._discard_copies({edit.number})
+            (after := Tenant.load(before.dump())).relabel(old, new, self._multilabel)
+            gone, tenant = (after, before) if is_undone else (before, after)
+            if own := self._shelf.find(name):
+                if gone.rows:  # Or else it left the shelf, and has begun again.
+                    own.subtract(gone)
+                own.merge(tenant)
+                tenant = own
+            if not is_undone and old not in tenant.class_counts:
+                tenant.relabel(old, None, self._multilabel)
+            self._shelf.keep(name, tenant) if tenant.rows else self._shelf.drop(name)
 
     def _relabel_all(self, old: Hashable, new: Hashable) -> None:
         """The model that is coming has its own votes of the pool, which must stay as they are."""
@@ -85,14 +99,14 @@ class Undoer(Learner):
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
         name, lineage = notes[OWNER], self._lineage
-        for depth, copy in self._own_copies(name) if lessons else ():
-            if lineage.era_of(lessons[-1][1]) < lineage.edits[lineage.path[depth]].era:
-                label: Any = self._own_label(lessons, Spellings(labels_in(copy)), depth)
+        for _, number, copy in self._own_copies(name) if lessons else ():
+            if lineage.era_of(lessons[-1][1]) < (edit := lineage.edits[number]).era:
+                label: Any = self._own_label(lessons, Spellings(labels_in(copy)), edit.after)
                 labels = tuple(label) if self._multilabel else (label,)
                 (layer := self._spare_layer()).roster.keep(name, copy)
                 with suppress(ValueError):  # An edit before that one had dropped it.
                     layer.unlearn(self._model, name, row, labels, notes.get(WEIGHT, 1.0))
-                self._keep_copy(name, lineage.path[depth], copy)
+                self._keep_copy(name, number, copy)
         super()._unteach_tenant(row, notes, lessons)
 
     def _spare_layer(self) -> Any:
@@ -102,7 +116,7 @@ class Undoer(Learner):
             layer.configure(model.tenant, False, model.max_tenant_bytes, model.kinds or {})
         return layer
 
-    # The copies. Those of the oldest edit come first.
+    # The copies, oldest first.
 
     def _keep_copy(self, name: str, number: int, tenant: Tenant) -> None:
         key, record = f"{scope(name)}{number}", (pack(tenant.dump()), (), name, number, 0)
@@ -113,11 +127,14 @@ class Undoer(Learner):
         else:
             self._copies.replace(key, record)
 
-    def _own_copies(self, name: str | None) -> Iterator[tuple[int, Tenant]]:
-        """Each with the place of its edit in the path."""
-        for depth, number in enumerate(self._lineage.path if name and self._copies.count else ()):
-            if record := self._copies.get(f"{scope(name or '')}{number}"):
-                yield depth, Tenant.load(unpack(record[0]))
+    def _own_copies(self, name: str | None) -> Iterator[tuple[str, int, Tenant]]:
+        """Any that no edit needs is deleted meanwhile."""
+        for key in self._copies.keys_with(scope(name)) if name and self._copies.count else ():
+            if record := self._copies.get(key):
+                if record[3] in self._lineage.edits:
+                    yield record[2], record[3], Tenant.load(unpack(record[0]))
+                else:
+                    self._copies.discard(key)
 
     def _copies_of(self, edit: int | None = None) -> Iterator[tuple[str, int, Tenant]]:
         for _, (packed, _, name, number, _) in self._copies.items():
@@ -126,9 +143,7 @@ class Undoer(Learner):
 
     def _strip_copies(self, labels: set[Hashable], owner: str | None) -> None:
         """Take these labels out of one tenant's copies, or all, where they have no rows."""
-        path = self._lineage.path
-        own = ((owner or "", path[depth], copy) for depth, copy in self._own_copies(owner))
-        for name, number, copy in own if owner else self._copies_of():
+        for name, number, copy in self._own_copies(owner) if owner else self._copies_of():
             if empty := labels.intersection(labels_in(copy)).difference(copy.class_counts):
                 for label in empty:
                     copy.relabel(label, None, self._multilabel)
@@ -140,10 +155,10 @@ class Undoer(Learner):
                 self._copies.discard(key)
 
     def _drop_old_copies(self) -> bool:
-        """A few of those for edits that every kept version has. False if there were none."""
+        """A few of those that no restore can need. False if there were none."""
         copies, before = self._copies, self._copies.count
         for _ in range(min(STEP, before)):
-            if copies.oldest()[1][3] in self._lineage.path:
+            if copies.oldest()[1][3] in self._lineage.edits:
                 break
             copies.drop_oldest()
         return copies.count < before
