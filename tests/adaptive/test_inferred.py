@@ -167,6 +167,46 @@ def test_a_named_number_is_no_level_and_codes_survive_a_copy():
     assert twin.predict_proba_many(X[:50]).equals(model.predict_proba_many(X[:50]))
 
 
+def late_codes():
+    X, y = payments(5000, "terminal")
+    return X.to_dict("records"), y.tolist()
+
+
+def late_text():
+    X, y = sentences(300)
+    return [{"body": f"word{i}"} for i in range(20)] + X, ["a", "b"] * 10 + y
+
+
+def numbered(period):
+    return [{"id": i % period, "size": i / 7} for i in range(300)], ["a", "b", "b"] * 100
+
+
+@pytest.mark.parametrize(
+    "make",
+    [late_codes, late_text, lambda: intents(300), lambda: numbered(300), lambda: numbered(50)],
+)
+def test_unlearning_finds_a_row_that_came_before_its_features_changed(make):
+    X, y = make()
+    model = AdaptiveNB()
+    with warnings.catch_warnings(action="ignore"):
+        model.learn_many(X, y)
+    sample = model._learner.statistics.sample
+    for x, label in zip(X[:100], y, strict=False):
+        model.unlearn_one(x, label)
+    assert np.sum(sample.weights) == len(X) - 100
+
+
+def test_unlearning_a_row_that_has_left_the_sample_spares_one_with_fewer_features():
+    rng, model = random.Random(0), AdaptiveNB(max_bytes=5e5)
+    rows = [{"id": rng.random(), "size": i / 7} for i in range(1000)]
+    model.learn_many(rows + [{"id": row["id"]} for row in rows], ["a", "b"] * 1000)
+    values = np.asarray(model._learner.statistics.sample.values)[:2]
+    fewer = np.isnan(values).sum(axis=0) == 1
+    for row in rows[::2]:
+        model.unlearn_one(row, "a")
+    assert fewer.any() and not np.isnan(values[0, fewer]).any()
+
+
 def test_a_row_number_is_left_out(train):
     rng = random.Random(0)
     X = [{"id": i + 1, "size": rng.gauss(i >= 100, 1)} for i in range(200)]

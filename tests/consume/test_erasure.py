@@ -102,6 +102,20 @@ def test_the_models_sample_has_no_copy_however_it_was_learned(options):
     assert set(map(int, left)) == set(range(300, size))
 
 
+@pytest.mark.parametrize("size", [3, 40, 700])
+def test_no_bin_tells_an_erased_number(size):
+    def codebook(secret):
+        rng, handler = random.Random(0), Handler(AdaptiveNB())
+        for i in range(size):
+            x = {"pay": rng.random() if i else secret}
+            handler.handle({"id": i, "x": x, "y": "ab"[i % 2]})
+        assert handler.handle({"erase": 0})["erasure"] == "complete"
+        book = handler.model._learner.statistics.book
+        return [bytes(array) for array in (book.edges, book.centres, book.origins, book.scales)]
+
+    assert codebook(0.123456) == codebook(987654.0)
+
+
 def test_every_version_is_as_if_the_row_had_never_come(tmp_path):
     rows = [row(i) for i in range(30)]
     for part in (rows[:10], rows[10:20], [*rows[20:], {"id": "P12p", "y": "a"}]):

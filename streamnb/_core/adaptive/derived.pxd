@@ -28,4 +28,5 @@ cdef class Derived:
     cdef object review(self, Statistics statistics, list dense)
     cdef list exact_features(self)
     cdef dict names(self)
+    cdef set unsteady(self, dict row)
     cdef dict with_derived(self, x)

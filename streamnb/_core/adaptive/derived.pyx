@@ -164,6 +164,13 @@ cdef class Derived:
         return {feature.name: source.name for feature, source in self.sources.items()
                 if feature.known and source.known}
 
+    cdef set unsteady(self, dict row):
+        """Those of its features that a row may have been learned without."""
+        names = self.names()
+        return {name for name, value in row.items()
+                if name in names or name in UNNAMED or type(name) is str and (
+                    f"{name}{WORDS}" in names or type(value) is float and is_id_name(name))}
+
     cdef dict with_derived(self, x):
         return {**x, **{name: x[source] for name, source in self.names().items() if source in x}}
 

@@ -39,6 +39,6 @@ cdef class Learner:
     cdef const double* score(self) except NULL
     cdef int train(self, int32_t c, double w) except -1
     cdef int learn(self, int32_t c) except -1
-    cdef int unlearn(self, int32_t c, double w, double age) except -1
+    cdef int unlearn(self, int32_t c, double w, double age, Py_ssize_t slot) except -1
     cdef double weight
     cdef bint mixed, trying

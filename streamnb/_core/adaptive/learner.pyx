@@ -177,17 +177,16 @@ cdef class Learner:
             self.rehearsal.rehearse(1)
         return 0
 
-    cdef int unlearn(self, int32_t c, double w, double age) except -1:
-        """Before the engine has. `w` is the weight that the row was learned with."""
+    cdef int unlearn(self, int32_t c, double w, double age, Py_ssize_t slot) except -1:
+        """The row gathered, before the engine has. `w` is the weight that it was learned with."""
         cdef Statistics statistics = self.statistics
-        self.places.gather(self.row)
         self.scored = self.finalized = False
         statistics.book.encode(self.row)
         if self.order == TIME or self.selector.rest == 0:
             self.correction.unlearn(self.row, c, w, age)
         if statistics.half_life:
             w *= exp2(-age / statistics.half_life)
-        self.retracted += statistics.unlearn(self.row, c, w) > self.saved_at
+        self.retracted += statistics.unlearn(self.row, slot, c, w) > self.saved_at
         if self.upset and 4 * self.retracted > statistics.sample.time - self.saved_at:
             for weights in self.weights():
                 weights.restore()

@@ -11,10 +11,12 @@ from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..likelihoods.phrase cimport Phrase
 from .derived cimport ANSWER, CHECK, COUNT, TRAIN, Derived
 from .learner cimport NONE, Learner
+from .row cimport value_of
 
 import numpy as np
 
 from . import explanation, layout, merging, migration, storage, threads
+from .lookup import slots_of
 
 ORDERS = ("auto", "time", "none")
 
@@ -248,10 +250,18 @@ cdef class AdaptiveEngine(Engine):
                 features.hold(feature)
 
     cdef int unlearn_row(self, int32_t c, const Removal* removal) except -1:
+        cdef Learner learner = self.learner
         self.align()
+        read = [<Likelihood>self.features.row[i] for i in range(self.features.row_size)]
         self.derived.hold(TRAIN, c, removal)
-        self.learner.unlearn(
-            c, removal.weight / scale_at(&self.context.clock, removal.age), removal.age)
+        learner.places.gather(learner.row)
+        cdef Py_ssize_t slot = learner.statistics.sample.find(learner.row.fingerprint, c)
+        if slot < 0:
+            row = {(<Likelihood>feature).name: value_of(feature) for feature in read}
+            row = self.derived.with_derived(row)
+            slot = [-1, *slots_of(learner, row, c, self.derived.unsteady(row))].pop()
+        learner.unlearn(
+            c, removal.weight / scale_at(&self.context.clock, removal.age), removal.age, slot)
         self.derived.hold(COUNT, c, removal)
         return Engine.unlearn_row(self, c, removal)
 

@@ -3,6 +3,7 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..engine.features cimport Features
+from ..likelihoods.likelihood cimport Likelihood
 
 
 @cython.final
@@ -46,3 +47,6 @@ cdef class Places:
     cdef list newcomers(self)
     cdef object remainder(self, Row row)
     cdef int restore(self, Row row, list remainder) except -1
+
+
+cdef object value_of(Likelihood feature)

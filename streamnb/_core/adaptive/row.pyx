@@ -5,7 +5,7 @@ from libc.math cimport NAN
 from libc.string cimport memset
 
 from ..likelihoods.encoded_text cimport EncodedText
-from ..likelihoods.likelihood cimport Likelihood, NumberLikelihood
+from ..likelihoods.likelihood cimport NumberLikelihood
 from ..likelihoods.phrase cimport Phrase
 from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport TokenLikelihood
@@ -172,7 +172,7 @@ cdef class Places:
                 kept += (<Likelihood>self.dense[place]).name, row.values[place]
         for place in row.bags:
             feature = self.bags[place]
-            kept += feature.name, _contents(feature)
+            kept += feature.name, value_of(feature)
         return kept or None
 
     cdef int restore(self, Row row, list remainder) except -1:
@@ -237,10 +237,14 @@ cdef uint64_t _of_bag(Likelihood feature, bint* changed) except? 0:
     return state
 
 
-cdef object _contents(Likelihood feature):
-    """As plain data. A text's vector is kept with it, so that a rehearsal needs no encoder."""
+cdef object value_of(Likelihood feature):
+    """What it holds, as plain data. A text has its vector, so that a rehearsal needs no encoder."""
     cdef Py_ssize_t i
     cdef Bag bag
+    if feature.numeric:
+        return (<NumberLikelihood>feature).x
+    if type(feature) is Phrase:
+        return (<Phrase>feature).text or key_value((<Phrase>feature).bag.tokens[0].key)
     if isinstance(feature, Vector):
         return (<Vector>feature).packed()
     if isinstance(feature, TextViews) and (<TextViews>feature).text is not None:

@@ -41,7 +41,6 @@ cdef class Sample:
     cdef Py_ssize_t find(self, uint64_t fingerprint, int32_t c) noexcept
     cdef bint is_disputed(self, Py_ssize_t slot) noexcept
     cdef bint is_repeat(self, uint64_t fingerprint) noexcept
-    cdef Py_ssize_t find_codes(self, Row row, int32_t c) noexcept
     cdef Py_ssize_t add(self, Row row, object remainder, int32_t c, double w) except -1
     cdef double withdraw(self, Py_ssize_t slot, double w) except -1
     cdef int remove(self, Py_ssize_t slot) except -1

@@ -127,18 +127,6 @@ cdef class Sample:
                 self.traces[1, bit // 8] >> bit % 8 & 1)
         return found
 
-    cdef Py_ssize_t find_codes(self, Row row, int32_t c) noexcept:
-        """Likewise among the rows that came from a file, which have only their codes."""
-        cdef Py_ssize_t slot, column
-        for slot in reversed(range(self.size if row.size else 0)):
-            if self.classes[slot] == c and not self.fingerprints[slot]:
-                for column in range(self.codes.shape[0]):
-                    if self.codes[column, slot] != row.codes[column]:
-                        break
-                else:
-                    return slot
-        return -1
-
     cdef Py_ssize_t add(self, Row row, object remainder, int32_t c, double w) except -1:
         """There is a vacant slot beyond `size`."""
         cdef Py_ssize_t i, place, slot = self.find(row.fingerprint, c)

@@ -31,7 +31,7 @@ cdef class Statistics:
 
     cdef int learn(self, Row row, object remainder, int32_t c, double w, bint all_age,
                    bint hold_out) except -1
-    cdef int64_t unlearn(self, Row row, int32_t c, double w) except? -1
+    cdef int64_t unlearn(self, Row row, Py_ssize_t slot, int32_t c, double w) except? -1
     cdef int tend(self, Row row) except -1
     cdef int grow_forest(self, double pace) except -1
     cdef LeftOut left_out(self, Py_ssize_t slot) noexcept nogil

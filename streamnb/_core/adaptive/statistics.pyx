@@ -149,11 +149,9 @@ cdef class Statistics:
             self.neighbours.add(slot, w)
         return 0
 
-    cdef int64_t unlearn(self, Row row, int32_t c, double w) except? -1:
+    cdef int64_t unlearn(self, Row row, Py_ssize_t slot, int32_t c, double w) except? -1:
         """`w` has aged already. Return the time at which the row came, or 0 if it is not known."""
         cdef Sample sample = self.sample
-        cdef Py_ssize_t slot = sample.find(row.fingerprint, c)
-        slot = slot if slot >= 0 else sample.find_codes(row, c)
         if slot >= 0:
             if self.half_life and sample.copies[slot] == 1:  # In a run it aged less than `w` has.
                 w = max(w, sample.weight(slot))
