@@ -24,7 +24,7 @@ cdef class Scorer:
     cdef Scores terms
     cdef double[2 * LONGEST] prior_terms
     cdef double[LONGEST] rival_terms, shares, log_odds
-    cdef double lowest
+    cdef double longest_odds  # against the least likely of them
 
     cdef list views_of(self, Likelihood feature)
     cdef list all_weights(self)

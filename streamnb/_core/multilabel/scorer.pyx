@@ -105,7 +105,7 @@ cdef class Scorer:
         cdef int32_t place = self.shortlist.entries[c].place
         if place:
             return self.log_odds[place - 1]
-        return -log(1 / (MISSED * self.shortlist.share_of(c)) + exp(min(-self.lowest, 700)))
+        return -log(1 / (MISSED * self.shortlist.share_of(c)) + self.longest_odds)
 
     cdef int train(self, Py_ssize_t n_labels, double w) except -1:
         """Take a step on the row just scored, which was left out and has so many labels."""
@@ -178,9 +178,10 @@ cdef void _compete(Scorer self) noexcept:
         self.shares[k] /= total
         self.rival_terms[k] = top
     self.rivalry.add_scores(self.shortlist, self.rival_terms, self.log_odds)
-    self.lowest = INFINITY
+    cdef double lowest = INFINITY
     for k in range(n):
-        self.lowest = min(self.lowest, self.log_odds[k])
+        lowest = min(lowest, self.log_odds[k])
+    self.longest_odds = exp(min(-lowest, 700))
 
 
 cdef list _new_views(Likelihood feature):

@@ -87,7 +87,7 @@ cdef class Tenants:
         try:
             if (tenant := self.roster.find(name)) is None:
                 return model._privately(plain, row)
-            self.hold(model, row, False)
+            self.hold(model, row, tenant, False)
             self.scorer.score(tenant, ())
             answer = self.by_label(self.scorer.answered if as_chances else self.scorer.scores)
         finally:
@@ -106,7 +106,7 @@ cdef class Tenants:
         with self.lock:
             if (tenant := self.roster.find(name)) is None:
                 return plain(row, k)
-            self.hold(model, row, False)
+            self.hold(model, row, tenant, False)
             self.scorer.score(tenant, ())
             best = self.scorer.threshold
             lowest = min(lowest_threshold(given, best),
@@ -124,7 +124,7 @@ cdef class Tenants:
             parts = model._privately(plain, row)
             if (tenant := self.roster.find(name)) is None:
                 return parts, None, None
-            self.hold(model, row, True)
+            self.hold(model, row, tenant, True)
             self.scorer.score(tenant, ())
             return parts, self.by_label(self.scorer.scores), self.scorer.explain(tenant)
 
@@ -142,7 +142,7 @@ cdef class Tenants:
                     with model.lock:
                         _check_labels(model, labels, (<Tenant>tenant).labels, set())
                     break
-            self.hold(model, row, False)
+            self.hold(model, row, tenant, False)
             if <float>weight == 0:
                 return False
             if pools := self.pool and may_pool(tenant):
@@ -172,7 +172,7 @@ cdef class Tenants:
             if min([tenant.rows] + [counts.get(label, 0) for label in labels]) < 0.9999 * weight:
                 raise ValueError(f"cannot unlearn: the tenant {shown(name)} has not taught so "
                                  f"much of {', '.join([shown(label) for label in labels])}")
-            self.hold(model, row, False)
+            self.hold(model, row, tenant, False)
             if <float>weight == 0:
                 return False
             pooled = was_pooled(self.scorer, tenant, weight)
@@ -189,7 +189,7 @@ cdef class Tenants:
         """Forget what tenants have said of this very row, even if they are no longer here."""
         row = model.through(row)
         with self.lock:
-            self.hold(model, row, False)
+            self.hold(model, row, self.consensus, False)
             self.scorer.scored = None
             clear_consensus(self.scorer, self.consensus)
 
@@ -269,12 +269,12 @@ cdef class Tenants:
             require(tenant_name(name) == name is not None, "a tenant's name is malformed")
             self.roster.keep(name, Tenant.load(stored))
 
-    cdef int hold(self, Engine model, object row, bint with_sources) except -1:
+    cdef int hold(self, Engine model, object row, Tenant tenant, bint with_sources) except -1:
         """The shared model counts no tenant's query, even with `pool`. It would come to trust the
         latest labels, and so let one tenant's sway all others."""
         # A row is usually predicted and then learned, with nothing in between.
         if with_sources or model.lock.turns != self.scorer.turn or not self.scorer.terms.holds(row):
-            model._privately(_hold, self.scorer, model, row, with_sources)
+            model._privately(_hold, self.scorer, model, row, tenant, with_sources)
         return 0
 
     cdef dict by_label(self, const double* values):
@@ -282,8 +282,8 @@ cdef class Tenants:
         return {self.scorer.labels[c]: values[c] for c in range(self.scorer.n)}
 
 
-def _hold(Scorer scorer, Engine model, row, bint with_sources):
-    scorer.hold(model, row, with_sources)
+def _hold(Scorer scorer, Engine model, row, Tenant tenant, bint with_sources):
+    scorer.hold(model, row, tenant, with_sources)
 
 
 cdef double _least_weight(Engine model, tuple labels) except -1:

@@ -28,7 +28,10 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
     """A negative weight takes a lesson back: the counts exactly, and the weights by a step."""
     cdef Py_ssize_t i, c, k
     cdef Py_ssize_t n_slots = len(tenant.labels)
-    cdef list true = [tenant.slot_for(label) for label in labels]
+    cdef list true = []
+    for label in labels:
+        c = scorer.shared_places.get(label, -1)
+        true.append(tenant.slot_for(label if c < 0 else scorer.shared_labels[c]))
     cdef double step = min(max(w, -HEAVIEST), HEAVIEST), worst = 0
     cdef bint is_known = True  # No lane could have foreseen a new class.
     cdef bint is_scored = scorer.scored is tenant and len(tenant.labels) <= scorer.room
@@ -96,13 +99,11 @@ cdef int _count_right(Scorer scorer, Tenant tenant, list true) except -1:
 
 cdef void _train_lanes(Scorer scorer, Tenant tenant, double step) noexcept:
     """AdaGrad. A small weight moves slowly, so noise leaves it small and a real rule does not."""
-    cdef Py_ssize_t c, lane
+    cdef Py_ssize_t lane
     cdef double gradient, weight
     cdef double growth = LANE_GROWTH + scorer.alone * (LANE_GROWTH_ALONE - LANE_GROWTH)
     for lane in range(scorer.n_lanes):
-        gradient = 0
-        for c in range(scorer.n):
-            gradient += step * scorer.errors[c] * scorer.lanes[lane * scorer.n + c]
+        gradient = step * _dot(scorer.errors, scorer.lanes + lane * scorer.n, scorer.n)
         gradient = min(max(gradient, -1e6), 1e6)
         tenant.head.squares[lane] += gradient * gradient - tenant.head.squares[lane] / 2000
         gradient /= sqrt(LANE_START + tenant.head.squares[lane])
@@ -112,6 +113,18 @@ cdef void _train_lanes(Scorer scorer, Tenant tenant, double step) noexcept:
             weight = scorer.weights[lane]
             gradient = max(gradient * (LANE_STEP + growth * min(weight, 1)), -weight)
         tenant.head.weights[lane] = min(max(tenant.head.weights[lane] + gradient, -10), 10)
+
+
+cdef inline double _dot(const double* a, const double* b, Py_ssize_t n) noexcept:
+    """In four sums, so that no addition waits for the one before."""
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef Py_ssize_t i, k
+    for i in range(0, n - 3, 4):
+        for k in range(4):
+            sums[k] += a[i + k] * b[i + k]
+    for i in range(n - n % 4, n):
+        sums[0] += a[i] * b[i]
+    return sums[0] + sums[1] + sums[2] + sums[3]
 
 
 cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, list wrong,

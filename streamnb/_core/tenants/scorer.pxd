@@ -39,7 +39,7 @@ cdef class Scorer:
     cdef Py_ssize_t unknown  # terms
     cdef double votes     # for the whole row
 
-    cdef int hold(self, Engine model, object row, bint with_sources) except -1
+    cdef int hold(self, Engine model, object row, Tenant tenant, bint with_sources) except -1
     cdef int score(self, Tenant tenant, object new_labels) except -1
     cdef list explain(self, Tenant tenant)
     cdef void to_chances(self, const double* scores, double* chances, Py_ssize_t n) noexcept

@@ -40,15 +40,19 @@ cdef class Scorer:
         self.n_lanes = LANES if several else MATCH
         self.fresh = Scores(0)
 
-    cdef int hold(self, Engine model, object row, bint with_sources) except -1:
+    cdef int hold(self, Engine model, object row, Tenant tenant, bint with_sources) except -1:
         """Have the shared model check and score a row, and take its terms."""
-        cdef Py_ssize_t n, first = self.several  # There, class 0 counts all rows.
+        cdef Py_ssize_t i, n, first = self.several  # There, class 0 counts all rows.
         self.scored = None
         model.lock.acquire()
         try:
-            self.terms.last = None
             model.features.begin()
             model.features.read(row, False)
+            self.terms.read(model.features, row, with_sources)
+            for i in range(self.terms.size):  # Among many tenants, few are in the cache.
+                prefetch(home(&tenant.table, self.terms.items[i].hash))
+            prefetch(home(&tenant.table, self.terms.whole))
+            prefetch(tenant.slots)
             n = model.context.n_classes
             if self.fresh.size != n:
                 self.fresh = Scores(n)
@@ -60,7 +64,6 @@ cdef class Scorer:
             self.shared_labels, self.n_shared = labels, len(labels)
             self.shared = self.fresh.values + first
             self.shared_threshold = model.threshold_ if self.several else 0
-            self.terms.read(model.features, row, with_sources)
             self.turn = model.lock.turns + 1
         finally:
             model.lock.release()
@@ -72,8 +75,6 @@ cdef class Scorer:
         cdef Py_ssize_t[3] known = [0, 0, 0]
         cdef Slot* slots = tenant.slots
         self.scored = None
-        for i in range(self.terms.size):  # Among many tenants, few are in the cache.
-            prefetch(home(&tenant.table, self.terms.items[i].hash))
         _arrange(self, tenant, new_labels)
         cdef double* prior = self.lanes + PRIOR * self.n
         # A tenant that has learned alone goes on trusting itself when a shared model comes.

@@ -53,8 +53,11 @@ cdef class Tenant:
 
     cdef Py_ssize_t slot_for(self, object label) except -1:
         cdef Py_ssize_t k, n = len(self.labels)
+        for k in range(1, n):  # It is usually the shared model's own object.
+            if self.labels[k] is label:
+                return k
         for k in range(1, n):
-            if self.labels[k] is label or self.labels[k] == label:
+            if self.labels[k] == label:
                 return k
         require(n < MOST_SLOTS, "a tenant cannot have more than 65,535 classes")
         self.slots = <Slot*>extended(self.slots, n, n + 1, sizeof(Slot))
