@@ -19,6 +19,7 @@ SAME_CLASS = [  # the model, the stream, its rows' form, the goal, rounds, and r
     ("GaussianNB", "electricity", numbers, 80, 3, 4000),
     ("GaussianNB", "insects", numbers, 80, 3, 2000),
     ("MultinomialNB", "sms", words, 80, 3, 4000),
+    ("MultinomialNB", "nsmc", words, 80, 3, 4000),
     ("CategoricalNB", "adult", categories, 40, 3, 4000),
     ("BernoulliNB", "sms", words, 200, 1, 1000),
     ("ComplementNB", "sms", words, 200, 1, 1000),

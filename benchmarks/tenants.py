@@ -9,20 +9,42 @@ import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from statistics import fmean
 
 import psutil
-from common import Contender, hits, kinds_of, per_event, percent, read, report, typed
+from common import (
+    Contender,
+    hits,
+    kinds_of,
+    per_event,
+    percent,
+    read,
+    report,
+    test_then_train,
+    typed,
+)
 
-from streamnb import AdaptiveNB, MixedNB, Tokenizer
+from streamnb import AdaptiveNB, MixedNB, MultiLabelNB, Tokenizer
 from streamnb.consume import Handler
 
 EVENTS = 100_000
+TAGGED = ("cooking", "goemotions")
 
 
 def shuffled(name, limit):
     stream = typed(name)
     random.Random(0).shuffle(stream)
     return stream[:limit]
+
+
+def tagged(name, limit):
+    return [(x, set(y.split("|"))) for x, y in read(name, dict, limit)]
+
+
+def rank_then_train(model, stream):
+    for x, y in stream:
+        model.rank_one(x)
+        model.learn_one(x, y)
 
 
 def owned(stream, tenants):
@@ -64,13 +86,34 @@ def corrections():
         report(name, f"{percent(corrected):.0f}", f"{sum(lost) / len(lost):.2f}", f"{cost:.1f}")
 
 
+def both_alone(stream):
+    tenant = hits(AdaptiveNB(kinds=kinds_of(stream), tenant="tenant"), owned(stream, 1))
+    return percent(tenant), percent(hits(MixedNB(kinds=kinds_of(stream)), stream))
+
+
+def live_f1(model, stream):
+    right = listed = 0
+    for x, y in stream:
+        chosen = {label for label, applies in model.predict_one(x).items() if applies}
+        right, listed = right + len(chosen & y), listed + len(chosen) + len(y)
+        model.learn_one(x, y)
+    return 200 * right / listed
+
+
 def alone():
-    report("No shared model", "A tenant", "A MixedNB of its own")
+    report("No shared model", "A tenant", "A MixedNB of its own", "Points ahead over 100 rows")
     for name in ("sms", "banking77", "reviews", "nsmc", "adult", "weather", "nursery"):
-        stream = shuffled(name, 2000)
-        tenant = hits(AdaptiveNB(kinds=kinds_of(stream), tenant="tenant"), owned(stream, 1))
-        own = hits(MixedNB(kinds=kinds_of(stream)), stream)
-        report(name, f"{percent(tenant):.1f}", f"{percent(own):.1f}")
+        stream = shuffled(name, 4000)
+        tenant, own = both_alone(stream[:2000])
+        early = [both_alone(stream[i : i + 100]) for i in range(0, len(stream), 100)]
+        report(name, f"{tenant:.1f}", f"{own:.1f}", f"{fmean(a - b for a, b in early):.1f}")
+    report("Micro F1", "A tenant", "A MultiLabelNB of its own")
+    for name in TAGGED:
+        stream = tagged(name, 2000)
+        tenant = live_f1(MultiLabelNB(kinds=kinds_of(stream), tenant="tenant"), owned(stream, 1))
+        report(
+            name, f"{tenant:.1f}", f"{live_f1(MultiLabelNB(kinds=kinds_of(stream)), stream):.1f}"
+        )
 
 
 def size():
@@ -95,13 +138,14 @@ def size():
 
 def speed():
     report("Stream", "µs an event", "With 100 tenants, times that", "And with pool")
-    for name in ("sms", "banking77", "reviews", "adult", "weather"):
-        stream = shuffled(name, 5500)
-        shared = AdaptiveNB(kinds=kinds_of(stream))
-        hits(shared, stream[:2500])
+    for name in ("sms", "banking77", "reviews", "adult", "weather", *TAGGED):
+        stream = (tagged if name in TAGGED else shuffled)(name, 5500)
+        shared = (MultiLabelNB if name in TAGGED else AdaptiveNB)(kinds=kinds_of(stream))
+        run = rank_then_train if name in TAGGED else test_then_train
+        run(shared, stream[:2500])
 
-        def contender(rows, shared=shared, **options):
-            return Contender(lambda: shared.clone(options, include_attributes=True), rows)
+        def contender(rows, shared=shared, run=run, **options):
+            return Contender(lambda: shared.clone(options, include_attributes=True), rows, run)
 
         rows = owned(stream[2500:], 100)
         plain, apart, pooled = per_event(

@@ -3,11 +3,15 @@
 import copy
 import random
 import string
+from itertools import product
 
 import pandas as pd
 import pytest
 
+import streamnb
 from streamnb import GaussianNB, MixedNB, MultinomialNB
+from streamnb._core.tokens.pieces import SmallPieces
+from streamnb._core.tokens.scanner import Scanner
 
 from .reference import Reference
 
@@ -135,3 +139,36 @@ def test_a_counted_token_of_any_script_is_the_listed_one(unit):
     model.learn_one(dict.fromkeys(tokens, 1), "y")
     model.learn_one(tokens, "y")
     assert model._levels(None) == tokens
+
+
+@pytest.mark.parametrize("length", [0, 1, 5, 80, 1300, 1400, 5000])
+def test_the_quick_pieces_are_those_of_any_scanner(length):
+    rng, general = random.Random(length), Scanner(True, None, (2, 3), punctuation=True)
+    for _ in range(20):
+        text = "".join(rng.choices(string.printable + " " * 9, k=length))
+        pieces = dict.fromkeys(SmallPieces().tokens(text))
+        assert list(pieces) == list(dict.fromkeys(general.tokens(text)))
+
+
+def test_tiny_tokens_are_told_apart_by_their_hashes_alone():
+    tokens = ["".join(each) for n in range(4) for each in product("\0\1 a\x7fé", repeat=n)]
+    tokens = [token for token in tokens if len(token.encode()) <= 3]
+    model = MultinomialNB()
+    for token in tokens:
+        model.learn_one([token], "a")
+    assert model._levels(None) == tokens
+
+
+def test_a_token_that_fails_to_compare_leaves_the_model_whole():
+    class Touchy:
+        def __hash__(self):
+            return 1
+
+        def __eq__(self, other):
+            raise RuntimeError("touchy")
+
+    model, long = streamnb.BernoulliNB(), "a token of more than fifteen bytes"
+    with pytest.raises(RuntimeError, match="touchy"):
+        model.learn_one([long, long, Touchy(), long + "!", Touchy(), long], "a")
+    model.learn_one([long, long], "b")
+    assert (model.class_counts, model._levels(None)) == ({"b": 1}, [long])

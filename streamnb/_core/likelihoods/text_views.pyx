@@ -12,11 +12,14 @@ from ..tokens.keys cimport LONG, Key, key_value, tag_of
 from .likelihood cimport Likelihood
 from ..engine.removal cimport Removal
 from ..tokens.scanner cimport Scanner
+from ..tokens.vocabulary cimport Vocabulary
 from .token_likelihood cimport TokenLikelihood
+from ..support.memory cimport prefetch
 from ..support.values cimport require
 from ..support.words cimport is_clause
 
 from ..tokens.markup import hosts_in, is_html, rendered
+from ..tokens.pieces import SmallPieces
 
 
 cdef class ViewScanner(Scanner):
@@ -27,7 +30,7 @@ cdef class ViewScanner(Scanner):
     def __init__(self, Scanner pieces=None):
         Scanner.__init__(self, True, (1, 1), None)
         self.others = (Scanner(True, (2, 2), None, punctuation=True),
-                       pieces or Scanner(True, None, (2, 3), punctuation=True))
+                       pieces or SmallPieces())
 
     cdef tuple as_seen(self, str text):
         """The text without HTML's markup, and the hosts of its links."""
@@ -79,7 +82,7 @@ cdef class TextViews(Text):
 
     cdef int read(self, object value) except -1:
         cdef Py_ssize_t i
-        cdef Bag bag
+        cdef TokenLikelihood view
         cdef Scanner splitter = None
         # A row is usually predicted and then learned, and once is enough to scan it.
         if value is self.text and value is not None:
@@ -100,15 +103,18 @@ cdef class TextViews(Text):
                 if len(host.encode()) <= self.bag.max_length:
                     self.bag.add(host, 1)
             self.finish()
-        _count_once(self.bag)
+        _count_once(self)
         for i in range(len(self.views)):
-            bag = (<TokenLikelihood>self.views[i]).bag
-            bag.clear()
-            (<Scanner>(<ViewScanner>scanner).others[i]).take(splitter, bag)
-            _count_once(bag)
+            view = <TokenLikelihood>self.views[i]
+            view.bag.clear()
+            (<Scanner>(<ViewScanner>scanner).others[i]).take(splitter, view.bag)
+            _count_once(view)
         if self.views and not (splitter.verbatim or splitter.is_ascii):
             _drop_clauses(self.bag)
             _drop_clauses((<TokenLikelihood>self.views[0]).bag)
+        for view in self.views:  # Their counts then reach the cache before they are needed.
+            view.table.look_up(view.bag)
+        self.table.look_up(self.bag)
         self.text = value if isinstance(scanner, Scanner) else None
         return 0
 
@@ -181,9 +187,13 @@ cdef inline bint _may_be_clause(Key key) noexcept:
     return found
 
 
-cdef int _count_once(Bag bag) except -1:
+cdef int _count_once(TokenLikelihood view) except -1:
+    """Its places in the vocabulary are fetched while the next view is scanned."""
     cdef Py_ssize_t i
+    cdef Bag bag = view.bag
+    cdef Vocabulary known = view.table.vocabulary
     bag.fold()
     for i in range(bag.size):
         bag.tokens[i].count = 1
+        prefetch(&known.slots[bag.tokens[i].hash & known.mask])
     return 0

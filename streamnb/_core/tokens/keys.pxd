@@ -13,6 +13,7 @@ cdef extern from *:
 # The top byte of `high` is the tag. Up to SHORT it is the length of the UTF-8 text in the rest.
 cdef enum:
     SHORT = 15
+    TINY = 3      # Up to this length, no other key has the same hash.
     INTEGER = 16  # low: the value; high: how to show it
     FLOAT = 17    # low: the bits
     LONG = 18     # low: owned UTF-8 bytes; high: their length
@@ -89,10 +90,19 @@ cdef inline uint64_t _mix(uint64_t state, uint64_t word) noexcept:
     return state ^ state >> 29
 
 
+cdef inline uint32_t tiny_hash(uint32_t text, uint32_t length, uint32_t seed) noexcept:
+    """Every step can be undone, and only these hashes have their top bit set."""
+    text = ((text | length << 24) ^ seed) * 0x9E3779B1U & 0x7FFFFFFFU
+    text = (text ^ text >> 15) * 0x85EBCA6BU & 0x7FFFFFFFU
+    return text ^ text >> 16 | 0x80000000U
+
+
 cdef inline uint32_t hash_key(Key key) noexcept:
     if tag_of(key) > SHORT:
-        return hash_contents(key)
-    return _mix(_mix(SEED, key.low), key.high) >> 32
+        return hash_contents(key) >> 1
+    cdef uint32_t usual = _mix(_mix(SEED, key.low), key.high) >> 33
+    cdef uint32_t is_tiny = -<int>(tag_of(key) <= TINY)  # With no branch to mispredict.
+    return tiny_hash(key.low, tag_of(key), SEED) & is_tiny | usual & ~is_tiny
 
 
 cdef inline bint same_key(Key a, Key b) except -1:

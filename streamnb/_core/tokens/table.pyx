@@ -2,6 +2,7 @@
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Free
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
@@ -79,10 +80,18 @@ cdef class CountTable:
         return 0
 
     cdef Py_ssize_t look_up(self, Bag bag) except -1:
-        cdef Py_ssize_t i, unseen = self.vocabulary.look_up(bag)
-        for i in range(bag.size):
-            prefetch(&self.postings[max(bag.tokens[i].id, 0)])
-        return unseen
+        cdef Vocabulary words = self.vocabulary
+        cdef Py_ssize_t i
+        cdef uint32_t hashed, id
+        if bag.stamp == words.stamp:  # A row is usually predicted, and then learned.
+            return bag.unseen
+        for i in range(bag.size):  # Overlap the row's cache misses. Most are in their first slot.
+            hashed = bag.tokens[i].hash
+            id = words.slots[hashed & words.mask].entry
+            id -= id > 0
+            prefetch(&self.postings[id])
+            prefetch(&words.keys[id & ((hashed >> 31) - 1)])  # A tiny key is not needed.
+        return words.look_up(bag)
 
     cdef int learn(self, Bag bag, int32_t c, double w) except -1:
         cdef Py_ssize_t i
@@ -93,13 +102,15 @@ cdef class CountTable:
         if self.limit:
             bag.fold()  # A rank counts rows, not repeats within one.
         self.look_up(bag)
-        cdef bint ids_hold = True, is_watched = type(self) is not CountTable
+        if not self.limit and type(self) is CountTable:
+            return _learn_plainly(self, bag, c, w)
+        cdef bint ids_hold = True
         for i in range(bag.size):
             token = &bag.tokens[i]
             amount = w * token.count
             if amount == 0:
                 continue
-            if not (ids_hold and (bag.distinct or token.id >= 0)):
+            if token.id < 0 or not ids_hold:
                 token.id = self.vocabulary.find(token)
             if token.id < 0:
                 if self.limit and self.vocabulary.size >= self.limit:
@@ -113,8 +124,7 @@ cdef class CountTable:
             posting.count = old + amount
             self.sums[c].total += amount
             self.sums[c].pairs += old == 0
-            if is_watched:
-                self.count_changed(c, old, old + amount)
+            self.count_changed(c, old, old + amount)
         return 0
 
     cdef int check_unlearn(self, Bag bag, int32_t c, const Removal* removal) except -1:
@@ -367,6 +377,33 @@ cdef class CountTable:
             self.ranks = <int64_t*>resized(self.ranks, capacity, sizeof(int64_t))
         self.capacity = capacity
         return 0
+
+
+cdef inline int _learn_plainly(CountTable table, Bag bag, int32_t c, double w) except -1:
+    """With no limit and no subclass, there is less to do for each token."""
+    cdef Py_ssize_t i
+    cdef int32_t at
+    cdef Token* token
+    cdef Postings* postings
+    cdef Posting* posting
+    cdef double amount, total = table.sums[c].total
+    for i in range(bag.size):
+        token = &bag.tokens[i]
+        if (amount := w * token.count) == 0:
+            continue
+        if token.id < 0 and not bag.distinct:
+            token.id = table.vocabulary.find(token)
+        if token.id < 0:
+            token.id = table.admit(token)
+        postings = &table.postings[token.id]
+        at = position_of(postings, c)
+        posting = items_of(postings) + at
+        if at == postings.size or posting.c != c:
+            posting = posting_for(postings, c)
+            table.sums[c].pairs += 1
+        posting.count += amount
+        table.sums[c].total = total = total + amount
+    return 0
 
 
 cdef Py_ssize_t _load_tokens(CountTable table, object tokens, bint skim) except -1:

@@ -3,9 +3,8 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 
 from .keys cimport copy_key, free_key, hash_key, owns_memory, same_key
-from ..support.memory cimport extended, prefetch, resized
+from ..support.memory cimport extended, resized
 
-cdef Py_ssize_t FITS_IN_CACHE = 4096
 cdef Py_ssize_t MAX_SIZE = 1 << 30
 cdef uint64_t stamps = 0
 
@@ -23,11 +22,11 @@ cdef inline void _place(Slot* slots, uint32_t mask, Slot slot) noexcept:
     slots[i] = slot
 
 
-cdef inline int32_t _find(Vocabulary words, const Token* token) except -2:
+cdef inline int32_t _find(Vocabulary words, const Token* token, bint is_tiny) except -2:
     cdef uint32_t i = token.hash & words.mask
     while words.slots[i].entry:
-        if (words.slots[i].hash == token.hash
-                and same_key(words.keys[words.slots[i].entry - 1], token.key)):
+        if words.slots[i].hash == token.hash and (
+                is_tiny or same_key(words.keys[words.slots[i].entry - 1], token.key)):
             return words.slots[i].entry - 1
         i = (i + 1) & words.mask
     return -1
@@ -50,23 +49,17 @@ cdef class Vocabulary:
         return self.capacity * (sizeof(Key) + 2 * sizeof(Slot))
 
     cdef int32_t find(self, const Token* token) except -2:
-        return _find(self, token)
+        return _find(self, token, False)
 
     cdef Py_ssize_t look_up(self, Bag bag) except -1:
         """Set the id of every token, and return how many have none."""
         cdef Py_ssize_t i, unseen = 0
-        cdef uint32_t entry
-        if bag.stamp == self.stamp:  # A row is usually learned straight after it was predicted.
-            return bag.unseen
+        cdef uint32_t all_tiny = 1U << 31
         bag.stamp = 0
-        if self.size > FITS_IN_CACHE:  # Overlap the cache misses of the whole row.
-            for i in range(bag.size):
-                prefetch(&self.slots[bag.tokens[i].hash & self.mask])
-            for i in range(bag.size):
-                entry = self.slots[bag.tokens[i].hash & self.mask].entry
-                prefetch(&self.keys[entry - (entry > 0)])
         for i in range(bag.size):
-            bag.tokens[i].id = _find(self, &bag.tokens[i])
+            all_tiny &= bag.tokens[i].hash
+        for i in range(bag.size):
+            bag.tokens[i].id = _find(self, &bag.tokens[i], all_tiny != 0)
             unseen += bag.tokens[i].id < 0
         bag.stamp, bag.unseen = self.stamp, unseen
         return unseen
