@@ -292,7 +292,7 @@ cdef Py_ssize_t _choose_columns(Forest forest, Column* columns) noexcept:
         total += forest.gains[place]
     for place in range(forest.gains.shape[0] if varying else 0):
         chance = min(32 * (forest.gains[place] / total + 1.0 / varying),
-                     max(COLUMN_SHARE, min(10.0 / varying, 0.8), 5.0 / varying))
+                     max(COLUMN_SHARE, min(14.0 / varying, 0.8), 5.0 / varying))
         if n < TREE_COLUMNS and _varies(forest, place) and uniform(place, forest.planted) < chance:
             columns[n] = Column(place, 0, book.sizes[place], book.is_level[place])
             n += 1

@@ -73,7 +73,7 @@ cdef class Statistics:
             ages = np.take(sample.clocks, sample.classes) - sample.stamps
             sample.keep(np.flatnonzero(ages <= FORGOTTEN))
         if sample.count >= capacity:
-            sample.keep(sample.ranked(capacity - capacity // 16))
+            sample.keep(sample.ranked(capacity - capacity // 8))
         if sample.size > capacity + capacity // 4:
             slots = np.flatnonzero(np.asarray(sample.classes) >= 0).tolist()
             sample.remainders = [sample.remainders[slot] for slot in slots]
