@@ -67,11 +67,11 @@ cdef class Neighbours:
             _lay_out(self, place)
 
     def choose(self, gains):
-        """Take the sample's best rows anew, with room for half as many again."""
+        """Take the sample's best rows anew, with room for more."""
         cdef Py_ssize_t i, place
         slots = self.sample.ranked(ENTRIES)
         self.size, self.masses[:] = len(slots), 0
-        self.slots = np.full(self.size + max(self.size // 2, 32), -1, np.int32)
+        self.slots = np.full(self.size + min(max(self.size // 2, 32), ENTRIES // 4), -1, np.int32)
         self.weights = np.zeros(self.slots.shape[0], np.float32)
         np.asarray(self.slots)[:self.size] = slots
         for i in range(self.size):

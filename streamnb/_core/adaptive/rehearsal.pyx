@@ -71,7 +71,7 @@ cdef class Rehearsal:
         """This overwrites the values that the engine's features hold."""
         cdef Py_ssize_t slot
         cdef Sample sample = self.sample
-        if turns > 64 or not 0 <= sample.time - self.counted <= min(sample.count // 32, 256):
+        if turns > 64 or not 0 <= sample.time - self.counted <= min(sample.count // 32, 512):
             _count(self)
         for _ in range(turns if _is_fair(self) else 0):
             self.turn += 1
@@ -89,14 +89,15 @@ cdef class Rehearsal:
 
 
 cdef void _count(Rehearsal self) noexcept:
-    cdef Py_ssize_t slot, disputed = 0
+    cdef Py_ssize_t slot, disputed = 0, stride = max(self.sample.size // 1024, 4)
     self.masses[:], self.counts[:], self.counted = 0, 0, self.sample.time
     for slot in range(self.sample.size):
         if self.sample.complete[slot] and self.sample.classes[slot] >= 0:
             self.masses[self.sample.classes[slot]] += self.sample.weight(slot)
             self.counts[self.sample.classes[slot]] += 1
-            disputed += slot % 4 == 0 and self.sample.is_disputed(slot)
-    self.sample.has_disputes = 200 * disputed > self.sample.count
+    for slot in range(self.sample.size // stride):
+        disputed += self.sample.complete[slot * stride] and self.sample.is_disputed(slot * stride)
+    self.sample.has_disputes = 50 * stride * disputed > self.sample.count
 
 
 cdef bint _is_fair(Rehearsal self) noexcept:
