@@ -65,6 +65,7 @@ def command(
         _edit_state(Path(path), edits, erasures, encoder)
         return
     check_apart(edits, opened())
+    opened()._diagnostics.report = warn
     for each in edits:
         each.apply(opened())
     opened().save(save)

@@ -202,3 +202,12 @@ def test_an_edit_of_the_handlers_model_reaches_the_folder_and_the_kept_rows(tmp_
         each.model.rename_class("x", "y")
         assert [each.handle({"erase": i})["erasure"] for i in (0, 2)] == ["complete"] * 2
         assert_same(each.model, trained({1: "b", 3: "y", 4: "b"}))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_drop_that_is_approximate_is_told_plainly(tmp_path, streamnb):
+    model, path = MixedNB(kinds={"n": "kernel"}), tmp_path / "model"
+    for i in range(99):
+        model.learn_one({"n": i}, "abc"[i % 3])
+    model.save(path)
+    assert "dropping 'a' is approximate" in streamnb("edit", path, "--drop", "a", "--save", path)

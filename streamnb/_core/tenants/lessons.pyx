@@ -143,13 +143,15 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
         key = key_of(term.hash, k, COUNT)
         if w < 0 and seek(&tenant.table, key).key != key:
             continue
-        if term.kind == NUMBER:
+        entry = entry_for(&tenant.table, key)
+        if term.kind != NUMBER:
+            entry.count = _plus(entry.count, w)
+            continue
+        if entry[1].key != key + 1:
             entry_for(&tenant.table, key_of(term.hash, k, M2))
             entry_for(&tenant.table, key_of(term.hash, k, MEAN))
-            add_moments(entry_for(&tenant.table, key), w, term.x, 0)
-        else:
-            entry = entry_for(&tenant.table, key)
-            entry.count = _plus(entry.count, w)
+            entry = seek(&tenant.table, key)
+        add_moments(entry, w, term.x, 0)
     entry = seek(&tenant.table, term.hash)
     if not overall(entry, scorer.several, total):
         tenant.head.terms -= 1
