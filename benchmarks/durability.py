@@ -256,13 +256,18 @@ def names(arguments: argparse.Namespace) -> None:
     unusual(arguments, arguments.events or 300_000, line)
 
 
+def texts_in(rows: list[Any]) -> list[str]:
+    return [name for name in rows[0][0] if any(x[name].count(" ") > 8 for x, _ in rows)]
+
+
 def erasure(arguments: argparse.Namespace) -> None:
     rows = read("reviews", dict)
+    texts = texts_in(rows)
     heading("Model", "A version", "Longest gap", "Until it is complete")
     for name in arguments.model or ["adaptive"]:
         with tempfile.TemporaryDirectory() as state:
             for part in range(24):  # Each run leaves a version.
-                with Handler.open(state, new_model(name, ["text"], None)) as handler:
+                with Handler.open(state, new_model(name, texts, None)) as handler:
                     for i in range(part, len(rows), 24):
                         handler.handle({"id": i, "x": rows[i][0], "y": rows[i][1]})
             command = [sys.executable, "-m", "streamnb.replay", "consume", "-", "--state", state]
@@ -292,7 +297,7 @@ def cap(arguments: argparse.Namespace) -> None:
     heading("Stream", "Model", "Tokens", "No limit", f"max_vocabulary={arguments.tokens:,}")
     for stream in ("sms", "banking77", "reviews", "nsmc"):
         rows = read(stream, dict)
-        texts = [name for name in rows[0][0] if any(x[name].count(" ") > 8 for x, _ in rows)]
+        texts = texts_in(rows)
         lines = [json.dumps({"x": {name: x[name] for name in texts}, "y": y}) for x, y in rows]
         for name in arguments.model or ["adaptive"]:
             handlers = [Handler(new_model(name, texts, n)) for n in (None, arguments.tokens)]
