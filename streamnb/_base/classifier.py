@@ -486,7 +486,8 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def _edit_class(self, old: Hashable, new: Hashable) -> None:
         """Rename a class or, with None, drop it. The labels are the model's own."""
-        changes = _options.relabelled(self._option_values(), self._all_classes(), old, new)
+        known = self.classes_ if old in self.classes_ else self._all_classes()
+        changes = _options.relabelled(self._option_values(), known, old, new)
         kept = editing.drop(self, old) if new is None else {}
         if new is not None:
             editing.rename(self, old, new)

@@ -18,7 +18,7 @@ from .erasure import Report
 from .events import checked_text, key_of
 from .forgetter import Forgetter
 from .lineage import Edit
-from .tenancy import TENANT, tenant_of
+from .tenancy import TENANT, tenant_of, without_tenants
 
 EDITS = ("rename", "drop", "erase", "erase_tenant")  # the keys of such events
 
@@ -79,7 +79,9 @@ class Editor(Forgetter):
     def _check_edits(self, edits: list[ClassEdit]) -> None:
         """Raise the error that one of these would, without a change. The model is copied."""
         check_apart(edits, self._model)
-        model, default = copy.deepcopy(self._model), self._default_class()
+        model, default = self._model, self._default_class()
+        are_shared = all(edit.labels(model)[0] in model.classes_ for edit in edits)
+        model = without_tenants(model) if are_shared else copy.deepcopy(model)
         for edit in edits:
             default = _edit(model, edit, default)
 

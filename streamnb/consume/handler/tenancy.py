@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -138,11 +139,17 @@ def respellings(old: Classifier, new: Classifier, labels: Spellings) -> Iterator
             yield label, own
 
 
+def without_tenants(model: Classifier) -> Any:
+    if not isinstance(model, Tenanted):
+        return copy.deepcopy(model)
+    return Whole.restored(type(model), model.__getstate__(whole=True, tenants={}))
+
+
 def frozen(model: Classifier) -> Classifier:
     """A frozen copy that reads the same shelf."""
     if not isinstance(model, Tenanted):
         return model.frozen()
-    twin = Whole.restored(type(model), model.__getstate__(whole=True, tenants={}))
+    twin: Tenanted = without_tenants(model)
     twin._freeze()
     twin._tenants.roster = model._tenants.roster
     return twin
