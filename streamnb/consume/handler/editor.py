@@ -82,8 +82,9 @@ class Editor(Forgetter):
         model, default = self._model, self._default_class()
         are_shared = all(edit.labels(model)[0] in model.classes_ for edit in edits)
         model = without_tenants(model) if are_shared else copy.deepcopy(model)
-        for edit in edits:
-            default = _edit(model, edit, default)
+        with model._diagnostics.muted():  # The edit itself will warn.
+            for edit in edits:
+                default = _edit(model, edit, default)
 
     def _edit_class(self, edit: ClassEdit) -> None:
         model, renames, policy = self._model, self._renames, self._policy
