@@ -4,6 +4,7 @@ A row has several signs of being familiar. Each is put in units of its spread, a
 """
 cimport cython
 from libc.math cimport NAN, log
+from libc.string cimport memcpy
 
 from ..engine.posterior cimport first_best
 from ..likelihoods.encoded_text cimport EncodedText
@@ -59,7 +60,7 @@ cdef class Familiarity:
     cdef int note(self, Row row, Py_ssize_t slot) except -1:
         """Keep the signs of the row that the base has just scored without it."""
         _measure(self, row, slot)
-        self.noted[self.count % RING, :] = self.signs
+        memcpy(&self.noted[self.count % RING, 0], &self.signs[0], SIGNS * sizeof(float))
         self.count, self.scale = self.count + 1, None
         return 0
 

@@ -1,13 +1,15 @@
 """Terms from the engine's own tables: of a text, counts or a set, and of a rare level."""
-from libc.math cimport log, sqrt
+from libc.math cimport M_LN2, sqrt
 
 from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport Smoothing
+from ..support.simd cimport exponent_of, mantissa_of, vectorised
 from ..tokens.bag cimport Token
 from ..tokens.keys cimport tag_of
 from ..tokens.postings cimport Posting, items_of
 from .constants cimport CLASS_PRIOR, LANES
 from .counts cimport cell_factor
+from .floats cimport log_of
 
 cdef extern from *:
     const double MULTINOMIAL_ALPHA "0.08"  # smoothing of a token's count in a class
@@ -49,13 +51,15 @@ cdef double _write_view(TokenLikelihood view, Py_ssize_t only, const Reading* re
     Tokens repeat each other's evidence, so their sum is divided by the row's length. Only the
     stored counts are visited, each as a factor in a product whose log is taken now and then.
     """
-    cdef Py_ssize_t i, j, c, size, known = 0, n = reading.n_classes
+    cdef Py_ssize_t i, j, c, size, known = 0, left_out = reading.own.c, n = reading.n_classes
     cdef const double* scales = reading.scales
     cdef double* logs = reading.scratch  # multinomial and complement in turn
     cdef double* products = logs + 2 * n
     cdef double* counts = logs + 4 * n
     cdef double alpha = MULTINOMIAL_ALPHA * reading.alpha, beta = COMPLEMENT_ALPHA * reading.alpha
     cdef double total, own, per_total, growth, length = 0, squares = 0, own_length = 0, grown = 1
+    cdef double count, per_alpha = 1 / alpha
+    cdef double* pair
     cdef const Posting* items
     cdef const Token* token
     cdef Smoothing unused
@@ -70,11 +74,11 @@ cdef double _write_view(TokenLikelihood view, Py_ssize_t only, const Reading* re
         items, size = items_of(&view.table.postings[token.id]), view.table.postings[token.id].size
         total, own = 0, reading.own.weight * token.count
         for j in range(size):
-            counts[j] = items[j].count * scales[items[j].c]
-            if items[j].c == reading.own.c:
-                own_length += min(own, counts[j])
-                counts[j] = max(counts[j] - own, 0)
-            total += counts[j]
+            count = items[j].count * scales[items[j].c]
+            if items[j].c == left_out:
+                own_length += min(own, count)
+                count = max(count - own, 0)
+            counts[j], total = count, total + count
         if total <= 1e-6 * own:  # Only this row had it.
             continue
         # A piece of a large script is seldom known by chance.
@@ -82,43 +86,57 @@ cdef double _write_view(TokenLikelihood view, Py_ssize_t only, const Reading* re
         squares += token.count * token.count
         if only not in (-1, i):
             continue
-        length, per_total, growth = length + token.count, 1 / (total + beta), 1 + total / alpha
+        length, per_total, growth = length + token.count, 1 / (total + beta), 1 + total * per_alpha
         if grown * growth > 1e250:
-            grown = _take_logs(logs, products, 2 * n)
+            _take_logs(logs, products, 2 * n)
+            grown = 1
         grown *= growth
+        if token.count == 1:
+            for j in range(size):
+                pair, count = products + 2 * items[j].c, counts[j]
+                pair[0], pair[1] = (pair[0] * (1 + count * per_alpha),
+                                    pair[1] * ((total - count + beta) * per_total))
+            continue
         for j in range(size):
-            c = 2 * items[j].c
-            if token.count == 1:
-                products[c] *= 1 + counts[j] * (1 / alpha)
-                products[c + 1] *= (total - counts[j] + beta) * per_total
-            else:
-                logs[c] += token.count * log(1 + counts[j] / alpha)
-                logs[c + 1] += token.count * log((total - counts[j] + beta) * per_total)
+            pair, count = logs + 2 * items[j].c, counts[j]
+            pair[0] += token.count * _log(1 + count * per_alpha)
+            pair[1] += token.count * _log((total - count + beta) * per_total)
     cdef double share = <double>known / max(view.bag.size, 1)
     if length == 0 or squares < 1e-200:
         return share
     _take_logs(logs, products, 2 * n)
     total, size = 0, view.table.vocabulary.size
     for c in range(n):
-        counts[c] = max(view.table.sums[c].total * scales[c] - own_length * (c == reading.own.c), 0)
+        counts[c] = max(view.table.sums[c].total * scales[c] - own_length * (c == left_out), 0)
         total += counts[c]
-    cdef double gain = 1 / sqrt(squares), first = 0, second = 0
+    _normalise(logs, counts, length, total, alpha * size, beta * size, n)
+    cdef double gain = 1 / sqrt(squares)
     for c in range(n):
-        logs[2 * c] -= length * log(counts[c] + alpha * size)
-        logs[2 * c + 1] = length * log(max(total - counts[c], 0) + beta * size) - logs[2 * c + 1]
-        first, second = (logs[0] - logs[2 * c]) * gain, (logs[1] - logs[2 * c + 1]) * gain
-        terms[c * LANES] = min(max(-first, -1e30), 1e30)
-        terms[c * LANES + 1] = min(max(-second * COMPLEMENT_GAIN, -1e30), 1e30)
+        terms[c * LANES] = min(max((logs[2 * c] - logs[0]) * gain, -1e30), 1e30)
+        terms[c * LANES + 1] = min(max(
+            (logs[2 * c + 1] - logs[1]) * gain * COMPLEMENT_GAIN, -1e30), 1e30)
     return share
 
 
-cdef double _take_logs(double* logs, double* products, Py_ssize_t n) noexcept:
+cdef inline double _log(double x) noexcept:
+    """To 1e-6, with no call in it."""
+    return log_of(mantissa_of(x)) + exponent_of(x) * M_LN2
+
+
+cdef vectorised _take_logs(double* logs, double* products, Py_ssize_t n) noexcept:
     cdef Py_ssize_t i
     for i in range(n):
-        if products[i] != 1:
-            logs[i] += log(products[i])
-            products[i] = 1
-    return 1
+        logs[i] += _log(products[i])
+        products[i] = 1
+
+
+cdef vectorised _normalise(double* logs, const double* lengths, double length, double total,
+                            double alphas, double betas, Py_ssize_t n) noexcept:
+    """Divide by each class's tokens, and by all others'."""
+    cdef Py_ssize_t c
+    for c in range(n):
+        logs[2 * c] -= length * _log(lengths[c] + alphas)
+        logs[2 * c + 1] = length * _log(max(total - lengths[c], 0) + betas) - logs[2 * c + 1]
 
 
 cdef int write_level(TokenLikelihood feature, const Reading* reading, float* terms) except -2:
