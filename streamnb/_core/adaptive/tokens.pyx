@@ -131,7 +131,7 @@ cdef vectorised _take_logs(double* logs, double* products, Py_ssize_t n) noexcep
 
 
 cdef vectorised _normalise(double* logs, const double* lengths, double length, double total,
-                            double alphas, double betas, Py_ssize_t n) noexcept:
+                           double alphas, double betas, Py_ssize_t n) noexcept:
     """Divide by each class's tokens, and by all others'."""
     cdef Py_ssize_t c
     for c in range(n):
