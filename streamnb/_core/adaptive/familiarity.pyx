@@ -3,7 +3,7 @@
 A row has several signs of being familiar. Each is put in units of its spread, and they are added.
 """
 cimport cython
-from libc.math cimport NAN, log
+from libc.math cimport NAN, log, sqrt
 from libc.string cimport memcpy
 
 from ..engine.posterior cimport first_best
@@ -18,8 +18,6 @@ from .floats cimport log_of
 from .tokens cimport Reading, views_of
 from .weights cimport find_odds
 
-import numpy as np
-
 from .arrays import Field, allocate, counter
 
 cdef extern from *:
@@ -27,11 +25,8 @@ cdef extern from *:
     const double LEAST_NOTED "0.06"  # down to this share
     const double USUAL_RANGE "4.0"   # spreads from a number's mean
 
-cdef enum:
-    ODDS, WORDS, PAIRS, PIECES, ANGLE, DISTANCE, NEARNESS, RANGE, LEVELS, SIGNS
-
-WEIGHTS = np.array([1, 1, 0.3, 1, 1, 1, 2, 0.5, 0.5])
-LEAST_SPREADS = np.array([1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.05, 0.1, 0.1])
+cdef double[SIGNS] WEIGHTS = [1, 1, 0.3, 1, 1, 1, 2, 0.5, 0.5]
+cdef double[SIGNS] LEAST_SPREADS = [1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.05, 0.1, 0.1]
 
 
 @cython.final
@@ -43,11 +38,11 @@ cdef class Familiarity:
     }
 
     def __init__(self, Base base not None):
-        self.base, self.signs = base, np.zeros(SIGNS, np.float32)
+        self.base = base
         allocate(self, {})
 
     def derive(self):
-        self.scale = None
+        self.calibrated = -1
 
     cdef int offer(self, Row row, Py_ssize_t slot) except -1:
         """Note the row now and then. A young model knew less, so the earlier half do not count."""
@@ -60,39 +55,60 @@ cdef class Familiarity:
     cdef int note(self, Row row, Py_ssize_t slot) except -1:
         """Keep the signs of the row that the base has just scored without it."""
         _measure(self, row, slot)
-        memcpy(&self.noted[self.count % RING, 0], &self.signs[0], SIGNS * sizeof(float))
-        self.count, self.scale = self.count + 1, None
+        memcpy(&self.noted[self.count % RING, 0], self.signs, SIGNS * sizeof(float))
+        self.count += 1
         return 0
 
     cdef double rank(self, Row row) except -1:
         """Of the row that the base has just scored."""
         if self.base.known == 0 and not row.bags:
             return 0
-        if self.scale is None:
-            self.scale = _calibrate(self)
+        if self.calibrated != self.count + self.first:
+            _calibrate(self)
         _measure(self, row, -1)
-        centres, weights, totals = self.scale
-        total = _add_up(np.asarray(self.signs), centres, weights)
-        return (totals.searchsorted(total) + totals.searchsorted(total, "right") + 1) / (
-            2.0 * len(totals) + 2)
+        cdef double total = _add_up(self, self.signs)
+        cdef Py_ssize_t i, halves = 1
+        for i in range(self.size):
+            halves += <int>(self.totals[i] < total) + <int>(self.totals[i] <= total)
+        return halves / (2.0 * self.size + 2)
 
 
-cdef tuple _calibrate(Familiarity self):
-    size = min(self.count - self.first, RING)
-    signs = np.take(self.noted, np.arange(self.count - size, self.count) % RING, 0).astype(float)
-    counts = np.maximum(np.isfinite(signs).sum(axis=0), 1)
-    centres = np.nansum(signs, axis=0) / counts
-    spreads = np.sqrt(np.nansum((signs - centres) ** 2, axis=0) / counts)
-    weights = WEIGHTS / np.maximum(spreads, LEAST_SPREADS) * np.isfinite(signs).any(axis=0)
+cdef void _calibrate(Familiarity self) noexcept:
+    cdef double[SIGNS] counts, sums, squares
+    cdef const float* signs
+    cdef double sign, mean, age, trend = 0
+    cdef Py_ssize_t i, k, size = max(min(self.count - self.first, RING), 0)
+    cdef size_t oldest = self.count - size
+    for k in range(SIGNS):
+        counts[k] = sums[k] = squares[k] = 0
+    for i in range(size):
+        signs = &self.noted[(oldest + i) % RING, 0]
+        for k in range(SIGNS):
+            sign = signs[k] if signs[k] == signs[k] else 0
+            counts[k] += signs[k] == signs[k]
+            sums[k], squares[k] = sums[k] + sign, squares[k] + sign * sign
+    for k in range(SIGNS):
+        self.centres[k] = mean = sums[k] / max(counts[k], 1)
+        self.weights[k] = WEIGHTS[k] * (counts[k] > 0) / sqrt(
+            max(squares[k] / max(counts[k], 1) - mean * mean, LEAST_SPREADS[k] ** 2))
+    age = 1.0 / max(size - 1, 1)  # of one row, as a share of the oldest's
+    for i in range(size):
+        self.totals[i] = _add_up(self, &self.noted[(oldest + i) % RING, 0])
+        trend += self.totals[i] * (i * age - 0.5)
     # The model has learned more since, so the totals are moved along their trend to the present.
-    totals, ages = _add_up(signs, centres, weights), np.linspace(1, 0, size)
-    trend = 12 * max(totals @ (0.5 - ages), 0) / (size + 200)
-    return centres, weights, np.sort(totals + trend * ages)
+    trend = 12 * max(trend, 0) / (size + 200)
+    for i in range(size):
+        self.totals[i] += trend * (1 - i * age)
+    self.size, self.calibrated = size, self.count + self.first
 
 
-cdef object _add_up(signs, centres, weights):
+cdef double _add_up(Familiarity self, const float* signs) noexcept:
     """A sign that a row lacks counts as ordinary."""
-    return np.where(signs == signs, (signs - centres) * weights, 0).sum(axis=-1)
+    cdef Py_ssize_t i
+    cdef double total = 0
+    for i in range(SIGNS):
+        total += (signs[i] - self.centres[i]) * self.weights[i] if signs[i] == signs[i] else 0
+    return total
 
 
 cdef int _measure(Familiarity self, Row row, Py_ssize_t slot) except -1:

@@ -126,7 +126,7 @@ cdef class Neighbours:
             self.n_axes[kind] = 0
         for place in range(self.reach.shape[0]):
             own = NO_MODE
-            if row.codes[place] != MISSING and self.reach[place] and self.book.sizes[place] > 1:
+            if row.codes[place] != MISSING and _is_used(self, place):
                 own, has_any = self.ruler[place, row.codes[place]], True
             if own != self.modes[place]:
                 _list_axis(self, place, own, ADDED)
@@ -211,9 +211,9 @@ cdef void _lay_out(Neighbours self, Py_ssize_t place) noexcept:
             positions[i] = ruler[codes[max(slots[tile * TILE + i], 0)]]
     memset(counts, 0, CODES)
     self.modes[place] = NO_MODE
-    for i in range(max(self.size - 128, 0), self.size):
+    for i in range(max(self.size - 128, 0), self.size * _is_used(self, place)):
         position = self.positions[i // TILE, place, i % TILE]
-        counts[position] += 1
+        counts[position] += codes[max(slots[i], 0)] != MISSING
         if counts[position] > 80:
             self.modes[place] = position
     _shift_baseline(self, place, 1)
@@ -229,6 +229,10 @@ cdef bytewise _shift_baseline(Neighbours self, Py_ssize_t place, uint16_t sign) 
         positions, baseline = &self.positions[tile, place, 0], &self.baseline[tile * TILE]
         for i in range(min(self.size - tile * TILE, TILE)):
             baseline[i] += sign * _gap(axis, positions[i], is_level)
+
+
+cdef inline bint _is_used(Neighbours self, Py_ssize_t place) noexcept nogil:
+    return self.reach[place] > 0 and self.book.sizes[place] > 1
 
 
 cdef inline Axis _axis(Neighbours self, Py_ssize_t place, uint8_t own) noexcept nogil:
