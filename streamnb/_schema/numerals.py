@@ -22,15 +22,16 @@ def read_number(cell: str, decimal: str) -> Numeral | None:
     """The finite number in a cell whose decimal mark is `decimal`, or None. 12% is 0.12."""
     if len(cell) > 400:
         return None
+    written = cell
     if not cell.isascii():
-        if any(unicodedata.category(character) == "No" for character in cell):
-            return None  # Normalising would turn 10² into 102.
         cell = unicodedata.normalize("NFKC", cell).translate(_LOOKALIKES).strip()
     if "(" in cell or "-" in cell:
         cell = _without_accounting(cell)
     match = _pattern(decimal).fullmatch(cell)
     if not match or bool(match["open"]) != bool(match["close"]):
         return None
+    if not written.isascii() and "No" in map(unicodedata.category, written):
+        return None  # Normalising has turned 10² into 102.
     signs = [sign for sign in match.group("open", "before", "inside", "after") if sign]
     if len(signs) > 1:
         return None

@@ -80,12 +80,12 @@ cdef class Statistics:
             for part in self.parts().values():
                 rearrange(part, "slot", [*slots, -1], self.sizes["slot"])
             sample.size, self.sizes["slot"] = len(slots), len(slots) + 1
-            self.derive()
+            sample.derive()
         if sample.size + 2 >= self.sizes["slot"]:
             self.sizes["slot"] = max(min(2 * sample.size, capacity), sample.size) + 3
             for part in self.parts().values():
                 grow(part, "slot", self.sizes["slot"])
-            self.derive()
+            sample.derive()
         shares = np.asarray(sample.offered) / max(sample.time, 1)
         np.asarray(sample.held_out)[(
             np.take(sample.offered - HELD_ROWS * shares, sample.classes) > sample.numbers)] = False
