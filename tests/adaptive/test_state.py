@@ -292,3 +292,10 @@ def test_a_row_past_max_bytes_is_refused_and_changes_nothing(grow):
     assert model.to_bytes() == before
     model.max_bytes = 200_000
     model.learn_one(*wide)
+
+
+def test_a_forest_with_fewer_trees_than_it_has_planted_is_refused(trained, mixed_stream):
+    stored = trained(mixed_stream(20)).__getstate__()
+    stored["state"]["extra"]["parts"]["forest"]["planted"] = 96
+    with pytest.raises(ValueError, match="number of trees"):
+        AdaptiveNB.__new__(AdaptiveNB).__setstate__(stored)

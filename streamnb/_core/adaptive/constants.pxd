@@ -1,6 +1,6 @@
 # Sizes that several parts share. A tuned constant stands in the file that uses it.
 
-cdef enum:
+cpdef enum:
     LANES = 8            # terms that are worked on together, in a vector register
     CODES = 64           # of a feature, so that any set of them is one word
     MISSING = 63         # the code of no value

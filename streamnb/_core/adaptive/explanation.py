@@ -11,7 +11,7 @@ import numpy as np
 
 from ..likelihoods.encoded_text import EncodedText
 from ..likelihoods.vector import SHOWN, Vector
-from .layout import LANES, MISSING
+from .constants import LANES, MISSING
 
 if TYPE_CHECKING:
     from .learner import Learner

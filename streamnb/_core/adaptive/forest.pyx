@@ -38,6 +38,8 @@ cdef class Forest:
 
     def derive(self):
         cdef Py_ssize_t tree
+        if not min(self.planted, TREES) <= self.sizes.shape[0] <= TREES:
+            raise ValueError("the forest has the wrong number of trees")
         self.branches = np.zeros(BRANCHES + 1, [("mask", "u8"), ("place", "i4"), ("next", "u2", 2)])
         self.sums = np.zeros(self.odds.shape[1], np.float32)
         for tree in range(self.sizes.shape[0]):

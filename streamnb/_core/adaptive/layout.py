@@ -8,15 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import arrays
+from .constants import LANES, MAX_COLUMNS, RARE
 from .row import level_fingerprint
 
 if TYPE_CHECKING:
     from .learner import Learner
-
-LANES = 8
-MISSING = 63
-RARE = 0
-MAX_COLUMNS = 1024
 
 
 def class_room(n_classes: int) -> int:

@@ -16,6 +16,7 @@ from ..likelihoods.gaussian import Gaussian
 from ..likelihoods.phrase import Phrase
 from ..likelihoods.vector import Vector
 from . import arrays, layout, storage
+from .constants import MAX_COLUMNS, MISSING
 from .row import level_fingerprint
 from .textbook import class_moments, level_counts
 
@@ -108,7 +109,7 @@ def _from_format_1(state: dict[str, Any], features: list[Any]) -> dict[str, Any]
 
 def _take_levels(statistics: Any, place: int, counts: dict[Any, list[float]]) -> None:
     book, cells = statistics.book, np.asarray(statistics.lasting.cells)[place]
-    commonest = sorted(counts, key=lambda level: -sum(counts[level]))[: layout.MISSING - 1]
+    commonest = sorted(counts, key=lambda level: -sum(counts[level]))[: MISSING - 1]
     common = {level_fingerprint(level): level for level in commonest if sum(counts[level]) >= 4}
     for code, fingerprint in enumerate(sorted(common), 1):
         book.edges[place, code - 1] = book.centres[place, code] = fingerprint
@@ -161,9 +162,9 @@ def _reservoir(reservoir: dict[str, Any], places: list[int], learner: Learner) -
         remainder: list[Any] = []
         for (old, value), kept in zip(own, reservoir["kept"][i] or [None] * len(own), strict=True):
             place = places[int(old)]
-            if 0 <= place < layout.MAX_COLUMNS:
+            if 0 <= place < MAX_COLUMNS:
                 values[place] = value if kept is None else level_fingerprint(kept)
-            if kept is not None or place >= layout.MAX_COLUMNS:
+            if kept is not None or place >= MAX_COLUMNS:
                 remainder += learner.places.name(place), value if kept is None else kept
         rows.append((int(facts[i, 1]), facts[i, 3], values, remainder or None))
     return rows

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import arrays, boosting, layout
+from .constants import LANES, MAX_COLUMNS, MISSING
 
 if TYPE_CHECKING:
     from .learner import Learner
 
-_MOST_ENTRIES = 1 << 16  # An entry's age has 16 bits.
-_MOST_TREES = 96
+_MOST_ENTRIES = 1 << 16  # The neighbours number their tiles in 16 bits, with room to spare.
 
 
 def dump(learner: Learner, features: list[Any]) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def redact(learner: Learner, state: dict[str, Any]) -> None:
     state["parts"]["history"] = arrays.dump(learner.statistics.history.recurring())
     sample = state["parts"]["sample"]
     had_more = [remainder is not None for remainder in state.pop("remainders")]
-    if learner.places.bags or len(learner.places.dense) > layout.MAX_COLUMNS:
+    if learner.places.bags or len(learner.places.dense) > MAX_COLUMNS:
         shape, data = sample["complete"]
         sample["complete"] = [shape, (np.frombuffer(data, "u1") * ~np.array(had_more)).tobytes()]
     del state["waiting"]
@@ -51,7 +51,7 @@ def load(learner: Learner, state: dict[str, Any], features: list[Any], n_classes
     places, statistics, stored = learner.places, learner.statistics, state["parts"]
     places.add([features[position] for position in state["features"]])
     room = stored["codebook"]["sizes"][0][0]
-    if room % layout.LANES or not len(places.dense) <= room <= len(stored["codebook"]["edges"][1]):
+    if room % LANES or not len(places.dense) <= room <= len(stored["codebook"]["edges"][1]):
         raise ValueError("the codes do not match the features")
     layout.add_classes(learner, n_classes)
     layout.make_room(learner, room)
@@ -63,7 +63,7 @@ def load(learner: Learner, state: dict[str, Any], features: list[Any], n_classes
         arrays.load(part, stored[name], sizes)
     sample = statistics.sample
     check_sample(sample, n_classes)
-    if sizes.get("tree", 0) > _MOST_TREES or sizes.get("entry", 0) > _MOST_ENTRIES:
+    if sizes.get("entry", 0) > _MOST_ENTRIES:
         raise ValueError("an array is too long")
     if statistics.forest and sizes["tree"] < min(statistics.forest.planted, _MOST_TREES):
         raise ValueError("a tree is missing")
@@ -74,7 +74,7 @@ def load(learner: Learner, state: dict[str, Any], features: list[Any], n_classes
         book.is_level[place] = places.is_level(place)
     if "values" not in stored["sample"]:
         values = np.take_along_axis(np.asarray(book.centres)[: len(codes)], codes, axis=1)
-        sample.values = np.where(codes == layout.MISSING, np.nan, values)
+        sample.values = np.where(codes == MISSING, np.nan, values)
     learner.derive()
     if statistics.forest is not None and "odds" not in stored["forest"]:
         boosting.rescore(statistics.forest)

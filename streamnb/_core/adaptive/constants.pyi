@@ -1,0 +1,5 @@
+LANES: int
+CODES: int
+MISSING: int
+RARE: int
+MAX_COLUMNS: int

@@ -1,0 +1,1 @@
+"""Gives the sizes in `constants.pxd` to the parts that are written in Python."""
