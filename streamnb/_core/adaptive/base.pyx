@@ -1,8 +1,9 @@
 """The base score, which does not depend on the order of the latest rows.
 
-First the terms from counts and moments are added up. Then that sum, the forest's score and the
-neighbours' votes are. The two sums are trained apart, because the first can leave out any row that
-was learned, and the second only one that the trees have not seen.
+First the terms from counts and moments are added up. The last sum takes that, the forest's score
+and the neighbours' votes. The two are trained apart, because the first can leave out any row that
+was learned, and the last only one that the trees have not seen. The neighbours are slow, so
+they rest for a while whenever the last sum does about as well without their votes.
 """
 cimport cython
 from libc.math cimport log, pow
@@ -37,9 +38,9 @@ cdef extern from *:
     const double VOTE_RENT "0.01"     # the share of the loss that the neighbours must save
     const double VOTE_RESERVE "4.0"   # nats by which they may fall short, before they rest
     const double VOTE_CREDIT "20.0"   # and that they may put by
-    const int LONGEST_REST "16384"    # steps
+    const int LONGEST_REST "16384"    # steps of the last sum
     const int FEWEST_VOTERS "24"      # among fewer rows, all are neighbours
-    const double LEAST_COUNTED "0.1"  # the weight of the first sum in the second
+    const double LEAST_COUNTED "0.1"  # the weight of the first sum in the last
 
 cdef extern from "Python.h":
     Py_ssize_t PyList_GET_SIZE(object items) nogil
@@ -186,7 +187,7 @@ cdef class Base:
         self.steps += 1
         if last and self.rest:
             self.rest -= 1
-        elif last and self.last.size and self.last.labels[0]:
+        elif last and self.measured:
             _judge_votes(self, c, w)
         if not find_errors(scores, n, c, w, uniform(3, self.steps), errors):
             return 0
@@ -311,7 +312,7 @@ cdef int _write_last(Base self, Statistics statistics, Row row, Py_ssize_t slot)
 
 
 cdef int _judge_votes(Base self, int32_t c, double w) except -1:
-    """Train the last sum without the votes too. The neighbours rest if it does about as well."""
+    """Train the last sum without the votes too, and let the neighbours rest if they add little."""
     cdef Py_ssize_t k, n = self.statistics.n_classes
     cdef double* scores = &self.scratch[n]
     self.unvoted.begin(n)

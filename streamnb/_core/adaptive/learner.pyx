@@ -59,30 +59,19 @@ cdef class Learner:
 
     def refit(self, Py_ssize_t turns):
         """After the sample has changed in bulk: fit every tree anew, and rehearse."""
-        cdef Statistics statistics = self.statistics
-        cdef Py_ssize_t slot
-        if statistics.forest is not None and statistics.n_classes > 1:
-            for slot in range(statistics.sample.size):
-                statistics.sample.held_out[slot] = (
-                    uniform(6, statistics.sample.times[slot] - 1) < HELD_OUT)
-            rescore(statistics.forest)
-            replant(statistics.forest, statistics.n_classes)
-            statistics.neighbours.choose(statistics.forest.gains)
+        _replant(self.statistics, HELD_OUT)
         self.rehearse(turns)
         self.rehearsal.calibrate()
 
     def finalize(self):
         """Make the most of the rows so far, to answer many by the base."""
-        cdef Statistics statistics = self.statistics
         if self.finalized:
             return
         self.finalized, self.scored = True, False
         if self.rehearsal.balance < 0:
-            self.refit(statistics.sample.count)
-        if statistics.forest is not None and statistics.n_classes > 1:
-            statistics.sample.held_out[:] = False
-            replant(statistics.forest, statistics.n_classes)
-            statistics.neighbours.choose(statistics.forest.gains)
+            _replant(self.statistics, HELD_OUT)
+            self.rehearse(self.statistics.sample.count)
+        _replant(self.statistics, 0)
         self.rehearsal.calibrate()
 
     def rank(self):
@@ -193,6 +182,20 @@ cdef class Learner:
             self.saved_at, self.upset, self.retracted = statistics.sample.time, False, 0
             self.selector.credit = self.selector.run_gain = 0
         return statistics.grow_forest(1)
+
+
+cdef int _replant(Statistics statistics, double held_out) except -1:
+    """Fit every tree anew. With a share of the rows held out, their odds are first found anew."""
+    cdef Py_ssize_t slot
+    if statistics.forest is None or statistics.n_classes < 2:
+        return 0
+    for slot in range(statistics.sample.size):
+        statistics.sample.held_out[slot] = uniform(6, statistics.sample.times[slot] - 1) < held_out
+    if held_out:
+        rescore(statistics.forest)
+    replant(statistics.forest, statistics.n_classes)
+    statistics.neighbours.choose(statistics.forest.gains)
+    return 0
 
 
 cdef int _keep_restore_point(Learner self) except -1:

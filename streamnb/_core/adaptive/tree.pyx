@@ -8,9 +8,9 @@ from .constants cimport CODES
 
 cdef extern from *:
     const float LEAST_CURVATURE "0.1f"  # of a leaf
-    const float L2 "1.0f"               # the penalty on a leaf
-    const int TRIALS "12"               # splits
     const float EMPTY "1e-3f"           # that of a cell without rows, after rounding
+    const float L2 "1.0f"               # the penalty on a leaf
+    const int TRIALS "12"               # the first splits, which need not beat chance
 
 cdef enum:
     PLACES = 1 << 14  # more than there can be cuts
@@ -39,7 +39,7 @@ cdef size_t scratch_size = 0
 cdef Py_ssize_t grow_tree(const Column* columns, Py_ssize_t n_columns, const uint16_t* cells,
                           const Gradient* gradients, Py_ssize_t n_rows, float least_gain,
                           float chance_gain, Split* splits) except -1:
-    """Return the number of splits. The first need not beat chance, as they may lead to a rule."""
+    """Return the number of splits. The first few are trials, as they may lead to a rule."""
     global scratch, scratch_size
     cdef Search search
     cdef Node[LEAVES] nodes
