@@ -15,6 +15,7 @@ from streamnb._schema.spellings import listed, shown, tidy
 from streamnb.consume._inner import edit
 
 from .._messages import note, warn
+from ..output.wording import counted
 from ._consumer_process import showing_log
 from ._outputs import check_outputs
 from ._saved import check_state, checkpoints_among, encoder_option, open_model
@@ -101,4 +102,4 @@ def _edit_state(
         else:
             warn(f"{shown(identity)}: {report['reason']}")
     if missed := sum(report["erasure"] != "complete" for report in reports):
-        raise ValueError(f"{missed:,} of {len(reports):,} erasures could not be made")
+        raise ValueError(f"{missed:,} of {counted(len(reports), 'erasure')} could not be made")

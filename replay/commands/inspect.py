@@ -54,7 +54,7 @@ def _show(facts: dict[str, Any]) -> None:
     features = [
         [
             "(whole row)" if each["name"] is None else str(each["name"]),
-            each["kind"],
+            each["kind"].replace("gaussian", "numeric"),
             _figure(each["size"]),
         ]
         for each in facts["features"]

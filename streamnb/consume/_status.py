@@ -103,7 +103,7 @@ class StatusLine:
         then, events = self._first if whole_run else self._last
         self._last = now, stats["events"]
         rate = max(0, stats["events"] - events) / (now - then) if now > then else 0
-        parts = [f"{stats['events']:,} events ({rate:,.0f}/s)", f"{stats['learned']:,} learned"]
+        parts = [f"{_counted(stats, 'events')} ({rate:,.0f}/s)", _counted(stats, "learned")]
         if stats["scored"] != stats["learned"]:
             parts.append(f"{stats['scored']:,} scored")
         if stats["scored"] and "micro_f1" in stats:
@@ -115,8 +115,12 @@ class StatusLine:
                 f"accuracy {stats['accuracy']:.2%} (recent {stats['recent_accuracy']:.1%})"
             )
             parts.append(f"log loss {stats['log_loss']:.3f}")
-        parts += [f"{stats[name]:,} {name}" for name in _SHOWN_IF_ANY if stats[name]]
+        parts += [_counted(stats, name) for name in _SHOWN_IF_ANY if stats[name]]
         return ", ".join(parts)
+
+
+def _counted(stats: Stats, name: str) -> str:
+    return f"{stats[name]:,} {name.removesuffix('s') if stats[name] == 1 else name}"
 
 
 def figures(store: Store) -> Stats:
