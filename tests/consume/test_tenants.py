@@ -109,7 +109,7 @@ def test_an_erasure_that_misses_its_tenant_says_so(tmp_path, streamnb):
         handler.handle({"tenant": "ann", "x": {"text": "golf"}, "y": "ham"})
         handler.handle({"tenant": "bo", "id": 1, "x": {"text": "golf"}})
     said = streamnb("edit", tmp_path, "--erase-tenant", "Ann", code=1)
-    assert "no tenant has this name" in said and "1 of 1 erasures could not be made" in said
+    assert "no tenant has this name" in said and "1 of 1 erasure could not be made" in said
     assert "names no tenant" in streamnb("edit", tmp_path, "--erase", 1, code=1)
     for name in ("ann", "bo"):  # One has only taught, and the other has only a waiting row.
         assert f"Erased '{name}'" in streamnb("edit", tmp_path, "--erase-tenant", name)
@@ -388,6 +388,53 @@ def test_a_restore_is_itself_undone(tmp_path, edit):
         feed(handler, [{"tenant": i, "erase": "ham"} for i in range(9)])
         handler.replace_model(1)
         assert classes() == [{"ham": 1, "own": 1}] * 9
+
+
+@pytest.mark.parametrize("new", ["good", "spam"])
+@pytest.mark.parametrize("is_erased_first", [False, True])
+def test_a_lesson_under_a_revived_label_is_erased_from_every_copy(tmp_path, new, is_erased_first):
+    def teach(i, y):
+        handler.handle({"tenant": "ann", "id": i, "x": {"text": f"w{i}"}, "y": y})
+
+    with Handler.open(tmp_path, shared(), keep_models=99) as handler:
+        handler.handle({"rename": {"ham": new}})
+        (outside := shared()).learn_one({"text": "hello"}, new)
+        handler.replace_model(outside)
+        teach(1, "ham")
+        teach(2, "own")
+        handler.handle({"drop": "own"})
+        handler.replace_model(1)
+        last = max(int(path.stem) for path in tmp_path.glob("models/*.snb"))
+        for version in [] if is_erased_first else [last]:
+            handler.replace_model(version)
+            assert handler.model._describe_tenant("ann")["classes"] == {new: 1}
+        reports = feed(handler, [{"tenant": "ann", "erase": i} for i in (1, 2)])
+        assert {each["erasure"] for each in reports} == {"pending"}
+        for version in (1, last, 1):
+            handler.replace_model(version)
+            assert (handler.model.tenants_, handler._copies.count) == ([], 0)
+
+
+def test_every_row_is_erased_after_labels_of_sets_are_merged():
+    handler, sets = Handler(MultiLabelNB(tenant="customer")), ["abc", "a", "b", "c", "d"]
+    for i, y in enumerate(sets):
+        handler.handle({"tenant": "ann", "id": i, "x": {"text": f"w{i}"}, "y": list(y)})
+    feed(handler, [{"rename": {old: "a"}} for old in "bc"])
+    reports = feed(handler, [{"tenant": "ann", "erase": i} for i in range(len(sets))])
+    assert {each["erasure"] for each in reports} == {"complete"}
+    assert handler.model.tenants_ == []
+
+
+@pytest.mark.parametrize("edit", [{"drop": "Private"}, {"rename": {"Private": "Other"}}])
+@pytest.mark.parametrize("tenant", ["ann", None])
+def test_all_the_rows_of_an_id_are_erased_across_an_edit(tmp_path, edit, tenant):
+    first, second = ({"id": 1, "x": {"text": text}, "y": "Private"} for text in ("golf", "yoga"))
+    owner = {"tenant": tenant}
+    with Handler.open(tmp_path, shared()) as handler:
+        feed(handler, [first | owner, edit, second | owner])
+        assert handler.handle({"erase": 1} | owner)["erasure"] == "pending"
+        assert (handler.model.tenants_, len(handler.model.classes_)) == ([], 2)
+    assert not holders(tmp_path, "golf", "yoga", *["Private"] * bool(tenant))
 
 
 @pytest.mark.usefixtures("few_in_memory")

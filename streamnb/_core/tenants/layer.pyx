@@ -159,8 +159,8 @@ cdef class Tenants:
             self.lock.release()
         return pools
 
-    def unlearn(self, Engine model not None, name, row, tuple labels, w):
-        """True if the shared model may have the lesson too."""
+    def unlearn(self, Engine model not None, name, row, tuple labels, w, bint is_sure=False):
+        """True if the shared model may have the lesson too. `is_sure` that it had these labels."""
         cdef double weight = to_weight(w)
         cdef Tenant tenant
         cdef bint pooled = False
@@ -168,8 +168,8 @@ cdef class Tenants:
         row = model.through(row)
         with self.lock:
             tenant = self.roster.find(name) or Tenant()
-            counts = tenant.class_counts
-            if min([tenant.rows] + [counts.get(label, 0) for label in labels]) < 0.9999 * weight:
+            counts = [] if is_sure else [tenant.class_counts.get(label, 0) for label in labels]
+            if min([tenant.rows] + counts) < 0.9999 * weight:
                 raise ValueError(f"cannot unlearn: the tenant {shown(name)} has not taught so "
                                  f"much of {', '.join([shown(label) for label in labels])}")
             self.hold(model, row, tenant, False)

@@ -51,8 +51,8 @@ class Forgetter(Undoer):
             is_whole = (number := opened(record, self._model)[2].get(EARLIER)) is None
             if not number:
                 break
-        erasure = self._unlearn(key, records[0] if records else None, tenant)
-        earlier = [self._unlearn(key, each, tenant) for each in records[1:]]
+        found = self._unlearn_all([(key, each) for each in records], tenant)
+        erasure, *earlier = found or [self._unlearn(key, None, tenant)]
         erasure.report |= {} if is_whole else _OUT_OF_REACH
         return self._erase(erasure, earlier)
 
@@ -64,7 +64,7 @@ class Forgetter(Undoer):
         labels, unscoped = self._ever_taught(name), self._unscoped_rows(name)
         is_known = bool(keys or unscoped) or self._shelf.find(name) is not None
         names = {n for each in keys if (record := self._take(*each)) for n in names_of(record)}
-        earlier = [self._unlearn(key, self._take(rows, key), None) for rows, key in unscoped]
+        earlier = self._unlearn_all([(key, self._take(rows, key)) for rows, key in unscoped], None)
         if str(self._clock.doubted).startswith(scope(name)):
             self._clock.doubted = None
         model._tenants.drop(name)
@@ -74,14 +74,24 @@ class Forgetter(Undoer):
         erasure.labels = self._forget_renames(labels | self._labels_of(names))
         return self._erase(erasure, earlier)
 
+    def _unlearn_all(self, rows: list[tuple[Key, Any]], tenant: str | None) -> list[Erasure]:
+        """Rows that are no longer kept. Their labels go last, since each may need the renames."""
+        erasures = [self._unlearn(key, record, tenant) for key, record in rows]
+        for each in [each for each in erasures if each.labels]:
+            if tenant is not None:
+                unused = {self._labels[text] for text in self._unused(each.labels)}
+                self._strip_copies(unused, tenant)
+            each.labels = self._forget_labels(each.labels, tenant if each.mark is None else None)
+        return erasures
+
     def _unlearn(self, key: Key, record: Record | None, tenant: str | None) -> Erasure:
-        """Take a row that is no longer kept out of the model."""
+        """The result has all the labels that may have been this row's alone."""
         feature = self._model._option(TENANT)
         if record is None:
             return RowErasure(key, None, Admission(), tenant, feature)
         row, _, notes = opened(record, self._model)
         erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
-        labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
+        erasure.labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
         if tenant is not None and lessons_of(record):
             with _unlearning(erasure):
                 self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
@@ -89,9 +99,6 @@ class Forgetter(Undoer):
             with _unlearning(erasure):
                 erasure.take_from(self._model, spans)
             self._model_changed()
-        if tenant is not None:
-            self._strip_copies({self._labels[text] for text in self._unused(labels)}, tenant)
-        erasure.labels = self._forget_labels(labels, tenant if erasure.mark is None else None)
         return erasure
 
     def _unscoped_rows(self, name: str) -> list[tuple[Recent, Key]]:

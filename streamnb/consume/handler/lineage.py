@@ -94,6 +94,11 @@ class Lineage:
                 edit.apply(table)
         return table
 
+    def has_revived(self, edit: Edit) -> bool:
+        """Whether its old label has had lessons since, as it may under a model from elsewhere."""
+        old = label_text(edit.old)
+        return any(self.table(era).has(old) for era in range(edit.era, len(self.eras)))
+
     def related(self, texts: set[str]) -> set[str]:
         """These labels, and all that edits lead to from them, or from which they lead here."""
         pairs = [edit.texts() for edit in self.edits.values()]

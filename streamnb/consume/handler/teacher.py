@@ -17,6 +17,7 @@ from typing import Any
 
 from ..._base.classifier import Classifier
 from ..._core.engine.room import takes_whole
+from ..._core.multilabel.sets import label_set
 from ..._schema.spellings import Spellings
 from .admission import SMALL, Admission
 from .archive import Record
@@ -248,9 +249,15 @@ class Teacher:
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
         model: Any = self._model
-        if (label := self._own_label(lessons, self._labels, self._lineage.path)) is not None:
-            labels = model._own_set(label) if self._multilabel else (label,)
-            model._tenants.unlearn(model, notes[OWNER], row, labels, notes.get(WEIGHT, 1.0))
+        label = self._own_label(lessons, self._labels, self._lineage.path)
+        self._unteach(model._tenants, row, notes, label)
+
+    def _unteach(self, tenants: Any, row: Any, notes: Notes, label: Any) -> None:
+        """`label` is None if it has been dropped. Merged labels of sets have estimated counts."""
+        if label is not None:
+            labels = label_set(label) if self._multilabel else (label,)
+            weight = notes.get(WEIGHT, 1.0)
+            tenants.unlearn(self._model, notes[OWNER], row, labels, weight, self._multilabel)
 
     def _own_label(
         self, lessons: tuple[Lesson, ...], labels: Spellings, path: Sequence[int]

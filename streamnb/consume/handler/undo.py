@@ -2,13 +2,13 @@
 
 Before a merge or a drop, each tenant that it would change is copied. To undo it, the copy is
 merged with what the tenant has taught since. A lesson that is taken back leaves the copies too.
-A drop keeps its copies when it is undone, so that it can be made again on those lessons alone.
+A drop keeps its copies when it is undone, so that it can be made again on those lessons alone,
+unless the edits before it would then give them other labels.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,10 +17,12 @@ from ..._core.tenants.tenant import Tenant
 from ..._schema.spellings import Spellings, label_text
 from ..._storage.codec import pack, unpack
 from .archive import STEP
-from .kept import OWNER, WEIGHT, Notes
+from .kept import OWNER, Notes
 from .learner import Learner
 from .lineage import Edit, Lesson
 from .tenancy import TENANT, labels_in, scope
+
+_ANEW = -1  # the era of a drop that has lost its copies
 
 
 class Undoer(Learner):
@@ -59,7 +61,7 @@ class Undoer(Learner):
         while lineage.path != wanted[: len(lineage.path)]:
             self._undo(lineage.edits[lineage.path.pop()])
         for number in wanted[len(lineage.path) :]:
-            if (edit := lineage.edits[number]).new is None:
+            if (edit := lineage.edits[number]).new is None and edit.era != _ANEW:
                 self._exchange(edit, is_undone=False)
                 lineage.path.append(number)
             else:
@@ -67,6 +69,10 @@ class Undoer(Learner):
 
     def _undo(self, edit: Edit) -> None:
         lineage = self._lineage
+        if edit.new is not None and lineage.has_revived(edit):
+            later = {n: each for n, each in lineage.edits.items() if edit.number in each.after}
+            lineage.edits |= {n: each._replace(era=_ANEW) for n, each in later.items()}
+            self._discard_copies(set(later))
         if edit.is_rename:
             self._relabel_all(edit.new, edit.old)
             for era in range(edit.era, len(lineage.eras)):
@@ -98,16 +104,14 @@ class Undoer(Learner):
         layer.relabel(old, new)
 
     def _unteach_tenant(self, row: Any, notes: Notes, lessons: tuple[Lesson, ...]) -> None:
+        super()._unteach_tenant(row, notes, lessons)
         name, lineage = notes[OWNER], self._lineage
         for _, number, copy in self._own_copies(name) if lessons else ():
             if lineage.era_of(lessons[-1][1]) < (edit := lineage.edits[number]).era:
-                label: Any = self._own_label(lessons, Spellings(labels_in(copy)), edit.after)
-                labels = tuple(label) if self._multilabel else (label,)
+                label = self._own_label(lessons, Spellings(labels_in(copy)), edit.after)
                 (layer := self._spare_layer()).roster.keep(name, copy)
-                with suppress(ValueError):  # An edit before that one had dropped it.
-                    layer.unlearn(self._model, name, row, labels, notes.get(WEIGHT, 1.0))
+                self._unteach(layer, row, notes, label)
                 self._keep_copy(name, number, copy)
-        super()._unteach_tenant(row, notes, lessons)
 
     def _spare_layer(self) -> Any:
         model: Any = self._model
