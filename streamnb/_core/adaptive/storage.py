@@ -65,8 +65,6 @@ def load(learner: Learner, state: dict[str, Any], features: list[Any], n_classes
     check_sample(sample, n_classes)
     if sizes.get("entry", 0) > _MOST_ENTRIES:
         raise ValueError("an array is too long")
-    if statistics.forest and sizes["tree"] < min(statistics.forest.planted, _MOST_TREES):
-        raise ValueError("a tree is missing")
     statistics.sizes["slot"] = sizes["slot"]
     sample.remainders = [_remainder(each) for each in state.get("remainders", ())]
     book, codes = statistics.book, np.asarray(sample.codes)
