@@ -16,6 +16,7 @@ import pytest
 
 import streamnb
 from streamnb import AdaptiveNB, Tokenizer
+from streamnb.consume import Handler
 
 OPTIONS = [{}, {"label_delay": 20}, {"half_life": 4, "label_delay": 3}, {"max_vocabulary": 12}]
 
@@ -299,3 +300,24 @@ def test_a_forest_with_fewer_trees_than_it_has_planted_is_refused(trained, mixed
     stored["state"]["extra"]["parts"]["forest"]["planted"] = 96
     with pytest.raises(ValueError, match="number of trees"):
         AdaptiveNB.__new__(AdaptiveNB).__setstate__(stored)
+
+
+def test_erasing_the_only_number_that_differed_leaves_no_spread():
+    handler = Handler(AdaptiveNB())
+    for i in range(40):
+        handler.handle({"id": i, "x": {"debt": 0.0 if i else 987654.5}, "y": "ab"[i % 2]})
+    book = handler.model._learner.statistics.book
+    assert book.scales[0] > 0
+    handler.handle({"erase": 0})
+    assert (book.origins[0], book.scales[0]) == (0, 0)
+
+
+def test_an_erasure_lays_the_bins_out_anew_however_few_values_are_left():
+    handler = Handler(model := AdaptiveNB())
+    rows = [({"pay": i + 0.5}, "ab"[i % 2]) for i in range(80)]
+    for i, (x, y) in enumerate(rows):
+        handler.handle({"id": i, "x": x, "y": y})
+    for x, y in rows[10:79]:
+        model.unlearn_one(x, y)
+    handler.handle({"erase": 79})
+    assert np.max(model._learner.statistics.book.centres) < 10

@@ -36,6 +36,6 @@ def removing(learner: Learner, row: dict[Any, Any], classes: list[int]) -> Itera
         sample.keep(np.flatnonzero(is_held))
         for place in range(len(learner.places.dense)):
             if row.get(learner.places.name(place)) is not None:
-                statistics.review(place)
+                statistics.review(place, afresh=True)
         statistics.trim()
         learner.derive()

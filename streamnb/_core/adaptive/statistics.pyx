@@ -92,8 +92,11 @@ cdef class Statistics:
         if self.neighbours is not None:
             self.neighbours.choose(self.forest.gains)
 
-    def review(self, Py_ssize_t place):
-        """Lay a feature's codes out anew, for the values in the sample."""
+    def review(self, Py_ssize_t place, bint afresh=False):
+        """Lay a feature's codes out anew, for the values in the sample.
+
+        Unless `afresh`, a number keeps its bins if values are few, and its spread if all agree.
+        """
         cdef Codebook book = self.book, former = self.former
         cdef uint8_t[CODES] old_code, new_code
         cdef double[CODES] counts
@@ -108,6 +111,8 @@ cdef class Statistics:
         former.is_level[0], former.sizes[0] = book.is_level[place], book.sizes[place]
         values = _sampled_values(self, place) if is_sampled else _typical_values(self, place)
         if len(values):
+            if afresh and not book.is_level[place]:
+                book.sizes[place], book.scales[place] = 1, 0
             book.review(place, values, counts)
         if not is_sampled or not memcmp(
                 &former.edges[0, 0], &book.edges[place, 0], CODES * sizeof(double)):
