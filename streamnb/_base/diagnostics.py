@@ -115,7 +115,7 @@ class Diagnostics:
 
         Returns whether there was cause.
         """
-        close = _nearest(name, others)
+        close = nearest(name, others)
         if is_doubtful := close is not None or rows >= _ENOUGH_ROWS:
             self.tell(
                 f"no row has had the {role} {name!r:.100}, so {_WITHOUT[role]}. {_remedy(close)}",
@@ -169,7 +169,7 @@ class Diagnostics:
     def _check_absent(self, name: Hashable, others: set[Hashable], certain: bool) -> None:
         if ("absent", name) in self._told:
             return
-        close = _nearest(name, others)
+        close = nearest(name, others)
         if certain or close or self._rows >= _ENOUGH_ROWS:
             self.tell(
                 f"feature {name!r:.100} was named in kinds or by a flag, but no learned row has "
@@ -256,7 +256,7 @@ def usage_notes(model: Any, schema: Schema) -> list[str]:
     return notes
 
 
-def _nearest(name: Hashable, others: Iterable[Hashable]) -> str | None:
+def nearest(name: Hashable, others: Iterable[Hashable]) -> str | None:
     """The name of which this may be a misspelling."""
     from difflib import get_close_matches
 

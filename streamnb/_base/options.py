@@ -12,7 +12,9 @@ from .._core.adaptive.model import ORDERS
 from .._core.engine.context import UNKNOWN_RULES
 from .._encoding import option as encoding
 from .._schema.kinds import NAMED
+from .._schema.spellings import listed
 from .._tokenizer import Tokenizer
+from .diagnostics import nearest
 
 Priors = Mapping[Any, float] | Literal["uniform"] | None
 Order = Literal["auto", "time", "none"]
@@ -62,7 +64,9 @@ def relabelled(
     positive, classes, priors = options.get("positive"), options["classes"], options.get("priors")
     known = [*learned, *(classes or ()), *(priors if isinstance(priors, dict) else ())]
     if old not in known:
-        raise ValueError(f"the model has no class {old!r:.99}; it has {reprlib.repr(learned)}")
+        close = nearest(old, known)
+        hint = f". Is it {close!r}?" if close else f"; it has {listed(learned, 8) or 'none'}"
+        raise ValueError(f"the model has no class {old!r:.99}{hint}")
     if new is None and positive == old and options["threshold"] is not None:
         raise ValueError(
             f"cannot drop {old!r:.99}, since the threshold applies to it: first make another class "

@@ -207,7 +207,8 @@ def test_options_follow_their_class():
 @pytest.mark.parametrize(
     "edit, cause",
     [
-        (lambda model: model.drop_class("z"), "no class 'z'"),
+        (lambda model: model.drop_class("z"), "no class 'z'; it has 'd', 'b'"),
+        (lambda model: model.drop_class("A"), "no class 'A'. Is it 'a'"),
         (lambda model: model.rename_class("z", "a"), "no class 'z'"),
         (lambda model: model.drop_class("a"), "threshold"),
         (lambda model: model.rename_class("b", None), "missing"),
