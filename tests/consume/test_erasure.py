@@ -395,3 +395,14 @@ def test_an_erasure_that_cannot_reach_an_earlier_row_is_not_complete():
     report = handler.handle({"erase": 7})
     assert report["erasure"] == "failed" and "earlier row" in report["reason"]
     assert_same(handler.model, trained(map(row, range(2))))
+
+
+@pytest.mark.parametrize("flag", [True, 1])
+def test_erase_is_no_flag_beside_an_id(flag):
+    handler = Handler(MixedNB())
+    for identity in (1, 15):
+        handler.handle({"id": identity, "x": {"plan": "pro"}, "y": "stays"})
+    with pytest.raises(ValueError, match="takes the id of the row"):
+        handler.handle({"id": 15, "erase": flag})
+    assert handler.handle({"id": 15, "erase": "15"})["erasure"] == "complete"
+    assert handler.model.class_counts == {"stays": 1}

@@ -115,6 +115,15 @@ def test_an_erasure_that_misses_its_tenant_says_so(tmp_path, streamnb):
         assert f"Erased '{name}'" in streamnb("edit", tmp_path, "--erase-tenant", name)
 
 
+def test_an_erasure_that_is_sent_again_leaves_no_name(tmp_path):
+    with Handler.open(tmp_path, shared()) as handler:
+        handler.handle({"tenant": "Acme", "x": {"text": "golf"}, "y": "ham"})
+        for outcome in ("pending", "unknown"):
+            assert handler.handle({"erase_tenant": "Acme"})["erasure"] == outcome
+            handler.sync()
+            assert not holders(tmp_path, "Acme")
+
+
 def test_a_tenant_without_the_option_draws_one_warning(consumer, tmp_path):
     events = [{"tenant": "a", "x": {"n": 1}, "y": "ham"}] * 3
     (tmp_path / "events").write_text("".join(json.dumps(each) + "\n" for each in events))

@@ -58,7 +58,9 @@ class Editor(Forgetter):
 
         if kind == "erase":
             tenant = None if feature is None else tenant_of(fields, feature)
-            return kind, (key_of(text(value)), tenant)
+            if key_of(fields.get("id")) not in (None, key := key_of(text(value))):
+                raise ValueError('"erase" takes the id of the row, so it needs no other "id"')
+            return kind, (key, tenant)
         if kind == "erase_tenant":
             if (name := tenant_name(value)) is None:
                 raise ValueError(f'"erase_tenant" needs a name, not {reprlib.repr(value)}')

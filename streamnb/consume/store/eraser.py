@@ -6,7 +6,7 @@
 
 So that the handler can go on, `delegate` leaves the versions to the child that writes the snapshot.
 Each step can be repeated. After a kill, the journal leads to the first, or the note to the third.
-For an unknown id or tenant that only dead letters can hold, `dismiss` takes the place of all.
+For an unknown id that only dead letters can hold, `dismiss` takes the place of all.
 """
 
 from __future__ import annotations
@@ -84,9 +84,10 @@ class Eraser:
         self._began, handler = time.monotonic(), self._handler
         erasures = list((handler._due_erasures or {}).values())
         reports = [erasure.report for erasure in erasures]
-        if self._reports or any(each["erasure"] != "unknown" for each in reports):
+        sought = [each["id"] for each in reports]
+        # The journal has the name of a tenant that is to be erased, if only in that very event.
+        if self._reports or None in sought or any(each["erasure"] != "unknown" for each in reports):
             return False
-        sought = [each["tenant"] if each["id"] is None else each["id"] for each in reports]
         if traces.may_hold(self._folder, handler._database, sought):
             return False
         letters.clean(self._folder, erasures)

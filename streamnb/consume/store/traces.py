@@ -1,4 +1,4 @@
-"""Whether a state folder may hold anything under an id or a tenant that its handler lacks.
+"""Whether a state folder may hold anything under an id that its handler lacks.
 
 A row that is no longer kept may still be in the snapshot, the journal or the database.
 Its id is always beside it, and reading costs less than rewriting.
