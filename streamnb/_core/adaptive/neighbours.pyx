@@ -299,10 +299,10 @@ cdef bytewise _find_nearest(Neighbours self, Py_ssize_t start, Py_ssize_t stop, 
         for i in range(TILE):
             tiles[i] = tile if distances[i] <= lowest[i] else tiles[i]
             lowest[i] = min(lowest[i], distances[i])
-    _choose_lanes(lowest, tiles, stop, nearest)
+    _choose_lanes(lowest, tiles, nearest)
 
 
-cdef inline void _choose_lanes(const uint16_t* lowest, const uint16_t* tiles, Py_ssize_t stop,
+cdef inline void _choose_lanes(const uint16_t* lowest, const uint16_t* tiles,
                                Nearest* nearest) noexcept nogil:
     """Bisect for the NEAREST least, and then take those below that bound before those on it."""
     cdef uint8_t[TILE] marks

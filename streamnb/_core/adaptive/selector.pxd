@@ -20,6 +20,7 @@ cdef class Selector:
 
     # The correction's.
     cdef public double credit        # nats
+    cdef public int64_t grace        # lessons without a rest, since that was enough
     cdef public double losses        # nats, since it was last ahead
     cdef public int32_t run_class
     cdef public int64_t run_length   # of the current run of one label,

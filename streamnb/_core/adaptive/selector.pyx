@@ -32,6 +32,7 @@ cdef class Selector:
         "last_lesson": Field((), "<u8", private=True),
         "last_weight": Field(),
         "lessons": counter(),
+        "grace": counter(2 * REST),
         "credit": Field(high=MOST_CREDIT),
         "losses": Field(high=RESERVE),
         "run_class": Field((), "<i4", -1, "class"),
@@ -85,8 +86,10 @@ cdef class Selector:
         self.run_length += 1
         self.run_excess += not mixed
         self.run_gain = max(self.run_gain + gain - RENT, -1e6)
+        self.grace = 2 * REST if self.credit > ENOUGH_CREDIT else max(self.grace - 1, 0)
         if self.losses >= RESERVE:
-            self.losses, self.rest = RESERVE - TRIAL_RESERVE, REST * (self.credit == 0)
+            self.losses = RESERVE - TRIAL_RESERVE
+            self.rest = REST * (self.credit == 0 == self.grace)
 
     cdef bint is_in_step(self) noexcept:
         """Whether there is about one lesson to an answer."""
