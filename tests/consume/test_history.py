@@ -14,7 +14,7 @@ from brokers import PATIENCE, wait_until
 from streamnb import MixedNB, MultinomialNB, load
 from streamnb.consume import Handler
 from streamnb.consume._inner import Loop
-from streamnb.consume.store import history, keeper
+from streamnb.consume.store import history, keeper, rules
 
 RED, GREEN = {"colour": "red"}, {"colour": "green"}
 
@@ -204,7 +204,7 @@ def test_a_state_of_the_first_release_can_be_given_a_model(streamnb, tmp_path):
     streamnb("restore", state, 1)
     after = Handler.restore(state)
     assert (after.stats(), after.position) == (before.stats(), before.position)
-    before.model.max_features = 10_000
+    rules.upgrade(before)
     assert after.model.to_bytes() == before.model.to_bytes()
 
 

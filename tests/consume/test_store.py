@@ -21,7 +21,7 @@ from streamnb._storage import atomic
 from streamnb.consume import Handler
 from streamnb.consume._inner import opening
 from streamnb.consume.handler import learner
-from streamnb.consume.store import checkpoint, journal, recovery
+from streamnb.consume.store import checkpoint, journal, recovery, rules
 from streamnb.consume.store import store as storing
 
 EVENTS = [json.dumps(event).encode() for event in synthetic_events(200, random.Random(0))]
@@ -35,6 +35,7 @@ def new_handler():
 
 def unbroken(count):
     handler = new_handler()
+    rules.bound(handler.model)
     handler._apply(["now", NOW])
     for event in EVENTS[:count]:
         handler.handle(event)

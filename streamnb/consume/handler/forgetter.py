@@ -16,6 +16,7 @@ from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
 from .events import Key
 from .kept import EARLIER, OWN_CHANCES, SAID_OWNER, TAGS, lessons_of, names_of, opened, superseded
 from .label_sets import names_in, set_text
+from .lineage import UNTRACED
 from .recent import Recent
 from .renames import Renames
 from .tenancy import TENANT, held_name, labels_in, scope, scoped
@@ -24,6 +25,11 @@ from .undo import Undoer
 _OUT_OF_REACH = {
     "erasure": "failed",
     "reason": "an earlier row with this id is older than the kept rows, and stays in the model",
+}
+_MAY_BE_BACK = {
+    "erasure": "failed",
+    "reason": "a model that was saved from a consumer has been restored since, and may still hold "
+    "what it learned of the row. The row's copies are gone",
 }
 
 log = logging.getLogger(__package__)
@@ -99,6 +105,8 @@ class Forgetter(Undoer):
             with _unlearning(erasure):
                 erasure.take_from(self._model, spans)
             self._model_changed()
+        if (last := self._model._metadata.get(UNTRACED)) and erasure.is_in([(0, last)]):
+            erasure.report |= _MAY_BE_BACK
         return erasure
 
     def _unscoped_rows(self, name: str) -> list[tuple[Recent, Key]]:

@@ -14,6 +14,9 @@ Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as 
 Era = tuple[int, dict[str, str], list[str]]  # its last tick, and `classes` and `dropped`
 
 UNSHARED = -1  # less its era, the tick of a lesson that only its tenant has had
+# In the metadata of any model that a folder has had: the last tick whose lesson may have come back
+# to that folder in a saved model, or 0.
+UNTRACED = "untraced"
 MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
 
 

@@ -15,6 +15,7 @@ from ..._base.classifier import Classifier
 from ..._tokenizer import Tokenizer
 from ..handler.erasure import Erasure, forget_labels
 from ..handler.learner import Entry
+from ..handler.lineage import UNTRACED
 from ..handler.state import State
 from ..handler.tenancy import carry_options, pieces
 from . import rules
@@ -27,6 +28,10 @@ from .recovery import spent_model
 VERSION_SECONDS = 3600.0
 _RETRY_SECONDS = 60.0
 _FOREIGN = "from "  # begins the cause of a version that was trained elsewhere
+_SAVED_FROM_A_CONSUMER = (
+    "this model was saved from a consumer, and it is not known which rows it has learned. "
+    "An erasure of an earlier row will be reported as failed"
+)
 _SETTINGS = (*rules.CHANGEABLE, "positive", "threshold")
 
 log = logging.getLogger(__package__)
@@ -111,6 +116,7 @@ class Keeper:
     def restore(self, handler: State, wanted: int | tuple[Classifier, str]) -> Replacement:
         """As `Store.replace_model`, short of saving the handler."""
         old = handler.model
+        untraced = old._metadata.get(UNTRACED, 0)
         if isinstance(wanted, int):
             kept = {each["version"]: each for each in self._history.versions()}
             if wanted not in kept:
@@ -129,6 +135,8 @@ class Keeper:
             model, name = wanted
             handler._check_successor(model)
             carry_options(old, model)
+            if UNTRACED in model._metadata and (untraced := handler._ticks):
+                log.warning(_SAVED_FROM_A_CONSUMER)
             rules.bound(model)
             # The command line that started the state must still restart it.
             model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)
@@ -136,6 +144,7 @@ class Keeper:
             rows = round(model._total_weight())
             unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
             self._history.add(version, model, _facts(handler, _FOREIGN + name) | unscored)
+        model._metadata[UNTRACED] = untraced
         misfits = handler._switch_model(model, version, rows)
         changes = {
             name: (repr(old._option(name)), repr(model._option(name)))

@@ -12,6 +12,7 @@ from ..._base import options as model_options
 from ..._base.classifier import Classifier
 from ..._core.engine import room
 from ..._schema.spellings import label_text, listed, shown, tidy
+from ..handler.lineage import UNTRACED
 from ..handler.policy import IN_MEMORY, ON_DISK, OptionError, Policy
 from ..handler.renames import Renames
 from ..handler.state import State
@@ -33,6 +34,7 @@ log = logging.getLogger(__package__)
 def bound(model: Classifier) -> None:
     """Give a model the limits that it lacks, such that it keeps all that it has."""
     model._metadata.pop(ERASED, None)  # Those were another handler's.
+    model._metadata[UNTRACED] = 0
     _bound_features(model)
     if _is_unbounded(model):
         sizes = [feature["size"] or 0 for feature in model._describe()]
@@ -44,6 +46,7 @@ def bound(model: Classifier) -> None:
 def upgrade(handler: State) -> None:
     """Give the state of an earlier release today's limits, where it has the defaults of then."""
     _bound_features(handler.model)
+    handler.model._metadata[UNTRACED] = 0
     if handler._policy.max_waiting == IN_MEMORY:
         handler._change_policy(max_waiting=ON_DISK)
 
