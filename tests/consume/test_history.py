@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from brokers import PATIENCE, wait_until
 
-from streamnb import MixedNB, MultinomialNB, load
+from streamnb import MixedNB, MultinomialNB, from_bytes, load
 from streamnb.consume import Handler
 from streamnb.consume._inner import Loop
 from streamnb.consume.store import history, keeper, rules
@@ -205,7 +205,7 @@ def test_a_state_of_the_first_release_can_be_given_a_model(streamnb, tmp_path):
     after = Handler.restore(state)
     assert (after.stats(), after.position) == (before.stats(), before.position)
     rules.upgrade(before)
-    assert after.model.to_bytes() == before.model.to_bytes()
+    assert after.model.to_bytes() == from_bytes(before.model.to_bytes()).to_bytes()
 
 
 def test_a_version_is_made_in_each_hour_of_learning(serve, streamnb):
