@@ -644,3 +644,11 @@ def test_a_misspelt_tenant_is_told_once(caplog, tenant, inside, count, remedy):
         handler.handle({"x": x | owner, "y": y} if inside else {"x": x, "y": y} | owner)
     told = [each for each in caplog.messages if f"the tenant {tenant!r}" in each]
     assert [remedy in each for each in told] == [True] * bool(remedy)
+
+
+def test_a_light_row_is_erased_after_a_heavy_one():
+    handler = Handler(shared(), weight="w")
+    for i, w in enumerate((1000, 0.1)):
+        handler.handle({"tenant": "ann", "id": i, "x": {"text": f"w{i}"}, "y": "ham", "w": w})
+    reports = feed(handler, [{"tenant": "ann", "erase": i} for i in range(2)])
+    assert ([each["erasure"] for each in reports], handler.model.tenants_) == (["complete"] * 2, [])

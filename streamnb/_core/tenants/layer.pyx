@@ -169,7 +169,7 @@ cdef class Tenants:
         with self.lock:
             tenant = self.roster.find(name) or Tenant()
             counts = [] if is_sure else [tenant.class_counts.get(label, 0) for label in labels]
-            if min([tenant.rows] + counts) < 0.9999 * weight:
+            if min([tenant.rows] + counts) < 0.99 * weight:  # Counts have single precision.
                 raise ValueError(f"cannot unlearn: the tenant {shown(name)} has not taught so "
                                  f"much of {', '.join([shown(label) for label in labels])}")
             self.hold(model, row, tenant, False)
