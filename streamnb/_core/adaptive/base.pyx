@@ -185,7 +185,9 @@ cdef class Base:
             scores[k] = (self.scores[k] if last else self.counted[k]) - 1e3 * (
                 self.reading.own.c < 0 and self.missed[k] > PATIENCE)
         self.steps += 1
-        if last and self.rest:
+        if last and self.reading.own.c >= 0:  # Too few rows are held out to judge the votes by.
+            self.rest = 0
+        elif last and self.rest:
             self.rest -= 1
         elif last and self.measured:
             _judge_votes(self, c, w)

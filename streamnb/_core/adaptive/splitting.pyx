@@ -15,7 +15,7 @@ cdef extern from *:
     const int DRAWN "6000"            # rows that a tree is searched on, at most,
     const double DRAWN_SHARE "0.6"    # and their share of the sample
     const int JOINED "128"            # bins times columns (up to 8), per further bin in a cell
-    const double COLUMN_SHARE "0.5"   # that a tree sees; more if there are few
+    const double COLUMN_SHARE "0.3"   # that a tree sees, unless there are few or very many
     const double LEAST_GAIN "0.7"     # of a split between two classes; twice that among more
     const double NOTABLE_GAIN "4.0"   # beyond which a split shows that its feature matters
 
@@ -71,17 +71,18 @@ cdef int choose_splits(Forest forest, Fit* fit) except -1:
 
 
 cdef Py_ssize_t _choose_columns(Forest forest, Column* columns) noexcept:
-    """A random share of those that vary. Of very many, those that have been of use come first."""
+    """A random share of those that vary, in which those that have been of use are likelier."""
     cdef Codebook book = forest.book
     cdef Py_ssize_t place, n = 0, varying = 0
-    cdef double chance, total = 1e-9
+    cdef double chance, use, total = 1e-9
     for place in range(forest.gains.shape[0]):
         varying += _varies(forest, place)
         forest.gains[place] = forest.gains[place] * (1 - 1.0 / TREES) * (forest.gains[place] > 1e-9)
         total += forest.gains[place]
     for place in range(forest.gains.shape[0] if varying else 0):
-        chance = min(32 * (forest.gains[place] / total + 1.0 / varying),
-                     max(COLUMN_SHARE, min(14.0 / varying, 0.8), 5.0 / varying))
+        use = forest.gains[place] / total
+        chance = max(min(max(14.0 / varying, 10 * use), 0.8), 5.0 / varying)
+        chance = max(chance, min(32 * (use + 1.0 / varying), COLUMN_SHARE))
         if n < TREE_COLUMNS and _varies(forest, place) and uniform(place, forest.planted) < chance:
             columns[n] = Column(place, 0, book.sizes[place], book.is_level[place])
             n += 1

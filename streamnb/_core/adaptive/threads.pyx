@@ -19,7 +19,7 @@ import numpy as np
 
 from . import layout
 
-cdef Py_ssize_t TURN = 128  # rows
+cdef Py_ssize_t TURN = 512  # rows
 cdef Py_ssize_t ROWS_PER_THREAD = 1024  # at least, to pay for its twin
 cdef Py_ssize_t MOST_THREADS = 8
 cdef Py_ssize_t MOST_SCORES = 1 << 27
