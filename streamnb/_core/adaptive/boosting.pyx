@@ -188,7 +188,8 @@ cdef vectorised _fit_leaves(Forest forest, Fit* fit) noexcept:
         _sum_leaves(forest, fit, odds, 4)
     else:
         _sum_leaves(forest, fit, <const Floats*>odds, width)
-    for leaf in range(LEAVES):
+    memset(&forest.values[fit.tree, 0, 0], 0, LEAVES * width * sizeof(float))
+    for leaf in range(forest.sizes[fit.tree] + 1):
         sums, values = fit.sums + 3 * width * leaf, &forest.values[fit.tree, leaf, 0]
         for c in range(width):
             values[c] = least(most(step * (sums[2 * width + c] + sums[c]) / (sums[width + c] + l2),

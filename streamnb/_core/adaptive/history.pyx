@@ -77,8 +77,8 @@ cdef inline uint32_t _hash(History self, Row row, Py_ssize_t place) noexcept nog
     cdef double value = row.values[place]
     cdef Py_ssize_t code = row.codes[place]
     if code == MISSING or (code != RARE if self.book.is_level[place] else (
-            value != floor(value) or self.book.sizes[place] < MISSING // 2
-            or self.book.scales[place] * WIDEST < 1 or value == self.book.centres[place, code])):
+            self.book.sizes[place] < MISSING // 2 or self.book.scales[place] * WIDEST < 1
+            or value != floor(value) or value == self.book.centres[place, code])):
         return 0
     return stir(stir(stir(1, place), to_bits(value + 0.0)), 1) >> 32 | 0x80000000U
 

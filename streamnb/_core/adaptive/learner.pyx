@@ -45,7 +45,8 @@ cdef class Learner:
                 "familiarity": self.familiarity, "learner": self}
 
     def weights(self):
-        return [part for part in self.parts().values() if isinstance(part, Weights)]
+        parts = self.base.parts() | self.correction.parts()
+        return [part for part in parts.values() if isinstance(part, Weights)]
 
     def derive(self):
         """After arrays have been replaced."""
@@ -214,6 +215,7 @@ cdef int _score_base(Learner self) except -1:
     if same and self.scored:
         return 0
     self.scored = self.corrected = False
+    self.statistics.sample.expect(self.row.fingerprint)
     self.base.gap = self.gap()
     self.base.score(self.row, -1, True)
     self.scored = True

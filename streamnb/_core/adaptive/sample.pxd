@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from ..support.memory cimport prefetch
 from .row cimport Row
 
 
@@ -36,6 +37,10 @@ cdef class Sample:
     cdef Py_ssize_t first_vacant          # no slot before it is
     cdef int32_t[::1] index               # a hash table of 1 + slot, by fingerprint
     cdef Py_ssize_t indexed
+
+    cdef inline void expect(self, uint64_t fingerprint) noexcept:
+        """That this row will be sought."""
+        prefetch(&self.index[fingerprint >> 32 & self.index.shape[0] - 1])
 
     cdef double weight(self, Py_ssize_t slot) noexcept nogil
     cdef Py_ssize_t find(self, uint64_t fingerprint, int32_t c) noexcept

@@ -43,8 +43,6 @@ cdef int choose_splits(Forest forest, Fit* fit) except -1:
     cdef const uint8_t* codes[TREE_COLUMNS]
     cdef Split[LEAVES] splits
     cdef Py_ssize_t i, j, n, place
-    cdef uint64_t mask
-    cdef Column column
     _draw_rows(forest, fit, slots, gradients, &n)
     cdef uint16_t[TREE_COLUMNS][CODES] cells
     cdef float least_gain = LEAST_GAIN * (1 if fit.n_classes == 2 else 2)
@@ -60,14 +58,20 @@ cdef int choose_splits(Forest forest, Fit* fit) except -1:
                   _chance_gain(fit, slots, gradients, n), splits) if n_columns else 0
     forest.sizes[fit.tree] = n
     for i in range(n):
-        mask, column = 0, columns[splits[i].column]
-        place = column.place
-        for j in range(CODES):
-            mask |= (splits[i].mask >> cells[splits[i].column][j] - column.start & 1) << j
+        place, j = columns[splits[i].column].place, splits[i].column
+        _spread_mask(splits[i].mask, cells[j], columns[j].start, &forest.masks[fit.tree, i])
         forest.parents[fit.tree, i], forest.places[fit.tree, i] = splits[i].leaf, place
-        forest.masks[fit.tree, i], forest.merits[fit.tree, i] = mask, least(splits[i].gain, 1e30)
+        forest.merits[fit.tree, i] = least(splits[i].gain, 1e30)
         forest.gains[place] += max(forest.merits[fit.tree, i] - NOTABLE_GAIN, 0)
     return 0
+
+
+cdef vectorised _spread_mask(uint64_t of_cells, const uint16_t* cells, uint64_t start,
+                             uint64_t* of_codes) noexcept:
+    cdef uint64_t code, mask = 0
+    for code in range(CODES):
+        mask |= (of_cells >> cells[code] - start & 1) << code
+    of_codes[0] = mask
 
 
 cdef Py_ssize_t _choose_columns(Forest forest, Column* columns) noexcept:

@@ -6,7 +6,7 @@ and one per class.
 """
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..support.memory cimport resized
 from ..support.simd cimport vectorised
@@ -70,14 +70,10 @@ cdef class Weights:
         self.save()
 
     def save(self):
-        for name in self.STATE:
-            array = np.asarray(getattr(self, name))
-            array[2:] = array[:2]
+        _copy_halves(self, 0, 2)
 
     def restore(self):
-        for name in self.STATE:
-            array = np.asarray(getattr(self, name))
-            array[:2] = array[2:]
+        _copy_halves(self, 2, 0)
 
     def merge(self, Weights other not None):
         """Each side counts by its squared gradients, which grow with the rows it was trained on."""
@@ -107,6 +103,14 @@ cdef class Weights:
         """`errors` is the gradient of the loss by each class's score."""
         if terms.size:
             _train(self, terms, errors)
+
+
+cdef void _copy_halves(Weights self, Py_ssize_t source, Py_ssize_t target) noexcept:
+    memcpy(&self.shared[target, 0, 0], &self.shared[source, 0, 0], 2 * self.shared.strides[0])
+    memcpy(&self.own[target, 0, 0], &self.own[source, 0, 0],
+           2 * self.own.shape[1] * self.own.shape[2] * sizeof(float))
+    memcpy(&self.by_class[target, 0, 0, 0], &self.by_class[source, 0, 0, 0],
+           2 * self.by_class.shape[1] * self.own.shape[1] * self.own.shape[2] * sizeof(float))
 
 
 cdef void finish(float* chunk, Py_ssize_t n_classes, float gain, float clip) noexcept nogil:
