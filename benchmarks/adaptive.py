@@ -56,8 +56,8 @@ PARTS = {
     "Student's t": [("dense", 1), ("corrected", 1)],
     "slopes": [("dense", 2), ("corrected", 2)],
     "histories": [("dense", 3), ("corrected", 3)],
-    "the forest": [("last", (0, 1))],
-    "neighbours": [("last", np.s_[0, 2:])],
+    "the forest": [("last", np.s_[:, 1])],
+    "neighbours": [("last", np.s_[:, 2:])],
     "word pairs": [("bag", np.s_[0, 2:4])],
     "pieces of words": [("bag", np.s_[0, 4:6])],
     "complement terms": [("bag", np.s_[0, 1::2])],
@@ -154,17 +154,23 @@ def speed() -> None:
 
 
 def threads() -> None:
-    def answer(count: int) -> None:
+    def answer(batch: pd.DataFrame, count: int) -> None:
         os.environ["OMP_NUM_THREADS"] = str(count)
-        model.predict_proba_many(frame)
+        model.predict_proba_many(batch)
 
-    heading("Table", "Frozen, µs per row", "Times faster on two threads")
+    heading(
+        "Table", "Frozen, µs per row", "Times faster on two threads", "With five times the rows"
+    )
     for name in ("magic", "letter", "hotel", "covertype"):
         frame, model = pd.DataFrame([x for x, _ in rows_of(name)]), AdaptiveNB()
         model.learn_many(frame, [y for _, y in rows_of(name)])
         model = model.frozen()
-        one, two = fastest(partial(answer, 1), partial(answer, 2))
-        report(name, f"{1e6 * one / len(frame):.1f}", f"{one / two:.2f}")
+        times = [
+            fastest(partial(answer, batch, 1), partial(answer, batch, 2))
+            for batch in (frame, pd.concat([frame] * 5))
+        ]
+        gains = (f"{one / two:.2f}" for one, two in times)
+        report(name, f"{1e6 * times[0][0] / len(frame):.1f}", *gains)
 
 
 if __name__ == "__main__":
