@@ -50,9 +50,8 @@ class Keeper:
 
     def __init__(self, folder: Path) -> None:
         self._history = History(folder)
-        self._writing: tuple[BackgroundWrite, int, int, list[int]] | None = (
-            None  # number, tick, edits
-        )
+        # With the version's number, tick and edits.
+        self._writing: tuple[BackgroundWrite, int, int, list[int]] | None = None
         # A consumer that crashes more often than that must still get its versions.
         since = time.time()
         with suppress(FileNotFoundError):

@@ -88,9 +88,8 @@ class Desk:
                 store.poll()
                 # The position is kept, for a state that also has a source to go back to.
                 store.eraser.may_wait = not last
-                if (
-                    store.has_chores or last
-                ):  # They fork, when all that is in memory is in the journal.
+                if store.has_chores or last:
+                    # Chores fork, when all that is in memory is in the journal.
                     store.commit(store.handler.position)
                 elif store.is_dirty:
                     await loop.run_in_executor(None, store.seal(store.handler.position))

@@ -35,6 +35,7 @@ _RESERVED = {"enable.auto.commit": "false", "enable.partition.eof": "true"}
 _FENCING = (KafkaError._FATAL, KafkaError.FENCED_INSTANCE_ID)
 _FENCED = re.compile(r"fenced|Local: Fatal error$")
 _IDENTIFY_SECONDS = 1.0  # between checks of the topic's id, while messages come
+_PAUSE_SECONDS = 0.1  # without a message, in which the topic may have been made anew
 _FENCED_SECONDS = 60.0  # Fenced twice in this time, a member has a rival for its name.
 _CLOSE_SECONDS = 10.0
 _SETTLING_SECONDS = 10.0  # An incremental protocol may give a member its partitions in rounds.
@@ -66,6 +67,7 @@ class BrokerSource(Topic, Source):
         self._id: str | None = None
         self._replaced = False  # The topic is not the one that the offsets belong to.
         self._next_identification = 0.0
+        self._paused_at = 0.0  # unless more messages have come by then
         self._closing = False
         self._fenced = False
         self._rejoined_at = -math.inf
@@ -110,9 +112,11 @@ class BrokerSource(Topic, Source):
             self._batch.append(message)
             (self._behind.add if error is None else self._behind.discard)(partition)
         self.ready = self._joined and not self._behind and not self._overshot
-        if self._batch and self._id and time.monotonic() >= self._next_identification:
-            with suppress(Outage):
-                self._identify()
+        if self._batch and self._id:
+            if time.monotonic() >= min(self._next_identification, self._paused_at):
+                with suppress(Outage):
+                    self._identify()
+            self._paused_at = time.monotonic() + _PAUSE_SECONDS
         if self._replaced:
             raise SourceChanged(f"{self.name} is not the topic that was read: it was made anew")
         if self._trouble is not None and not self._batch:
