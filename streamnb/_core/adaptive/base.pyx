@@ -322,8 +322,7 @@ cdef int _judge_votes(Base self, int32_t c, double w) except -1:
     for k in range(n):
         chunk[k * LANES + COUNTED] = self.last.values[k * LANES + COUNTED]
         chunk[k * LANES + FOREST] = self.last.values[k * LANES + FOREST]
-        scores[k] = self.scratch[k] - self.scores[k] - 2 * _lateness(self, k) * (
-            self.reading.own.c < 0)
+        scores[k] = self.scratch[k] - self.scores[k] - 2 * _lateness(self, k)
     self.last_weights.add_scores(self.unvoted, scores)
     cdef double loss = log_loss(scores, n, c), voted = log_loss(&self.scratch[0], n, c)
     self.losses = max(self.losses + min(w, 1) * (voted - loss * (1 - VOTE_RENT)), -VOTE_CREDIT)
