@@ -21,7 +21,7 @@ from .._core.engine.engine import Engine
 from .._schema.reader import RowReader
 from .._schema.roles import layout_of, named_kinds
 from .._schema.schema import Schema, take_schema
-from .._schema.spellings import Spellings, fold, tidy
+from .._schema.spellings import Spellings, fold, label_text, tidy
 from .._storage import snapshot
 from .._storage.atomic import replacing
 from .._tokenizer import Tokenizer
@@ -35,7 +35,9 @@ from .whole import Whole
 if TYPE_CHECKING:
     from .batch import Batch, Refused
 
-TEACHING = ("learn_one", "unlearn_one", "learn_many", "merge")  # which a handler may watch
+# In the metadata of a model that a handler has had: which of that handler's lessons it holds,
+# whether it has had others since, and the edits of its classes since.
+PROVENANCE, TAUGHT_SINCE, EDITED_SINCE = "provenance", "taught_since", "edited_since"
 _FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "pool", "positive", "threshold"}
 _OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
 
@@ -71,6 +73,8 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         """
         from . import frames  # numpy and narwhals are slow to import
 
+        if self._lacks_guard:
+            return self._guarded(Classifier.learn_many, X, y, w)
         schema = self._schema
         if coded := frames.coded_columns(X, self):
             self._set_schema((schema or Schema(partial=True)).with_kinds(coded))
@@ -97,6 +101,8 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def merge(self, other: Self) -> None:
         """Take in `other`, as if its rows had been learned after this model's."""
+        if self._lacks_guard:
+            return self._guarded(Classifier.merge, other)
         if not isinstance(other, Classifier) or other.tags.name != self.tags.name:
             raise (ValueError if isinstance(other, Classifier) else TypeError)(
                 f"cannot merge {type(other).__name__} into {type(self).__name__}"
@@ -152,7 +158,8 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def to_bytes(self) -> bytes:
         """A snapshot for `streamnb.from_bytes`. It holds data only, so no function of yours."""
-        return b"".join(self._snapshot_pieces())
+        with self._between_events():
+            return b"".join(self._snapshot_pieces())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a snapshot for `streamnb.load`. The file is replaced atomically."""
@@ -304,7 +311,15 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return {place: name for place, name in enumerate(names) if name in self._quoted}
 
     def _snapshot_pieces(self, *, whole: bool = False) -> list[bytes]:
-        return snapshot.pieces(self.tags.name, self._stored_state(whole), self._metadata)
+        return snapshot.pieces(self.tags.name, self._stored_state(whole), self._stored_metadata())
+
+    def _stored_metadata(self) -> dict[str, Any]:
+        is_taught = self._direct_lessons and PROVENANCE in self._metadata
+        return self._metadata | ({TAUGHT_SINCE: True} if is_taught else {})
+
+    def _between_events(self) -> AbstractContextManager[None]:
+        """While its handler waits, the metadata is true of the state."""
+        return self._guard if self._guard and self._lacks_guard else nullcontext()
 
     @classmethod
     def _from_snapshot(cls, stored: dict[str, Any], *, skim: bool = False) -> Self:
@@ -360,13 +375,15 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return twin
 
     def __getstate__(self, *, whole: bool = False) -> dict[str, Any]:
-        own = {"_option_names", "_owner", "_quoted", *TEACHING, *self._option_names}
-        return {
-            "format": snapshot.FORMAT,
-            "frozen": self._frozen,
-            **self._stored_state(whole),
-            "attributes": {name: value for name, value in vars(self).items() if name not in own},
-        }
+        own = {"_option_names", "_owner", "_quoted", *self._option_names}
+        with self._between_events():
+            attributes = {name: value for name, value in vars(self).items() if name not in own}
+            return {
+                "format": snapshot.FORMAT,
+                "frozen": self._frozen,
+                **self._stored_state(whole),
+                "attributes": attributes | {"_metadata": self._stored_metadata()},
+            }
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         stored = snapshot.checked(stored, snapshot.Pickle, "the stored model is invalid")
@@ -493,6 +510,9 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             editing.rename(self, old, new)
         self._relabel_tenants(old, new)
         self._assign(changes)
+        if PROVENANCE in self._metadata:
+            edit = [label_text(old), None if new is None else label_text(new)]
+            self._metadata[EDITED_SINCE] = [*self._metadata.get(EDITED_SINCE, ()), edit]
         if kept and self.tags.merges_exactly:
             name, what = next(iter(kept.items()))
             place = "the model" if name is None else f"the feature {name!r:.99}"

@@ -50,6 +50,8 @@ class Tenanted(Classifier):
         """Learn one row with weight `w`. A refused row leaves the model as it was."""
         if self.tenant is None:
             return super().learn_one(x, y, w)
+        if self._lacks_guard:
+            return self._guarded(Tenanted.learn_one, x, y, w)
         name, row = self._tenants.split(x)
         if name is None:
             return super().learn_one(row, y, w)
@@ -61,6 +63,8 @@ class Tenanted(Classifier):
 
         A row that cannot have been learned is refused, and nothing changes.
         """
+        if self._lacks_guard:
+            return self._guarded(Tenanted.unlearn_one, x, y, w, age=age)
         name, row = self._split(x)
         if name is None:
             super().unlearn_one(row, y, w, age=age)
@@ -111,6 +115,8 @@ class Tenanted(Classifier):
 
     def merge(self, other: Self) -> None:
         """Take in `other`, as if its rows had been learned after this model's."""
+        if self._lacks_guard:
+            return self._guarded(Tenanted.merge, other)
         super().merge(other)
         self._tenants.merge(other._tenants.dump(), other._tenants.dump_consensus())
 
@@ -182,7 +188,7 @@ class Tenanted(Classifier):
         """With these tenants by name, or else with all."""
         stored = self._stored_state(whole)
         stored["state"]["tenants"] = self._tenants.dump(tenants)
-        return snapshot.pieces(self.tags.name, stored, self._metadata)
+        return snapshot.pieces(self.tags.name, stored, self._stored_metadata())
 
     def _load_state(self, statistics: Any, skim: bool) -> None:
         super()._load_state(statistics, skim)

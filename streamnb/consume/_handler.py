@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from .._base.classifier import TEACHING, Classifier
+from .._base.classifier import Classifier
 from .._schema.spellings import label_text
 from .handler.database import Database
 from .handler.policy import IN_MEMORY, ON_DISK, Policy
@@ -216,12 +216,8 @@ class Handler(State):
             log.warning("the new model cannot read %d of the latest waiting rows", misfits)
 
     def _take_model(self, model: Classifier, rows: int | None = None) -> None:
-        for name in filter(vars(model).__contains__, TEACHING) if model._owner else ():
-            delattr(model, name)
         super()._take_model(model, rows)
         model._owner = partial(_take_edit, weakref.ref(self))
-        for name in TEACHING if self._database.folder is not None else ():
-            setattr(model, name, partial(_teach, weakref.ref(self), weakref.ref(model), name))
 
     def _open_store(self) -> Store:
         if self._store is None:
@@ -324,19 +320,6 @@ def _take_edit(owner: weakref.ref[Handler], model: Classifier, kind: str, *named
     if handler._store is not None and handler.position is None:
         handler.sync()
     return True
-
-
-def _teach(owner: weakref.ref[Handler], taught: Any, name: str, *given: Any, **named: Any) -> None:
-    """The journal does not see a program teach the model, so the next commit saves all of it."""
-    handler, model = owner(), taught()
-    call = partial(getattr(type(model), name), model, *given, **named)
-    if handler is None or handler.model is not model or handler._lock.is_held():
-        call()
-        return
-    with handler._lock:
-        call()
-        if handler._closing is not None and handler._store is not None:
-            handler._store.lose_track()
 
 
 def _checked(model: object) -> Classifier:

@@ -17,7 +17,7 @@ import pytest
 from brokers import wait_until
 from kill_repeatedly import content, synthetic_events
 
-from streamnb import AdaptiveNB, MixedNB
+from streamnb import AdaptiveNB, MixedNB, MultiLabelNB
 from streamnb.consume import Handler, _handler
 from streamnb.consume.store import journal, requests
 
@@ -324,3 +324,15 @@ def test_the_next_sync_saves_what_the_model_is_taught_directly(tmp_path, tenant,
         handler.sync(position)
         handler._abandon()
         assert Handler.restore(tmp_path).model.to_bytes() == handler.model.to_bytes()
+
+
+@pytest.mark.parametrize("kind", [MixedNB, AdaptiveNB, MultiLabelNB])
+def test_a_method_that_was_bound_before_the_folder_opened_is_saved_too(tmp_path, kind):
+    model, y = kind(), ["a"] if kind is MultiLabelNB else "a"
+    learn, learn_many, unlearn = model.learn_one, model.learn_many, model.unlearn_one
+    steps = (learn, {"n": 1}, y), (learn_many, [{"n": 2}], [y]), (unlearn, {"n": 1}, y)
+    with Handler.open(tmp_path, model) as handler:
+        for (call, *given), count in zip(steps, (1, 2, 1), strict=True):
+            call(*given)
+            handler.sync()
+            assert Handler.restore(tmp_path).model.class_counts == {"a": count}

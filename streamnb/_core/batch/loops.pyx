@@ -104,7 +104,7 @@ def learn(Engine engine not None, Rows rows not None, labels, codes, weights=Non
     cdef Py_ssize_t i, new_classes = 0
     cdef int32_t code
     cdef Columnwise bulk
-    engine.check_writable()
+    engine.begin_lesson()
     if w is not None and w.size != rows.size:
         raise ValueError(f"there are {rows.size} rows but {w.size} weights")
     _expected = engine._expect(rows)
@@ -359,7 +359,7 @@ def prequential(Engine engine not None, Rows rows not None, labels, codes, alloc
     cdef Array chances = Array(results[0], "d", sizeof(double))
     cdef Array best = Array(results[1], "il", sizeof(int32_t))
     cdef Array code_of = None
-    engine.check_writable()
+    engine.begin_lesson()
     _expected = engine._expect(rows)
     with engine.lock:
         for i in range(rows.size):

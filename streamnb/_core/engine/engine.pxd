@@ -5,7 +5,7 @@ from .context cimport Context
 from .features cimport Features
 from .gate cimport Gate
 from ..likelihoods.likelihood cimport Scores
-from .lock cimport Lock
+from .lock cimport Lock, PyThread_get_thread_ident
 from ..likelihoods.gaussian_lanes cimport GaussianLanes
 from .removal cimport Removal
 
@@ -22,6 +22,8 @@ cdef class Engine:
     cdef public Gate _gate  # applies the schema; None if there is nothing to apply
     cdef public object _schema, _diagnostics
     cdef Py_ssize_t unreviewed  # calls of `learn_one` until `_review`
+    cdef public Lock _guard     # of the handler that has the model, or None
+    cdef public int64_t _direct_lessons  # calls that have taught it, and were not a handler's
 
     cdef inline object through(self, object x):
         """A row as the schema has it. The gate may call the model, so the lock must be free."""
@@ -31,6 +33,13 @@ cdef class Engine:
         if self._frozen:
             raise TypeError("a frozen model cannot learn: use the one that it was copied from")
         return 0
+
+    cdef inline bint lacks_guard(self) noexcept:
+        return self._guard is not None and self._guard.owner != PyThread_get_thread_ident()
+
+    cdef inline int begin_lesson(self) except -1:
+        self._direct_lessons += self._guard is None
+        return self.check_writable()
 
     cdef inline int check_growth(self, Py_ssize_t new_classes) except -1:
         """For a row that was read to be learned."""

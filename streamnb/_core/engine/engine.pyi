@@ -3,12 +3,17 @@ from typing import Any
 
 from .context import Context
 from .gate import Gate
+from .lock import Lock
 
 def decide(probabilities: dict[Any, float], positive: Any = None, threshold: float = 0) -> Any: ...
 
 class Engine:
     _frozen: bool
     _gate: Any
+    _guard: Lock | None
+    _direct_lessons: int
+    _lacks_guard: bool
+    def _guarded(self, method: Any, *given: Any, **named: Any) -> None: ...
     def _attach(self, gate: Gate) -> None: ...
     def _allow(self, labels: list[Any] | None) -> None: ...
     def _set_threshold(self, positive: Any, threshold: float | None) -> None: ...

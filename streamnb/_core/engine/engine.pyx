@@ -103,11 +103,24 @@ cdef class Engine:
     def _expect(self, rows):
         """Do at once what is slow row by row. It serves for as long as the result is held."""
 
+    @property
+    def _lacks_guard(self):
+        """Whether a handler has the model, and this call is not that handler's."""
+        return self.lacks_guard()
+
+    def _guarded(self, method, *given, **named):
+        """Teach it between the handler's events, and so that the handler can tell."""
+        with self._guard:
+            method(self, *given, **named)
+            self._direct_lessons += 1
+
     def learn_one(self, x, y, w=1.0):
         """Learn one row with weight `w`. A refused row leaves the model as it was."""
         cdef double weight = to_weight(w)
         cdef int32_t c
-        self.check_writable()
+        if self.lacks_guard():
+            return self._guarded(Engine.learn_one, x, y, w)
+        self.begin_lesson()
         if self._gate is not None:
             x, y = self._gate.row(x), self.own_label(y)
         self.lock.acquire()
@@ -180,6 +193,8 @@ cdef class Engine:
         cdef double weight = to_weight(w)
         cdef Removal removal
         cdef int32_t c
+        if self.lacks_guard():
+            return self._guarded(Engine.unlearn_one, x, y, w, age=age)
         self.check_writable()
         if self._gate is not None:
             x, y = self._gate.row(x), self.own_label(y)

@@ -8,7 +8,8 @@ from ..tokens.keys cimport key_value
 from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..likelihoods.multinomial cimport multinomial_scores
-from ..tokens.postings cimport count_in
+from ..tokens.postings cimport Posting, Postings, count_in, items_of
+from ..likelihoods.text_views cimport TextViews
 from ..likelihoods.token_likelihood cimport Smoothing, TokenLikelihood
 from ..support.values cimport shown
 from ..tokens.vocabulary cimport Vocabulary
@@ -121,6 +122,39 @@ def last_row(Engine engine not None):
         if sources := engine._sources():
             names = list(dict.fromkeys([sources.get(name, name) for name in names]))
     return names, (held[0], unknown[0], held[1], unknown[1])
+
+
+def token_weights(Engine engine not None, x):
+    """For each token or level of a row, by label: the weight of such rows that its count allows.
+
+    One that may have been evicted is left out.
+    """
+    cdef TokenLikelihood view
+    cdef Postings* postings
+    cdef Token token
+    cdef Posting item
+    cdef Py_ssize_t i
+    cdef list found = [], views = []
+    x = engine.through(x)
+    with engine.lock:
+        engine.features.begin()
+        engine.features.read(x, False)
+        for i in range(engine.features.row_size):
+            if isinstance(feature := <Likelihood>engine.features.row[i], TokenLikelihood):
+                views += [feature, *((<TextViews>feature).views
+                                     if isinstance(feature, TextViews) else ())]
+        for view in views:
+            view.bag.fold()
+            view.table.look_up(view.bag)
+            for token in view.bag.tokens[:view.bag.size]:
+                if token.id >= 0 or not view.table.has_evicted():
+                    found.append(weights := {})
+                if token.id >= 0:
+                    postings = &view.table.postings[token.id]
+                    for item in items_of(postings)[:postings.size]:
+                        weights[engine.classes.labels[item.c]] = (
+                            item.count / token.count / engine.context.clock.scale)
+    return found
 
 
 def log_prob(Engine engine not None, text, label, name):

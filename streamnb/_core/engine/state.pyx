@@ -113,7 +113,7 @@ def bound(Engine engine not None, Py_ssize_t max_vocabulary):
 
 def merge(Engine engine not None, Engine other not None):
     """Add `other`'s rows after `engine`'s. The two are distinct models with the same options."""
-    engine.check_writable()
+    engine.begin_lesson()
     first, second = sorted((engine.lock, other.lock), key=id)  # One order, so no deadlock.
     with first, second:
         _check_merge(engine, other)

@@ -10,7 +10,7 @@ def learn(MultiLabelEngine engine not None, Rows rows not None, list sets not No
     """Check every row, then learn them all. `sets` has each row's tuple of labels."""
     cdef Py_ssize_t i = 0
     cdef set new = set()
-    engine.check_writable()
+    engine.begin_lesson()
     weights = [1.0] * rows.size if weights is None else weights.tolist()
     for name, items in (("sets of labels", sets), ("weights", weights)):
         if len(items) != rows.size:

@@ -79,7 +79,9 @@ cdef class MultiLabelEngine(Engine):
     def learn_one(self, x, y, w=1.0):
         """Learn a row and all its labels, with weight `w`. A refused row changes nothing."""
         cdef double weight = to_weight(w)
-        self.check_writable()
+        if self.lacks_guard():
+            return self._guarded(MultiLabelEngine.learn_one, x, y, w)
+        self.begin_lesson()
         x, y = self.through(x), self._own_set(y)
         with self.lock:
             new = self.check_labels(y, set())
@@ -118,6 +120,8 @@ cdef class MultiLabelEngine(Engine):
         """
         cdef double weight = to_weight(w)
         cdef Removal removal
+        if self.lacks_guard():
+            return self._guarded(MultiLabelEngine.unlearn_one, x, y, w, age=age)
         self.check_writable()
         x, y = self.through(x), self._own_set(y)
         with self.lock:

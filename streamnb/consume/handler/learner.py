@@ -121,9 +121,10 @@ class Learner(Teacher):
         # that it will not break a later checkpoint.
         self._pack = row_packer()
         self._shelf = Shelf(database) if shelf is None else shelf
+        if self._lock is None:  # Or else other threads may be waiting for them.
+            self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
         self._take_model(model)
         self._set_policy(policy)
-        self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
 
     @property
     def model(self) -> Classifier:
@@ -294,7 +295,7 @@ class Learner(Teacher):
         self._rows_before = rows - self._taught + self._unshared
         self._renames = Renames.of(model)
         self._renamed = self._renames.classes
-        self._learn_plainly = model.learn_one
+        model._guard = self._lock
         self._reader = model._event_reader()
         self._prepare = self._reader.row
         model._diagnostics.report = log_slip

@@ -143,14 +143,11 @@ class State(Editor):
         database: Database,
     ) -> None:
         """Become the handler that these describe. `database` is open, if the state names one."""
-        locks = self._lock, self._writing
         shelf = Shelf(database)
         if state.get("database") and isinstance(model, Tenanted):
             shelf.restore(state["database"]["tenants"], model._tenants.roster)
             model._tenants.roster = shelf
         Learner.__init__(self, model, Policy(**state["policy"]), database, shelf)
-        if locks[0] is not None:  # Other threads may be waiting for them.
-            self._lock, self._writing = locks
         self._position = state["position"]
         for name in _COUNTERS:
             setattr(self, f"_{name}", state["counters"][name])

@@ -7,7 +7,7 @@ from .scores cimport Scores
 
 cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
-    cdef public object _admission, _renames, _learn_plainly
+    cdef public object _admission, _renames
     cdef public dict _renamed
     cdef public Recent _waiting, _presumed, _learned, _early, _superseded, _copies
     cdef public Scores _scores

@@ -47,7 +47,6 @@ class Teacher:
     def __init__(self, model: Classifier, labels: Spellings, database: Database) -> None:
         self._model, self._labels, self._database = model, labels, database
         self._prepare: Any = None
-        self._learn_plainly: Any = None  # the model's `learn_one`, before a handler watches it
         self._renames = Renames()
         self._renamed = self._renames.classes
         # An id is in at most one of these.
@@ -272,11 +271,7 @@ class Teacher:
 
     def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission
-        learn = (
-            shared(model).learn_one
-            if getattr(model, TENANT, None) is not None
-            else self._learn_plainly
-        )
+        learn = (model if getattr(model, TENANT, None) is None else shared(model)).learn_one
         if takes_whole(model, row, SMALL if admission.began is None else 0):
             learn(row, label, weight)
         else:

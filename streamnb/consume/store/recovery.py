@@ -44,7 +44,8 @@ def recover(
             model = from_bytes(next(stored.model), tokenizer=tokenizer, encoder=encoder)
             handler._load(model, stored.state, stored.rows, database)
         handler._due_erasures = {} if access == "own" else None
-        handler._replay(stored.journal, path)
+        with model._between_events():
+            handler._replay(stored.journal, path)
         return stored
 
 

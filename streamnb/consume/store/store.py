@@ -57,7 +57,7 @@ class Store:
         self.replay_seconds = 0.0
         self._process = os.getpid()
         self._segment: journal.Segment | None = None
-        self._options: dict[str, Any] | None = None  # the model's, while the journal has track
+        self._settings: dict[str, Any] | None = None  # the model's, while the journal has track
         self._has_lost_events = False
         self._snapshot: tuple[BackgroundWrite, Callable[[], bool]] | None = None
         self._covered = 0.0  # the part of `replay_seconds` that the snapshot under way will end
@@ -81,7 +81,7 @@ class Store:
     @property
     def has_chores(self) -> bool:
         """Whether a `commit` would do more than a `seal` does."""
-        if self._requests or self._options != _chosen_options(self.handler.model):
+        if self._requests or self._settings != _settings(self.handler.model):
             return True
         if self._snapshot is not None or self._keeper.is_busy:  # One child at a time.
             return False
@@ -118,7 +118,7 @@ class Store:
     def lose_track(self) -> None:
         """Have the next commit save the whole state. The caller holds the handler's lock."""
         self._has_lost_events = self.is_dirty
-        self._options = None
+        self._settings = None
         self._forget_pending()
 
     def poll(self) -> None:
@@ -192,7 +192,7 @@ class Store:
         with handler._lock:
             self.check_process()
             self._poll()
-            if self._options != _chosen_options(handler.model):
+            if self._settings != _settings(handler.model):
                 self._begin(position)
                 self._keeper.prune(handler)
             if self.has_chores:  # They fork, when all that is in memory is in the journal.
@@ -245,7 +245,7 @@ class Store:
         self._keeper.wait()
 
     def _stop(self) -> None:
-        segment, self._segment, self._options = self._segment, None, None
+        segment, self._segment, self._settings = self._segment, None, None
         if segment is not None:
             segment.close()
         self._wait()
@@ -262,11 +262,11 @@ class Store:
         except BaseException:
             segment.close()  # No snapshot leads to it, so a restart would miss its records.
             raise
-        self._segment, self._options = segment, _chosen_options(self.handler.model)
+        self._segment, self._settings = segment, _settings(self.handler.model)
 
     def _seal(self, position: Any) -> Callable[[], None]:
         handler, segment, head = self.handler, self._segment, self._head(position)
-        assert segment is not None and self._options is not None, "that commit is a whole one"
+        assert segment is not None and self._settings is not None, "that commit is a whole one"
         handler._database.check()
         record = {**head, "entries": handler._entries}
         self.replay_seconds += self._pending_seconds() + _RECORD_SECONDS
@@ -276,7 +276,7 @@ class Store:
             try:
                 segment.append(record)
             except BaseException:
-                self._options, self._has_lost_events = None, True
+                self._settings, self._has_lost_events = None, True
                 raise
             handler._position = position
             self._settle(head)
@@ -288,8 +288,8 @@ class Store:
             waiting, self._requests = self._requests, []
             for path in waiting:
                 if reply := requests.take(path, self._grant):
-                    self.eraser.after(reply) if self._options is not None else reply()
-            if self._options is None:  # The reply has told of a failure, and so must this.
+                    self.eraser.after(reply) if self._settings is not None else reply()
+            if self._settings is None:  # The reply has told of a failure, and so must this.
                 self._begin(self.handler.position)
         elif self.eraser.is_saved:
             self.eraser.finish()
@@ -395,8 +395,8 @@ class Store:
 
     def _start_snapshot(self, versions: list[Job]) -> None:
         assert self._segment is not None
-        options, self._options = self._options, None
-        self._segment, self._options = self._segment.successor(), options
+        settings, self._settings = self._settings, None
+        self._segment, self._settings = self._segment.successor(), settings
         segment = self._segment.path
 
         def write(file: IO[bytes]) -> None:
@@ -441,9 +441,9 @@ class Store:
         handler._entries, handler._entry_bytes, handler._entry_seconds = [], 0, 0.0
 
 
-def _chosen_options(model: Classifier) -> dict[str, Any]:
-    """Those that only a program changes, which the journal does not see."""
-    return model._option_values() | {"label_delay": None}
+def _settings(model: Classifier) -> dict[str, Any]:
+    """What only a program changes, which the journal does not see."""
+    return model._option_values() | {"label_delay": None, "lessons": model._direct_lessons}
 
 
 def _delete(paths: list[Path]) -> None:
