@@ -406,20 +406,3 @@ def test_erase_is_no_flag_beside_an_id(flag):
         handler.handle({"id": 15, "erase": flag})
     assert handler.handle({"id": 15, "erase": "15"})["erasure"] == "complete"
     assert handler.model.class_counts == {"stays": 1}
-
-
-@pytest.mark.parametrize("is_own", [False, True])
-def test_a_row_that_may_have_come_back_in_a_saved_model_is_not_called_erased(
-    tmp_path, streamnb, is_own
-):
-    state, saved = tmp_path / "state", tmp_path / "saved.snb"
-    with Handler.open(state, MixedNB(kinds=TEXT)) as handler:
-        list(map(handler.handle, map(row, range(10))))
-        (handler.model if is_own else trained([row(20)])).save(saved)
-    assert ("saved from a consumer" in streamnb("restore", state, saved)) == is_own
-    with Handler.open(state, MixedNB()) as handler:
-        handler.handle(row(11))
-        handler.replace_model(1)
-        outcomes = [handler.handle({"erase": f"P{i}p"})["erasure"] for i in (9, 11)]
-    assert outcomes == ["failed" if is_own else "pending", "pending"]
-    assert (bool(holders(state, 9)), bool(holders(state, 11))) == (is_own, False)

@@ -413,15 +413,69 @@ def test_a_lesson_under_a_revived_label_is_erased_from_every_copy(tmp_path, new,
         teach(2, "own")
         handler.handle({"drop": "own"})
         handler.replace_model(1)
+        assert handler.model._describe_tenant("ann")["classes"] == {"ham": 1, "own": 1}
         last = max(int(path.stem) for path in tmp_path.glob("models/*.snb"))
         for version in [] if is_erased_first else [last]:
             handler.replace_model(version)
-            assert handler.model._describe_tenant("ann")["classes"] == {new: 1}
+            assert handler.model._describe_tenant("ann")["classes"] == {"ham": 1}
         reports = feed(handler, [{"tenant": "ann", "erase": i} for i in (1, 2)])
         assert {each["erasure"] for each in reports} == {"pending"}
         for version in (1, last, 1):
             handler.replace_model(version)
             assert (handler.model.tenants_, handler._copies.count) == ([], 0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.usefixtures("few_in_memory")
+def test_going_back_and_forth_leaves_the_tenants_as_they_were(tmp_path, seed):
+    """Whatever edits and models from elsewhere there have been, and every row can be erased."""
+
+    def classes():
+        return {name: handler.model._describe_tenant(name)["classes"] for name in "abc"}
+
+    def any_version():
+        return int(rng.choice(sorted(tmp_path.glob("models/*.snb"))).stem)
+
+    rng, labels = random.Random(seed), ["ham", "spam", "good", "own"]
+    with Handler.open(tmp_path, shared(), keep_models=999) as handler:
+        for i in range(30):
+            for name in "abc":
+                event = {"tenant": name, "id": i, "x": {"text": f"w{i}"}, "y": rng.choice(labels)}
+                handler.handle(event)
+            old, chance = rng.choice(handler.model._all_classes()), rng.random()
+            if chance < 0.25:
+                handler.handle({"rename": {old: rng.choice(labels)}})
+            elif chance < 0.3:
+                handler.handle({"drop": old})
+            elif chance < 0.5:
+                outside = AdaptiveNB(kinds={"text": "text"})
+                outside.learn_many([{"text": "hello"}] * 2, rng.sample(labels, 2))
+                handler.replace_model(outside)
+            elif chance < 0.6:
+                handler.replace_model(any_version())
+            elif chance < 0.7:
+                handler.handle({"tenant": "a", "id": rng.randrange(i + 1), "y": rng.choice(labels)})
+            elif chance < 0.9 and len(handler.model.tenants_) == 3:
+                before = classes()
+                handler.replace_model(any_version())
+                here = max(int(path.stem) for path in tmp_path.glob("models/*.snb"))
+                assert set(labels) >= set(handler.model._all_classes())
+                handler.replace_model(here)
+                assert classes() == before
+    handler = Handler.restore(tmp_path)
+    reports = feed(handler, [{"tenant": name, "erase": i} for i in range(30) for name in "abc"])
+    assert {each["erasure"] for each in reports} == {"complete"}
+    assert handler.model.tenants_ == []
+
+
+def test_without_tenants_an_erasure_spares_the_row_of_another():
+    handler = Handler(MixedNB())
+    feed(handler, [{"tenant": name, "id": 1, "x": {"n": name}, "y": "a"} for name in ("ann", "bo")])
+    feed(handler, [{"tenant": "bo", "id": 2, "x": {"n": "c"}, "y": "a"}])
+    with pytest.raises(ValueError, match="another tenant"):
+        handler.handle({"tenant": "bo", "erase": 1})
+    assert handler.handle({"tenant": "bo", "erase": 2})["erasure"] == "complete"
+    assert handler.model.class_counts == {"a": 2}
 
 
 def test_every_row_is_erased_after_labels_of_sets_are_merged():

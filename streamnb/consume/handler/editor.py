@@ -10,13 +10,14 @@ from functools import partial
 from typing import Any
 
 from ..._base.class_edits import ClassEdit, check_apart
-from ..._base.classifier import Classifier
+from ..._base.classifier import EDITED_SINCE, Classifier
 from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import label_text, shown
 from ..._schema.wording import option
 from .erasure import Report
 from .events import checked_text, key_of
 from .forgetter import Forgetter
+from .kept import SAID_OWNER
 from .lineage import Edit
 from .tenancy import TENANT, tenant_of, without_tenants
 
@@ -60,6 +61,8 @@ class Editor(Forgetter):
             tenant = None if feature is None else tenant_of(fields, feature)
             if key_of(fields.get("id")) not in (None, key := key_of(text(value))):
                 raise ValueError('"erase" takes the id of the row, so it needs no other "id"')
+            if feature is None and (said := tenant_name(fields.get(TENANT))) is not None:
+                self._check_owner(key, said)
             return kind, (key, tenant)
         if kind == "erase_tenant":
             if (name := tenant_name(value)) is None:
@@ -74,6 +77,14 @@ class Editor(Forgetter):
         if not (isinstance(value, Mapping) and value):
             raise ValueError(f'"rename" needs {{"old": "new"}}, not {reprlib.repr(value)}')
         return kind, [ClassEdit(text(old), text(new)) for old, new in value.items()]
+
+    def _check_owner(self, key: Any, said: str) -> None:
+        """Without tenants, an erasure takes every row that has had the id."""
+        if any(self._notes(*row).get(SAID_OWNER, said) != said for row in self._rows_with(key)[0]):
+            raise ValueError(
+                f"a row of another tenant has had this id, and without {option(TENANT)} all share "
+                "their ids. Name no tenant, to erase every row that has had it"
+            )
 
     def _default_class(self) -> Hashable:
         return None if self._default is None or self._multilabel else self._class(self._default)
@@ -100,10 +111,9 @@ class Editor(Forgetter):
             partial(_edit, model, edit, default),
         )
         default = new if old == default else default
-        if new is None:
-            renames.drop(label_text(old), spellings)
-        else:
-            renames.rename(label_text(old), label_text(new), spellings)
+        renames.edit(label_text(old), None if new is None else label_text(new), spellings)
+        model._metadata.pop(EDITED_SINCE, None)  # The tables have it.
+        if new is not None:
             self._relabel(lambda label: new if label == old else label)
         renames.save(model)
         # While the former label still means that class, it suits the older versions too.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,17 +10,20 @@ from typing import Any, Protocol
 
 from ..._base.classifier import Classifier
 from ..._base.tenants import Tenanted
+from ..._core.engine import insight
+from ..._core.multilabel.model import EVERY_ROW
 from ..._schema.spellings import label_text
 from .admission import Admission
 from .archive import Record
 from .events import Key, key_of
 from .kept import OWNER, WEIGHT, lessons_of, opened
-from .lineage import MOST_LESSONS, UNSHARED, Span, held
+from .lineage import MOST_LESSONS, UNSHARED, Holding, Span, held
 from .renames import Renames
 from .tenancy import TENANT, is_of, shared
 
 Report = dict[str, Any]  # names what is erased, and has the state of its "erasure"
 
+_ROUNDING = 1 + 1e-6
 _UNKNOWN = (
     "no kept row has this id: it never came, was erased before, or is older than the kept rows. "
     "If it was learned, it stays in the model"
@@ -33,7 +37,7 @@ class Erasure(Protocol):
 
     key: Key | None  # the id, if it is of one row
     report: Report  # as it is given once that is complete
-    mark: Any  # plain data, which is the same only for an erasure of the same lessons
+    ticks: list[int]  # of the shared model's lessons that it takes back
     labels: set[str]  # that nothing else has, as texts, for `forget_labels`
     earlier: list[Erasure]  # of other rows, which go with it and have no report of their own
 
@@ -43,10 +47,10 @@ class Erasure(Protocol):
     def spares(self, head: dict[str, Any]) -> bool:
         """Whether these first fields of an unreadable event show that it is another's."""
 
-    def is_in(self, spans: list[Span]) -> bool:
-        """Whether a model that holds the lessons of these ticks may have to change."""
+    def is_in(self, holding: Holding) -> bool:
+        """Whether a model that holds this may have to change."""
 
-    def take_from(self, model: Classifier, spans: list[Span]) -> None:
+    def take_from(self, model: Classifier, holding: Holding) -> None:
         """Change such a model, or raise ValueError."""
 
 
@@ -57,6 +61,7 @@ class RowErasure:
     admission: Admission  # of the row's features
     tenant: str | None = None
     feature: Hashable = None  # that names an event's tenant
+    imports: float = math.inf  # models from elsewhere that came before the row, so cannot have it
     report: Report = field(init=False)
     labels: set[str] = field(default_factory=set)
     earlier: list[Erasure] = field(default_factory=list)
@@ -69,7 +74,7 @@ class RowErasure:
             self.report |= {"erasure": "unknown", "reason": _UNKNOWN + whose}
         lessons = lessons_of(self.record) if self.record else ()
         self._lessons = tuple(lesson for lesson in lessons if lesson[1] > UNSHARED)
-        self.mark = self._lessons[-1][1] if self._lessons else None
+        self.ticks = [tick for _, tick in self._lessons]
 
     def concerns(self, event: dict[str, Any]) -> bool:
         return len(event) == 1 or is_of(event, self.feature, self.tenant)
@@ -80,12 +85,24 @@ class RowErasure:
                 return True
         return _is_anothers(head, self.feature, self.tenant)
 
-    def is_in(self, spans: list[Span]) -> bool:
+    def is_in(self, holding: Holding) -> bool:
+        return self._was_taught(holding.spans) or self.imports < holding.imported
+
+    def take_from(self, model: Classifier, holding: Holding) -> None:
+        assert self.record is not None
+        if self._was_taught(holding.spans):
+            self._take_lesson(model, holding.spans)
+        if self.imports < holding.imported:
+            row, _, notes = opened(self.record, model)
+            with suppress(ValueError, TypeError):  # Then it cannot have learned the row.
+                _take_if_evident(model, model._event_reader().row(row), notes.get(WEIGHT, 1.0))
+
+    def _was_taught(self, spans: list[Span]) -> bool:
         if len(self._lessons) == MOST_LESSONS:  # It may hold one that is no longer known.
             return bool(spans)
         return held(self._lessons, spans) is not None
 
-    def take_from(self, model: Classifier, spans: list[Span]) -> None:
+    def _take_lesson(self, model: Classifier, spans: list[Span]) -> None:
         assert self.record is not None
         if (lesson := held(self._lessons, spans)) is None:
             raise ValueError("the row has been corrected too often to tell its label")
@@ -102,11 +119,26 @@ class RowErasure:
                 shared(model).unlearn_one(learned, labels[name], notes.get(WEIGHT, 1.0), age=age)
 
 
+def _take_if_evident(model: Classifier, row: Any, weight: float) -> None:
+    """A model from elsewhere has a row if it has all its tokens, and one no more than the row."""
+    tokens = insight.token_weights(model, row)
+    rarest = min(tokens, key=lambda weights: sum(weights.values()), default={})
+    labels = [label for label in rarest if label != EVERY_ROW]
+    if not rarest or (left := max(rarest.values())) > max(weight, 1) * _ROUNDING:
+        return
+    if any(each.get(label, 0) * _ROUNDING < left for each in tokens for label in rarest):
+        return
+    if model.tags.multilabel or len(labels) == 1:
+        y = labels if model.tags.multilabel else labels[0]
+        age = 0 if model._option("half_life") else model._total_weight()  # `left` has aged.
+        with model._erasing(row, labels):
+            shared(model).unlearn_one(Admission().as_learned(model, row, 0), y, left, age=age)
+
+
 class TenantErasure:
     """No version holds a tenant's lessons."""
 
     key: Key | None = None
-    mark = None
 
     def __init__(self, name: str, feature: Hashable, *, is_known: bool) -> None:
         self.report = {"id": None, TENANT: name, "erasure": "complete"}
@@ -114,6 +146,7 @@ class TenantErasure:
             self.report |= {"erasure": "unknown", "reason": _NO_TENANT}
         self.labels: set[str] = set()
         self.earlier: list[Erasure] = []
+        self.ticks: list[int] = []
         self._name, self._feature = name, feature
 
     def concerns(self, event: dict[str, Any]) -> bool:
@@ -123,10 +156,10 @@ class TenantErasure:
     def spares(self, head: dict[str, Any]) -> bool:
         return _is_anothers(head, self._feature, self._name)
 
-    def is_in(self, spans: list[Span]) -> bool:
+    def is_in(self, holding: Holding) -> bool:
         return False
 
-    def take_from(self, model: Classifier, spans: list[Span]) -> None:
+    def take_from(self, model: Classifier, holding: Holding) -> None:
         pass
 
 

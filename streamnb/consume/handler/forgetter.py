@@ -14,9 +14,19 @@ from .admission import Admission
 from .archive import Record
 from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
 from .events import Key
-from .kept import EARLIER, OWN_CHANCES, SAID_OWNER, TAGS, lessons_of, names_of, opened, superseded
+from .kept import (
+    EARLIER,
+    IMPORTS,
+    OWN_CHANCES,
+    SAID_OWNER,
+    TAGS,
+    Notes,
+    lessons_of,
+    names_of,
+    opened,
+    superseded,
+)
 from .label_sets import names_in, set_text
-from .lineage import UNTRACED
 from .recent import Recent
 from .renames import Renames
 from .tenancy import TENANT, held_name, labels_in, scope, scoped
@@ -25,11 +35,6 @@ from .undo import Undoer
 _OUT_OF_REACH = {
     "erasure": "failed",
     "reason": "an earlier row with this id is older than the kept rows, and stays in the model",
-}
-_MAY_BE_BACK = {
-    "erasure": "failed",
-    "reason": "a model that was saved from a consumer has been restored since, and may still hold "
-    "what it learned of the row. The row's copies are gone",
 }
 
 log = logging.getLogger(__package__)
@@ -48,19 +53,29 @@ class Forgetter(Undoer):
     def _erase_row(self, key: Key, tenant: str | None) -> Report:
         feature = self._model._option(TENANT)
         kept = key if feature is None else scoped(key, tenant)
-        queues = self._early, self._waiting, self._presumed, self._learned
-        records = [record for rows in queues if (record := self._take(rows, kept))]
-        number: Any = 0
-        is_whole = not any(EARLIER in opened(each, self._model)[2] for each in records)
-        while record := self._take(self._superseded, superseded(kept, number)):
-            records.append(record)
-            is_whole = (number := opened(record, self._model)[2].get(EARLIER)) is None
-            if not number:
-                break
+        places, is_whole = self._rows_with(kept)
+        self._take(self._early, kept)
+        records = [self._take(*each) for each in places]
         found = self._unlearn_all([(key, each) for each in records], tenant)
         erasure, *earlier = found or [self._unlearn(key, None, tenant)]
         erasure.report |= {} if is_whole else _OUT_OF_REACH
         return self._erase(erasure, earlier)
+
+    def _rows_with(self, key: Key) -> tuple[list[tuple[Recent, Key]], bool]:
+        """Those that have had a key, newest first, and whether all of them are still kept."""
+        queues = self._waiting, self._presumed, self._learned
+        places: list[tuple[Recent, Key]] = [(rows, key) for rows in queues if rows.get(key)]
+        number: Any = 0
+        is_whole = not any(EARLIER in self._notes(*each) for each in places)
+        while self._superseded.get(older := superseded(key, number)):
+            places.append((self._superseded, older))
+            is_whole = (number := self._notes(*places[-1]).get(EARLIER)) is None
+            if not number:
+                break
+        return places, is_whole
+
+    def _notes(self, rows: Any, key: Key) -> Notes:
+        return opened(rows.get(key), self._model)[2]
 
     def _erase_tenant(self, name: str) -> Report:
         model: Any = self._model
@@ -87,7 +102,7 @@ class Forgetter(Undoer):
             if tenant is not None:
                 unused = {self._labels[text] for text in self._unused(each.labels)}
                 self._strip_copies(unused, tenant)
-            each.labels = self._forget_labels(each.labels, tenant if each.mark is None else None)
+            each.labels = self._forget_labels(each.labels, None if each.ticks else tenant)
         return erasures
 
     def _unlearn(self, key: Key, record: Record | None, tenant: str | None) -> Erasure:
@@ -96,17 +111,16 @@ class Forgetter(Undoer):
         if record is None:
             return RowErasure(key, None, Admission(), tenant, feature)
         row, _, notes = opened(record, self._model)
-        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
+        admission, imports = self._admission.of(row), notes.get(IMPORTS, 0)
+        erasure = RowErasure(key, record, admission, tenant, feature, imports)
         erasure.labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
         if tenant is not None and lessons_of(record):
             with _unlearning(erasure):
                 self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
-        if erasure.is_in(spans := self._lineage.spans(self._ticks)):
+        if erasure.is_in(holding := self._lineage.holding(self._ticks)):
             with _unlearning(erasure):
-                erasure.take_from(self._model, spans)
+                erasure.take_from(self._model, holding)
             self._model_changed()
-        if (last := self._model._metadata.get(UNTRACED)) and erasure.is_in([(0, last)]):
-            erasure.report |= _MAY_BE_BACK
         return erasure
 
     def _unscoped_rows(self, name: str) -> list[tuple[Recent, Key]]:
@@ -248,6 +262,9 @@ class Forgetter(Undoer):
         erasure.earlier = earlier
         for each in earlier:
             erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}
+        for each in (erasure, *earlier) if erasure.report["erasure"] != "unknown" else ():
+            self._provenance.note_erasure(each.ticks)
+        self._stamp()
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)
         if self._due_erasures is None:

@@ -29,6 +29,7 @@ from .erasure import Erasure
 from .events import Key, checked_text, decode, decode_strictly, key_of
 from .kept import (
     EARLIER,
+    IMPORTS,
     OWN_CHANCES,
     OWNER,
     PARTITION,
@@ -121,7 +122,7 @@ class Learner(Teacher):
         # that it will not break a later checkpoint.
         self._pack = row_packer()
         self._shelf = Shelf(database) if shelf is None else shelf
-        if self._lock is None:  # Or else other threads may be waiting for them.
+        if getattr(self, "_lock", None) is None:  # Or else other threads may be waiting for them.
             self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
         self._take_model(model)
         self._set_policy(policy)
@@ -469,6 +470,8 @@ class Learner(Teacher):
     ) -> None:
         if self._partition is not None:
             notes[PARTITION] = self._partition
+        if imports := self._provenance.imports:
+            notes[IMPORTS] = imports
         values = [] if self._multilabel else list(probabilities.values())
         if len(values) > len(self._classes):
             shared = len(self._classes)

@@ -14,10 +14,20 @@ Lesson = tuple[str, int]  # a label, and the tick at which a row was learned as 
 Era = tuple[int, dict[str, str], list[str]]  # its last tick, and `classes` and `dropped`
 
 UNSHARED = -1  # less its era, the tick of a lesson that only its tenant has had
-# In the metadata of any model that a folder has had: the last tick whose lesson may have come back
-# to that folder in a saved model, or 0.
-UNTRACED = "untraced"
+_STAND_IN = "\0revived "
 MOST_LESSONS = 8  # of one row. A model older than all of them keeps the label that it has.
+
+
+def stand_in(label: Hashable, number: int) -> str:
+    """For a retired label that is in use again, while the edit that retired it is undone."""
+    return f"{label_text(label)}{_STAND_IN}{number}"
+
+
+class Holding(NamedTuple):
+    """What a model has learned."""
+
+    spans: list[Span]  # of this handler's lessons
+    imported: int = 0  # the number of the last model from elsewhere that it descends from
 
 
 class Edit(NamedTuple):
@@ -30,6 +40,11 @@ class Edit(NamedTuple):
     spellings: Sequence[str] = ()  # of the old label
     era: int = 0  # the first whose lessons it does not change
     after: Sequence[int] = ()  # the edits that came before it
+
+    @property
+    def revives(self) -> str | None:
+        """The label whose lessons it takes back from their `stand_in`, if it does."""
+        return label_text(self.old).rpartition(_STAND_IN)[0] or None
 
     def apply(self, table: Renames) -> None:
         new = None if self.new is None else label_text(self.new)
@@ -55,6 +70,8 @@ class Lineage:
     path: list[int] = field(default_factory=list)  # those that the tenants have, in order
     paths: dict[int, list[int]] = field(default_factory=dict)  # those that each version had
     last_edit: int = 0
+    imported: int = 0  # as in `Holding`
+    imports: dict[int, int] = field(default_factory=dict)  # and that of each version
 
     def __post_init__(self) -> None:
         self.edits = {number: Edit(*edit) for number, edit in self.edits.items()}
@@ -65,6 +82,8 @@ class Lineage:
             number: self.versions[number] for number in kept if number in self.versions
         }
         self.versions[version] = self.spans(tick)
+        self.imports = {each: self.imports.get(each, 0) for each in self.versions}
+        self.imports[version] = self.imported
         self.version, self.kept_at = version, tick
         self.paths[version] = list(path)
         self.settle()
@@ -97,10 +116,13 @@ class Lineage:
                 edit.apply(table)
         return table
 
-    def has_revived(self, edit: Edit) -> bool:
-        """Whether its old label has had lessons since, as it may under a model from elsewhere."""
-        old = label_text(edit.old)
-        return any(self.table(era).has(old) for era in range(edit.era, len(self.eras)))
+    def retired(self) -> set[Hashable]:
+        """The labels that the edits in `path` have renamed or merged away, and not given back."""
+        labels = set()
+        for edit in map(self.edits.__getitem__, self.path):
+            labels |= {edit.old} if edit.new is not None and not edit.revives else set()
+            labels.discard(edit.new)
+        return labels
 
     def related(self, texts: set[str]) -> set[str]:
         """These labels, and all that edits lead to from them, or from which they lead here."""
@@ -109,9 +131,8 @@ class Lineage:
             texts = texts.union(*more)
         return texts
 
-    def switch(self, version: int | None, now: int) -> None:
-        """Go on from a version. One that is not known here holds none of the lessons."""
-        self.version, self.inherited = version, self.versions.get(version or 0, [])
+    def switch(self, version: int | None, holding: Holding, now: int) -> None:
+        self.version, (self.inherited, self.imported) = version, holding
         self.kept_at = self.since = now
 
     def era_of(self, tick: int) -> int:
@@ -121,10 +142,21 @@ class Lineage:
     def spans(self, now: int) -> list[Span]:
         return [*self.inherited, (self.since, now)] if now > self.since else self.inherited
 
+    def holding(self, now: int) -> Holding:
+        return Holding(self.spans(now), self.imported)
+
+    def holding_of(self, version: int) -> Holding | None:
+        spans = self.versions.get(version)
+        return None if spans is None else Holding(spans, self.imports.get(version, 0))
+
+
+def covers(spans: list[Span], tick: int) -> bool:
+    return any(start < tick <= end for start, end in spans)
+
 
 def held(lessons: tuple[Lesson, ...], spans: list[Span]) -> tuple[str, int, int] | None:
     """The lesson that a model has of a row, if any, and how much the model has learned since."""
     for label, tick in reversed(lessons):
-        if any(start < tick <= end for start, end in spans):
+        if covers(spans, tick):
             return label, tick, sum(max(0, end - max(start, tick)) for start, end in spans)
     return None

@@ -57,7 +57,10 @@ class Renames:
         """What an event or an option means by a label."""
         return self.class_of(self.name(label))
 
-    def rename(self, old: str, new: str, spellings: Iterable[str]) -> None:
+    def edit(self, old: str, new: str | None, spellings: Iterable[str] = ()) -> None:
+        """The model's class has been renamed, or with None dropped."""
+        if new is None:
+            return self._drop(old, spellings)
         self.classes |= dict.fromkeys(self._names_of(old, spellings), new)
         if self.current(new) != new:  # That label was another class's before.
             self.names[new] = self.name(old)
@@ -68,7 +71,7 @@ class Renames:
         self.classes |= dict.fromkeys(names, old if new is None else new)
         self.dropped += names if new is None else []
 
-    def drop(self, label: str, spellings: Iterable[str]) -> None:
+    def _drop(self, label: str, spellings: Iterable[str]) -> None:
         """If the label comes again, it begins a new class, under a new name."""
         gone, number = self._names_of(label, spellings), len(self.classes)
         while (again := f"{label}{_AGAIN}{number}") in self.classes:

@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any
 
 from ..._base.asking import Asking
-from ..._base.classifier import Classifier
+from ..._base.classifier import EDITED_SINCE, PROVENANCE, Classifier
 from ..._base.tenants import Tenanted
 from ..._schema.spellings import label_text
 from ..._storage.codec import unpack_row
@@ -25,8 +25,9 @@ from .editor import EDITS, Editor
 from .events import Key, decode, key_of
 from .kept import PARTITION, opened
 from .learner import Entry, Learner, log_slip
-from .lineage import Edit, Lineage
+from .lineage import Holding, Lineage
 from .policy import Policy
+from .provenance import Provenance, wipe
 from .recent import Recent, records_of
 from .renames import Renames
 from .shelf import Shelf
@@ -61,6 +62,10 @@ _COUNTERS = (
 )
 _SAMPLE_SHARE = 0.02  # of the time, that may go to measuring familiarity
 _CHECKED_ROWS = 1000  # the latest waiting ones, which another model is asked to read
+_WOULD_REVIVE = (
+    "this model was saved from the consumer before an erasure, and would bring back what was "
+    "erased. Save it again, or go back to a kept version, since erasures reach those"
+)
 
 log = logging.getLogger(__package__)
 
@@ -70,6 +75,11 @@ class State(Editor):
 
     _is_monitored = False  # Its gauges can be read.
     _sample_due = 0.0
+
+    def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
+        Learner.__init__(self, model, policy, database)
+        wipe(model)
+        self._stamp()
 
     @property
     def position(self) -> Any:
@@ -102,6 +112,7 @@ class State(Editor):
             "clock": astuple(self._clock),
             "delays": astuple(self._delays),
             "lineage": astuple(self._lineage),
+            "provenance": astuple(self._provenance),
             "admission": self._admission.state(),
             "watch": self._watch.state(),
             "asking": self._asking.state(),
@@ -154,6 +165,9 @@ class State(Editor):
         self._scores.restore(state["scores"])
         self._clock, self._delays = Clock(*state["clock"]), Delays(*state["delays"])
         self._lineage, self._admission = Lineage(*state["lineage"]), Admission(*state["admission"])
+        self._provenance = Provenance(*state["provenance"])
+        if PROVENANCE not in model._metadata:
+            self._stamp()
         self._watch.restore(state["watch"])
         self._asking = Asking(*state["asking"])
         self._partition, self._partitions = state["partitions"][0], set(state["partitions"][1])
@@ -275,24 +289,41 @@ class State(Editor):
                 "one of them takes sets of labels"
             )
 
-    def _switch_model(self, model: Classifier, version: int | None, rows: int | None) -> int:
-        """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
+    def _adopt(self, model: Classifier, holding: Holding | None = None) -> Holding:
+        """Make a model ready to take over, or refuse it. `holding` is that of a kept version."""
         self._check_successor(model)
-        tenancy.carry_options(old := self._model, model)
-        lineage, is_own = self._lineage, version in self._lineage.versions
-        (renames := Renames.of(model)).inherit(self._renames, () if is_own else model.classes_)
+        renames, is_version = Renames.of(model), holding is not None
+        if holding is None:
+            holding = self._provenance.trace(model, self._ticks)
+            if self._provenance.would_revive(model, holding, self._shelf):
+                raise ValueError(_WOULD_REVIVE)
+        tenancy.carry_options(self._model, model)
+        if not is_version:
+            for old, new in model._metadata.get(EDITED_SINCE, ()):
+                renames.edit(old, new)
+            wipe(model)
+            self._provenance.stamp(model, holding, self._ticks)
+        renames.inherit(self._renames, () if is_version else model.classes_)
         renames.save(model)
+        return holding
+
+    def _switch_model(
+        self, model: Classifier, holding: Holding, version: int | None, rows: int | None
+    ) -> int:
+        """Go on with an adopted one. Returns how many of the latest waiting rows it cannot read."""
+        old, lineage = self._model, self._lineage
         self._end_era()
         self._take_model(model, rows)
         if old is not model:
             tenancy.release(old)
-        if version is not None and is_own:
+        if version is not None and version in lineage.versions:
             self._follow_version(version)
-        elif len(self._shelf):
-            for label, own in tenancy.respellings(old, model, self._labels):
-                self._edit_tenants(Edit(lineage.last_edit + 1, label, own, own not in old.classes_))
+        else:
+            self._follow_stranger(old)
         self._set_policy(self._policy)
-        self._lineage.switch(version, self._ticks)
+        lineage.switch(version, holding, self._ticks)
+        self._provenance.imports = max(self._provenance.imports, holding.imported)
+        self._stamp_due = 0
         self._watch, self._admission = Watch(), Admission()
         # The same label may be 1 there and "1" here.
         self._relabel(lambda label: None if label is None else self._labels[label_text(label)])

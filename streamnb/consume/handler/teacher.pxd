@@ -7,13 +7,13 @@ from .scores cimport Scores
 
 cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
-    cdef public object _admission, _renames
+    cdef public object _admission, _renames, _provenance
     cdef public dict _renamed
     cdef public Recent _waiting, _presumed, _learned, _early, _superseded, _copies
     cdef public Scores _scores
     cdef public int64_t _events, _ticks, _taught, _told, _delay_sum, _allowance
     cdef public int64_t _corrections, _duplicates, _unmatched, _expired, _defaulted, _unscored
-    cdef public int64_t _of_tenants, _unshared
+    cdef public int64_t _of_tenants, _unshared, _stamp_due
     cdef public int64_t _max_waiting, _max_correctable
     cdef public object _timeout, _default
     cdef public bint _multilabel, _learns, _was_crowded, _is_shared

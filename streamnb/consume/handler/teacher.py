@@ -29,6 +29,7 @@ from .kept import OWN_CHANCES, OWNER, TAGS, UNSCORED, WEIGHT, Notes, lessons_of,
 from .label_sets import NO_LABELS, SetScores, set_text
 from .lineage import MOST_LESSONS, UNSHARED, Lesson, Lineage, held
 from .policy import OptionError, Policy
+from .provenance import LAST_TICK, Provenance
 from .recent import Recent
 from .renames import Renames
 from .scores import Probabilities, Scores
@@ -59,6 +60,8 @@ class Teacher:
 
         self._multilabel = model.tags.multilabel
         self._scores, self._lineage = SetScores() if self._multilabel else Scores(), Lineage()
+        self._provenance = Provenance()
+        self._stamp_due = 0  # the tick whose lesson outdates the model's stamp
         self._clock, self._delays, self._admission = Clock(), Delays(), Admission()
         self._events = self._corrections = self._duplicates = self._unmatched = 0
         self._expired = self._defaulted = self._delay_sum = 0
@@ -279,6 +282,15 @@ class Teacher:
             if warning := admission.commit(model, plan, self._ticks + 1):
                 self._warn(warning)
         self._ticks += 1
+        model._metadata[LAST_TICK] = self._ticks
+        if self._ticks >= self._stamp_due:
+            self._provenance.extend(self._ticks, row, label)
+            self._stamp()
+
+    def _stamp(self) -> None:
+        provenance = self._provenance
+        provenance.stamp(self._model, self._lineage.holding(self._ticks), self._ticks)
+        self._stamp_due = provenance.next_tick
 
     def _check_label(self, label: Any) -> None:
         """Refuse what the model would, if it were learning now."""

@@ -2,8 +2,11 @@
 
 Before a merge or a drop, each tenant that it would change is copied. To undo it, the copy is
 merged with what the tenant has taught since. A lesson that is taken back leaves the copies too.
-A drop keeps its copies when it is undone, so that it can be made again on those lessons alone,
-unless the edits before it would then give them other labels.
+A drop keeps its copies when it is undone, so that it can be made again on those lessons alone.
+
+A model from elsewhere may use a label that was renamed or merged away. That counts as renaming a
+stand-in to it, so the new lessons are out of the way when the earlier edit is undone or made again.
+In a version that has no such rename, the stand-in is merged into the label, which can be undone.
 """
 
 from __future__ import annotations
@@ -12,6 +15,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any
 
+from ..._base.classifier import Classifier
 from ..._core.tenants.layer import Tenants
 from ..._core.tenants.tenant import Tenant
 from ..._schema.spellings import Spellings, label_text
@@ -19,10 +23,8 @@ from ..._storage.codec import pack, unpack
 from .archive import STEP
 from .kept import OWNER, Notes
 from .learner import Learner
-from .lineage import Edit, Lesson
-from .tenancy import TENANT, labels_in, scope
-
-_ANEW = -1  # the era of a drop that has lost its copies
+from .lineage import Edit, Lesson, stand_in
+from .tenancy import TENANT, labels_in, respellings, scope
 
 
 class Undoer(Learner):
@@ -58,21 +60,33 @@ class Undoer(Learner):
     def _follow_version(self, version: int) -> None:
         """Give the tenants the edits that a version had, and no others."""
         lineage, wanted = self._lineage, self._lineage.path_of(version)
+        revived = {each.old: each.revives for each in map(lineage.edits.__getitem__, lineage.path)}
         while lineage.path != wanted[: len(lineage.path)]:
             self._undo(lineage.edits[lineage.path.pop()])
         for number in wanted[len(lineage.path) :]:
-            if (edit := lineage.edits[number]).new is None and edit.era != _ANEW:
+            if (edit := lineage.edits[number]).new is None:
                 self._exchange(edit, is_undone=False)
                 lineage.path.append(number)
             else:
                 self._edit_tenants(edit)
+        placed = {lineage.edits[number].old for number in lineage.path}
+        for old, text in revived.items():
+            if text is not None and old not in placed:
+                new = self._labels[self._renames.current(text)]
+                self._edit_tenants(Edit(lineage.last_edit + 1, old, new, is_rename=False))
+
+    def _follow_stranger(self, old: Classifier) -> None:
+        """Give the tenants the labels of a model that has replaced `old`, and is no version."""
+        lineage = self._lineage
+        for label, own in respellings(old, self._model, self._labels) if len(self._shelf) else ():
+            self._edit_tenants(Edit(lineage.last_edit + 1, label, own, own not in old.classes_))
+        for label in sorted(lineage.retired(), key=label_text):
+            if self._labels[self._renames.current(label_text(label))] == label:
+                number = lineage.last_edit + 1
+                self._edit_tenants(Edit(number, stand_in(label, number), label, is_rename=True))
 
     def _undo(self, edit: Edit) -> None:
         lineage = self._lineage
-        if edit.new is not None and lineage.has_revived(edit):
-            later = {n: each for n, each in lineage.edits.items() if edit.number in each.after}
-            lineage.edits |= {n: each._replace(era=_ANEW) for n, each in later.items()}
-            self._discard_copies(set(later))
         if edit.is_rename:
             self._relabel_all(edit.new, edit.old)
             for era in range(edit.era, len(lineage.eras)):

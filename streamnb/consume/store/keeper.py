@@ -15,9 +15,9 @@ from ..._base.classifier import Classifier
 from ..._tokenizer import Tokenizer
 from ..handler.erasure import Erasure, forget_labels
 from ..handler.learner import Entry
-from ..handler.lineage import UNTRACED
+from ..handler.provenance import ERASED
 from ..handler.state import State
-from ..handler.tenancy import carry_options, pieces
+from ..handler.tenancy import pieces
 from . import rules
 from .background import BackgroundWrite, Job
 from .checkpoint import now
@@ -28,10 +28,6 @@ from .recovery import spent_model
 VERSION_SECONDS = 3600.0
 _RETRY_SECONDS = 60.0
 _FOREIGN = "from "  # begins the cause of a version that was trained elsewhere
-_SAVED_FROM_A_CONSUMER = (
-    "this model was saved from a consumer, and it is not known which rows it has learned. "
-    "An erasure of an earlier row will be reported as failed"
-)
 _SETTINGS = (*rules.CHANGEABLE, "positive", "threshold")
 
 log = logging.getLogger(__package__)
@@ -114,8 +110,7 @@ class Keeper:
 
     def restore(self, handler: State, wanted: int | tuple[Classifier, str]) -> Replacement:
         """As `Store.replace_model`, short of saving the handler."""
-        old = handler.model
-        untraced = old._metadata.get(UNTRACED, 0)
+        old, lineage = handler.model, handler._lineage
         if isinstance(wanted, int):
             kept = {each["version"]: each for each in self._history.versions()}
             if wanted not in kept:
@@ -126,16 +121,12 @@ class Keeper:
                 model = opened(path.read_bytes, old)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
-            handler._check_successor(model)
-            carry_options(old, model)
+            holding = handler._adopt(model, lineage.holding_of(wanted))
             undo, version = self.keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
             model, name = wanted
-            handler._check_successor(model)
-            carry_options(old, model)
-            if UNTRACED in model._metadata and (untraced := handler._ticks):
-                log.warning(_SAVED_FROM_A_CONSUMER)
+            holding = handler._adopt(model)
             rules.bound(model)
             # The command line that started the state must still restart it.
             model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)
@@ -143,8 +134,9 @@ class Keeper:
             rows = round(model._total_weight())
             unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
             self._history.add(version, model, _facts(handler, _FOREIGN + name) | unscored)
-        model._metadata[UNTRACED] = untraced
-        misfits = handler._switch_model(model, version, rows)
+        misfits = handler._switch_model(model, holding, version, rows)
+        if not isinstance(wanted, int):
+            lineage.keep(version, handler._ticks, self._history.numbers(), lineage.path)
         changes = {
             name: (repr(old._option(name)), repr(model._option(name)))
             for name in _SETTINGS
@@ -174,21 +166,23 @@ class Keeper:
         history, holders = self._history, []
         history.prune(len(history.numbers()))  # what a kill has left unfinished
         for facts in history.versions():
-            if (spans := handler._lineage.versions.get(facts["version"])) is None:
-                if not facts["cause"].startswith(_FOREIGN):
-                    self._give_up(facts["version"], "it is not known which rows it has learned")
-            elif any(each.labels or each.is_in(spans) for each in erasures):
+            holding = handler._lineage.holding_of(facts["version"])
+            if holding is None and not facts["cause"].startswith(_FOREIGN):
+                self._give_up(facts["version"], "it is not known which rows it has learned")
+            elif holding is None or any(each.labels or each.is_in(holding) for each in erasures):
                 holders.append(facts["version"])
         return holders
 
     def _erased(self, handler: State, erasures: list[Erasure], number: int) -> Classifier:
         model = opened(self._history.path(number).read_bytes, handler.model)
-        spans = handler._lineage.versions[number]
-        marks = dict.fromkeys(model._metadata.get(rules.ERASED, ()))
-        for each in [each for each in erasures if each.is_in(spans) and each.mark not in marks]:
-            each.take_from(model, spans)
-            marks[each.mark] = None
-        model._metadata[rules.ERASED] = list(marks)
+        holding = handler._lineage.holding_of(number)
+        holding = holding or handler._provenance.trace(model, handler._ticks)
+        given = set(model._metadata.get(ERASED, ()))
+        for each in [each for each in erasures if each.is_in(holding)]:
+            is_new = given.isdisjoint(each.ticks)
+            each.take_from(model, holding if is_new else holding._replace(spans=[]))
+            given.update(each.ticks[-1:])
+        model._metadata[ERASED] = sorted(given)
         forget_labels(model, {label for each in erasures for label in each.labels})
         return model
 

@@ -11,6 +11,7 @@ from typing import Any
 from ..._base.asking import Asking
 from ..handler.clock import Clock
 from ..handler.lineage import Lineage
+from ..handler.provenance import Provenance
 from ..handler.watch import Watch
 
 
@@ -38,7 +39,16 @@ def from_format_2(
     policy = state["options"] | state["policy"]
     new: dict[str, Any] = {"delays": (), "admission": (), "partitions": [None, []], "is_old": True}
     new["asking"] = Asking().state()
-    new["lineage"] = astuple(Lineage(*state["lineage"]))
+    lineage = Lineage(*state["lineage"])
+    # A model that lacks the first lessons has most likely come from elsewhere.
+    lineage.imports = {n: int(bool(held and held[0][0])) for n, held in lineage.versions.items()}
+    lineage.imported = int([*lineage.inherited, (lineage.since,)][0][0] > 0)
+    new |= {
+        "lineage": astuple(lineage),
+        "provenance": astuple(
+            Provenance(imports=int(any([lineage.imported, *lineage.imports.values()])))
+        ),
+    }
     state = state | {"policy": policy, "counters": counters, **new}
     return state, (_with_ages(part, counters["events"]) for part in rows)
 

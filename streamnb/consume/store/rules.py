@@ -12,7 +12,6 @@ from ..._base import options as model_options
 from ..._base.classifier import Classifier
 from ..._core.engine import room
 from ..._schema.spellings import label_text, listed, shown, tidy
-from ..handler.lineage import UNTRACED
 from ..handler.policy import IN_MEMORY, ON_DISK, OptionError, Policy
 from ..handler.renames import Renames
 from ..handler.state import State
@@ -26,15 +25,12 @@ CHANGEABLE = (
 )
 LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
 RESTORED = "restored_from"  # and of the file that took its place
-ERASED = "erased"  # and, in a version, the marks of the erasures that it has been given since
 
 log = logging.getLogger(__package__)
 
 
 def bound(model: Classifier) -> None:
     """Give a model the limits that it lacks, such that it keeps all that it has."""
-    model._metadata.pop(ERASED, None)  # Those were another handler's.
-    model._metadata[UNTRACED] = 0
     _bound_features(model)
     if _is_unbounded(model):
         sizes = [feature["size"] or 0 for feature in model._describe()]
@@ -46,7 +42,6 @@ def bound(model: Classifier) -> None:
 def upgrade(handler: State) -> None:
     """Give the state of an earlier release today's limits, where it has the defaults of then."""
     _bound_features(handler.model)
-    handler.model._metadata[UNTRACED] = 0
     if handler._policy.max_waiting == IN_MEMORY:
         handler._change_policy(max_waiting=ON_DISK)
 

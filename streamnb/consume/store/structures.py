@@ -47,7 +47,10 @@ class Head(Commit):
         list[int],
         dict[int, list[int]],
         int,
+        int,
+        dict[int, int],
     ]
+    provenance: tuple[bytes, int, int, list[list[int]]]
     admission: list[Any]
     watch: list[Any]
     asking: tuple[int, float, list[float]]

@@ -1,0 +1,159 @@
+"""An erasure reaches a model that was saved from the consumer, or trained elsewhere on its rows."""
+
+import copy
+import pickle
+
+import pytest
+from test_erasure import TEXT, assert_same, holders, row, trained
+
+from streamnb import AdaptiveNB, MixedNB, MultiLabelNB, from_bytes, load
+from streamnb.consume import Handler
+from streamnb.consume.handler import provenance
+
+
+def plain(i):
+    """No word or level is its own."""
+    return {"id": i, "x": {"body": f"w{i % 3}", "n": i * i % 11}, "y": "ab"[i % 2]}
+
+
+def feed(handler, events):
+    return [handler.handle(event) for event in events]
+
+
+def erase(handler, *ids):
+    reports = feed(handler, ({"erase": each} for each in ids))
+    assert {each["erasure"] for each in reports} <= {"pending", "complete"}
+
+
+@pytest.mark.parametrize("size", [1, 20, 700])
+def test_a_saved_model_is_unlearned_exactly_like_a_version(tmp_path, streamnb, size):
+    state, saved = tmp_path / "state", tmp_path / "saved.snb"
+    with Handler.open(state, MixedNB(kinds=TEXT)) as handler:
+        feed(handler, [row(1001), *map(plain, range(size))])
+        handler.model.save(saved)
+        feed(handler, [plain(size), row(1002)])
+    streamnb("restore", state, saved)
+    with Handler.open(state, MixedNB()) as handler:
+        handler.handle(plain(size + 1))
+        erase(handler, "P1001p", "P1002p", 0, size)
+        assert_same(handler.model, trained(map(plain, [*range(1, size), size + 1])))
+        handler.replace_model(3)
+        assert_same(handler.model, trained(map(plain, range(1, size))))
+    assert not holders(state, 1001) | holders(state, 1002)
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        lambda model: model,
+        copy.copy,
+        copy.deepcopy,
+        lambda model: from_bytes(model.to_bytes()),
+        lambda model: pickle.loads(pickle.dumps(model)),
+    ],
+)
+def test_in_memory_a_correction_finds_the_lesson_in_any_copy(way):
+    handler = Handler(MixedNB(kinds=TEXT))
+    feed(handler, map(plain, range(10)))
+    earlier = way(handler.model)
+    handler.replace_model(trained([row(1)]))
+    handler.handle(plain(10))
+    handler.replace_model(earlier)
+    handler.handle({"id": 0, "y": "b"})
+    erase(handler, 1, 10)
+    assert_same(handler.model, trained([plain(0) | {"y": "b"}, *map(plain, range(2, 10))]))
+
+
+@pytest.mark.parametrize(
+    ("edit", "labels"),
+    [(["--rename", "a=c"], "cb"), (["--rename", "a=b"], "bb"), (["--drop", "a"], " b")],
+)
+def test_kept_rows_follow_an_edit_of_the_saved_model(tmp_path, streamnb, edit, labels):
+    state, saved = tmp_path / "state", tmp_path / "saved.snb"
+    with Handler.open(state, MixedNB(kinds=TEXT)) as handler:
+        feed(handler, map(plain, range(10)))
+    streamnb("edit", state, *edit, "--save", saved)
+    streamnb("restore", state, saved)
+    with Handler.open(state, MixedNB()) as handler:
+        erase(handler, 0, 1)
+        left = [plain(i) | {"y": labels[i % 2]} for i in range(2, 10) if labels[i % 2] != " "]
+        assert_same(handler.model, trained(left))
+
+
+@pytest.mark.parametrize("shared", [0, 200])
+def test_the_lessons_of_another_consumer_are_not_taken_for_its_own(shared):
+    ours = Handler(MixedNB(kinds=TEXT))
+    feed(ours, map(plain, range(shared)))
+    theirs = copy.deepcopy(ours)
+    feed(ours, map(plain, range(1000, 1100)))
+    feed(theirs, map(plain, range(2001, 2101)))
+    ours.replace_model(theirs.model)
+    erase(ours, *range(shared // 2), *range(1000, 1100))
+    expected = trained(map(plain, [*range(shared // 2, shared), *range(2001, 2101)]))
+    assert_same(ours.model, expected)
+
+
+@pytest.mark.parametrize("most", [1, 100])
+def test_a_restore_does_not_bring_an_erased_row_back(tmp_path, monkeypatch, most):
+    monkeypatch.setattr(provenance, "_MOST_ERASURES", most)
+    with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
+        feed(handler, map(row, range(10)))
+        before = handler.model.to_bytes()
+        handler.handle(row(11))
+        erase(handler, "P11p")
+        handler.replace_model(from_bytes(before))  # It never had that row.
+        erase(handler, "P3p")
+        after = handler.model.to_bytes()
+        with pytest.raises(ValueError, match="before an erasure"):
+            handler.replace_model(from_bytes(before))
+        handler.replace_model(from_bytes(after))
+        if most > 1:
+            handler.replace_model(load(tmp_path / "models/1.snb"))
+    assert not holders(tmp_path, 3)
+
+
+def test_nor_an_erased_tenant(tmp_path):
+    state = tmp_path / "state"
+    with Handler.open(state, AdaptiveNB(tenant="who")) as handler:
+        feed(handler, [row(1) | {"tenant": name} for name in ("ann", "bo")])
+        before = handler.model.to_bytes()
+        handler.handle({"erase_tenant": "ann"})
+        with pytest.raises(ValueError, match="before an erasure"):
+            handler.replace_model(from_bytes(before))
+        assert handler.model.tenants_ == ["bo"]
+
+
+@pytest.mark.parametrize("half_life", [None, 20])
+@pytest.mark.parametrize("kind", [MixedNB, AdaptiveNB, MultiLabelNB])
+@pytest.mark.parametrize("how", ["learned", "waiting", "held still"])
+def test_a_model_that_was_trained_elsewhere_on_the_row_loses_it(tmp_path, kind, half_life, how):
+    outside = kind(kinds=TEXT, half_life=half_life)
+    for i in range(30):  # Its labels may differ.
+        outside.learn_one(row(i)["x"], ["c", "d"] if kind is MultiLabelNB else "cd"[i % 2])
+    with Handler.open(tmp_path, kind(kinds=TEXT), learns=how != "held still") as handler:
+        feed(handler, (row(i, y=how != "waiting") for i in range(32)))
+        handler.replace_model(outside)
+        erase(handler, "P10p", "P13p", "P31p")
+    assert not [i for i in (10, 13, 31) if holders(tmp_path, i)]
+    assert "2.snb" in holders(tmp_path, 14)
+    if half_life is None:
+        assert load(tmp_path / "models/2.snb")._total_weight() == pytest.approx(28)
+
+
+def test_so_does_a_saved_model_that_was_trained_further():
+    handler = Handler(MixedNB(kinds=TEXT))
+    feed(handler, map(row, range(10)))
+    saved = from_bytes(handler.model.to_bytes())
+    feed(handler, later := [*map(row, range(10, 20))])
+    saved.learn_many([each["x"] for each in later], [each["y"] for each in later])
+    handler.replace_model(from_bytes(saved.to_bytes()))
+    erase(handler, "P3p", "P13p")
+    assert_same(handler.model, trained(row(i) for i in range(20) if i % 10 != 3))
+
+
+def test_it_keeps_a_row_that_only_looks_like_one_that_came_later():
+    handler = Handler(MixedNB(kinds=TEXT))
+    handler.replace_model(trained(map(row, range(10))))
+    handler.handle(row(3))
+    erase(handler, "P3p")
+    assert_same(handler.model, trained(map(row, range(10))))
