@@ -67,7 +67,8 @@ def test_a_feature_keeps_the_kind_of_its_first_value():
     handler.handle({"id": 1, "y": "b"})
     rows = [({"zip": "10", "age": 50, "vip": "false"}, "a")]
     rows += [({"zip": "20", "age": 30, "vip": "true"}, "b")]
-    assert handler.model.to_bytes() == trained(MixedNB(), *rows).model.to_bytes()
+    expected = trained(MixedNB(), *rows).model
+    assert handler.model.__getstate__()["state"] == expected.__getstate__()["state"]
 
 
 @pytest.mark.parametrize(("early", "settling"), [(1, "k"), ("30", 50), ("", 50), (["a"], "k")])

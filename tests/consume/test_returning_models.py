@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from itertools import product
 
 import pytest
 from test_erasure import TEXT, assert_same, holders, row, trained
@@ -112,6 +113,16 @@ def test_a_restore_does_not_bring_an_erased_row_back(tmp_path, monkeypatch, most
     assert not holders(tmp_path, 3)
 
 
+def test_nor_a_row_that_a_model_from_elsewhere_had():
+    handler = Handler(MixedNB(kinds=TEXT))
+    handler.handle(row(3, y=False))
+    handler.replace_model(trained(map(row, range(10))))
+    before = copy.copy(handler.model)
+    erase(handler, "P3p")
+    with pytest.raises(ValueError, match="before an erasure"):
+        handler.replace_model(before)
+
+
 def test_nor_an_erased_tenant(tmp_path):
     state = tmp_path / "state"
     with Handler.open(state, AdaptiveNB(tenant="who")) as handler:
@@ -124,13 +135,18 @@ def test_nor_an_erased_tenant(tmp_path):
 
 
 @pytest.mark.parametrize("half_life", [None, 20])
-@pytest.mark.parametrize("kind", [MixedNB, AdaptiveNB, MultiLabelNB])
+@pytest.mark.parametrize(
+    ("kind", "kinds"),
+    [(MixedNB, TEXT), *product([AdaptiveNB, MultiLabelNB], [TEXT, None])],
+)
 @pytest.mark.parametrize("how", ["learned", "waiting", "held still"])
-def test_a_model_that_was_trained_elsewhere_on_the_row_loses_it(tmp_path, kind, half_life, how):
-    outside = kind(kinds=TEXT, half_life=half_life)
+def test_a_model_that_was_trained_elsewhere_on_the_row_loses_it(
+    tmp_path, kind, kinds, half_life, how
+):
+    outside = kind(kinds=kinds, half_life=half_life)
     for i in range(30):  # Its labels may differ.
         outside.learn_one(row(i)["x"], ["c", "d"] if kind is MultiLabelNB else "cd"[i % 2])
-    with Handler.open(tmp_path, kind(kinds=TEXT), learns=how != "held still") as handler:
+    with Handler.open(tmp_path, kind(kinds=kinds), learns=how != "held still") as handler:
         feed(handler, (row(i, y=how != "waiting") for i in range(32)))
         handler.replace_model(outside)
         erase(handler, "P10p", "P13p", "P31p")
@@ -140,7 +156,20 @@ def test_a_model_that_was_trained_elsewhere_on_the_row_loses_it(tmp_path, kind, 
         assert load(tmp_path / "models/2.snb")._total_weight() == pytest.approx(28)
 
 
-def test_so_does_a_saved_model_that_was_trained_further():
+@pytest.mark.parametrize("kind", [AdaptiveNB, MultiLabelNB])
+def test_a_word_shows_it_even_in_text_that_nobody_has_named(kind):
+    handler, outside = Handler(kind()), kind()
+    for i in range(80):
+        x = {"body": f"please call me back about the Q{i}q order"}
+        outside.learn_one(x, ["a"] if kind is MultiLabelNB else "a")
+        handler.handle({"id": i, "x": x})
+    handler.replace_model(outside)
+    erase(handler, 0, 70)
+    data = pickle.dumps(handler).lower()
+    assert [f"q{i}q".encode() in data for i in (0, 70, 71)] == [False, False, True]
+
+
+def test_a_saved_model_that_was_trained_further_loses_either_kind_of_row():
     handler = Handler(MixedNB(kinds=TEXT))
     feed(handler, map(row, range(10)))
     saved = from_bytes(handler.model.to_bytes())

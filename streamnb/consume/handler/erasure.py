@@ -38,6 +38,7 @@ class Erasure(Protocol):
     key: Key | None  # the id, if it is of one row
     report: Report  # as it is given once that is complete
     ticks: list[int]  # of the shared model's lessons that it takes back
+    imports: float  # models from elsewhere that came before the row, and so cannot have it
     labels: set[str]  # that nothing else has, as texts, for `forget_labels`
     earlier: list[Erasure]  # of other rows, which go with it and have no report of their own
 
@@ -61,7 +62,7 @@ class RowErasure:
     admission: Admission  # of the row's features
     tenant: str | None = None
     feature: Hashable = None  # that names an event's tenant
-    imports: float = math.inf  # models from elsewhere that came before the row, so cannot have it
+    imports: float = math.inf
     report: Report = field(init=False)
     labels: set[str] = field(default_factory=set)
     earlier: list[Erasure] = field(default_factory=list)
@@ -139,6 +140,7 @@ class TenantErasure:
     """No version holds a tenant's lessons."""
 
     key: Key | None = None
+    imports = math.inf
 
     def __init__(self, name: str, feature: Hashable, *, is_known: bool) -> None:
         self.report = {"id": None, TENANT: name, "erasure": "complete"}

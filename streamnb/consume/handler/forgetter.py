@@ -263,7 +263,7 @@ class Forgetter(Undoer):
         for each in earlier:
             erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}
         for each in (erasure, *earlier) if erasure.report["erasure"] != "unknown" else ():
-            self._provenance.note_erasure(each.ticks)
+            self._provenance.note_erasure(each.imports, each.ticks)
         self._stamp()
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)

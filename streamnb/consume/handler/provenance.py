@@ -32,7 +32,7 @@ class Provenance:
     trail: bytes = b""
     imports: int = 0  # models that have taken over with lessons from elsewhere
     erasures: int = 0  # that have taken something away
-    erased: list[list[int]] = field(default_factory=list)  # the ticks of the latest of those
+    erased: list[tuple[float, list[int]]] = field(default_factory=list)  # the latest, as noted
 
     @property
     def next_tick(self) -> int:
@@ -47,9 +47,10 @@ class Provenance:
         length = sum(1 for _ in takewhile(tick.__ge__, _trail_ticks()))
         self.trail = self.trail.ljust(length, bytes([checksum % 256]))
 
-    def note_erasure(self, ticks: list[int]) -> None:
+    def note_erasure(self, imports: float, ticks: list[int]) -> None:
+        """Of a row that came after so many imports, and was learned at these ticks."""
         self.erasures += 1
-        self.erased.append(ticks)
+        self.erased.append((imports, ticks))
         del self.erased[:-_MOST_ERASURES]
 
     def stamp(self, model: Classifier, holding: Holding, now: int) -> None:
@@ -76,21 +77,19 @@ class Provenance:
 
     def would_revive(self, model: Classifier, holding: Holding, shelf: Shelf) -> bool:
         """Whether it has what was erased after its stamp."""
-        trail, *_, erasures = model._metadata.get(PROVENANCE, [b"", self.erasures])
+        trail, *_, imported, erasures = model._metadata.get(PROVENANCE, [b"", 0, self.erasures])
         if (missed := self.erasures - erasures) <= 0:
             return False
+        if not (holding.spans or self.trail.startswith(trail)):  # It is another handler's.
+            return False
         tenants = model._tenants.roster if isinstance(model, Tenanted) else ()
-        is_ours = holding.spans or self.trail.startswith(trail)
-        if is_ours and any(shelf.find(name) is None for name in tenants):
+        if missed > len(self.erased) or any(shelf.find(name) is None for name in tenants):
             return True
-        if missed > len(self.erased):
-            return bool(holding.spans)
         given = set(model._metadata.get(ERASED, ()))
         return any(
-            covers(holding.spans, tick)
-            for ticks in self.erased[-missed:]
+            imports < imported or any(covers(holding.spans, tick) for tick in ticks)
+            for imports, ticks in self.erased[-missed:]
             if given.isdisjoint(ticks)
-            for tick in ticks
         )
 
     def _last_in_common(self, trail: bytes, most: int) -> int:

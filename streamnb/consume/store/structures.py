@@ -50,7 +50,7 @@ class Head(Commit):
         int,
         dict[int, int],
     ]
-    provenance: tuple[bytes, int, int, list[list[int]]]
+    provenance: tuple[bytes, int, int, list[tuple[float, list[int]]]]
     admission: list[Any]
     watch: list[Any]
     asking: tuple[int, float, list[float]]
