@@ -29,15 +29,13 @@ from . import options as _options
 from .diagnostics import Diagnostics
 from .explanations import Contribution, Evidence, as_table
 from .likelihoods import LIKELIHOODS, likelihood_of
+from .stamp import EDITED_SINCE, STAMP, TAUGHT_SINCE
 from .tags import Tags
 from .whole import Whole
 
 if TYPE_CHECKING:
     from .batch import Batch, Refused
 
-# In the metadata of a model that a handler has had: which of that handler's lessons it holds,
-# whether it has had others since, and the edits of its classes since.
-PROVENANCE, TAUGHT_SINCE, EDITED_SINCE = "provenance", "taught_since", "edited_since"
 _FREE_IN_MERGE = _options.LIMITS | {"label_delay", "order", "pool", "positive", "threshold"}
 _OBSERVED = "observed_label_delay"  # The delay last measured, or None if the user has chosen it.
 
@@ -314,7 +312,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         return snapshot.pieces(self.tags.name, self._stored_state(whole), self._stored_metadata())
 
     def _stored_metadata(self) -> dict[str, Any]:
-        is_taught = self._direct_lessons and PROVENANCE in self._metadata
+        is_taught = self._direct_lessons and STAMP in self._metadata
         return self._metadata | ({TAUGHT_SINCE: True} if is_taught else {})
 
     def _between_events(self) -> AbstractContextManager[None]:
@@ -510,7 +508,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             editing.rename(self, old, new)
         self._relabel_tenants(old, new)
         self._assign(changes)
-        if PROVENANCE in self._metadata:
+        if STAMP in self._metadata:
             edit = [label_text(old), None if new is None else label_text(new)]
             self._metadata[EDITED_SINCE] = [*self._metadata.get(EDITED_SINCE, ()), edit]
         if kept and self.tags.merges_exactly:

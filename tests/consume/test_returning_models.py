@@ -2,7 +2,9 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import pytest
 from test_erasure import TEXT, assert_same, holders, row, trained
@@ -94,7 +96,19 @@ def test_the_lessons_of_another_consumer_are_not_taken_for_its_own(shared):
     assert_same(ours.model, expected)
 
 
-@pytest.mark.parametrize("most", [1, 100])
+@pytest.mark.parametrize("further", [1, 3])
+def test_nor_are_the_last_few_of_a_copy(further):
+    ours = Handler(MixedNB(kinds=TEXT))
+    feed(ours, map(plain, range(1000)))
+    theirs = copy.deepcopy(ours)
+    feed(ours, map(row, range(2000, 2003)))
+    feed(theirs, more := [*map(row, range(3000, 3000 + further))])
+    ours.replace_model(theirs.model)
+    erase(ours, "P2000p", 5)
+    assert_same(ours.model, trained([*(plain(i) for i in range(1000) if i != 5), *more]))
+
+
+@pytest.mark.parametrize("most", [2, 100])
 def test_a_restore_does_not_bring_an_erased_row_back(tmp_path, monkeypatch, most):
     monkeypatch.setattr(provenance, "_MOST_ERASURES", most)
     with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
@@ -108,9 +122,30 @@ def test_a_restore_does_not_bring_an_erased_row_back(tmp_path, monkeypatch, most
         with pytest.raises(ValueError, match="before an erasure"):
             handler.replace_model(from_bytes(before))
         handler.replace_model(from_bytes(after))
-        if most > 1:
-            handler.replace_model(load(tmp_path / "models/1.snb"))
+        handler.replace_model(load(tmp_path / "models/1.snb"))
     assert not holders(tmp_path, 3)
+
+
+def test_nor_a_row_that_was_often_corrected_or_that_a_copy_did_not_erase():
+    handler = Handler(MixedNB(kinds=TEXT))
+    feed(handler, map(row, range(10)))
+    before, other = copy.copy(handler.model), copy.deepcopy(handler)
+    erase(other, "P4p")
+    feed(handler, ({"id": "P3p", "y": y} for y in "ab" * 6))
+    erase(handler, "P3p")
+    for model in (before, other.model):
+        with pytest.raises(ValueError, match="before an erasure"):
+            handler.replace_model(model)
+
+
+def test_a_version_that_an_erasure_has_reached_may_be_saved_and_come_back(tmp_path):
+    with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
+        handler.handle(row(3, y=False))
+        handler.replace_model(trained(map(row, range(10))))
+        erase(handler, "P3p")
+        handler.replace_model(2)
+        handler.replace_model(copy.copy(handler.model))
+        assert sum(handler.model.class_counts.values()) == 9
 
 
 def test_nor_a_row_that_a_model_from_elsewhere_had():
@@ -186,3 +221,68 @@ def test_it_keeps_a_row_that_only_looks_like_one_that_came_later():
     handler.handle(row(3))
     erase(handler, "P3p")
     assert_same(handler.model, trained(map(row, range(10))))
+
+
+def test_a_word_that_the_consumer_has_taught_it_since_shows_nothing(tmp_path):
+    with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
+        handler.handle(row(20) | {"id": "first"})
+        handler.replace_model(trained(map(row, range(10))))
+        handler.handle(row(20))
+    with Handler.open(tmp_path, MixedNB()) as handler:
+        erase(handler, "first")
+    assert_same(load(tmp_path / "models/3.snb"), trained(map(row, [*range(10), 20])))
+    assert_same(handler.model, trained(map(row, [*range(10), 20])))
+
+
+def test_nor_does_a_rare_word_beside_one_that_may_have_been_evicted():
+    outside, handler = MixedNB(kinds=TEXT, max_vocabulary=20), Handler(MixedNB(kinds=TEXT))
+    for i in range(100):
+        outside.learn_one({"body": f"common Q{i}q"}, "a")
+    handler.handle({"id": 1, "x": {"body": "common Q99q unseen"}})
+    handler.replace_model(outside)
+    erase(handler, 1)
+    assert outside.class_counts == {"a": 100}
+
+
+def test_a_row_that_it_has_and_will_not_unlearn_is_not_called_erased():
+    handler = Handler(MixedNB(kinds=TEXT))
+    handler.handle({"id": 3, "x": row(3)["x"] | {"n": 5000}})
+    handler.replace_model(trained(map(row, range(10))))
+    assert handler.handle({"erase": 3})["erasure"] == "failed"
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_only_with_pool_does_a_tenants_erasure_change_it(pool):
+    handler, outside = Handler(AdaptiveNB(tenant="who", pool=pool)), AdaptiveNB(kinds=TEXT)
+    outside.learn_many([row(i)["x"] for i in range(10)], ["a"] * 10)
+    handler.handle(row(3) | {"tenant": "ann"})
+    handler.replace_model(outside)
+    handler.handle({"erase": "P3p", "tenant": "ann"})
+    assert outside.class_counts == {"a": 10 - pool}
+
+
+def test_a_label_that_was_renamed_and_then_taught_again_means_itself():
+    handler = Handler(MixedNB(kinds=TEXT))
+    feed(handler, map(plain, range(4)))
+    (saved := copy.copy(handler.model)).rename_class("a", "c")
+    saved.learn_one(plain(0)["x"], "a")
+    handler.replace_model(saved)
+    handler.handle(plain(4))
+    erase(handler, 0)
+    assert saved.class_counts == {"a": 2, "b": 2, "c": 1}
+
+
+def test_a_state_of_an_earlier_release_takes_no_other_consumers_lessons_for_its_own():
+    ours = Handler.restore(Path(__file__).parents[1] / "compatibility/release-2/consumer")
+    theirs = Handler(MixedNB(kinds=TEXT))
+    feed(theirs, map(row, range(40)))
+    assert ours._provenance.trace(theirs.model, ours._ticks).spans == []
+    assert ours._provenance.trace(ours.model, ours._ticks).spans == [(0, ours._ticks)]
+
+
+def test_teaching_a_model_that_was_replaced_does_not_wait_for_the_handler():
+    handler = Handler(old := MixedNB())
+    handler.replace_model(MixedNB())
+    with ThreadPoolExecutor(1) as pool, handler._lock:
+        pool.submit(old.learn_one, {"n": 1}, "a").result(timeout=60)
+    assert old.class_counts == {"a": 1}

@@ -128,14 +128,15 @@ def last_row(Engine engine not None):
 def token_weights(Engine engine not None, x):
     """For each token or level of a row, by label: the weight of such rows that its count allows.
 
-    One that may have been evicted is left out.
+    The keys are pairs of a table and a token. A table that may have evicted any is left out.
     """
     cdef TokenLikelihood view
     cdef Postings* postings
     cdef Token token
     cdef Posting item
     cdef Py_ssize_t i
-    cdef list found = [], views = []
+    cdef list views = []
+    cdef dict found = {}
     x = engine.through(x)
     with engine.lock:
         engine.features.begin()
@@ -144,10 +145,10 @@ def token_weights(Engine engine not None, x):
             views += _views_of(<Likelihood>engine.features.row[i])
         for view in views:
             view.bag.fold()
-            view.table.look_up(view.bag)
+            if view.table.look_up(view.bag) and view.table.has_evicted():
+                continue
             for token in view.bag.tokens[:view.bag.size]:
-                if token.id >= 0 or not view.table.has_evicted():
-                    found.append(weights := {})
+                found[view.table, key_value(token.key)] = weights = {}
                 if token.id >= 0:
                     postings = &view.table.postings[token.id]
                     for item in items_of(postings)[:postings.size]:

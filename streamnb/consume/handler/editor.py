@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any
 
 from ..._base.class_edits import ClassEdit, check_apart
-from ..._base.classifier import EDITED_SINCE, Classifier
+from ..._base.classifier import Classifier
+from ..._base.stamp import EDITED_SINCE
 from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import label_text, shown
 from ..._schema.wording import option

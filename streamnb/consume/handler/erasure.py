@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ..._base.classifier import Classifier
 from ..._base.tenants import Tenanted
-from ..._core.engine import insight
-from ..._core.multilabel.model import EVERY_ROW
 from ..._schema.spellings import label_text
 from .admission import Admission
 from .archive import Record
 from .events import Key, key_of
+from .evidence import evidence_of
 from .kept import OWNER, WEIGHT, lessons_of, opened
 from .lineage import MOST_LESSONS, UNSHARED, Holding, Span, held
 from .renames import Renames
@@ -23,7 +22,6 @@ from .tenancy import TENANT, is_of, shared
 
 Report = dict[str, Any]  # names what is erased, and has the state of its "erasure"
 
-_ROUNDING = 1 + 1e-6
 _UNKNOWN = (
     "no kept row has this id: it never came, was erased before, or is older than the kept rows. "
     "If it was learned, it stays in the model"
@@ -38,7 +36,7 @@ class Erasure(Protocol):
     key: Key | None  # the id, if it is of one row
     report: Report  # as it is given once that is complete
     ticks: list[int]  # of the shared model's lessons that it takes back
-    imports: float  # models from elsewhere that came before the row, and so cannot have it
+    origins: float  # models from elsewhere that came before the row, and so cannot have it
     labels: set[str]  # that nothing else has, as texts, for `forget_labels`
     earlier: list[Erasure]  # of other rows, which go with it and have no report of their own
 
@@ -62,7 +60,9 @@ class RowErasure:
     admission: Admission  # of the row's features
     tenant: str | None = None
     feature: Hashable = None  # that names an event's tenant
-    imports: float = math.inf
+    origins: float = math.inf
+    # Gives the learned rows that hold some bytes. It serves only the handler's own model.
+    search: Callable[[bytes], list[Record]] | None = None
     report: Report = field(init=False)
     labels: set[str] = field(default_factory=set)
     earlier: list[Erasure] = field(default_factory=list)
@@ -76,6 +76,7 @@ class RowErasure:
         lessons = lessons_of(self.record) if self.record else ()
         self._lessons = tuple(lesson for lesson in lessons if lesson[1] > UNSHARED)
         self.ticks = [tick for _, tick in self._lessons]
+        self._lookalikes: list[Record] = []
 
     def concerns(self, event: dict[str, Any]) -> bool:
         return len(event) == 1 or is_of(event, self.feature, self.tenant)
@@ -87,16 +88,35 @@ class RowErasure:
         return _is_anothers(head, self.feature, self.tenant)
 
     def is_in(self, holding: Holding) -> bool:
-        return self._was_taught(holding.spans) or self.imports < holding.imported
+        return self._was_taught(holding.spans) or self.origins < holding.origin
 
     def take_from(self, model: Classifier, holding: Holding) -> None:
-        assert self.record is not None
         if self._was_taught(holding.spans):
             self._take_lesson(model, holding.spans)
-        if self.imports < holding.imported:
-            row, _, notes = opened(self.record, model)
-            with suppress(ValueError, TypeError):  # Then it cannot have learned the row.
-                _take_if_evident(model, model._event_reader().row(row), notes.get(WEIGHT, 1.0))
+        if self.origins < holding.origin:
+            self._take_evident(model, holding.spans)
+
+    def _take_evident(self, model: Classifier, spans: list[Span]) -> None:
+        assert self.record is not None
+        read, (row, _, notes) = model._event_reader().row, opened(self.record, model)
+        try:
+            found = evidence_of(model, row := read(row), weight := notes.get(WEIGHT, 1.0))
+        except (ValueError, TypeError):  # It cannot have learned a row that it cannot read.
+            return
+        if found and self.search is not None:
+            texts = (each.encode(errors="ignore") for each in found.tokens if type(each) is str)
+            own = (text for text in texts if text.lower() in self.record[0].lower())
+            longest = max(own, key=len, default=b"")
+            self._lookalikes = self.search(longest) if longest else []
+        others = [each for each in self._lookalikes if held(lessons_of(each), spans)]
+        if found and others:
+            found = evidence_of(model, row, weight, [read(opened(r, model)[0]) for r in others])
+        if found:
+            y = found.labels if model.tags.multilabel else found.labels[0]
+            age = 0 if model._option("half_life") else model._total_weight()
+            with model._erasing(row, found.labels):
+                row = Admission().as_learned(model, row, 0)
+                shared(model).unlearn_one(row, y, found.weight, age=age)
 
     def _was_taught(self, spans: list[Span]) -> bool:
         if len(self._lessons) == MOST_LESSONS:  # It may hold one that is no longer known.
@@ -120,27 +140,11 @@ class RowErasure:
                 shared(model).unlearn_one(learned, labels[name], notes.get(WEIGHT, 1.0), age=age)
 
 
-def _take_if_evident(model: Classifier, row: Any, weight: float) -> None:
-    """A model from elsewhere has a row if it has all its tokens, and one no more than the row."""
-    tokens = insight.token_weights(model, row)
-    rarest = min(tokens, key=lambda weights: sum(weights.values()), default={})
-    labels = [label for label in rarest if label != EVERY_ROW]
-    if not rarest or (left := max(rarest.values())) > max(weight, 1) * _ROUNDING:
-        return
-    if any(each.get(label, 0) * _ROUNDING < left for each in tokens for label in rarest):
-        return
-    if model.tags.multilabel or len(labels) == 1:
-        y = labels if model.tags.multilabel else labels[0]
-        age = 0 if model._option("half_life") else model._total_weight()  # `left` has aged.
-        with model._erasing(row, labels):
-            shared(model).unlearn_one(Admission().as_learned(model, row, 0), y, left, age=age)
-
-
 class TenantErasure:
     """No version holds a tenant's lessons."""
 
     key: Key | None = None
-    imports = math.inf
+    origins = math.inf
 
     def __init__(self, name: str, feature: Hashable, *, is_known: bool) -> None:
         self.report = {"id": None, TENANT: name, "erasure": "complete"}

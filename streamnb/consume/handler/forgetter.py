@@ -16,8 +16,9 @@ from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
 from .events import Key
 from .kept import (
     EARLIER,
-    IMPORTS,
+    ORIGINS,
     OWN_CHANCES,
+    OWNER,
     SAID_OWNER,
     TAGS,
     Notes,
@@ -27,11 +28,13 @@ from .kept import (
     superseded,
 )
 from .label_sets import names_in, set_text
+from .lineage import MOST_LESSONS
 from .recent import Recent
 from .renames import Renames
 from .tenancy import TENANT, held_name, labels_in, scope, scoped
 from .undo import Undoer
 
+_MOST_LOOKALIKES = 100
 _OUT_OF_REACH = {
     "erasure": "failed",
     "reason": "an earlier row with this id is older than the kept rows, and stays in the model",
@@ -111,15 +114,18 @@ class Forgetter(Undoer):
         if record is None:
             return RowErasure(key, None, Admission(), tenant, feature)
         row, _, notes = opened(record, self._model)
-        admission, imports = self._admission.of(row), notes.get(IMPORTS, 0)
-        erasure = RowErasure(key, record, admission, tenant, feature, imports)
+        erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
+        if OWNER not in notes or self._model._option("pool"):  # Or no tenant may change the rest.
+            erasure.origins = notes.get(ORIGINS, 0)
         erasure.labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
         if tenant is not None and lessons_of(record):
             with _unlearning(erasure):
                 self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
         if erasure.is_in(holding := self._lineage.holding(self._ticks)):
+            erasure.search = self._learned_holding
             with _unlearning(erasure):
                 erasure.take_from(self._model, holding)
+            erasure.search = None
             self._model_changed()
         return erasure
 
@@ -243,6 +249,10 @@ class Forgetter(Undoer):
                 if (record := rows.get(key)) is not None:
                     yield rows, key, record
 
+    def _learned_holding(self, data: bytes) -> list[Record]:
+        keys = self._learned.keys_holding(data)[:_MOST_LOOKALIKES]
+        return list(filter(None, map(self._learned.get, keys)))
+
     def _take(self, rows: Recent, key: Key) -> Record | None:
         if self._clock.doubted == key:
             self._clock.doubted = None
@@ -263,8 +273,10 @@ class Forgetter(Undoer):
         for each in earlier:
             erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}
         for each in (erasure, *earlier) if erasure.report["erasure"] != "unknown" else ():
-            self._provenance.note_erasure(each.imports, each.ticks)
-        self._stamp()
+            # Any model may hold a lesson that the row no longer lists.
+            origins = -1 if len(each.ticks) == MOST_LESSONS else each.origins
+            self._provenance.note_erasure(origins, each.ticks, self._events)
+        self._stamp_model()
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)
         if self._due_erasures is None:

@@ -16,7 +16,7 @@ PARTITION, WEIGHT, UNSCORED = "p", "w", "u"
 TAGS = "s"  # in place of probabilities: the texts of the two sets that `SetScores` takes
 OWNER, OWN_CHANCES = "t", "o"  # its tenant, and the probabilities of that tenant's own classes
 SAID_OWNER = "tenant"  # that its event named, when there were no tenants
-IMPORTS = "i"  # how many models had come from elsewhere before it did
+ORIGINS = "i"  # how many models had come from elsewhere before it did
 EARLIER = "e"  # the number of the learned row that had its id before, for `superseded`
 
 Notes = dict[str, Any]

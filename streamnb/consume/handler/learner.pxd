@@ -9,7 +9,7 @@ cdef dict _fields_of(event)
 
 
 cdef class Learner(Teacher):
-    cdef public object _predictor, _reader, _pack, _lock, _writing
+    cdef public object _predictor, _reader, _lock, _writing
     cdef public object _position, _answering, _watch, _rows_before, _partition, _partitions, _gap_at
     cdef public int64_t _predictions, _unsure, _refused, _lost, _gaps, _stranded, _asked, _erasures
     cdef public object _asking, _due_erasures, _shelf, _scoped_by

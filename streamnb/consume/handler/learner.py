@@ -19,7 +19,7 @@ from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import Spellings, label_text
 from ..._schema.weights import read_weight
 from ..._schema.wording import option
-from ..._storage.codec import row_packer, unpack_row
+from ..._storage.codec import unpack_row
 from . import tenancy
 from .admission import MOST_NEW, WIDE, narrowed, pattern_of
 from .archive import Record
@@ -29,7 +29,7 @@ from .erasure import Erasure
 from .events import Key, checked_text, decode, decode_strictly, key_of
 from .kept import (
     EARLIER,
-    IMPORTS,
+    ORIGINS,
     OWN_CHANCES,
     OWNER,
     PARTITION,
@@ -118,9 +118,6 @@ class Learner(Teacher):
         self._entry_seconds = self._tick_due = 0.0
         self._samples = self._has_asked = self._was_flooded = self._was_unscoped = False
 
-        # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
-        # that it will not break a later checkpoint.
-        self._pack = row_packer()
         self._shelf = Shelf(database) if shelf is None else shelf
         if getattr(self, "_lock", None) is None:  # Or else other threads may be waiting for them.
             self._lock, self._writing = Lock(), Lock()  # These, unlike Python's, outlast a fork.
@@ -470,8 +467,8 @@ class Learner(Teacher):
     ) -> None:
         if self._partition is not None:
             notes[PARTITION] = self._partition
-        if imports := self._provenance.imports:
-            notes[IMPORTS] = imports
+        if origins := self._provenance.origins:
+            notes[ORIGINS] = origins
         values = [] if self._multilabel else list(probabilities.values())
         if len(values) > len(self._classes):
             shared = len(self._classes)

@@ -27,7 +27,7 @@ class Holding(NamedTuple):
     """What a model has learned."""
 
     spans: list[Span]  # of this handler's lessons
-    imported: int = 0  # the number of the last model from elsewhere that it descends from
+    origin: int = 0  # the last model from elsewhere that it descends from, counted from 1
 
 
 class Edit(NamedTuple):
@@ -62,7 +62,7 @@ class Lineage:
     kept_at: int = 0  # the tick at which the model was that version
     inherited: list[Span] = field(default_factory=list)  # what it held when it took over
     since: int = 0  # the tick at which it did
-    versions: dict[int, list[Span]] = field(default_factory=dict)  # what each kept one holds
+    versions: dict[int, Holding] = field(default_factory=dict)  # of those that are kept
     # Tenants outlast a model, and its `Renames`. An era ends at an edit or with another model. Its
     # tables, and then the later edits in `path`, tell what the tenants hold of its lessons.
     eras: list[Era] = field(default_factory=list)
@@ -70,10 +70,10 @@ class Lineage:
     path: list[int] = field(default_factory=list)  # those that the tenants have, in order
     paths: dict[int, list[int]] = field(default_factory=dict)  # those that each version had
     last_edit: int = 0
-    imported: int = 0  # as in `Holding`
-    imports: dict[int, int] = field(default_factory=dict)  # and that of each version
+    origin: int = 0  # as in `Holding`
 
     def __post_init__(self) -> None:
+        self.versions = {number: Holding(*each) for number, each in self.versions.items()}
         self.edits = {number: Edit(*edit) for number, edit in self.edits.items()}
 
     def keep(self, version: int, tick: int, kept: list[int], path: Sequence[int] = ()) -> None:
@@ -81,9 +81,7 @@ class Lineage:
         self.versions = {
             number: self.versions[number] for number in kept if number in self.versions
         }
-        self.versions[version] = self.spans(tick)
-        self.imports = {each: self.imports.get(each, 0) for each in self.versions}
-        self.imports[version] = self.imported
+        self.versions[version] = self.holding(tick)
         self.version, self.kept_at = version, tick
         self.paths[version] = list(path)
         self.settle()
@@ -132,7 +130,7 @@ class Lineage:
         return texts
 
     def switch(self, version: int | None, holding: Holding, now: int) -> None:
-        self.version, (self.inherited, self.imported) = version, holding
+        self.version, (self.inherited, self.origin) = version, holding
         self.kept_at = self.since = now
 
     def era_of(self, tick: int) -> int:
@@ -143,11 +141,7 @@ class Lineage:
         return [*self.inherited, (self.since, now)] if now > self.since else self.inherited
 
     def holding(self, now: int) -> Holding:
-        return Holding(self.spans(now), self.imported)
-
-    def holding_of(self, version: int) -> Holding | None:
-        spans = self.versions.get(version)
-        return None if spans is None else Holding(spans, self.imports.get(version, 0))
+        return Holding(self.spans(now), self.origin)
 
 
 def covers(spans: list[Span], tick: int) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import count
 
 from ..._base.classifier import Classifier
 from ..._schema.spellings import Spellings, label_text
@@ -73,12 +74,17 @@ class Renames:
 
     def _drop(self, label: str, spellings: Iterable[str]) -> None:
         """If the label comes again, it begins a new class, under a new name."""
-        gone, number = self._names_of(label, spellings), len(self.classes)
-        while (again := f"{label}{_AGAIN}{number}") in self.classes:
-            number += 1
+        gone, again = self._names_of(label, spellings), self._new_name(label)
         self.dropped += gone
         self.classes |= dict.fromkeys([*gone, again], label)
         self.names |= {each: again for each in [*gone, *self.names] if self.name(each) in gone}
+
+    def admit(self, classes: Iterable[Hashable]) -> None:
+        """A label that was renamed may have been taught again, where no handler saw it."""
+        for label in map(label_text, classes):
+            if self.current(label) != label:
+                self.classes[name := self._new_name(label)] = label
+                self.names[label] = name
 
     def names_for(self, labels: set[str]) -> set[str]:
         return {name for name, label in self.classes.items() if label in labels}
@@ -98,6 +104,10 @@ class Renames:
                 self.classes.setdefault(name, label)
             elif _AGAIN in name:
                 self.classes.setdefault(name, name.rpartition(_AGAIN)[0])
+
+    def _new_name(self, label: str) -> str:
+        names = (f"{label}{_AGAIN}{number}" for number in count(len(self.classes)))
+        return next(name for name in names if name not in self.classes)
 
     def _names_of(self, label: str, spellings: Iterable[str]) -> list[str]:
         classes = dict.fromkeys([label, *spellings], label) | self.classes

@@ -11,7 +11,8 @@ from time import perf_counter
 from typing import Any
 
 from ..._base.asking import Asking
-from ..._base.classifier import EDITED_SINCE, PROVENANCE, Classifier
+from ..._base.classifier import Classifier
+from ..._base.stamp import EDITED_SINCE, STAMP
 from ..._base.tenants import Tenanted
 from ..._schema.spellings import label_text
 from ..._storage.codec import unpack_row
@@ -27,7 +28,7 @@ from .kept import PARTITION, opened
 from .learner import Entry, Learner, log_slip
 from .lineage import Holding, Lineage
 from .policy import Policy
-from .provenance import Provenance, wipe
+from .provenance import Provenance, forget_changes
 from .recent import Recent, records_of
 from .renames import Renames
 from .shelf import Shelf
@@ -78,8 +79,8 @@ class State(Editor):
 
     def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
         Learner.__init__(self, model, policy, database)
-        wipe(model)
-        self._stamp()
+        forget_changes(model)
+        self._stamp_model()
 
     @property
     def position(self) -> Any:
@@ -166,8 +167,8 @@ class State(Editor):
         self._clock, self._delays = Clock(*state["clock"]), Delays(*state["delays"])
         self._lineage, self._admission = Lineage(*state["lineage"]), Admission(*state["admission"])
         self._provenance = Provenance(*state["provenance"])
-        if PROVENANCE not in model._metadata:
-            self._stamp()
+        if STAMP not in model._metadata:
+            self._stamp_model()
         self._watch.restore(state["watch"])
         self._asking = Asking(*state["asking"])
         self._partition, self._partitions = state["partitions"][0], set(state["partitions"][1])
@@ -301,7 +302,8 @@ class State(Editor):
         if not is_version:
             for old, new in model._metadata.get(EDITED_SINCE, ()):
                 renames.edit(old, new)
-            wipe(model)
+            renames.admit(model.classes_)
+            forget_changes(model)
             self._provenance.stamp(model, holding, self._ticks)
         renames.inherit(self._renames, () if is_version else model.classes_)
         renames.save(model)
@@ -316,13 +318,14 @@ class State(Editor):
         self._take_model(model, rows)
         if old is not model:
             tenancy.release(old)
+            old._guard = None
         if version is not None and version in lineage.versions:
             self._follow_version(version)
         else:
             self._follow_stranger(old)
         self._set_policy(self._policy)
         lineage.switch(version, holding, self._ticks)
-        self._provenance.imports = max(self._provenance.imports, holding.imported)
+        self._provenance.origins = max(self._provenance.origins, holding.origin)
         self._stamp_due = 0
         self._watch, self._admission = Watch(), Admission()
         # The same label may be 1 there and "1" here.

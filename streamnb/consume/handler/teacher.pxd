@@ -7,7 +7,7 @@ from .scores cimport Scores
 
 cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database
-    cdef public object _admission, _renames, _provenance
+    cdef public object _admission, _renames, _provenance, _pack
     cdef public dict _renamed
     cdef public Recent _waiting, _presumed, _learned, _early, _superseded, _copies
     cdef public Scores _scores
@@ -24,8 +24,10 @@ cdef class Teacher:
     cpdef _teach(self, row, y, dict notes, int64_t delay)
     cpdef _guess(self, dict probabilities, dict notes)
     cdef int64_t _score(self, dict probabilities, guess, y, dict notes) except -2
-    cpdef _learn_one(self, row, label, weight)
     cpdef tuple _open(self, tuple record)
+
+    @cython.locals(recent=bytearray, checksum=int64_t)
+    cpdef _learn_one(self, row, label, weight)
 
     @cython.locals(rows=Recent)
     cpdef _make_room(self)

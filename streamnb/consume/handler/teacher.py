@@ -14,11 +14,14 @@ import math
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
+from zlib import adler32
 
 from ..._base.classifier import Classifier
+from ..._base.stamp import LAST_LESSON
 from ..._core.engine.room import takes_whole
 from ..._core.multilabel.sets import label_set
 from ..._schema.spellings import Spellings
+from ..._storage.codec import row_packer
 from .admission import SMALL, Admission
 from .archive import Record
 from .clock import Clock
@@ -29,7 +32,7 @@ from .kept import OWN_CHANCES, OWNER, TAGS, UNSCORED, WEIGHT, Notes, lessons_of,
 from .label_sets import NO_LABELS, SetScores, set_text
 from .lineage import MOST_LESSONS, UNSHARED, Lesson, Lineage, held
 from .policy import OptionError, Policy
-from .provenance import LAST_TICK, Provenance
+from .provenance import Provenance
 from .recent import Recent
 from .renames import Renames
 from .scores import Probabilities, Scores
@@ -39,6 +42,7 @@ from .tenancy import TENANT, shared
 MOST_AT_ONCE, _MORE_PER_EVENT = 500, 8
 EARLY_EVENTS = 100_000  # for which a label waits for its row
 
+_MOST_RECENT = 2**20  # lessons, whose checksums are kept
 _COPIES_SHARE = 0.02  # of the memory that rows may take
 _ELSEWHERE = "elsewhere"  # marks an early label that is not counted as unmatched
 _LABELS_PER_DELAY, _DELAY_TOLERANCE = 64, 0.1  # for following the real delay of the labels
@@ -48,6 +52,9 @@ class Teacher:
     def __init__(self, model: Classifier, labels: Spellings, database: Database) -> None:
         self._model, self._labels, self._database = model, labels, database
         self._prepare: Any = None
+        # Packing a row as it arrives copies it out of the caller's reach, measures it, and proves
+        # that it will not break a later checkpoint.
+        self._pack = row_packer()
         self._renames = Renames()
         self._renamed = self._renames.classes
         # An id is in at most one of these.
@@ -272,7 +279,7 @@ class Teacher:
             renames = lineage.table_after(era, path)
         return None if name in renames.dropped else renames.label(name, labels)
 
-    def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
+    def _learn_one(self, row: Any, label: Any, weight: float) -> None:
         model, admission = self._model, self._admission
         learn = (model if getattr(model, TENANT, None) is None else shared(model)).learn_one
         if takes_whole(model, row, SMALL if admission.began is None else 0):
@@ -282,15 +289,22 @@ class Teacher:
             if warning := admission.commit(model, plan, self._ticks + 1):
                 self._warn(warning)
         self._ticks += 1
-        model._metadata[LAST_TICK] = self._ticks
+        recent = self._provenance.recent
+        try:  # A sum of bytes is the same for a set in any order.
+            checksum = adler32(self._pack([row, len(label) if self._multilabel else label]))
+        except (ValueError, TypeError, OverflowError):
+            checksum = 0
+        checksum = (checksum % 65536 + 5 * recent[-1]) % 251
+        recent.append(checksum)
+        if len(recent) // 2 > min(self._max_correctable, _MOST_RECENT):
+            del recent[: len(recent) // 2]
+        model._metadata[LAST_LESSON] = 256 * self._ticks + checksum
         if self._ticks >= self._stamp_due:
-            self._provenance.extend(self._ticks, row, label)
-            self._stamp()
+            self._stamp_model()
 
-    def _stamp(self) -> None:
-        provenance = self._provenance
-        provenance.stamp(self._model, self._lineage.holding(self._ticks), self._ticks)
-        self._stamp_due = provenance.next_tick
+    def _stamp_model(self) -> None:
+        self._provenance.stamp(self._model, self._lineage.holding(self._ticks), self._ticks)
+        self._stamp_due = self._provenance.next_tick
 
     def _check_label(self, label: Any) -> None:
         """Refuse what the model would, if it were learning now."""

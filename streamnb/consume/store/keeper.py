@@ -15,7 +15,6 @@ from ..._base.classifier import Classifier
 from ..._tokenizer import Tokenizer
 from ..handler.erasure import Erasure, forget_labels
 from ..handler.learner import Entry
-from ..handler.provenance import ERASED
 from ..handler.state import State
 from ..handler.tenancy import pieces
 from . import rules
@@ -121,7 +120,7 @@ class Keeper:
                 model = opened(path.read_bytes, old)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
-            holding = handler._adopt(model, lineage.holding_of(wanted))
+            holding = handler._adopt(model, lineage.versions.get(wanted))
             undo, version = self.keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
@@ -166,7 +165,7 @@ class Keeper:
         history, holders = self._history, []
         history.prune(len(history.numbers()))  # what a kill has left unfinished
         for facts in history.versions():
-            holding = handler._lineage.holding_of(facts["version"])
+            holding = handler._lineage.versions.get(facts["version"])
             if holding is None and not facts["cause"].startswith(_FOREIGN):
                 self._give_up(facts["version"], "it is not known which rows it has learned")
             elif holding is None or any(each.labels or each.is_in(holding) for each in erasures):
@@ -175,14 +174,15 @@ class Keeper:
 
     def _erased(self, handler: State, erasures: list[Erasure], number: int) -> Classifier:
         model = opened(self._history.path(number).read_bytes, handler.model)
-        holding = handler._lineage.holding_of(number)
+        holding = handler._lineage.versions.get(number)
         holding = holding or handler._provenance.trace(model, handler._ticks)
-        given = set(model._metadata.get(ERASED, ()))
+        given = set(model._metadata.get(rules.ERASED, ()))
         for each in [each for each in erasures if each.is_in(holding)]:
             is_new = given.isdisjoint(each.ticks)
             each.take_from(model, holding if is_new else holding._replace(spans=[]))
             given.update(each.ticks[-1:])
-        model._metadata[ERASED] = sorted(given)
+        model._metadata[rules.ERASED] = sorted(given)
+        handler._provenance.note_erased(model)
         forget_labels(model, {label for each in erasures for label in each.labels})
         return model
 

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from typing import Any
+from zlib import crc32
 
 from ..._base.asking import Asking
 from ..handler.clock import Clock
-from ..handler.lineage import Lineage
+from ..handler.lineage import Holding, Lineage
 from ..handler.provenance import Provenance
 from ..handler.watch import Watch
 
@@ -39,18 +40,22 @@ def from_format_2(
     policy = state["options"] | state["policy"]
     new: dict[str, Any] = {"delays": (), "admission": (), "partitions": [None, []], "is_old": True}
     new["asking"] = Asking().state()
-    lineage = Lineage(*state["lineage"])
-    # A model that lacks the first lessons has most likely come from elsewhere.
-    lineage.imports = {n: int(bool(held and held[0][0])) for n, held in lineage.versions.items()}
-    lineage.imported = int([*lineage.inherited, (lineage.since,)][0][0] > 0)
-    new |= {
-        "lineage": astuple(lineage),
-        "provenance": astuple(
-            Provenance(imports=int(any([lineage.imported, *lineage.imports.values()])))
-        ),
-    }
+    new |= _ancestry(state)
     state = state | {"policy": policy, "counters": counters, **new}
     return state, (_with_ages(part, counters["events"]) for part in rows)
+
+
+def _ancestry(state: dict[str, Any]) -> dict[str, Any]:
+    """A model that lacks the first lessons has most likely come from elsewhere."""
+    version, kept_at, inherited, since, versions, *_ = state["lineage"]
+    held = {n: Holding(spans, int(bool(spans and spans[0][0]))) for n, spans in versions.items()}
+    origin = int([*inherited, [since]][0][0] > 0)
+    origins = max([origin, *(each.origin for each in held.values())])
+    checksum = crc32(repr([state["stats"], state["scores"]]).encode())
+    return {
+        "lineage": astuple(Lineage(version, kept_at, inherited, since, held, origin=origin)),
+        "provenance": astuple(Provenance(bytearray([checksum % 256]), origins=origins)),
+    }
 
 
 def _with_ages(part: dict[str, Any], events: int) -> dict[str, Any]:

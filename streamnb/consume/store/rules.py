@@ -25,12 +25,14 @@ CHANGEABLE = (
 )
 LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
 RESTORED = "restored_from"  # and of the file that took its place
+ERASED = "erased"  # and, in a version, the last tick of each row that has been erased from it
 
 log = logging.getLogger(__package__)
 
 
 def bound(model: Classifier) -> None:
     """Give a model the limits that it lacks, such that it keeps all that it has."""
+    model._metadata.pop(ERASED, None)  # Those were another handler's.
     _bound_features(model)
     if _is_unbounded(model):
         sizes = [feature["size"] or 0 for feature in model._describe()]

@@ -3,7 +3,8 @@
 from typing import Any, NotRequired, TypedDict
 
 from ..._storage.snapshot import checked
-from ..handler.lineage import Edit, Era, Span
+from ..handler.lineage import Edit, Era, Holding, Span
+from ..handler.provenance import Erased
 
 
 class Commit(TypedDict):
@@ -41,16 +42,15 @@ class Head(Commit):
         int,
         list[Span],
         int,
-        dict[int, list[Span]],
+        dict[int, Holding],
         list[Era],
         dict[int, Edit],
         list[int],
         dict[int, list[int]],
         int,
         int,
-        dict[int, int],
     ]
-    provenance: tuple[bytes, int, int, list[tuple[float, list[int]]]]
+    provenance: tuple[bytes, bytes, int, list[Erased]]
     admission: list[Any]
     watch: list[Any]
     asking: tuple[int, float, list[float]]
