@@ -113,15 +113,17 @@ def test_a_row_erased_after_a_restore_and_a_merge_leaves_no_word(tmp_path):
 
 
 @pytest.mark.parametrize("overlap", OVERLAPS)
-def test_a_tenant_s_merged_label_has_each_row_once(overlap):
-    stream = list(rows(400, OVERLAPS[overlap], customer="ann"))
+@pytest.mark.parametrize("shared", [0, 300])
+@pytest.mark.parametrize(("size", "seed"), [(150, 2), (400, 0), (400, 3), (1500, 4)])
+def test_a_tenant_s_merged_label_has_each_row_once(overlap, shared, size, seed):
+    mix = OVERLAPS[overlap]
+    stream = [*rows(shared, mix, 9), *rows(size, mix, seed, customer="ann")]
     model = reloaded(trained(stream, tenant="customer"))
     expected = trained(stream, "a", tenant="customer")
     model.rename_class("a", "b")
     ours, theirs = (each._describe_tenant("ann")["classes"] for each in (model, expected))
     assert ours == pytest.approx(theirs)
-    # Where the labels were rivals, its weights have learned to keep each of them unlikely.
-    assert gap(reloaded(model), expected, customer="ann") < (0.22 if overlap == "apart" else 0.1)
+    assert gap(reloaded(model), expected, customer="ann") < 0.1
 
 
 def test_the_pairs_are_bounded_and_the_heavy_ones_stay():

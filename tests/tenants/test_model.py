@@ -373,6 +373,21 @@ def test_tenants_follow_edits_of_the_classes(shared, mail, pool):
     assert not any(label in model.to_bytes() for label in (b"\xa4junk", b"\xa5bills", b"\xa3tax"))
 
 
+@pytest.mark.parametrize("shared_rows", [0, 600])
+def test_a_merged_class_is_as_likely_as_the_two_were(shared, shared_rows):
+    rng, model, rows = random.Random(0), shared(shared_rows), []
+    for _ in range(2200):
+        label = rng.choice("abzzz")
+        words = [f"w{rng.randrange(50)}" for _ in range(5)]
+        words += ["cue"] * (rng.random() < (0.2 if label == "z" else 0.8))
+        rows.append(({"customer": "a", "text": " ".join(words)}, label))
+    live(model, rows[200:])
+    before = [sum(map(model.predict_proba_one(x).get, "ab")) for x, _ in rows[:200]]
+    model.rename_class("a", "b")
+    gaps = np.array([model.predict_proba_one(x)["b"] for x, _ in rows[:200]]) - before
+    assert abs(gaps.mean()) < 0.03 and abs(gaps).mean() < 0.07
+
+
 def test_a_frozen_model_keeps_its_tenants(shared):
     model, row = shared(), {"customer": "a", "text": "win free cash"}
     model.learn_one(row, "ham")

@@ -15,6 +15,8 @@ from .terms cimport Terms
 from numbers import Integral
 from operator import itemgetter
 
+from .relabelling import relabel
+
 cdef Py_ssize_t LONGEST_NAME = 200  # characters
 cdef object _second = itemgetter(1)
 
@@ -239,10 +241,10 @@ cdef class Tenants:
         with self.lock:
             self.scorer.scored = None
             if only is None:
-                self.consensus.relabel(old, new, self.scorer.several)
+                relabel(self.consensus, old, new, self.scorer.several)
             for name, tenant in (
                     self.roster.items() if only is None else [(only, self.roster.find(only))]):
-                if tenant is not None and tenant.relabel(old, new, self.scorer.several):
+                if tenant is not None and relabel(tenant, old, new, self.scorer.several):
                     self.roster.keep(name, tenant) if tenant.rows else emptied.append(name)
             for name in emptied:
                 self.roster.drop(name)

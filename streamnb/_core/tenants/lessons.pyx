@@ -68,6 +68,7 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
     for i in range(scorer.terms.size):
         _teach_term(scorer, tenant, &scorer.terms.items[i], true, wrong, w, step)
     step *= BIAS_STEP / (1 + BIAS_CURVATURE * min(tenant.slots[0].rows, MOST_ROWS))
+    step *= 1 - 0.75 * scorer.alone  # Alone, the prior says most of what the bias would.
     for k in range(1, len(tenant.labels)):
         if scorer.places[k] >= 0:
             tenant.slots[k].bias += step * scorer.errors[scorer.places[k]]

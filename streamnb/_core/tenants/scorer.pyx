@@ -89,8 +89,7 @@ cdef class Scorer:
             known[<int>self.terms.items[i].kind] += _add_term(self, tenant, &self.terms.items[i])
         self.unknown = self.terms.size - known[0] - known[1] - known[2]
         _shrink(self, tenant, known[<int>WORD], known[<int>LEVEL])
-        # Alone, the prior says most of what the bias would.
-        cdef double leaning = min(slots[0].rows / FEW_ROWS, 1) * (1 - 0.75 * self.alone)
+        cdef double leaning = min(slots[0].rows / FEW_ROWS, 1)
         for k in range(1, len(tenant.labels)):
             if (c := self.places[k]) >= 0:
                 prior[c] = log_of((1 + 2 * slots[k].rows) / (

@@ -44,3 +44,7 @@ cdef class Tenant:
     cdef Py_ssize_t slot_for(self, object label) except -1
     cdef Pairs own_pairs(self)
     cdef int bound(self, Py_ssize_t most_bytes) except -1
+
+
+cdef void add_slot(Slot* slot, const Slot* other) noexcept
+cdef int take(Tenant self, const Table* table, list slots) except -1

@@ -2,12 +2,10 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.math cimport fabs
-from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from ..support.memory cimport close_gap, extended
+from ..support.memory cimport extended
 from ..support.values cimport array_bytes, require, stored_array, stored_length
-from ..multilabel.pairs cimport Overlap, in_both
 from .pruning cimport evict, prune, recount
 from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
                      key_of, refill, remove, role_of, seek, slot_of, term_of)
@@ -45,6 +43,11 @@ cdef class Tenant:
     @property
     def pooled(self):
         return self.head.pooled
+
+    @property
+    def classes(self):
+        """With those that it has no rows of."""
+        return self.labels[1:]
 
     @property
     def class_counts(self):
@@ -85,34 +88,13 @@ cdef class Tenant:
             evict(self, False, self.table.size - most + most // 8)
         return 0
 
-    def relabel(self, old, new, bint several):
-        """Rename or merge a class, or with None drop it. False if the tenant has no such class.
-
-        With `several` labels to a row, the rows of a dropped one still count.
-        """
-        cdef Py_ssize_t k
-        if old is None or old not in self.labels:
-            return False
-        if new not in self.labels or new == old:
-            self.labels[self.labels.index(old)] = new
-            return True
-        if new is not None and self.pairs is not None:
-            _separate(self, self.labels.index(old), self.labels.index(new))
-        _fold(self, self.labels.index(old), -1 if new is None else self.labels.index(new))
-        if new is None and not several:
-            self.slots[0] = Slot(0, 0, 0)
-            for k in range(1, len(self.labels)):
-                self.slots[0].rows += self.slots[k].rows
-                self.slots[0].words += self.slots[k].words
-        return True
-
     def merge(self, Tenant other not None):
         """Take in the statistics of `other`, which is not this one. The lanes' weights stay."""
         cdef Py_ssize_t k
         slots = [0, *[self.slot_for(label) for label in other.labels[1:]]]
         for k in range(len(slots)):
-            _add_slot(&self.slots[<Py_ssize_t>slots[k]], &other.slots[k])
-        _take(self, &other.table, slots)
+            add_slot(&self.slots[<Py_ssize_t>slots[k]], &other.slots[k])
+        take(self, &other.table, slots)
         if other.pairs is not None:
             self.own_pairs().merge(other.pairs, slots, 1)
         self.head.alone = min(self.head.alone + other.head.alone, 1e35)
@@ -227,7 +209,7 @@ cdef bint _are_sound(const Entry* entries, Py_ssize_t n, Py_ssize_t n_slots) noe
     return sound
 
 
-cdef void _add_slot(Slot* slot, const Slot* other) noexcept:
+cdef void add_slot(Slot* slot, const Slot* other) noexcept:
     cdef double rows = slot.rows + other.rows
     slot.bias += (other.bias - slot.bias) * (other.rows / rows if rows else 0.5)
     slot.rows, slot.words = min(rows, 1e35), min(slot.words + other.words, 1e35)
@@ -243,55 +225,7 @@ cdef void _subtract_slot(Slot* slot, const Slot* other) noexcept:
     slot.rows, slot.words = rows, _less(slot.words, other.words)
 
 
-cdef int _separate(Tenant self, Py_ssize_t first, Py_ssize_t second) except -1:
-    """Before two labels merge, take from the rarer one the rows that have both."""
-    cdef Py_ssize_t i
-    cdef Entry* entry
-    cdef Slot* slots = self.slots
-    cdef double left
-    if slots[first].rows > slots[second].rows:
-        first, second = second, first
-    cdef Overlap overlap = self.pairs.separate(
-        first, second, [slots[i].rows for i in range(len(self.labels))])
-    for i in range(self.table.capacity):
-        entry = &self.table.entries[i]
-        if entry.key and slot_of(entry) == first and role_of(entry) in (COUNT, VOTE):
-            left = 1 - (overlap.of_first if entry.count == 0 else in_both(
-                overlap, entry.count, _count_in(self, entry, second), _count_in(self, entry, 0)
-            ) / entry.count)
-            entry.count *= left
-            if role_of(entry) == COUNT:
-                entry.weight *= left
-                if entry[1].key == entry.key + 1:
-                    entry[2].moment *= left
-    slots[first].rows -= in_both(overlap, slots[first].rows, slots[second].rows, slots[0].rows)
-    slots[first].words -= in_both(overlap, slots[first].words, slots[second].words, slots[0].words)
-    return 0
-
-
-cdef double _count_in(Tenant self, const Entry* entry, Py_ssize_t slot) noexcept:
-    """That of the entry's term and role in another slot."""
-    cdef uint64_t key = key_of(term_of(entry), slot, role_of(entry))
-    entry = seek(&self.table, key)
-    return entry.count if entry.key == key else 0
-
-
-cdef int _fold(Tenant self, Py_ssize_t gone, Py_ssize_t heir) except -1:
-    """Give one slot's statistics to another, or with -1 to none."""
-    cdef Tenant before = Tenant()
-    slots = [heir if k == gone else k for k in range(len(self.labels))]
-    if heir >= 0:
-        _add_slot(&self.slots[heir], &self.slots[gone])
-    close_gap(self.slots, gone, len(self.labels), sizeof(Slot))
-    del self.labels[gone]
-    before.table, self.table = self.table, before.table
-    slots = [k - (k > gone) for k in slots]
-    if self.pairs is not None:
-        self.pairs = Pairs().merge(self.pairs, slots, 1)
-    return _take(self, &before.table, slots)
-
-
-cdef int _take(Tenant self, const Table* table, list slots) except -1:
+cdef int take(Tenant self, const Table* table, list slots) except -1:
     """Add a table's entries, each to the slot that `slots` has for its own, unless that is -1."""
     cdef Py_ssize_t i, slot
     cdef const Entry* theirs

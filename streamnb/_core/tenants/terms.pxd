@@ -36,5 +36,7 @@ cdef class Terms:
     cdef Scanner pairs
     cdef Bag bag
 
+    cdef void clear(self) noexcept
+    cdef int add(self, Term term) except -1
     cdef bint holds(self, dict row) except -1
     cdef int read(self, Features features, dict row, bint with_sources) except -1

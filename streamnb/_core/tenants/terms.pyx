@@ -32,7 +32,10 @@ cdef Py_ssize_t MOST_SALTS = 10_000
 cdef class Terms:
     """The shared model has read the row first, and refused it if it is bad."""
 
-    def __cinit__(self, Engine engine not None, bint with_stems):
+    def __cinit__(self, Engine engine, bint with_stems):
+        """Without an engine it reads no row, and is given its terms."""
+        if engine is None:
+            return
         self.with_stems, self.kinds, self.salts = with_stems, {}, {}
         self.words, self.tokens = TextViews(engine.context), TokenLikelihood(engine.context)
         self.words.views = []
@@ -40,6 +43,20 @@ cdef class Terms:
 
     def __dealloc__(self):
         PyMem_Free(self.items)
+
+    cdef void clear(self) noexcept:
+        self.last = None
+        self.size = self.whole = self.texts = self.text_words = 0
+        self.sizes[:] = [0, 0, 0]
+
+    cdef int add(self, Term term) except -1:
+        if self.size == self.capacity:
+            self.items = <Term*>resized(self.items, 2 * self.size + 32, sizeof(Term))
+            self.capacity = 2 * self.size + 32
+        self.items[self.size] = term
+        self.size += 1
+        self.sizes[<int>term.kind] += 1
+        return 0
 
     cdef bint holds(self, dict row) except -1:
         cdef Py_ssize_t ours = 0, theirs = 0
@@ -58,9 +75,7 @@ cdef class Terms:
     cdef int read(self, Features features, dict row, bint with_sources) except -1:
         """The caller has the lock of the model whose `features` they are."""
         cdef bint is_plain = True
-        self.last = None
-        self.size = self.whole = self.texts = self.text_words = 0
-        self.sizes[:] = [0, 0, 0]
+        self.clear()
         self.sources = [] if with_sources else None
         for name, value in row.items():
             is_plain &= type(value) in (str, float, int, bool) or value is None
@@ -176,13 +191,8 @@ cdef int _add_bag(Terms self, object name, uint64_t salt, Bag bag) except -1:
 
 cdef inline int _add(Terms self, object name, object value, Kind kind, uint64_t bits,
                      double x) except -1:
-    if self.size == self.capacity:
-        self.items = <Term*>resized(self.items, 2 * self.size + 32, sizeof(Term))
-        self.capacity = 2 * self.size + 32
     bits = stir(stir(bits, kind), 1)
-    self.items[self.size] = Term(as_term(bits, kind == WORD), x, kind)
-    self.size += 1
-    self.sizes[<int>kind] += 1
+    self.add(Term(as_term(bits, kind == WORD), x, kind))
     self.whole += stir(stir(bits, to_bits(x + 0.0)), 1)
     if self.sources is not None:
         self.sources.append((name, value))

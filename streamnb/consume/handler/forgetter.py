@@ -31,7 +31,7 @@ from .label_sets import names_in, set_text
 from .lineage import MOST_LESSONS
 from .recent import Recent
 from .renames import Renames
-from .tenancy import TENANT, held_name, labels_in, scope, scoped
+from .tenancy import TENANT, held_name, scope, scoped
 from .undo import Undoer
 
 _MOST_LOOKALIKES = 100
@@ -224,7 +224,7 @@ class Forgetter(Undoer):
             tenant and self._shelf.find(tenant),
             *(copy for *_, copy in self._own_copies(tenant)),
         ]
-        return {label_text(label) for own in parts if own for label in labels_in(own)}
+        return {label_text(label) for own in parts if own for label in own.classes}
 
     def _labels_of(self, names: set[str]) -> set[str]:
         """The texts of the classes that these stand for, to the model or to a tenant."""

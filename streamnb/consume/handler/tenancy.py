@@ -11,6 +11,7 @@ from ..._base.classifier import Classifier
 from ..._base.tenants import TENANT_OPTIONS, Tenanted
 from ..._base.whole import Whole
 from ..._core.tenants.layer import Roster, tenant_name
+from ..._core.tenants.relabelling import relabel
 from ..._core.tenants.tenant import Tenant
 from ..._schema.quoted import OTHER
 from ..._schema.spellings import Spellings, label_text, name_key, shown
@@ -102,7 +103,7 @@ def attach(shelf: Shelf, model: Classifier, labels: Spellings) -> None:
         if shelf.find(name) is None:
             for label in tenant.class_counts:
                 if type(label) is not str:  # No event could name it.
-                    tenant.relabel(label, labels[label_text(label)], False)
+                    relabel(tenant, label, labels[label_text(label)], False)
             shelf.keep(name, tenant)
     model._tenants.roster = shelf
 
@@ -119,11 +120,6 @@ def release(model: Classifier) -> None:
     """The tenants stay with the handler, out of reach of a model that it has replaced."""
     if isinstance(model, Tenanted):
         model._tenants.roster = Roster()
-
-
-def labels_in(tenant: Tenant) -> list[Hashable]:
-    """With those that it has no rows of."""
-    return list(tenant.dump()[0])
 
 
 def respellings(old: Classifier, new: Classifier, labels: Spellings) -> Iterator[tuple[Any, Any]]:

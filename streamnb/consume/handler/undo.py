@@ -17,6 +17,7 @@ from typing import Any
 
 from ..._base.classifier import Classifier
 from ..._core.tenants.layer import Tenants
+from ..._core.tenants.relabelling import relabel
 from ..._core.tenants.tenant import Tenant
 from ..._schema.spellings import Spellings, label_text
 from ..._storage.codec import pack, unpack
@@ -24,7 +25,7 @@ from .archive import STEP
 from .kept import OWNER, Notes
 from .learner import Learner
 from .lineage import Edit, Lesson, stand_in
-from .tenancy import TENANT, labels_in, respellings, scope
+from .tenancy import TENANT, respellings, scope
 
 
 class Undoer(Learner):
@@ -42,7 +43,7 @@ class Undoer(Learner):
         is_kept = lineage.version is not None and (self._policy.keep_models or lineage.versions)
         lost = edit.new if edit.is_rename else edit.old
         for name, tenant in self._shelf.items() if is_kept else ():
-            if lost in labels_in(tenant):
+            if lost in tenant.classes:
                 self._keep_copy(name, edit.number, tenant)
         try:
             (make or partial(self._relabel_all, edit.old, edit.new))()
@@ -100,7 +101,7 @@ class Undoer(Learner):
         """In each tenant, put its copy in place of what the edit made of that, or the reverse."""
         old, new = (edit.new, edit.old) if edit.is_rename else (edit.old, edit.new)
         for name, _, before in self._copies_of(edit.number):
-            (after := Tenant.load(before.dump())).relabel(old, new, self._multilabel)
+            relabel(after := Tenant.load(before.dump()), old, new, self._multilabel)
             gone, tenant = (after, before) if is_undone else (before, after)
             if own := self._shelf.find(name):
                 if gone.rows:  # Or else it left the shelf, and has begun again.
@@ -108,7 +109,7 @@ class Undoer(Learner):
                 own.merge(tenant)
                 tenant = own
             if not is_undone and old not in tenant.class_counts:
-                tenant.relabel(old, None, self._multilabel)
+                relabel(tenant, old, None, self._multilabel)
             self._shelf.keep(name, tenant) if tenant.rows else self._shelf.drop(name)
 
     def _relabel_all(self, old: Hashable, new: Hashable) -> None:
@@ -122,7 +123,7 @@ class Undoer(Learner):
         name, lineage = notes[OWNER], self._lineage
         for _, number, copy in self._own_copies(name) if lessons else ():
             if lineage.era_of(lessons[-1][1]) < (edit := lineage.edits[number]).era:
-                label = self._own_label(lessons, Spellings(labels_in(copy)), edit.after)
+                label = self._own_label(lessons, Spellings(copy.classes), edit.after)
                 (layer := self._spare_layer()).roster.keep(name, copy)
                 self._unteach(layer, row, notes, label)
                 self._keep_copy(name, number, copy)
@@ -162,9 +163,9 @@ class Undoer(Learner):
     def _strip_copies(self, labels: set[Hashable], owner: str | None) -> None:
         """Take these labels out of one tenant's copies, or all, where they have no rows."""
         for name, number, copy in self._own_copies(owner) if owner else self._copies_of():
-            if empty := labels.intersection(labels_in(copy)).difference(copy.class_counts):
+            if empty := labels.intersection(copy.classes).difference(copy.class_counts):
                 for label in empty:
-                    copy.relabel(label, None, self._multilabel)
+                    relabel(copy, label, None, self._multilabel)
                 self._keep_copy(name, number, copy)
 
     def _discard_copies(self, numbers: set[int]) -> None:

@@ -1,0 +1,153 @@
+"""Renames, merges and drops a tenant's classes.
+
+Counts merge exactly. The weights were fitted to the two classes apart, and their sum says too much.
+So the merged class gets the bias that makes it as likely as the two were, on rows that are drawn
+from the tenant's own counts.
+"""
+from libc.math cimport log, sqrt
+from libc.stdint cimport uint64_t
+
+from ..adaptive.fingerprint cimport uniform
+from ..likelihoods.likelihood cimport Scores
+from ..multilabel.pairs cimport Overlap, Pairs, in_both
+from ..support.memory cimport close_gap
+from .scorer cimport Scorer
+from .table cimport COUNT, VOTE, Entry, is_word, key_of, role_of, seek, slot_of, term_of
+from .tenant cimport Slot, Tenant, add_slot, take
+from .terms cimport LEVEL, NUMBER, WORD, Term, Terms
+
+cdef Py_ssize_t DRAWS = 48, NEWTON_STEPS = 3
+
+
+def relabel(Tenant tenant not None, old, new, bint several):
+    """Rename or merge a class, or with None drop it. False if the tenant has no such class.
+
+    With `several` labels to a row, the rows of a dropped one still count.
+    """
+    cdef Py_ssize_t k
+    cdef list labels = tenant.labels
+    if old is None or old not in labels:
+        return False
+    if new not in labels or new == old:
+        labels[labels.index(old)] = new
+    elif new is not None:
+        _merge(tenant, labels.index(old), labels.index(new), several)
+    else:
+        _fold(tenant, labels.index(old), -1)
+        if not several:
+            tenant.slots[0] = Slot(0, 0, 0)
+            for k in range(1, len(labels)):
+                tenant.slots[0].rows += tenant.slots[k].rows
+                tenant.slots[0].words += tenant.slots[k].words
+    return True
+
+
+cdef int _merge(Tenant tenant, Py_ssize_t gone, Py_ssize_t heir, bint several) except -1:
+    cdef Py_ssize_t rarer = heir if tenant.slots[gone].rows > tenant.slots[heir].rows else gone
+    cdef Py_ssize_t other = gone + heir - rarer
+    cdef list rows = [_drawn(tenant, i, several)
+                      for i in range(DRAWS if tenant.slots[rarer].rows else 0)]
+    cdef list pairs = _chances(tenant, rows, (rarer, other), several)
+    cdef Overlap overlap = Overlap(0, 0) if tenant.pairs is None else (
+        _separate(tenant, rarer, other))
+    cdef double gap, slope, either = sum([a + b - in_both(overlap, a, b, 1) for a, b in pairs])
+    _fold(tenant, gone, heir)
+    heir -= heir > gone
+    for _ in range(NEWTON_STEPS if rows else 0):
+        gap, slope = either, 0.002 * DRAWS
+        for (chance,) in _chances(tenant, rows, (heir,), several):
+            gap, slope = gap - chance, slope + chance * (1 - chance)
+        tenant.slots[heir].bias += min(max(gap / slope, -1), 1)
+    return 0
+
+
+cdef Terms _drawn(Tenant tenant, Py_ssize_t draw, bint several):
+    """A row that has each term as often as the rows of one class do."""
+    cdef Terms row = Terms(None, False)
+    cdef Py_ssize_t i, slot = 0
+    cdef Entry* entry
+    cdef double x, left = sum(tenant.class_counts.values()) * (draw + 0.5) / DRAWS
+    while left > 0 and slot < len(tenant.labels) - 1:
+        slot += 1
+        left -= tenant.slots[slot].rows
+    for i in range(tenant.table.capacity):
+        entry = &tenant.table.entries[i]
+        if not (entry.key and slot_of(entry) == slot and role_of(entry) == COUNT
+                and uniform(entry.key, draw) * tenant.slots[slot].rows < entry.count):
+            continue
+        if entry[1].key == entry.key + 1:
+            x = (uniform(entry[1].key, draw) - 0.5) * sqrt(12 * entry[2].moment / entry.count)
+            row.add(Term(term_of(entry), entry[1].moment + x, NUMBER))
+        else:
+            row.add(Term(term_of(entry), 0, WORD if is_word(entry) else LEVEL))
+    row.reach = 1 / sqrt(max(row.size, 1))
+    return row
+
+
+cdef list _chances(Tenant tenant, list rows, tuple slots, bint several):
+    """The shared model cannot read these rows, so the classes' shares stand in for its answer."""
+    if not rows:
+        return []
+    cdef Scorer scorer = Scorer(rows[0], several)
+    cdef Py_ssize_t k, n = len(tenant.labels) - 1
+    cdef double own, total = tenant.slots[0].rows
+    cdef Scores shares = Scores(n)
+    cdef list found = []
+    for k in range(n):
+        own = tenant.slots[k + 1].rows
+        shares.values[k] = log((own + 0.5) / (max(total - own, 0) * several + 0.5))
+    scorer.shared_labels, scorer.shared = tenant.labels[1:], shares.values
+    scorer.shared_places = {label: k for k, label in enumerate(scorer.shared_labels)}
+    scorer.n_shared = n
+    if tenant.head.alone >= total:
+        scorer.shared_labels, scorer.shared_places, scorer.n_shared = [], {}, 0
+    for scorer.terms in rows:
+        scorer.score(tenant, tenant.labels)
+        found.append([scorer.chances[scorer.places[k]] for k in slots])
+    return found
+
+
+cdef Overlap _separate(Tenant tenant, Py_ssize_t first, Py_ssize_t second) except *:
+    """Before two labels merge, take from the first the rows that have both."""
+    cdef Py_ssize_t i
+    cdef Entry* entry
+    cdef Slot* slots = tenant.slots
+    cdef double left
+    cdef Overlap overlap = tenant.pairs.separate(
+        first, second, [slots[i].rows for i in range(len(tenant.labels))])
+    for i in range(tenant.table.capacity):
+        entry = &tenant.table.entries[i]
+        if entry.key and slot_of(entry) == first and role_of(entry) in (COUNT, VOTE):
+            left = 1 - (overlap.of_first if entry.count == 0 else in_both(
+                overlap, entry.count, _count_in(tenant, entry, second), _count_in(tenant, entry, 0)
+            ) / entry.count)
+            entry.count *= left
+            if role_of(entry) == COUNT:
+                entry.weight *= left
+                if entry[1].key == entry.key + 1:
+                    entry[2].moment *= left
+    slots[first].rows -= in_both(overlap, slots[first].rows, slots[second].rows, slots[0].rows)
+    slots[first].words -= in_both(overlap, slots[first].words, slots[second].words, slots[0].words)
+    return overlap
+
+
+cdef double _count_in(Tenant tenant, const Entry* entry, Py_ssize_t slot) noexcept:
+    """That of the entry's term and role in another slot."""
+    cdef uint64_t key = key_of(term_of(entry), slot, role_of(entry))
+    entry = seek(&tenant.table, key)
+    return entry.count if entry.key == key else 0
+
+
+cdef int _fold(Tenant tenant, Py_ssize_t gone, Py_ssize_t heir) except -1:
+    """Give one slot's statistics to another, or with -1 to none."""
+    cdef Tenant before = Tenant()
+    slots = [heir if k == gone else k for k in range(len(tenant.labels))]
+    if heir >= 0:
+        add_slot(&tenant.slots[heir], &tenant.slots[gone])
+    close_gap(tenant.slots, gone, len(tenant.labels), sizeof(Slot))
+    del tenant.labels[gone]
+    before.table, tenant.table = tenant.table, before.table
+    slots = [k - (k > gone) for k in slots]
+    if tenant.pairs is not None:
+        tenant.pairs = Pairs().merge(tenant.pairs, slots, 1)
+    return take(tenant, &before.table, slots)
