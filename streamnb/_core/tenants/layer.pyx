@@ -155,7 +155,7 @@ cdef class Tenants:
             teach(self.scorer, tenant, labels, weight)
             if pools:
                 teach_consensus(self.scorer, weight)
-            (<Tenant>tenant).bound(self.most_bytes)
+            (<Tenant>tenant).bound(self.most_bytes, self.scorer.several)
             self.roster.keep(name, tenant)
         finally:
             self.lock.release()
@@ -232,7 +232,7 @@ cdef class Tenants:
                 tenant = Tenant.load(stored)
                 if (ours := self.roster.find(name)) is not None:
                     ours.merge(tenant)
-                    (<Tenant>ours).bound(self.most_bytes)
+                    (<Tenant>ours).bound(self.most_bytes, self.scorer.several)
                 self.roster.keep(name, ours or tenant)
 
     def relabel(self, old, new, only=None):

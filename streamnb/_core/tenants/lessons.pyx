@@ -3,9 +3,10 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint64_t
 
 from ..likelihoods.likelihood cimport Scores
+from .label_pairs cimport add_pairs
 from .scales cimport overall, standardised
-from .table cimport (COUNT, M2, MEAN, VOTE, WITHHELD, Entry, add_moments, entry_for, key_of,
-                     remove, reserve, role_of, seek, slot_of, term_of)
+from .table cimport (COUNT, M2, MEAN, VOTE, WITHHELD, Entry, add_moments, entry_for, is_clue,
+                     key_of, remove, reserve, role_of, seek, slot_of, term_of)
 from .tenant cimport SHARED
 from .terms cimport NUMBER, WORD, Term
 
@@ -57,7 +58,7 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
     if w > 0 and is_known:
         _train_lanes(scorer, tenant, step)
     if len(true) > 1:
-        tenant.own_pairs().add_row(true, w)
+        add_pairs(&tenant.pairs, true, w)
     if scorer.several:
         if w > 0:
             _count_right(scorer, tenant, true)
@@ -66,7 +67,9 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
         _vote(scorer, tenant, true, w)
     reserve(&tenant.table, scorer.unknown if w > 0 else 0)
     for i in range(scorer.terms.size):
+        k = tenant.table.size
         _teach_term(scorer, tenant, &scorer.terms.items[i], true, wrong, w, step)
+        tenant.tally.others += (tenant.table.size - k) * (scorer.terms.items[i].kind != WORD)
     step *= BIAS_STEP / (1 + BIAS_CURVATURE * min(tenant.slots[0].rows, MOST_ROWS))
     step *= 1 - 0.75 * scorer.alone  # Alone, the prior says most of what the bias would.
     for k in range(1, len(tenant.labels)):
@@ -133,11 +136,13 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
     cdef Py_ssize_t c, k
     cdef uint64_t key
     cdef Entry[3] total
+    cdef bint is_whole_word = term.kind == WORD and not is_clue(term.hash)
     cdef Entry* entry = seek(&tenant.table, term.hash)
     if term_of(entry) != term.hash:
         if w < 0:
             return 0
-        tenant.head.terms += 1
+        tenant.tally.terms += 1
+        tenant.tally.words += is_whole_word
     for k in wrong:
         entry_for(&tenant.table, key_of(term.hash, k, COUNT))
     for k in true:
@@ -155,7 +160,8 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
         add_moments(entry, w, term.x, 0)
     entry = seek(&tenant.table, term.hash)
     if not overall(entry, scorer.several, total):
-        tenant.head.terms -= 1
+        tenant.tally.terms -= 1
+        tenant.tally.words -= is_whole_word
         while term_of(entry) == term.hash:
             remove(&tenant.table, entry)
             entry = seek(&tenant.table, term.hash)
@@ -195,7 +201,7 @@ cdef int _mark(Tenant tenant, uint64_t key, double w) except -1:
     entry.count, entry.time = _plus(entry.count, w), tenant.head.time
     if entry.count == 0:
         remove(&tenant.table, entry)
-    tenant.head.marks += tenant.table.size - before
+    tenant.tally.marks += tenant.table.size - before
     return 0
 
 

@@ -6,10 +6,14 @@ from libc.string cimport memcpy
 from ..adaptive.fingerprint cimport fingerprint_of_bits, stir
 from ..likelihoods.likelihood cimport Scores
 from ..tokens.eviction cimport kth_lowest
-from .table cimport COUNT, VOTE, Entry, is_word, refill, role_of, slot_of, term_of
+from .table cimport COUNT, VOTE, Entry, is_clue, is_word, refill, role_of, slot_of, term_of
+from .tenant cimport Tally
 
-cdef double ENTRIES_A_WORD = 3.4  # on average: with the gaps and whole rows, under 100 bytes
-cdef double MORE_WITH_SEVERAL = 1.6  # for the word's total, and a row's further labels
+cdef double FIRST_BYTES = 750, WORD_BYTES = 98  # a tenant's allowance
+cdef double FULLEST = 0.84       # share of the table's places
+cdef double FEWEST_A_WORD = 2.5  # entries, however much of the allowance the classes take
+cdef double GROWTH = 1.4         # of the places, in `refill`
+cdef double CLUE_WORTH = 0.5
 cdef Py_ssize_t SPARE_ENTRIES = 16
 
 
@@ -17,14 +21,17 @@ cdef void recount(Tenant tenant) noexcept:
     cdef Py_ssize_t i
     cdef uint64_t term = 0
     cdef Entry* entry
-    tenant.head.terms = tenant.head.marks = 0
+    tenant.tally = Tally(0, 0, 0, 0)
     for i in range(tenant.table.capacity):
         entry = &tenant.table.entries[i]
         if entry.key and role_of(entry) >= VOTE:
-            tenant.head.marks += 1
+            tenant.tally.marks += 1
         elif entry.key:
-            tenant.head.terms += term_of(entry) != term
-            term = term_of(entry)
+            tenant.tally.others += not is_word(entry)
+            if term_of(entry) != term:
+                term = term_of(entry)
+                tenant.tally.terms += 1
+                tenant.tally.words += is_word(entry) and not is_clue(term)
 
 
 cdef int evict(Tenant tenant, bint only_marks, Py_ssize_t count) except -1:
@@ -49,38 +56,55 @@ cdef int evict(Tenant tenant, bint only_marks, Py_ssize_t count) except -1:
     return _remove_lowest(tenant, ranks.values, count)
 
 
-cdef int prune(Tenant tenant) except -1:
-    """With many classes, a word keeps only those that it says most of, and at least one."""
+cdef int prune(Tenant tenant, Py_ssize_t other_bytes) except -1:
+    """Keep a tenant within its allowance. Only its entries decide which go, and not its gaps."""
+    cdef Tally tally = tenant.tally
+    cdef double places = (FIRST_BYTES + WORD_BYTES * tally.words - other_bytes) / sizeof(Entry)
+    cdef double most = max(FULLEST * places - tally.marks,
+                           FEWEST_A_WORD * tally.words + SPARE_ENTRIES)
+    cdef Py_ssize_t size = tenant.table.size - tally.marks - tally.others
+    if size > most:
+        _prune_words(tenant, <Py_ssize_t>(size - 0.875 * most))
+    places = (most + tally.marks) / FULLEST + GROWTH * tally.others
+    if tenant.table.homes > places:
+        refill(&tenant.table, tenant.table.entries, tenant.table.capacity,
+               <Py_ssize_t>(0.98 * places / GROWTH))
+    return 0
+
+
+cdef int _prune_words(Tenant tenant, Py_ssize_t count) except -1:
+    """A word keeps its total, or else its best class. A clue can go altogether."""
     cdef Entry* entries = tenant.table.entries
-    cdef Py_ssize_t i, best, start = 0, stop, n = tenant.table.capacity
-    cdef double total, excess = -SPARE_ENTRIES
-    cdef bint has_total
-    tenant.head.pruned = tenant.table.size
-    if len(tenant.labels) - 1 <= ENTRIES_A_WORD:
-        return 0
+    cdef Py_ssize_t i, first, best, start = 0, stop, n = tenant.table.capacity
+    cdef double total, worth
     cdef Scores memory = Scores(2 * n)
     cdef double* ranks = memory.values
     while start < n:
-        stop, total = start, 1e-30
+        stop, total = start, 0
         while stop < n and term_of(&entries[stop]) == term_of(&entries[start]):
             ranks[stop] = INFINITY
-            total += entries[stop].count if slot_of(&entries[stop]) else 0
+            total += entries[stop].count
             stop += 1
         if is_word(&entries[start]):
-            has_total = slot_of(&entries[start]) == 0
-            excess += stop - start - ENTRIES_A_WORD - MORE_WITH_SEVERAL * has_total
-            best = min(start + has_total, stop - 1)
+            first = start + (slot_of(&entries[start]) == 0)
+            total = entries[start].count if first > start else total
+            # Like a squared correlation, but a common word counts for more, as it is met more.
+            worth = (CLUE_WORTH if is_clue(entries[start].key) else 1) / sqrt(total + 1e-30)
+            best = min(first, stop - 1)
             for i in range(best, stop):
-                # Like a squared correlation, but a common word counts for more, as it is met more.
-                ranks[i] = (entries[i].count * <double>entries[i].count + _jitter(entries[i].key)
-                            / 1000) / (sqrt(total) * (tenant.slots[slot_of(&entries[i])].rows + 2))
+                ranks[i] = worth * (_square(entries[i].count) + 3 * _square(entries[i].weight)
+                                    + _jitter(entries[i].key) / 1000)
                 best = i if ranks[i] > ranks[best] else best
-            ranks[best] = INFINITY
+            if is_clue(entries[start].key):
+                ranks[start] = ranks[best]
+            else:
+                ranks[start if first > start else best] = INFINITY
         start = stop
-    if excess >= 1:
-        _remove_lowest(tenant, ranks, <Py_ssize_t>excess)
-        tenant.head.pruned = tenant.table.size
-    return 0
+    return _remove_lowest(tenant, ranks, count)
+
+
+cdef inline double _square(double x) noexcept:
+    return x * x
 
 
 cdef inline double _jitter(uint64_t key) noexcept:

@@ -11,6 +11,7 @@ from ..adaptive.fingerprint cimport uniform
 from ..likelihoods.likelihood cimport Scores
 from ..multilabel.pairs cimport Overlap, Pairs, in_both
 from ..support.memory cimport close_gap
+from .label_pairs cimport pack, unpacked
 from .scorer cimport Scorer
 from .table cimport COUNT, VOTE, Entry, is_word, key_of, role_of, seek, slot_of, term_of
 from .tenant cimport Slot, Tenant, add_slot, take
@@ -47,10 +48,9 @@ cdef int _merge(Tenant tenant, Py_ssize_t gone, Py_ssize_t heir, bint several) e
     cdef Py_ssize_t other = gone + heir - rarer
     cdef list rows = [_drawn(tenant, i, several)
                       for i in range(DRAWS if tenant.slots[rarer].rows else 0)]
-    cdef list pairs = _chances(tenant, rows, (rarer, other), several)
-    cdef Overlap overlap = Overlap(0, 0) if tenant.pairs is None else (
-        _separate(tenant, rarer, other))
-    cdef double gap, slope, either = sum([a + b - in_both(overlap, a, b, 1) for a, b in pairs])
+    cdef list before = _chances(tenant, rows, (rarer, other), several)
+    cdef Overlap overlap = _separate(tenant, rarer, other)
+    cdef double gap, slope, either = sum([a + b - in_both(overlap, a, b, 1) for a, b in before])
     _fold(tenant, gone, heir)
     heir -= heir > gone
     for _ in range(NEWTON_STEPS if rows else 0):
@@ -113,8 +113,12 @@ cdef Overlap _separate(Tenant tenant, Py_ssize_t first, Py_ssize_t second) excep
     cdef Entry* entry
     cdef Slot* slots = tenant.slots
     cdef double left
-    cdef Overlap overlap = tenant.pairs.separate(
+    if tenant.pairs.size == 0:
+        return Overlap(0, 0)
+    cdef Pairs pairs = unpacked(&tenant.pairs)
+    cdef Overlap overlap = pairs.separate(
         first, second, [slots[i].rows for i in range(len(tenant.labels))])
+    pack(&tenant.pairs, pairs)
     for i in range(tenant.table.capacity):
         entry = &tenant.table.entries[i]
         if entry.key and slot_of(entry) == first and role_of(entry) in (COUNT, VOTE):
@@ -148,6 +152,6 @@ cdef int _fold(Tenant tenant, Py_ssize_t gone, Py_ssize_t heir) except -1:
     del tenant.labels[gone]
     before.table, tenant.table = tenant.table, before.table
     slots = [k - (k > gone) for k in slots]
-    if tenant.pairs is not None:
-        tenant.pairs = Pairs().merge(tenant.pairs, slots, 1)
+    if tenant.pairs.size:
+        pack(&tenant.pairs, Pairs().merge(unpacked(&tenant.pairs), slots, 1))
     return take(tenant, &before.table, slots)

@@ -205,7 +205,7 @@ cdef inline double _beside_words(Scorer self) noexcept:
 
 cdef inline double _word_prior(Tenant tenant) noexcept:
     """Imaginary words of each class: in proportion to those known, as in Laplace's rule."""
-    return 0.25 * tenant.head.terms + 10
+    return 0.25 * tenant.tally.terms + 10
 
 
 cdef void _shrink(Scorer self, Tenant tenant, Py_ssize_t words, Py_ssize_t levels) noexcept:

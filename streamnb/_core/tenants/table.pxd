@@ -41,6 +41,15 @@ cdef inline uint64_t as_term(uint64_t bits, bint is_word) noexcept:
     return bits >> 21 << 21 | is_word << 20 | 1 << 19
 
 
+cdef inline uint64_t as_clue(uint64_t word) noexcept:
+    """A stem or a mark of tone is scored as a word is, but earns its tenant no room."""
+    return word & ~(<uint64_t>1 << 19)
+
+
+cdef inline bint is_clue(uint64_t key) noexcept:
+    return not key >> 19 & 1
+
+
 cdef inline bint is_word(const Entry* entry) noexcept:
     return entry.key >> 20 & 1
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
-from ..multilabel.pairs cimport Pairs
+from .label_pairs cimport PairList
 from .table cimport Table
 
 # The parts of a score, each of which has a learned weight.
@@ -26,24 +26,28 @@ cdef struct Head:
     float alone       # the weight of those from when there was no shared model
     float right       # of several labels to a row: those lately both predicted and taught
     float listed      # and those predicted plus those taught
-    uint32_t pruned   # the size of the table when it was last pruned
     uint32_t time     # lessons so far
-    uint32_t terms    # distinct words, levels and numbers
-    uint32_t marks    # entries of whole rows
+
+
+cdef struct Tally:
+    uint32_t terms   # distinct words, clues, levels and numbers
+    uint32_t words
+    uint32_t marks   # entries of whole rows
+    uint32_t others  # entries of levels and numbers
 
 
 @cython.final
 @cython.no_gc
 cdef class Tenant:
     cdef Head head
+    cdef Tally tally
     cdef Table table
     cdef Slot* slots
     cdef list labels  # by slot. The first is None, and stands for all rows.
-    cdef Pairs pairs  # of slots; None until a row has several labels
+    cdef PairList pairs
 
     cdef Py_ssize_t slot_for(self, object label) except -1
-    cdef Pairs own_pairs(self)
-    cdef int bound(self, Py_ssize_t most_bytes) except -1
+    cdef int bound(self, Py_ssize_t most_bytes, bint several) except -1
 
 
 cdef void add_slot(Slot* slot, const Slot* other) noexcept

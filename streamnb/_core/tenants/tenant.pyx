@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 from ..support.memory cimport extended
 from ..support.values cimport array_bytes, require, stored_array, stored_length
+from .label_pairs cimport Pair, are_sound_pairs, pack, unpacked
 from .pruning cimport evict, prune, recount
 from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
                      key_of, refill, remove, role_of, seek, slot_of, term_of)
@@ -26,11 +27,10 @@ cdef class Tenant:
     def __dealloc__(self):
         PyMem_Free(self.slots)
         PyMem_Free(self.table.entries)
+        PyMem_Free(self.pairs.items)
 
     def __sizeof__(self):
-        return (FIXED_BYTES + len(self.labels) * (sizeof(Slot) + sizeof(void*))
-                + self.table.capacity * sizeof(Entry)
-                + (0 if self.pairs is None else self.pairs.size_in_bytes()))
+        return _bytes_beside_table(self) + self.table.capacity * sizeof(Entry)
 
     @property
     def rows(self):
@@ -38,7 +38,7 @@ cdef class Tenant:
 
     @property
     def terms(self):
-        return self.head.terms
+        return self.tally.terms
 
     @property
     def pooled(self):
@@ -67,23 +67,16 @@ cdef class Tenant:
         self.labels.append(label)
         return n
 
-    cdef Pairs own_pairs(self):
-        if self.pairs is None:
-            self.pairs = Pairs()
-        return self.pairs
-
-    cdef int bound(self, Py_ssize_t most_bytes) except -1:
+    cdef int bound(self, Py_ssize_t most_bytes, bint several) except -1:
         """Forget the oldest whole rows, and the rarest terms, once there are too many."""
-        cdef Py_ssize_t most = FEWEST_MARKS + self.head.terms // 3
-        if self.head.marks > most + most // 4:
-            evict(self, True, self.head.marks - most)
-        self.head.pruned = min(self.head.pruned, self.table.size)
-        if self.table.size > self.head.pruned + self.head.pruned // 8 + 8:
-            prune(self)
-        if self.pairs is not None:
-            self.pairs.bound(most_bytes // 8)
-            most_bytes -= self.pairs.size_in_bytes()
-        most = most_bytes // ENTRY_BYTES
+        cdef Py_ssize_t most = FEWEST_MARKS + self.tally.terms // (8 if several else 3)
+        if self.tally.marks > most + most // 4:
+            evict(self, True, self.tally.marks - most)
+        most = most_bytes // 8 // sizeof(Pair)
+        if self.pairs.size > most:
+            pack(&self.pairs, unpacked(&self.pairs), most // 2)
+        prune(self, _bytes_beside_table(self))
+        most = (most_bytes - self.pairs.size * sizeof(Pair)) // ENTRY_BYTES
         if self.table.size > most:
             evict(self, False, self.table.size - most + most // 8)
         return 0
@@ -95,8 +88,7 @@ cdef class Tenant:
         for k in range(len(slots)):
             add_slot(&self.slots[<Py_ssize_t>slots[k]], &other.slots[k])
         take(self, &other.table, slots)
-        if other.pairs is not None:
-            self.own_pairs().merge(other.pairs, slots, 1)
+        pack(&self.pairs, unpacked(&self.pairs).merge(unpacked(&other.pairs), slots, 1))
         self.head.alone = min(self.head.alone + other.head.alone, 1e35)
         self.head.time = max(self.head.time, other.head.time)
         self.head.pooled = min(self.head.pooled + other.head.pooled, 1e35)
@@ -126,8 +118,7 @@ cdef class Tenant:
                 ours.count = _less(ours.count, theirs.count)
             if role_of(ours) >= VOTE and ours.count == 0:
                 remove(&self.table, ours)
-        if other.pairs is not None:
-            self.own_pairs().merge(other.pairs, slots, -1)
+        pack(&self.pairs, unpacked(&self.pairs).merge(unpacked(&other.pairs), slots, -1))
         self.head.alone = _less(self.head.alone, other.head.alone)
         self.head.pooled = _less(self.head.pooled, other.head.pooled)
         recount(self)
@@ -140,27 +131,26 @@ cdef class Tenant:
             if self.table.entries[i].key:
                 memcpy(<char*>entries + n * sizeof(Entry), &self.table.entries[i], sizeof(Entry))
                 n += 1
-        cdef Head head = self.head
-        head.terms = head.marks = 0  # They are counted again.
-        return [self.labels[1:], array_bytes(&head, 1, sizeof(Head)),
+        return [self.labels[1:], array_bytes(&self.head, 1, sizeof(Head)),
                 array_bytes(self.slots, len(self.labels), sizeof(Slot)), entries,
-                *(() if self.pairs is None else self.pairs.dump())]
+                array_bytes(self.pairs.items, self.pairs.size, sizeof(Pair))]
 
     @staticmethod
     def load(state):
         """Raises ValueError or TypeError for what `dump` cannot have given."""
         cdef Tenant self = Tenant()
-        labels, head, slots, entries, *pairs = state
+        labels, head, slots, entries, pairs = state
         self.labels = [None, *labels]
         require(len(set(self.labels)) == len(self.labels), "a tenant's label is repeated")
-        if pairs:
-            self.own_pairs().load(pairs, len(self.labels))
+        cdef Py_ssize_t n = stored_length(pairs, sizeof(Pair))
+        if n:
+            self.pairs.items, self.pairs.size = <Pair*>stored_array(pairs, n, sizeof(Pair)), n
         require(stored_length(head, sizeof(Head)) == 1, "a tenant is malformed")
         memcpy(&self.head, <char*>head, sizeof(Head))
         cdef Slot* own = <Slot*>stored_array(slots, len(self.labels), sizeof(Slot))
         PyMem_Free(self.slots)
         self.slots = own
-        cdef Py_ssize_t n = stored_length(entries, sizeof(Entry))
+        n = stored_length(entries, sizeof(Entry))
         cdef Entry* items = <Entry*>stored_array(entries, n, sizeof(Entry))
         try:
             require(_is_sound(self) and _are_sound(items, n, len(self.labels)),
@@ -170,6 +160,11 @@ cdef class Tenant:
             PyMem_Free(items)
         recount(self)
         return self
+
+
+cdef Py_ssize_t _bytes_beside_table(Tenant self) noexcept:
+    return (FIXED_BYTES + len(self.labels) * (sizeof(Slot) + sizeof(void*))
+            + self.pairs.size * sizeof(Pair))
 
 
 cdef inline bint _is_count(double count) noexcept:
@@ -186,7 +181,7 @@ cdef bint _is_sound(Tenant self) noexcept:
     for k in range(len(self.labels)):
         sound &= (_is_count(self.slots[k].rows) and _is_count(self.slots[k].words)
                   and fabs(self.slots[k].bias) < 1e30)
-    return sound
+    return sound and are_sound_pairs(&self.pairs, len(self.labels))
 
 
 cdef bint _are_sound(const Entry* entries, Py_ssize_t n, Py_ssize_t n_slots) noexcept:

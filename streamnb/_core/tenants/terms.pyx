@@ -17,7 +17,7 @@ from ..support.values cimport is_boolean, is_missing, is_number, to_number
 from ..support.words cimport ONE_WORD, SENTENCE, Form, form_of, is_unspaced
 from ..tokens.hashing cimport lasting_hash
 from ..tokens.keys cimport LONG, SHORT, Key, key_value, short_key, tag_of
-from .table cimport as_term
+from .table cimport as_clue, as_term
 
 from zlib import crc32
 
@@ -136,7 +136,7 @@ cdef Bag _words_of(Terms self, object feature, object text):
 
 cdef int _add_stems(Terms self, object name, uint64_t salt, Bag words, str text) except -1:
     """The first letters of long words, and the marks of a tone. A rare label needs every clue."""
-    cdef Py_ssize_t i, letters
+    cdef Py_ssize_t i, letters, first = self.size
     cdef uint64_t stem
     cdef Key key
     for i in range(words.size):
@@ -153,6 +153,8 @@ cdef int _add_stems(Terms self, object name, uint64_t salt, Bag words, str text)
     for mark in ("?", "!"):
         if mark in text:
             _add(self, name, mark, WORD, stir(salt, ord(mark)), 0)
+    for i in range(first, self.size):
+        self.items[i].hash = as_clue(self.items[i].hash)
     return 0
 
 
