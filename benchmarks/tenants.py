@@ -13,6 +13,10 @@ from statistics import fmean
 
 import psutil
 from common import (
+    MORE_STREAMS,
+    SHUFFLED,
+    TABLES,
+    TEXTS,
     Contender,
     hits,
     kinds_of,
@@ -45,6 +49,13 @@ def rank_then_train(model, stream):
     for x, y in stream:
         model.rank_one(x)
         model.learn_one(x, y)
+
+
+def start_of(name, limit, **options):
+    """A stream, a new model of the kind that it needs, and the loop over its rows."""
+    stream = (tagged if name in TAGGED else shuffled)(name, limit)
+    model = (MultiLabelNB if name in TAGGED else AdaptiveNB)(kinds=kinds_of(stream), **options)
+    return stream, model, rank_then_train if name in TAGGED else test_then_train
 
 
 def owned(stream, tenants):
@@ -102,7 +113,7 @@ def live_f1(model, stream):
 
 def alone():
     report("No shared model", "A tenant", "A MixedNB of its own", "Points ahead over 100 rows")
-    for name in ("sms", "banking77", "reviews", "nsmc", "adult", "weather", "nursery"):
+    for name in (*TEXTS, *TABLES, *MORE_STREAMS, *SHUFFLED):
         stream = shuffled(name, 4000)
         tenant, own = both_alone(stream[:2000])
         early = [both_alone(stream[i : i + 100]) for i in range(0, len(stream), 100)]
@@ -118,17 +129,16 @@ def alone():
 
 def size():
     report("Stream", "Rows a tenant", "Distinct words", "Bytes a tenant", "Of 1 kB + 100 B a word")
-    for name in ("sms", "banking77"):
-        stream = shuffled(name, 5000)
-        shared = AdaptiveNB(kinds=kinds_of(stream), tenant="tenant")
-        hits(shared, stream[:3000])
+    for name in ("sms", "banking77", *TAGGED):
+        stream, shared, run = start_of(name, 5000, tenant="tenant")
+        run(shared, stream[:3000])
         for count in (2000, 20, 2):
             model, rows, words = copy.deepcopy(shared), owned(stream[3000:], count), set()
             for x, _ in rows:
                 model.predict_one(x)
                 words.update((x["tenant"], word) for word in Tokenizer()(x["text"]))
             tracemalloc.start()
-            hits(model, rows)
+            run(model, rows)
             used = tracemalloc.get_traced_memory()[0] / count
             tracemalloc.stop()
             each = len(words) / count
@@ -139,9 +149,7 @@ def size():
 def speed():
     report("Stream", "µs an event", "With 100 tenants, times that", "And with pool")
     for name in ("sms", "banking77", "reviews", "adult", "weather", *TAGGED):
-        stream = (tagged if name in TAGGED else shuffled)(name, 5500)
-        shared = (MultiLabelNB if name in TAGGED else AdaptiveNB)(kinds=kinds_of(stream))
-        run = rank_then_train if name in TAGGED else test_then_train
+        stream, shared, run = start_of(name, 5500)
         run(shared, stream[:2500])
 
         def contender(rows, shared=shared, run=run, **options):

@@ -138,7 +138,7 @@ def test_a_text_without_spaces_teaches_its_pieces():
     )
 
 
-@pytest.mark.parametrize("name", ["sms", "banking77", "weather", "nursery"])
+@pytest.mark.parametrize("name", ["sms", "banking77", "weather", "nursery", "electricity"])
 def test_alone_it_is_as_accurate_as_a_textbook_model(data, name):
     frame = pd.read_csv(data / "streams" / f"{name}.csv").sample(1000, random_state=0)
     rows = list(zip(frame.drop(columns="label").to_dict("records"), frame["label"], strict=True))
@@ -158,6 +158,13 @@ def test_alone_it_keeps_up_from_the_first_rows(data, name):
         own += live(AdaptiveNB(kinds=kinds, tenant="customer"), of("a", part))
         textbook += live(MixedNB(kinds=kinds), part)
     assert np.mean(own) > np.mean(textbook) - 0.01
+
+
+def test_alone_it_learns_a_curve_that_normal_densities_miss():
+    rng = random.Random(0)
+    rows = [({"n": (n := rng.uniform(-2, 2))}, (n > 0) == (abs(n) < 1)) for _ in range(1500)]
+    own = live(AdaptiveNB(tenant="customer"), of("a", rows))
+    assert np.mean(own[500:]) > np.mean(live(MixedNB(), rows)[500:]) + 0.05
 
 
 def test_pooled_raters(data):

@@ -74,6 +74,17 @@ def test_alone_it_is_about_as_good_as_a_model_of_its_own(data, name):
     assert f1["a"] > f1[None] - 0.015
 
 
+def test_a_tenant_with_many_labels_to_a_row_is_small():
+    rng, model, words = random.Random(0), model_of([]), set()
+    for _ in range(600):
+        labels = rng.sample(range(150), 3)
+        text = [*(f"{c}topic" for c in labels), *(f"{rng.randrange(900)}word" for _ in range(6))]
+        model.learn_one({"customer": "a", "text": " ".join(text)}, labels)
+        words.update(text)
+        assert model._describe_tenant("a")["bytes"] < 1000 + 100 * len(words)
+    assert tags(model, {"customer": "a", "text": "7topic 8topic 9topic"}) == {7, 8, 9}
+
+
 def test_a_batch_is_decided_by_each_tenants_own_threshold():
     rng = random.Random(0)
     noisy = [(x, set(rng.sample(TOPICS, 1))) for x, _ in posts(200, 1, "b")]

@@ -4,16 +4,17 @@ from libc.stdint cimport uint64_t
 
 from ..likelihoods.likelihood cimport Scores
 from .label_pairs cimport add_pairs
-from .scales cimport overall, standardised
-from .table cimport (COUNT, M2, MEAN, VOTE, WITHHELD, Entry, add_moments, entry_for, is_clue,
-                     key_of, remove, reserve, role_of, seek, slot_of, term_of)
+from .scales cimport Shape, overall, shape_of
+from .table cimport (COUNT, VOTE, WITHHELD, Entry, add_moments, entry_for, is_clue, key_of,
+                     number_for, remove, reserve, role_of, seek, slot_of, term_of)
 from .tenant cimport SHARED
 from .terms cimport NUMBER, WORD, Term
 
 cdef double TERM_STEP = 3, TERM_CURVATURE = 0.2  # which each row of a term adds
 cdef double BIAS_STEP = 0.12, BIAS_CURVATURE = 0.04
 cdef double LANE_STEP = 0.025, LANE_GROWTH = 0.5, LANE_START = 10
-cdef double LANE_GROWTH_ALONE = 0.2  # where the weights start near their best
+# Alone, the weights start near their best. A jolt to one moves all of several labels at once.
+cdef double GROWTH_ALONE = 0.2, GROWTH_ALONE_WITH_SEVERAL = 0.05
 cdef double F1_MEMORY = 0.999  # what a row leaves of those before it
 cdef double MOST_ROWS = 400    # that slow a step, so that a tenant can still change its mind
 cdef double HEAVIEST = 4       # weight that a step follows
@@ -105,7 +106,8 @@ cdef void _train_lanes(Scorer scorer, Tenant tenant, double step) noexcept:
     """AdaGrad. A small weight moves slowly, so noise leaves it small and a real rule does not."""
     cdef Py_ssize_t lane
     cdef double gradient, weight
-    cdef double growth = LANE_GROWTH + scorer.alone * (LANE_GROWTH_ALONE - LANE_GROWTH)
+    cdef double growth = GROWTH_ALONE_WITH_SEVERAL if scorer.several else GROWTH_ALONE
+    growth = LANE_GROWTH + scorer.alone * (growth - LANE_GROWTH)
     for lane in range(scorer.n_lanes):
         gradient = step * _dot(scorer.errors, scorer.lanes + lane * scorer.n, scorer.n)
         gradient = min(max(gradient, -1e6), 1e6)
@@ -154,9 +156,7 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
             entry.count = _plus(entry.count, w)
             continue
         if entry[1].key != key + 1:
-            entry_for(&tenant.table, key_of(term.hash, k, M2))
-            entry_for(&tenant.table, key_of(term.hash, k, MEAN))
-            entry = seek(&tenant.table, key)
+            entry = number_for(&tenant.table, key)
         add_moments(entry, w, term.x, 0)
     entry = seek(&tenant.table, term.hash)
     if not overall(entry, scorer.several, total):
@@ -167,11 +167,13 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
             entry = seek(&tenant.table, term.hash)
         return 0
     step *= TERM_STEP * scorer.terms.reach / sqrt(1 + TERM_CURVATURE * min(total.count, MOST_ROWS))
-    if term.kind == NUMBER:
-        step *= standardised(total, term.x)
+    cdef Shape shape = shape_of(total, term.x, step) if term.kind == NUMBER else Shape(step, 0, 0)
     while term_of(entry) == term.hash:
         if role_of(entry) == COUNT and (c := scorer.places[slot_of(entry)]) >= 0:
-            entry.weight += step * scorer.errors[c]
+            entry.weight += shape.line * scorer.errors[c]
+            if entry[1].key == entry.key + 1:
+                entry[3].count += shape.fold * scorer.errors[c]
+                entry[3].weight += shape.step * scorer.errors[c]
         entry += 1
     return 0
 

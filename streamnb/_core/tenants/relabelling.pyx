@@ -130,6 +130,8 @@ cdef Overlap _separate(Tenant tenant, Py_ssize_t first, Py_ssize_t second) excep
                 entry.weight *= left
                 if entry[1].key == entry.key + 1:
                     entry[2].moment *= left
+                    entry[3].count *= left
+                    entry[3].weight *= left
     slots[first].rows -= in_both(overlap, slots[first].rows, slots[second].rows, slots[0].rows)
     slots[first].words -= in_both(overlap, slots[first].words, slots[second].words, slots[0].words)
     return overlap

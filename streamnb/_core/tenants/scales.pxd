@@ -1,5 +1,5 @@
 # What scoring and learning both need to know of a term.
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint64_t
 
 from .table cimport COUNT, Entry, add_moments, role_of, slot_of, term_of
@@ -19,6 +19,15 @@ cdef inline bint overall(const Entry* entry, bint several, Entry* total) noexcep
     return total.count > 0
 
 
-cdef inline double standardised(const Entry* total, double x) noexcept:
+cdef struct Shape:
+    double line, fold, step
+
+
+cdef inline Shape shape_of(const Entry* total, double x, double scale) noexcept:
+    """A number's standard score and two curves of it, which are about uncorrelated."""
     cdef double deviation = sqrt(total[2].moment / total.count)
-    return min(max((x - total[1].moment) / deviation, -3), 3) if deviation > 0 else 0
+    if not deviation > 0:
+        return Shape(0, 0, 0)
+    cdef double z = min(max((x - total[1].moment) / deviation, -3), 3)
+    cdef double step = min(max(2 * z, -1), 1) - 0.75 * z
+    return Shape(scale * z, scale * (fabs(z) - 0.8), scale * step)

@@ -13,23 +13,24 @@ from ..adaptive.floats cimport exp_of, log_of
 from ..engine.posterior cimport first_best, to_probabilities
 from ..support.memory cimport prefetch
 from .consensus cimport add_consensus
-from .scales cimport overall, standardised
+from .scales cimport Shape, overall, shape_of
 from .table cimport COUNT, VOTE, Entry, home, role_of, seek, slot_of, term_of
 from .tenant cimport ERRORS, LANES, LEVELS, MATCH, NUMBERS, PRIOR, RIVALS, SHARED, WORDS, Slot
 from .terms cimport LEVEL, NUMBER, WORD, Term
 
 cdef double FLOOR = 12            # The shared model rules no class out by more.
 cdef double OWN_CLASS = -4        # the shared score of a class that only the tenant has
-cdef double LEVEL_PRIOR = 3       # imaginary rows of each class
+cdef double LEVEL_PRIOR = 2       # imaginary rows of each class
 cdef double FEW_ROWS = 3          # which say little of a tenant's leaning
 cdef double MOST_PER_NUMBER = 6
-cdef double WORDY = 10            # words, beside which a row's levels and numbers count half
+cdef double WORDY = 3             # words, beside which a row's levels and numbers count half
 cdef double MANY_NUMBERS = 5      # which count half, since they repeat each other's evidence
 cdef double SILENT_ROWS = 2       # imaginary rows in which a word says nothing of a label
+cdef double LENGTH_SHAPE = 1.5, LENGTH_PRIOR = 8  # rows of the usual length
 cdef double LEAST_DOUBT = 0.05    # the votes that all else counts for
 # The lanes' first weights. On top of a shared model, the tenant's own must earn theirs.
 cdef double[8] ALONE = [0.1, 0.9, 0.6, 1, 0.8, 0.3, 0, 0]
-cdef double[8] ALONE_WITH_SEVERAL = [0.1, 2, 0.6, 0.3, 1.3, 0.6, 1, 0.6]
+cdef double[8] ALONE_WITH_SEVERAL = [0.1, 1.4, 0.3, 0.3, 1.3, 0.5, 0.8, 0.8]
 cdef double[8] ON_TOP = [1, 0, 0, 0, 0, 0.1, 0, 0]
 
 
@@ -89,6 +90,7 @@ cdef class Scorer:
             known[<int>self.terms.items[i].kind] += _add_term(self, tenant, &self.terms.items[i])
         self.unknown = self.terms.size - known[0] - known[1] - known[2]
         _shrink(self, tenant, known[<int>WORD], known[<int>LEVEL])
+        _add_length(self, tenant)
         cdef double leaning = min(slots[0].rows / FEW_ROWS, 1)
         for k in range(1, len(tenant.labels)):
             if (c := self.places[k]) >= 0:
@@ -222,10 +224,24 @@ cdef void _shrink(Scorer self, Tenant tenant, Py_ssize_t words, Py_ssize_t level
                 1 + tenant.slots[k].rows / LEVEL_PRIOR)
 
 
+cdef void _add_length(Scorer self, Tenant tenant) noexcept:
+    """The number of a row's words: each class's gamma density against that of all."""
+    cdef Py_ssize_t c, k
+    cdef Slot* slots = tenant.slots
+    if not (slots[0].words and slots[0].rows and self.terms.sizes[<int>WORD]):
+        return
+    cdef double ratio, mean = slots[0].words / <double>slots[0].rows
+    cdef double length = min(self.terms.sizes[<int>WORD] / mean, 3)
+    for k in range(1, len(tenant.labels)):
+        if (c := self.places[k]) >= 0:
+            ratio = min((slots[k].rows + LENGTH_PRIOR) / (slots[k].words / mean + LENGTH_PRIOR), 3)
+            self.lanes[WORDS * self.n + c] += LENGTH_SHAPE * (log_of(ratio) + length * (1 - ratio))
+
+
 cdef bint _add_number(Scorer self, const Entry* entry, const Entry* total, double x) noexcept:
     """Each class's normal density against that of all. Its variance has one row of theirs."""
     cdef double variance = total[2].moment / total.count, own, gap
-    cdef double z = standardised(total, x) * self.terms.reach
+    cdef Shape shape = shape_of(total, x, self.terms.reach)
     cdef double scale = _beside_words(self) / (1 + self.terms.sizes[<int>NUMBER] / MANY_NUMBERS)
     cdef double usual = min(0.5 * (x - total[1].moment) ** 2 / variance, MOST_PER_NUMBER)
     cdef Py_ssize_t c
@@ -234,8 +250,10 @@ cdef bint _add_number(Scorer self, const Entry* entry, const Entry* total, doubl
         return False
     while term_of(entry) == term:
         if role_of(entry) == COUNT and (c := self.places[slot_of(entry)]) >= 0:
-            self.lanes[ERRORS * self.n + c] += z * entry.weight
+            self.lanes[ERRORS * self.n + c] += shape.line * entry.weight
             if entry.count and entry[1].key == entry.key + 1:
+                self.lanes[ERRORS * self.n + c] += (
+                    shape.fold * entry[3].count + shape.step * entry[3].weight)
                 own, gap = (entry[2].moment + variance) / (entry.count + 1), x - entry[1].moment
                 self.lanes[NUMBERS * self.n + c] += scale * (
                     usual - min(0.5 * gap * gap / own, MOST_PER_NUMBER)

@@ -21,7 +21,8 @@ cdef extern from *:
         double moment  # of a MEAN or M2, in place of both
 
 cdef enum Role:
-    COUNT, MEAN, M2  # A number has all three in a row, and a token or level only the first.
+    COUNT, MEAN, M2  # A number has the first four in a row, and a token or level only the first.
+    BENDS            # the weights of its two curves, in `count` and `weight`
     VOTE             # for the label of a whole row that was corrected
     WITHHELD         # a whole row that `pool` has kept from the shared model
     RESIDUAL         # in `count`, what the tenants' labels for a whole row add to a class's score
@@ -129,6 +130,14 @@ cdef inline Entry* entry_for(Table* table, uint64_t key) except NULL:
     return entry
 
 
+cdef inline Entry* number_for(Table* table, uint64_t key) except NULL:
+    """As `entry_for`, with the rest of a number's entries after that COUNT."""
+    cdef int role
+    for role in range(<int>BENDS, 0, -1):
+        entry_for(table, key + role)
+    return entry_for(table, key)
+
+
 cdef inline void remove(Table* table, Entry* entry) noexcept:
     while entry[1].key and home(table, entry[1].key) <= entry:
         entry[0] = entry[1]
@@ -138,7 +147,7 @@ cdef inline void remove(Table* table, Entry* entry) noexcept:
 
 
 cdef inline void add_moments(Entry* count, double weight, double mean, double m2) noexcept:
-    """Chan's merge into a number's three entries. A negative weight undoes it."""
+    """Chan's merge into a number's first three entries. A negative weight undoes it."""
     cdef double total = count.count + weight, delta = mean - count[1].moment
     if total > 1e-6 * count.count:
         count[1].moment = min(max(count[1].moment + delta * (weight / total), -1e100), 1e100)

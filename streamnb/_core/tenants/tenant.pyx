@@ -8,8 +8,8 @@ from ..support.memory cimport extended
 from ..support.values cimport array_bytes, require, stored_array, stored_length
 from .label_pairs cimport Pair, are_sound_pairs, pack, unpacked
 from .pruning cimport evict, prune, recount
-from .table cimport (COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments, entry_for,
-                     key_of, refill, remove, role_of, seek, slot_of, term_of)
+from .table cimport (BENDS, COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments,
+                     entry_for, key_of, number_for, refill, remove, role_of, seek, slot_of, term_of)
 
 cdef Py_ssize_t ENTRY_BYTES = 23  # at most, with its share of the gaps
 cdef Py_ssize_t FIXED_BYTES = 280  # about, with the list of labels
@@ -105,7 +105,7 @@ cdef class Tenant:
         for i in range(other.table.capacity):
             theirs = &other.table.entries[i]
             k = slots[slot_of(theirs)] if theirs.key else -1
-            if k < 0 or role_of(theirs) in (MEAN, M2):
+            if k < 0 or role_of(theirs) in (MEAN, M2, BENDS):
                 continue
             ours = seek(&self.table, key_of(term_of(theirs), k, role_of(theirs)))
             if ours.key != key_of(term_of(theirs), k, role_of(theirs)):
@@ -114,6 +114,8 @@ cdef class Tenant:
                 ours.weight -= theirs.weight
             if role_of(ours) == COUNT and ours[1].key - ours.key == 1 == theirs[1].key - theirs.key:
                 add_moments(ours, -theirs.count, theirs[1].moment, -theirs[2].moment)
+                ours[3].count -= theirs[3].count
+                ours[3].weight -= theirs[3].weight
             else:
                 ours.count = _less(ours.count, theirs.count)
             if role_of(ours) >= VOTE and ours.count == 0:
@@ -193,10 +195,12 @@ cdef bint _are_sound(const Entry* entries, Py_ssize_t n, Py_ssize_t n_slots) noe
         sound &= term_of(entry) > 0 and slot_of(entry) < n_slots and role_of(entry) <= RESIDUAL
         sound &= i == 0 or entries[i - 1].key < entry.key
         if role_of(entry) == MEAN:
-            sound &= 0 < i < n - 1 and entries[i - 1].key + 2 == entry[1].key
+            sound &= 0 < i < n - 2 and entries[i - 1].key + 3 == entry[2].key
             sound &= fabs(entry.moment) <= 1e100
         elif role_of(entry) == M2:
             sound &= i > 0 and entries[i - 1].key + 1 == entry.key and 0 <= entry.moment <= 1e250
+        elif role_of(entry) == BENDS:
+            sound &= fabs(entry.count) < 1e30 and fabs(entry.weight) < 1e30
         elif role_of(entry) == COUNT:
             sound &= _is_count(entry.count) and fabs(entry.weight) < 1e30
         else:
@@ -230,11 +234,11 @@ cdef int take(Tenant self, const Table* table, list slots) except -1:
     refill(&self.table, self.table.entries, self.table.capacity, self.table.size + table.size)
     for i in range(table.capacity):
         theirs = &table.entries[i]
-        if theirs.key == 0 or role_of(theirs) in (MEAN, M2) or (slot := slots[slot_of(theirs)]) < 0:
+        slot = slots[slot_of(theirs)] if theirs.key else -1
+        if slot < 0 or role_of(theirs) in (MEAN, M2, BENDS):
             continue
         if is_number := theirs[1].key == theirs.key + 1 and role_of(theirs) == COUNT:
-            entry_for(&self.table, key_of(term_of(theirs), slot, M2))
-            entry_for(&self.table, key_of(term_of(theirs), slot, MEAN))
+            number_for(&self.table, key_of(term_of(theirs), slot, COUNT))
         ours = entry_for(&self.table, key_of(term_of(theirs), slot, role_of(theirs)))
         if role_of(theirs) == COUNT:
             ours.weight += theirs.weight
@@ -242,6 +246,8 @@ cdef int take(Tenant self, const Table* table, list slots) except -1:
             ours.time = max(ours.time, theirs.time)
         if is_number:
             add_moments(ours, theirs.count, theirs[1].moment, theirs[2].moment)
+            ours[3].count += theirs[3].count
+            ours[3].weight += theirs[3].weight
         else:
             ours.count = min(ours.count + theirs.count, 1e35)
     recount(self)
