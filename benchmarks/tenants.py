@@ -139,7 +139,10 @@ def size():
                 words.update((x["tenant"], word) for word in Tokenizer()(x["text"]))
             tracemalloc.start()
             run(model, rows)
-            used = tracemalloc.get_traced_memory()[0] / count
+            held = tracemalloc.get_traced_memory()[0]
+            for tenant in model.tenants_:
+                model.drop_tenant(tenant)
+            used = (held - tracemalloc.get_traced_memory()[0]) / count
             tracemalloc.stop()
             each = len(words) / count
             share = used / (1000 + 100 * each)

@@ -7,7 +7,7 @@ from .label_pairs cimport add_pairs
 from .scales cimport Shape, overall, shape_of
 from .table cimport (COUNT, VOTE, WITHHELD, Entry, add_moments, entry_for, is_clue, key_of,
                      number_for, remove, reserve, role_of, seek, slot_of, term_of)
-from .tenant cimport SHARED
+from .tenant cimport SHARED, Slot
 from .terms cimport NUMBER, WORD, Term
 
 cdef double TERM_STEP = 3, TERM_CURVATURE = 0.2  # which each row of a term adds
@@ -74,8 +74,10 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
     step *= BIAS_STEP / (1 + BIAS_CURVATURE * min(tenant.slots[0].rows, MOST_ROWS))
     step *= 1 - 0.75 * scorer.alone  # Alone, the prior says most of what the bias would.
     for k in range(1, len(tenant.labels)):
-        if scorer.places[k] >= 0:
-            tenant.slots[k].bias += step * scorer.errors[scorer.places[k]]
+        if (c := scorer.places[k]) >= 0:
+            tenant.slots[k].bias += step * scorer.errors[c]
+            if w > 0:
+                _follow_shared(scorer, &tenant.slots[k], c)
     if not scorer.several:
         true.append(0)
     for k in true:
@@ -89,6 +91,16 @@ cdef int teach(Scorer scorer, Tenant tenant, object labels, double w) except -1:
 
 cdef inline float _plus(double count, double w) noexcept:
     return min(count + w, 1e35) if count + w > -1e-5 * w else 0
+
+
+cdef inline void _follow_shared(Scorer scorer, Slot* slot, Py_ssize_t c) noexcept:
+    """For a merge, which cannot ask the shared model."""
+    cdef double score = scorer.lanes[SHARED * scorer.n + c]
+    cdef bint has_class = scorer.errors[c] > -scorer.chances[c]
+    if slot.rows == 0:
+        slot.shared[0] = slot.shared[1] = score
+    slot.shared[has_class] += (score - slot.shared[has_class]) / min(slot.rows + 1, 20)
+    slot.is_shared = c < scorer.n_shared
 
 
 cdef int _count_right(Scorer scorer, Tenant tenant, list true) except -1:
@@ -145,6 +157,8 @@ cdef int _teach_term(Scorer scorer, Tenant tenant, const Term* term, list true, 
             return 0
         tenant.tally.terms += 1
         tenant.tally.words += is_whole_word
+    elif scorer.several and slot_of(entry) and overall(entry, True, total):
+        entry_for(&tenant.table, key_of(term.hash, 0, COUNT)).count = total.count
     for k in wrong:
         entry_for(&tenant.table, key_of(term.hash, k, COUNT))
     for k in true:

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 from ..adaptive.fingerprint cimport fingerprint_of_bits, stir
 from ..likelihoods.likelihood cimport Scores
 from ..tokens.eviction cimport kth_lowest
+from .scales cimport overall
 from .table cimport COUNT, VOTE, Entry, is_clue, is_word, refill, role_of, slot_of, term_of
 from .tenant cimport Tally
 
@@ -56,7 +57,7 @@ cdef int evict(Tenant tenant, bint only_marks, Py_ssize_t count) except -1:
     return _remove_lowest(tenant, ranks.values, count)
 
 
-cdef int prune(Tenant tenant, Py_ssize_t other_bytes) except -1:
+cdef int prune(Tenant tenant, Py_ssize_t other_bytes, bint several) except -1:
     """Keep a tenant within its allowance. Only its entries decide which go, and not its gaps."""
     cdef Tally tally = tenant.tally
     cdef double places = (FIRST_BYTES + WORD_BYTES * tally.words - other_bytes) / sizeof(Entry)
@@ -64,7 +65,7 @@ cdef int prune(Tenant tenant, Py_ssize_t other_bytes) except -1:
                            FEWEST_A_WORD * tally.words + SPARE_ENTRIES)
     cdef Py_ssize_t size = tenant.table.size - tally.marks - tally.others
     if size > most:
-        _prune_words(tenant, <Py_ssize_t>(size - 0.875 * most))
+        _prune_words(tenant, <Py_ssize_t>(size - 0.875 * most), several)
     places = (most + tally.marks) / FULLEST + GROWTH * tally.others
     if tenant.table.homes > places:
         refill(&tenant.table, tenant.table.entries, tenant.table.capacity,
@@ -72,22 +73,23 @@ cdef int prune(Tenant tenant, Py_ssize_t other_bytes) except -1:
     return 0
 
 
-cdef int _prune_words(Tenant tenant, Py_ssize_t count) except -1:
-    """A word keeps its total, or else its best class. A clue can go altogether."""
+cdef int _prune_words(Tenant tenant, Py_ssize_t count, bint several) except -1:
+    """A word keeps its best class, or its total if that says more. A clue can go altogether."""
     cdef Entry* entries = tenant.table.entries
     cdef Py_ssize_t i, first, best, start = 0, stop, n = tenant.table.capacity
     cdef double total, worth
+    cdef Entry[3] counts
     cdef Scores memory = Scores(2 * n)
     cdef double* ranks = memory.values
     while start < n:
-        stop, total = start, 0
+        stop = start
         while stop < n and term_of(&entries[stop]) == term_of(&entries[start]):
             ranks[stop] = INFINITY
-            total += entries[stop].count
             stop += 1
         if is_word(&entries[start]):
             first = start + (slot_of(&entries[start]) == 0)
-            total = entries[start].count if first > start else total
+            overall(&entries[start], several, counts)
+            total = counts[0].count
             # Like a squared correlation, but a common word counts for more, as it is met more.
             worth = (CLUE_WORTH if is_clue(entries[start].key) else 1) / sqrt(total + 1e-30)
             best = min(first, stop - 1)
@@ -95,10 +97,12 @@ cdef int _prune_words(Tenant tenant, Py_ssize_t count) except -1:
                 ranks[i] = worth * (_square(entries[i].count) + 3 * _square(entries[i].weight)
                                     + _jitter(entries[i].key) / 1000)
                 best = i if ranks[i] > ranks[best] else best
-            if is_clue(entries[start].key):
-                ranks[start] = ranks[best]
-            else:
-                ranks[start if first > start else best] = INFINITY
+            if start < first < stop and entries[best].count == total:
+                ranks[start] = 0
+            elif start < first:
+                ranks[start], best = ranks[best], start
+            if not is_clue(entries[start].key):
+                ranks[best] = INFINITY
         start = stop
     return _remove_lowest(tenant, ranks, count)
 

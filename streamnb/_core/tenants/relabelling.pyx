@@ -4,7 +4,7 @@ Counts merge exactly. The weights were fitted to the two classes apart, and thei
 So the merged class gets the bias that makes it as likely as the two were, on rows that are drawn
 from the tenant's own counts.
 """
-from libc.math cimport log, sqrt
+from libc.math cimport exp, log, sqrt
 from libc.stdint cimport uint64_t
 
 from ..adaptive.fingerprint cimport uniform
@@ -17,7 +17,7 @@ from .table cimport COUNT, VOTE, Entry, is_word, key_of, role_of, seek, slot_of,
 from .tenant cimport Slot, Tenant, add_slot, take
 from .terms cimport LEVEL, NUMBER, WORD, Term, Terms
 
-cdef Py_ssize_t DRAWS = 48, NEWTON_STEPS = 3
+cdef Py_ssize_t DRAWS = 48, NEWTON_STEPS = 4
 
 
 def relabel(Tenant tenant not None, old, new, bint several):
@@ -36,7 +36,7 @@ def relabel(Tenant tenant not None, old, new, bint several):
     else:
         _fold(tenant, labels.index(old), -1)
         if not several:
-            tenant.slots[0] = Slot(0, 0, 0)
+            tenant.slots[0].rows = tenant.slots[0].words = 0
             for k in range(1, len(labels)):
                 tenant.slots[0].rows += tenant.slots[k].rows
                 tenant.slots[0].words += tenant.slots[k].words
@@ -44,30 +44,43 @@ def relabel(Tenant tenant not None, old, new, bint several):
 
 
 cdef int _merge(Tenant tenant, Py_ssize_t gone, Py_ssize_t heir, bint several) except -1:
-    cdef Py_ssize_t rarer = heir if tenant.slots[gone].rows > tenant.slots[heir].rows else gone
+    cdef Slot* slots = tenant.slots
+    cdef Py_ssize_t rarer = heir if slots[gone].rows > slots[heir].rows else gone
     cdef Py_ssize_t other = gone + heir - rarer
-    cdef list rows = [_drawn(tenant, i, several)
-                      for i in range(DRAWS if tenant.slots[rarer].rows else 0)]
+    cdef list rows = [_drawn(tenant, i) for i in range(DRAWS if slots[rarer].rows else 0)]
     cdef list before = _chances(tenant, rows, (rarer, other), several)
     cdef Overlap overlap = _separate(tenant, rarer, other)
-    cdef double gap, slope, either = sum([a + b - in_both(overlap, a, b, 1) for a, b in before])
+    cdef double gap, slope, first, second
+    cdef double either = sum([_either(overlap, first, second) for first, second in before])
+    for _, shared in rows:
+        if slots[gone].is_shared and slots[heir].is_shared:
+            first, second = exp(shared[rarer]), exp(shared[other])
+            chance = _either(overlap, first / (1 + first), second / (1 + second))
+            shared[heir] = log(chance / max(1 - chance, 1e-9) if several else first + second)
+        elif slots[gone].is_shared:
+            shared[heir] = shared[gone]
+        del shared[gone]
     _fold(tenant, gone, heir)
     heir -= heir > gone
     for _ in range(NEWTON_STEPS if rows else 0):
         gap, slope = either, 0.002 * DRAWS
         for (chance,) in _chances(tenant, rows, (heir,), several):
             gap, slope = gap - chance, slope + chance * (1 - chance)
-        tenant.slots[heir].bias += min(max(gap / slope, -1), 1)
+        slots[heir].bias += min(max(gap / slope, -1.5), 1.5)
     return 0
 
 
-cdef Terms _drawn(Tenant tenant, Py_ssize_t draw, bint several):
-    """A row that has each term as often as the rows of one class do."""
+cdef inline double _either(Overlap overlap, double first, double second) noexcept:
+    return first + second - in_both(overlap, first, second, 1)
+
+
+cdef tuple _drawn(Tenant tenant, Py_ssize_t draw):
+    """A row that has each term as often as one class's rows do, and its shared scores by slot."""
     cdef Terms row = Terms(None, False)
-    cdef Py_ssize_t i, slot = 0
+    cdef Py_ssize_t i, slot = 0, n = len(tenant.labels)
     cdef Entry* entry
     cdef double x, left = sum(tenant.class_counts.values()) * (draw + 0.5) / DRAWS
-    while left > 0 and slot < len(tenant.labels) - 1:
+    while left > 0 and slot < n - 1:
         slot += 1
         left -= tenant.slots[slot].rows
     for i in range(tenant.table.capacity):
@@ -81,29 +94,23 @@ cdef Terms _drawn(Tenant tenant, Py_ssize_t draw, bint several):
         else:
             row.add(Term(term_of(entry), 0, WORD if is_word(entry) else LEVEL))
     row.reach = 1 / sqrt(max(row.size, 1))
-    return row
+    return row, [min(max(tenant.slots[i].shared[i == slot], -30), 30) for i in range(n)]
 
 
 cdef list _chances(Tenant tenant, list rows, tuple slots, bint several):
-    """The shared model cannot read these rows, so the classes' shares stand in for its answer."""
     if not rows:
         return []
-    cdef Scorer scorer = Scorer(rows[0], several)
-    cdef Py_ssize_t k, n = len(tenant.labels) - 1
-    cdef double own, total = tenant.slots[0].rows
-    cdef Scores shares = Scores(n)
+    cdef Scorer scorer = Scorer(rows[0][0], several)
+    cdef Scores scores = Scores(len(tenant.labels))
     cdef list found = []
-    for k in range(n):
-        own = tenant.slots[k + 1].rows
-        shares.values[k] = log((own + 0.5) / (max(total - own, 0) * several + 0.5))
-    scorer.shared_labels, scorer.shared = tenant.labels[1:], shares.values
-    scorer.shared_places = {label: k for k, label in enumerate(scorer.shared_labels)}
-    scorer.n_shared = n
-    if tenant.head.alone >= total:
-        scorer.shared_labels, scorer.shared_places, scorer.n_shared = [], {}, 0
-    for scorer.terms in rows:
+    scorer.shared_labels = tenant.labels[1:] if tenant.head.alone < tenant.slots[0].rows else []
+    scorer.shared_places = {label: place for place, label in enumerate(scorer.shared_labels)}
+    scorer.shared, scorer.n_shared = scores.values + 1, len(scorer.shared_labels)
+    for scorer.terms, shared in rows:
+        for k in range(scores.size):
+            scores.values[k] = shared[k]
         scorer.score(tenant, tenant.labels)
-        found.append([scorer.chances[scorer.places[k]] for k in slots])
+        found.append([scorer.chances[scorer.places[slot]] for slot in slots])
     return found
 
 

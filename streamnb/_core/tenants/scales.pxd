@@ -9,8 +9,11 @@ cdef inline bint overall(const Entry* entry, bint several, Entry* total) noexcep
     """Fill three entries with a term's count and moments over all rows. False if it has none."""
     cdef uint64_t term = term_of(entry)
     total[0].moment = total[1].moment = total[2].moment = 0
+    cdef bint is_implied = several and slot_of(entry) > 0  # Pruning spares what a label repeats.
     while term_of(entry) == term:
-        if role_of(entry) == COUNT and (slot_of(entry) == 0) == several and entry.count:
+        if is_implied and role_of(entry) == COUNT:
+            total.count = max(total.count, entry.count)
+        elif role_of(entry) == COUNT and (slot_of(entry) == 0) == several and entry.count:
             if entry[1].key == entry.key + 1:
                 add_moments(total, entry.count, entry[1].moment, entry[2].moment)
             else:

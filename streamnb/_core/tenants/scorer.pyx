@@ -20,7 +20,7 @@ from .terms cimport LEVEL, NUMBER, WORD, Term
 
 cdef double FLOOR = 12            # The shared model rules no class out by more.
 cdef double OWN_CLASS = -4        # the shared score of a class that only the tenant has
-cdef double LEVEL_PRIOR = 2       # imaginary rows of each class
+cdef double LEVEL_PRIOR = 1.2     # imaginary rows of each class
 cdef double FEW_ROWS = 3          # which say little of a tenant's leaning
 cdef double MOST_PER_NUMBER = 6
 cdef double WORDY = 3             # words, beside which a row's levels and numbers count half

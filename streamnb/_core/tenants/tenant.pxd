@@ -15,6 +15,8 @@ cdef struct Slot:
     float rows
     float words
     float bias
+    bint is_shared   # at the last lesson
+    float[2] shared  # the recent mean of that lane, in rows without the class and with it
 
 
 cdef struct Head:

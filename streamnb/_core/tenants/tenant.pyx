@@ -75,7 +75,7 @@ cdef class Tenant:
         most = most_bytes // 8 // sizeof(Pair)
         if self.pairs.size > most:
             pack(&self.pairs, unpacked(&self.pairs), most // 2)
-        prune(self, _bytes_beside_table(self))
+        prune(self, _bytes_beside_table(self), several)
         most = (most_bytes - self.pairs.size * sizeof(Pair)) // ENTRY_BYTES
         if self.table.size > most:
             evict(self, False, self.table.size - most + most // 8)
@@ -133,15 +133,17 @@ cdef class Tenant:
             if self.table.entries[i].key:
                 memcpy(<char*>entries + n * sizeof(Entry), &self.table.entries[i], sizeof(Entry))
                 n += 1
-        return [self.labels[1:], array_bytes(&self.head, 1, sizeof(Head)),
-                array_bytes(self.slots, len(self.labels), sizeof(Slot)), entries,
-                array_bytes(self.pairs.items, self.pairs.size, sizeof(Pair))]
+        state = [self.labels[1:], array_bytes(&self.head, 1, sizeof(Head)),
+                 array_bytes(self.slots, len(self.labels), sizeof(Slot)), entries]
+        if self.pairs.size:
+            state.append(array_bytes(self.pairs.items, self.pairs.size, sizeof(Pair)))
+        return state
 
     @staticmethod
     def load(state):
         """Raises ValueError or TypeError for what `dump` cannot have given."""
         cdef Tenant self = Tenant()
-        labels, head, slots, entries, pairs = state
+        labels, head, slots, entries, pairs = state if len(state) == 5 else (*state, b"")
         self.labels = [None, *labels]
         require(len(set(self.labels)) == len(self.labels), "a tenant's label is repeated")
         cdef Py_ssize_t n = stored_length(pairs, sizeof(Pair))
@@ -182,7 +184,8 @@ cdef bint _is_sound(Tenant self) noexcept:
         sound &= fabs(self.head.weights[k]) < 1e3 and _is_count(self.head.squares[k])
     for k in range(len(self.labels)):
         sound &= (_is_count(self.slots[k].rows) and _is_count(self.slots[k].words)
-                  and fabs(self.slots[k].bias) < 1e30)
+                  and fabs(self.slots[k].bias) < 1e30
+                  and fabs(self.slots[k].shared[0]) + fabs(self.slots[k].shared[1]) < 1e30)
     return sound and are_sound_pairs(&self.pairs, len(self.labels))
 
 
@@ -210,7 +213,11 @@ cdef bint _are_sound(const Entry* entries, Py_ssize_t n, Py_ssize_t n_slots) noe
 
 cdef void add_slot(Slot* slot, const Slot* other) noexcept:
     cdef double rows = slot.rows + other.rows
-    slot.bias += (other.bias - slot.bias) * (other.rows / rows if rows else 0.5)
+    cdef double share = other.rows / rows if rows else 0.5
+    slot.bias += share * (other.bias - slot.bias)
+    for side in range(2):
+        slot.shared[side] += share * (other.shared[side] - slot.shared[side])
+    slot.is_shared |= other.is_shared
     slot.rows, slot.words = min(rows, 1e35), min(slot.words + other.words, 1e35)
 
 
