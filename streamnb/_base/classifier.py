@@ -29,7 +29,7 @@ from . import options as _options
 from .diagnostics import Diagnostics
 from .explanations import Contribution, Evidence, as_table
 from .likelihoods import LIKELIHOODS, likelihood_of
-from .stamp import EDITED_SINCE, STAMP, TAUGHT_SINCE
+from .stamp import EARLIER_STAMPS, EDITED_SINCE, STAMP, TAUGHT_SINCE, keep_stamps, stamps_in
 from .tags import Tags
 from .whole import Whole
 
@@ -115,6 +115,8 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
         quoted = {*self._quoted_features().values(), *other._quoted_features().values()}
         state.merge(self, copy.copy(other) if other is self else other)
         self._quoted = quoted
+        earlier = self._metadata.get(EARLIER_STAMPS, [])
+        keep_stamps(self._metadata, earlier + stamps_in(other._metadata))
         self._set_schema(schema)
 
     def rename_class(self, old: Hashable, new: Hashable) -> None:
@@ -508,7 +510,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
             editing.rename(self, old, new)
         self._relabel_tenants(old, new)
         self._assign(changes)
-        if STAMP in self._metadata:
+        if stamps_in(self._metadata):
             edit = [label_text(old), None if new is None else label_text(new)]
             self._metadata[EDITED_SINCE] = [*self._metadata.get(EDITED_SINCE, ()), edit]
         if kept and self.tags.merges_exactly:

@@ -206,9 +206,7 @@ class Handler(State):
         """
         if self._store is None:
             with self._lock:
-                misfits = self._switch_model(
-                    model := _checked(model), self._adopt(model), None, None
-                )
+                misfits = self._switch_model(self._adopt(_checked(model)), None, None)
         else:
             store = self._open_store()
             wanted = model if type(model) is int else (_checked(model), "replace_model")

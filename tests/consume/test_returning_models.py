@@ -252,13 +252,83 @@ def test_a_row_that_it_has_and_will_not_unlearn_is_not_called_erased():
 
 
 @pytest.mark.parametrize("pool", [False, True])
-def test_only_with_pool_does_a_tenants_erasure_change_it(pool):
+def test_only_with_pool_does_a_tenants_erasure_change_a_model_that_lacks_the_kept_rows(pool):
     handler, outside = Handler(AdaptiveNB(tenant="who", pool=pool)), AdaptiveNB(kinds=TEXT)
     outside.learn_many([row(i)["x"] for i in range(10)], ["a"] * 10)
-    handler.handle(row(3) | {"tenant": "ann"})
+    feed(handler, (row(i) | {"tenant": "ann"} for i in (3, 21, 22)))
     handler.replace_model(outside)
     handler.handle({"erase": "P3p", "tenant": "ann"})
     assert outside.class_counts == {"a": 10 - pool}
+
+
+def test_a_tenant_is_erased_from_a_model_that_was_retrained_on_its_rows(tmp_path):
+    outside = AdaptiveNB(kinds=TEXT)
+    outside.learn_many([row(i)["x"] for i in range(10)], [row(i)["y"] for i in range(10)])
+    with Handler.open(tmp_path, AdaptiveNB(kinds=TEXT, tenant="who")) as handler:
+        feed(handler, (row(i) | {"tenant": i % 2} for i in range(10)))
+        handler.replace_model(outside)
+        handler.handle({"erase_tenant": 1})
+    assert [bool(holders(tmp_path, i)) for i in range(10)] == [True, False] * 5
+
+
+@pytest.mark.parametrize("is_labelled", [False, True])
+def test_rows_that_share_a_name_leave_a_model_that_was_retrained_on_them(tmp_path, is_labelled):
+    signed = [{"id": i, "x": {"body": f"w{i} Q77q"}, "y": "ab"[i % 2]} for i in (0, 3)]
+    with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
+        events = [*map(row, range(10)), *signed]
+        feed(handler, (each if is_labelled else each | {"y": None} for each in events))
+        handler.replace_model(trained(events))
+        erase(handler, 0, 3)
+    assert not holders(tmp_path, 77)
+    for model in (handler.model, load(tmp_path / "models/2.snb")):
+        assert_same(model, trained(map(row, range(10))))
+
+
+@pytest.mark.parametrize("way", ["merged into another", "taught by another handler"])
+def test_the_record_outlasts_a_merge_and_another_handler(way):
+    def passed_on():
+        if way == "merged into another":
+            (other := trained([plain(50)])).merge(handler.model)
+            return from_bytes(other.to_bytes())
+        (other := Handler(copy.copy(handler.model))).handle(plain(50))
+        return from_bytes(other.model.to_bytes())
+
+    handler = Handler(MixedNB(kinds=TEXT))
+    feed(handler, map(plain, range(10)))
+    stale = passed_on()
+    erase(handler, 0)
+    with pytest.raises(ValueError, match="before an erasure"):
+        handler.replace_model(stale)
+    handler.replace_model(passed_on())
+    erase(handler, 1)
+    handler.replace_model(copy.copy(handler.model))
+    assert_same(handler.model, trained(map(plain, [*range(2, 10), 50])))
+
+
+@pytest.mark.parametrize(
+    ("edit", "classes"),
+    [
+        (["--drop", "a"], {"b": 1, "own": 1}),
+        (["--rename", "a=c", "--rename", "own=b"], {"c": 1, "b": 2}),
+    ],
+)
+def test_tenants_follow_an_edit_of_the_saved_model(tmp_path, streamnb, edit, classes):
+    def own_classes():
+        return Handler.restore(state).model._describe_tenant("ann")["classes"]
+
+    state, saved = tmp_path / "state", tmp_path / "saved.snb"
+    with Handler.open(state, AdaptiveNB(tenant="who")) as handler:
+        feed(handler, map(plain, range(4)))
+        feed(handler, (plain(1) | {"tenant": "ann", "id": y, "y": y} for y in ("a", "b", "own")))
+    streamnb("edit", state, *edit, "--save", saved)
+    streamnb("restore", state, saved)
+    assert own_classes() == classes
+    streamnb("restore", state, 1)
+    assert own_classes() == {"a": 1, "b": 1, "own": 1}
+    streamnb("restore", state, 3)
+    with Handler.open(state, AdaptiveNB(tenant="who")) as handler:
+        feed(handler, ({"tenant": "ann", "erase": y} for y in ("a", "b", "own")))
+        assert handler.model.tenants_ == []
 
 
 def test_a_label_that_was_renamed_and_then_taught_again_means_itself():
@@ -286,3 +356,19 @@ def test_teaching_a_model_that_was_replaced_does_not_wait_for_the_handler():
     with ThreadPoolExecutor(1) as pool, handler._lock:
         pool.submit(old.learn_one, {"n": 1}, "a").result(timeout=60)
     assert old.class_counts == {"a": 1}
+
+
+@pytest.mark.parametrize("is_own", [False, True])
+def test_an_erasure_reaches_the_version_of_a_restore_that_a_kill_cut_short(tmp_path, is_own):
+    handler = Handler.open(tmp_path, MixedNB(kinds=TEXT))
+    feed(handler, map(row, range(10)))
+    handler.sync(position=10)
+    handler.handle({"x": {}})  # The restore now waits for a sync, which never comes.
+    handler.replace_model(copy.copy(handler.model) if is_own else trained(map(row, range(10))))
+    handler._abandon()
+    with Handler.open(tmp_path, MixedNB()) as handler:
+        erase(handler, "P3p")
+        handler.sync(position=11)
+        assert not holders(tmp_path, 3)
+        handler.replace_model(2)
+        assert_same(handler.model, trained(row(i) for i in range(10) if i != 3))

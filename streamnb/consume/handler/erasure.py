@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -14,7 +14,7 @@ from ..._schema.spellings import label_text
 from .admission import Admission
 from .archive import Record
 from .events import Key, key_of
-from .evidence import evidence_of
+from .evidence import Suspect
 from .kept import OWNER, WEIGHT, lessons_of, opened
 from .lineage import MOST_LESSONS, UNSHARED, Holding, Span, held
 from .renames import Renames
@@ -36,9 +36,13 @@ class Erasure(Protocol):
     key: Key | None  # the id, if it is of one row
     report: Report  # as it is given once that is complete
     ticks: list[int]  # of the shared model's lessons that it takes back
-    origins: float  # models from elsewhere that came before the row, and so cannot have it
+    mark: int  # which is the same only for an erasure of the same row
     labels: set[str]  # that nothing else has, as texts, for `forget_labels`
     earlier: list[Erasure]  # of other rows, which go with it and have no report of their own
+
+    @property
+    def origins(self) -> float:
+        """A model of a later origin may have had the row."""
 
     def concerns(self, event: dict[str, Any]) -> bool:
         """Whether a dead letter must go. If there is a `key`, the event has that id."""
@@ -60,9 +64,8 @@ class RowErasure:
     admission: Admission  # of the row's features
     tenant: str | None = None
     feature: Hashable = None  # that names an event's tenant
-    origins: float = math.inf
-    # Gives the learned rows that hold some bytes. It serves only the handler's own model.
-    search: Callable[[bytes], list[Record]] | None = None
+    suspect: Suspect | None = None
+    mark: int = 0
     report: Report = field(init=False)
     labels: set[str] = field(default_factory=set)
     earlier: list[Erasure] = field(default_factory=list)
@@ -76,7 +79,6 @@ class RowErasure:
         lessons = lessons_of(self.record) if self.record else ()
         self._lessons = tuple(lesson for lesson in lessons if lesson[1] > UNSHARED)
         self.ticks = [tick for _, tick in self._lessons]
-        self._lookalikes: list[Record] = []
 
     def concerns(self, event: dict[str, Any]) -> bool:
         return len(event) == 1 or is_of(event, self.feature, self.tenant)
@@ -88,35 +90,21 @@ class RowErasure:
         return _is_anothers(head, self.feature, self.tenant)
 
     def is_in(self, holding: Holding) -> bool:
-        return self._was_taught(holding.spans) or self.origins < holding.origin
+        is_suspect = self.suspect is not None and self.suspect.may_be_in(holding)
+        return is_suspect or self._was_taught(holding.spans)
 
-    def take_from(self, model: Classifier, holding: Holding) -> None:
+    def take_from(self, model: Classifier, holding: Holding, search: Any = None) -> None:
+        """`search` is that of `Suspect.take_from`."""
         if self._was_taught(holding.spans):
             self._take_lesson(model, holding.spans)
-        if self.origins < holding.origin:
-            self._take_evident(model, holding.spans)
+        if self.suspect is not None and self.suspect.may_be_in(holding):
+            self.suspect.take_from(model, holding, search)
 
-    def _take_evident(self, model: Classifier, spans: list[Span]) -> None:
-        assert self.record is not None
-        read, (row, _, notes) = model._event_reader().row, opened(self.record, model)
-        try:
-            found = evidence_of(model, row := read(row), weight := notes.get(WEIGHT, 1.0))
-        except (ValueError, TypeError):  # It cannot have learned a row that it cannot read.
-            return
-        if found and self.search is not None:
-            texts = (each.encode(errors="ignore") for each in found.tokens if type(each) is str)
-            own = (text for text in texts if text.lower() in self.record[0].lower())
-            longest = max(own, key=len, default=b"")
-            self._lookalikes = self.search(longest) if longest else []
-        others = [each for each in self._lookalikes if held(lessons_of(each), spans)]
-        if found and others:
-            found = evidence_of(model, row, weight, [read(opened(r, model)[0]) for r in others])
-        if found:
-            y = found.labels if model.tags.multilabel else found.labels[0]
-            age = 0 if model._option("half_life") else model._total_weight()
-            with model._erasing(row, found.labels):
-                row = Admission().as_learned(model, row, 0)
-                shared(model).unlearn_one(row, y, found.weight, age=age)
+    @property
+    def origins(self) -> float:
+        if len(self._lessons) == MOST_LESSONS:  # Any model may hold one that is no longer known.
+            return -1
+        return math.inf if self.suspect is None else self.suspect.origins
 
     def _was_taught(self, spans: list[Span]) -> bool:
         if len(self._lessons) == MOST_LESSONS:  # It may hold one that is no longer known.
@@ -144,7 +132,7 @@ class TenantErasure:
     """No version holds a tenant's lessons."""
 
     key: Key | None = None
-    origins = math.inf
+    origins, mark = math.inf, 0
 
     def __init__(self, name: str, feature: Hashable, *, is_known: bool) -> None:
         self.report = {"id": None, TENANT: name, "erasure": "complete"}

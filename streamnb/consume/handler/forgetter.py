@@ -14,6 +14,7 @@ from .admission import Admission
 from .archive import Record
 from .erasure import Erasure, Report, RowErasure, TenantErasure, outcome
 from .events import Key
+from .evidence import Suspect
 from .kept import (
     EARLIER,
     ORIGINS,
@@ -28,7 +29,7 @@ from .kept import (
     superseded,
 )
 from .label_sets import names_in, set_text
-from .lineage import MOST_LESSONS
+from .lineage import UNSHARED
 from .recent import Recent
 from .renames import Renames
 from .tenancy import TENANT, held_name, scope, scoped
@@ -87,8 +88,13 @@ class Forgetter(Undoer):
         ]
         labels, unscoped = self._ever_taught(name), self._unscoped_rows(name)
         is_known = bool(keys or unscoped) or self._shelf.find(name) is not None
-        names = {n for each in keys if (record := self._take(*each)) for n in names_of(record)}
+        records = [(key, record) for rows, key in keys if (record := self._take(rows, key))]
+        names = {name for _, record in records for name in names_of(record)}
         earlier = self._unlearn_all([(key, self._take(rows, key)) for rows, key in unscoped], None)
+        for key, record in records if self._provenance.retrained else ():
+            if all(tick <= UNSHARED for _, tick in lessons_of(record)):  # What it pooled stays.
+                earlier.append(self._unlearn(key, record, None))
+                earlier[-1].labels = set()
         if str(self._clock.doubted).startswith(scope(name)):
             self._clock.doubted = None
         model._tenants.drop(name)
@@ -115,17 +121,16 @@ class Forgetter(Undoer):
             return RowErasure(key, None, Admission(), tenant, feature)
         row, _, notes = opened(record, self._model)
         erasure = RowErasure(key, record, self._admission.of(row), tenant, feature)
-        if OWNER not in notes or self._model._option("pool"):  # Or no tenant may change the rest.
-            erasure.origins = notes.get(ORIGINS, 0)
+        is_private = OWNER in notes and not self._model._option("pool")
+        retrained = list(self._provenance.retrained)
+        erasure.suspect = Suspect(record, notes.get(ORIGINS, 0), retrained, is_private)
         erasure.labels = self._labels_of(names_of(record)) | self._ever_taught(tenant)
         if tenant is not None and lessons_of(record):
             with _unlearning(erasure):
                 self._unteach_tenant(self._prepare(row), notes, lessons_of(record))
         if erasure.is_in(holding := self._lineage.holding(self._ticks)):
-            erasure.search = self._learned_holding
             with _unlearning(erasure):
-                erasure.take_from(self._model, holding)
-            erasure.search = None
+                erasure.take_from(self._model, holding, self._learned_holding)
             self._model_changed()
         return erasure
 
@@ -273,9 +278,8 @@ class Forgetter(Undoer):
         for each in earlier:
             erasure.report |= outcome(each.report) if each.report["erasure"] == "failed" else {}
         for each in (erasure, *earlier) if erasure.report["erasure"] != "unknown" else ():
-            # Any model may hold a lesson that the row no longer lists.
-            origins = -1 if len(each.ticks) == MOST_LESSONS else each.origins
-            self._provenance.note_erasure(origins, each.ticks, self._events)
+            checksum = self._provenance.note_erasure(each.origins, each.ticks, self._events)
+            each.mark = each.ticks[-1] if each.ticks else -checksum
         self._stamp_model()
         self._admission.forget_unknown(self._model)
         self._watch.forget_unknown(self._model)

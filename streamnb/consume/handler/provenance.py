@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from ..._base.classifier import Classifier
-from ..._base.stamp import EDITED_SINCE, LAST_LESSON, STAMP, TAUGHT_SINCE
+from ..._base.stamp import EDITED_SINCE, LAST_LESSON, STAMP, TAUGHT_SINCE, keep_stamps, stamps_in
 from ..._base.tenants import Tenanted
 from .lineage import Holding, Span, covers
 from .shelf import Shelf
@@ -41,6 +41,7 @@ class Provenance:
     trail: bytes = b""  # and for each of `_trail_ticks`
     origins: int = 0  # models that have taken over with lessons from elsewhere
     erased: list[Erased] = field(default_factory=list)
+    retrained: list[int] = field(default_factory=list)  # the origins that had learned the kept rows
 
     def __post_init__(self) -> None:
         self.recent, self.erased = bytearray(self.recent), [Erased(*each) for each in self.erased]
@@ -50,10 +51,11 @@ class Provenance:
         """That the trail needs."""
         return next(islice(_trail_ticks(), len(self.trail), None))
 
-    def note_erasure(self, origins: float, ticks: list[int], events: int) -> None:
+    def note_erasure(self, origins: float, ticks: list[int], events: int) -> int:
         checksum = crc32(repr([origins, ticks, events]).encode(), self._last_erasure) or 1
         self.erased.append(Erased(checksum, origins, ticks))
         del self.erased[:-_MOST_ERASURES]
+        return checksum
 
     def stamp(self, model: Classifier, holding: Holding, now: int) -> None:
         length = sum(1 for _ in takewhile(now.__ge__, _trail_ticks()))
@@ -71,54 +73,67 @@ class Provenance:
             version._metadata[STAMP] = list(stamp._replace(erasure=self._last_erasure))
 
     def trace(self, model: Classifier, now: int) -> Holding:
-        if STAMP not in model._metadata:
-            return Holding([], self.origins + 1)
-        stamp = Stamp(*model._metadata[STAMP])
-        last, byte = divmod(model._metadata[LAST_LESSON], 256)
+        stamps = stamps_in(model._metadata)
+        found = [self._spans(stored, last, now) for stored, last in stamps]
+        spans = max(reversed(found), key=lambda spans: sum(b - a for a, b in spans), default=[])
+        if STAMP in model._metadata and TAUGHT_SINCE not in model._stored_metadata():
+            stamp, last = Stamp(*stamps[-1][0]), stamps[-1][1]
+            if 0 < last // 256 == self._last_in_common(stamp, last, now):
+                return Holding(spans, min(stamp.origin, self.origins + 1))
+        return Holding(spans, self.origins + 1)
+
+    def would_revive(self, model: Classifier, shelf: Shelf, now: int) -> bool:
+        """Whether it has a row or a tenant that was erased after one of its stamps."""
+        tenants = model._tenants.roster if isinstance(model, Tenanted) else ()
+        for stored, last in stamps_in(model._metadata):
+            stamp, checksums = Stamp(*stored), [each.checksum for each in self.erased]
+            start = checksums.index(stamp.erasure) + 1 if stamp.erasure in checksums else 0
+            if not ((missed := self.erased[start:]) and self._is_ours(stored, last, now)):
+                continue
+            if len(missed) == _MOST_ERASURES or any(shelf.find(name) is None for name in tenants):
+                return True
+            spans = self._spans(stored, last, now)
+            if any(
+                each.origins < stamp.origin or any(covers(spans, tick) for tick in each.ticks)
+                for each in missed
+            ):
+                return True
+        return False
+
+    def take_over(self, model: Classifier, now: int) -> None:
+        """Before it gets another stamp, which will cover all that has happened to it here."""
+        stamps = [each for each in stamps_in(model._metadata) if each[1] // 256]
+        keep_stamps(model._metadata, [[a, b] for a, b in stamps if not self._spans(a, b, now)])
+        model._direct_lessons = 0
+        for key in (TAUGHT_SINCE, EDITED_SINCE):
+            model._metadata.pop(key, None)
+
+    def _is_ours(self, stored: list[Any], last: int, now: int) -> bool:
+        return bool(self._spans(stored, last, now)) or self.trail.startswith(Stamp(*stored).trail)
+
+    def _spans(self, stored: list[Any], last: int, now: int) -> list[Span]:
+        """Those of a stamp that are this handler's."""
+        most = self._last_in_common(stamp := Stamp(*stored), last, now)
+        spans = (
+            (start, min(end, most)) for start, end in [*stamp.spans, (stamp.since, last // 256)]
+        )
+        return [(start, end) for start, end in spans if start < end]
+
+    def _last_in_common(self, stamp: Stamp, last: int, now: int) -> int:
         agreed = [0, 0]  # The last byte that agrees may do so by chance.
         for tick, ours, theirs in zip(_trail_ticks(), self.trail, stamp.trail, strict=False):
             if ours != theirs:
-                break
+                return agreed[-2]
             agreed.append(tick)
-        else:
-            # One that is ahead can be checked no further, nor can one that is far behind.
-            if not 0 <= now - last < len(self.recent) or self.recent[last - now - 1] == byte:
-                agreed += [min(last, now)] * 2
-        spans = [
-            (start, min(end, agreed[-2])) for start, end in [*stamp.spans, (stamp.since, last)]
-        ]
-        is_all_ours = 0 < last == agreed[-2] and TAUGHT_SINCE not in model._stored_metadata()
-        return Holding(
-            [(start, end) for start, end in spans if start < end],
-            min(stamp.origin, self.origins + 1) if is_all_ours else self.origins + 1,
-        )
-
-    def would_revive(self, model: Classifier, holding: Holding, shelf: Shelf) -> bool:
-        """Whether it has a row or a tenant that was erased after its stamp."""
-        if STAMP not in model._metadata:
-            return False
-        stamp = Stamp(*model._metadata[STAMP])
-        missed = list(takewhile(lambda each: each.checksum != stamp.erasure, self.erased[::-1]))
-        if not missed or not (holding.spans or self.trail.startswith(stamp.trail)):
-            return False
-        tenants = model._tenants.roster if isinstance(model, Tenanted) else ()
-        if len(missed) == _MOST_ERASURES or any(shelf.find(name) is None for name in tenants):
-            return True
-        return any(
-            each.origins < stamp.origin or any(covers(holding.spans, tick) for tick in each.ticks)
-            for each in missed
-        )
+        tick, byte = divmod(last, 256)
+        # One that is ahead can be checked no further, nor can one that is far behind.
+        if 0 <= now - tick < len(self.recent) and self.recent[tick - now - 1] != byte:
+            return agreed[-2]
+        return min(tick, now)
 
     @property
     def _last_erasure(self) -> int:
         return self.erased[-1].checksum if self.erased else 0
-
-
-def forget_changes(model: Classifier) -> None:
-    """Those since its stamp, since it is about to get another."""
-    model._direct_lessons = 0
-    for key in (TAUGHT_SINCE, EDITED_SINCE):
-        model._metadata.pop(key, None)
 
 
 def _trail_ticks() -> Iterator[int]:

@@ -7,8 +7,9 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, fields, replace
 from itertools import islice
+from operator import itemgetter
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._base.asking import Asking
 from ..._base.classifier import Classifier
@@ -24,11 +25,12 @@ from .database import Database
 from .delays import Delays
 from .editor import EDITS, Editor
 from .events import Key, decode, key_of
-from .kept import PARTITION, opened
+from .evidence import is_retrained
+from .kept import PARTITION, lessons_of, opened
 from .learner import Entry, Learner, log_slip
-from .lineage import Holding, Lineage
+from .lineage import Holding, Lineage, held
 from .policy import Policy
-from .provenance import Provenance, forget_changes
+from .provenance import Provenance
 from .recent import Recent, records_of
 from .renames import Renames
 from .shelf import Shelf
@@ -63,12 +65,19 @@ _COUNTERS = (
 )
 _SAMPLE_SHARE = 0.02  # of the time, that may go to measuring familiarity
 _CHECKED_ROWS = 1000  # the latest waiting ones, which another model is asked to read
+_TRIED_ROWS = 100  # at each end, which a model from elsewhere may have learned
 _WOULD_REVIVE = (
     "this model was saved from the consumer before an erasure, and would bring back what was "
-    "erased. Save it again, or go back to a kept version, since erasures reach those"
+    "erased. Make it anew from the consumer as it is now, or go back to a kept version"
 )
 
 log = logging.getLogger(__package__)
+
+
+class Adoption(NamedTuple):
+    model: Classifier
+    holding: Holding
+    edits: list[Any]  # of its classes, by their texts, that no handler has seen
 
 
 class State(Editor):
@@ -79,7 +88,7 @@ class State(Editor):
 
     def __init__(self, model: Classifier, policy: Policy, database: Database) -> None:
         Learner.__init__(self, model, policy, database)
-        forget_changes(model)
+        self._provenance.take_over(model, 0)
         self._stamp_model()
 
     @property
@@ -290,30 +299,42 @@ class State(Editor):
                 "one of them takes sets of labels"
             )
 
-    def _adopt(self, model: Classifier, holding: Holding | None = None) -> Holding:
+    def _adopt(self, model: Classifier, holding: Holding | None = None) -> Adoption:
         """Make a model ready to take over, or refuse it. `holding` is that of a kept version."""
         self._check_successor(model)
-        renames, is_version = Renames.of(model), holding is not None
-        if holding is None:
-            holding = self._provenance.trace(model, self._ticks)
-            if self._provenance.would_revive(model, holding, self._shelf):
-                raise ValueError(_WOULD_REVIVE)
+        provenance, renames, now = self._provenance, Renames.of(model), self._ticks
+        if holding is None and provenance.would_revive(model, self._shelf, now):
+            raise ValueError(_WOULD_REVIVE)
         tenancy.carry_options(self._model, model)
-        if not is_version:
-            for old, new in model._metadata.get(EDITED_SINCE, ()):
-                renames.edit(old, new)
-            renames.admit(model.classes_)
-            forget_changes(model)
-            self._provenance.stamp(model, holding, self._ticks)
-        renames.inherit(self._renames, () if is_version else model.classes_)
+        edits = model._metadata.get(EDITED_SINCE, [])
+        for old, new in edits:
+            renames.edit(old, new)
+        renames.admit(model.classes_ if holding is None else ())
+        renames.inherit(self._renames, () if holding else model.classes_)
         renames.save(model)
-        return holding
+        if holding is None:
+            holding = provenance.trace(model, now)
+            provenance.take_over(model, now)
+            provenance.stamp(model, holding, now)
+        return Adoption(model, holding, edits)
 
-    def _switch_model(
-        self, model: Classifier, holding: Holding, version: int | None, rows: int | None
-    ) -> int:
-        """Go on with an adopted one. Returns how many of the latest waiting rows it cannot read."""
-        old, lineage = self._model, self._lineage
+    def _looks_retrained(self, holding: Holding) -> bool:
+        """Whether the model was trained elsewhere on the oldest or the latest of the kept rows."""
+        ends = [
+            islice(records, _TRIED_ROWS)
+            for rows in (self._learned, self._waiting)
+            for records in (map(itemgetter(1), rows.items()), reversed(rows.records.values()))
+        ]
+        return any(
+            is_retrained(
+                self._model, (each for each in end if not held(lessons_of(each), holding.spans))
+            )
+            for end in ends
+        )
+
+    def _switch_model(self, adoption: Adoption, version: int | None, rows: int | None) -> int:
+        """Go on with another model. Returns how many of the latest waiting rows it cannot read."""
+        old, lineage, (model, holding, edits) = self._model, self._lineage, adoption
         self._end_era()
         self._take_model(model, rows)
         if old is not model:
@@ -322,10 +343,12 @@ class State(Editor):
         if version is not None and version in lineage.versions:
             self._follow_version(version)
         else:
-            self._follow_stranger(old)
+            self._follow_stranger(old, edits)
         self._set_policy(self._policy)
         lineage.switch(version, holding, self._ticks)
-        self._provenance.origins = max(self._provenance.origins, holding.origin)
+        if holding.origin > (provenance := self._provenance).origins:
+            provenance.origins = holding.origin
+            provenance.retrained += [holding.origin] * self._looks_retrained(holding)
         self._stamp_due = 0
         self._watch, self._admission = Watch(), Admission()
         # The same label may be 1 there and "1" here.

@@ -76,11 +76,18 @@ class Undoer(Learner):
                 new = self._labels[self._renames.current(text)]
                 self._edit_tenants(Edit(lineage.last_edit + 1, old, new, is_rename=False))
 
-    def _follow_stranger(self, old: Classifier) -> None:
+    def _follow_stranger(self, old: Classifier, edits: list[Any]) -> None:
         """Give the tenants the labels of a model that has replaced `old`, and is no version."""
-        lineage = self._lineage
-        for label, own in respellings(old, self._model, self._labels) if len(self._shelf) else ():
-            self._edit_tenants(Edit(lineage.last_edit + 1, label, own, own not in old.classes_))
+        lineage, labels, taken = self._lineage, Spellings(old.classes_), set(old.classes_)
+        pairs = [(labels[text], new and labels[new]) for text, new in edits]
+        edited = {label for label, _ in pairs}
+        pairs += [
+            each for each in respellings(old, self._model, self._labels) if each[0] not in edited
+        ]
+        for label, own in pairs if len(self._shelf) else ():
+            is_rename = own is not None and own not in taken
+            self._edit_tenants(Edit(lineage.last_edit + 1, label, own, is_rename))
+            taken = taken - {label} | {own}
         for label in sorted(lineage.retired(), key=label_text):
             if self._labels[self._renames.current(label_text(label))] == label:
                 number = lineage.last_edit + 1

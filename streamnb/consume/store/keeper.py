@@ -120,12 +120,12 @@ class Keeper:
                 model = opened(path.read_bytes, old)
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
-            holding = handler._adopt(model, lineage.versions.get(wanted))
+            adoption = handler._adopt(model, lineage.versions.get(wanted))
             undo, version = self.keep(handler, "before restore"), wanted
             rows = kept[wanted]["learned"]
         else:
             model, name = wanted
-            holding = handler._adopt(model)
+            adoption = handler._adopt(model)
             rules.bound(model)
             # The command line that started the state must still restart it.
             model._metadata[rules.LOADED] = old._metadata.get(rules.LOADED)
@@ -133,7 +133,7 @@ class Keeper:
             rows = round(model._total_weight())
             unscored = dict.fromkeys(["parent", *handler._recent_scores()]) | {"learned": rows}
             self._history.add(version, model, _facts(handler, _FOREIGN + name) | unscored)
-        misfits = handler._switch_model(model, holding, version, rows)
+        misfits = handler._switch_model(adoption, version, rows)
         if not isinstance(wanted, int):
             lineage.keep(version, handler._ticks, self._history.numbers(), lineage.path)
         changes = {
@@ -177,10 +177,9 @@ class Keeper:
         holding = handler._lineage.versions.get(number)
         holding = holding or handler._provenance.trace(model, handler._ticks)
         given = set(model._metadata.get(rules.ERASED, ()))
-        for each in [each for each in erasures if each.is_in(holding)]:
-            is_new = given.isdisjoint(each.ticks)
-            each.take_from(model, holding if is_new else holding._replace(spans=[]))
-            given.update(each.ticks[-1:])
+        for each in [each for each in erasures if each.is_in(holding) and each.mark not in given]:
+            each.take_from(model, holding)
+            given.add(each.mark)
         model._metadata[rules.ERASED] = sorted(given)
         handler._provenance.note_erased(model)
         forget_labels(model, {label for each in erasures for label in each.labels})

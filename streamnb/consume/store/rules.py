@@ -25,7 +25,7 @@ CHANGEABLE = (
 )
 LOADED = "loaded_from"  # in the model's metadata: the digest of the file that a state began with
 RESTORED = "restored_from"  # and of the file that took its place
-ERASED = "erased"  # and, in a version, the last tick of each row that has been erased from it
+ERASED = "erased"  # and, in a version, the marks of the erasures that it has been given since
 
 log = logging.getLogger(__package__)
 

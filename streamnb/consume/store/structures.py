@@ -50,7 +50,7 @@ class Head(Commit):
         int,
         int,
     ]
-    provenance: tuple[bytes, bytes, int, list[Erased]]
+    provenance: tuple[bytes, bytes, int, list[Erased], list[int]]
     admission: list[Any]
     watch: list[Any]
     asking: tuple[int, float, list[float]]
