@@ -253,14 +253,19 @@ class Tenanted(Classifier):
     def _predict_features(
         self, batch: Batch, probabilities: bool = True, normalised: bool = True
     ) -> tuple[list[Any], Any, Any]:
+        if (rows := self._tenants_rows(batch)) is None:
+            return super()._predict_features(batch, probabilities, normalised)
+        return self._predict_tenants(batch, rows, probabilities, normalised)
+
+    def _predict_tenants(
+        self, batch: Batch, rows: list[Any], probabilities: bool, normalised: bool, cuts: Any = None
+    ) -> tuple[list[Any], Any, Any]:
         """The labels are the shared ones, and then the own ones of this batch's tenants."""
         import numpy as np
 
-        if (rows := self._tenants_rows(batch)) is None:
-            return super()._predict_features(batch, probabilities, normalised)
         _expected = self._expect(batch.rows())
-        ask = self.predict_proba_one if normalised else self.joint_log_likelihood
-        answers = _by_row(ask, rows)
+        plain = super().predict_proba_one if normalised else super().joint_log_likelihood
+        answers = _by_row(lambda x: self._tenants.ask(self, x, plain, normalised, None, cuts), rows)
         labels = list(dict.fromkeys([*self.classes_, *(y for each in answers for y in each)]))
         places = {label: place for place, label in enumerate(labels)}
         table = np.full((len(rows), len(labels) * probabilities), 0.0 if normalised else -math.inf)

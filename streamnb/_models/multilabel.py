@@ -212,14 +212,18 @@ class MultiLabelNB(Tenanted, ReadsTexts, MultiLabelEngine, base.MultiLabelClassi
         """The labels, each row's probabilities or log odds, and which labels it gets."""
         import numpy as np
 
-        labels, log_odds, _ = super()._predict_features(batch, normalised=False)
+        cuts: dict[int, float] = {}  # Each tenant has a threshold of its own.
+        if rows := self._tenants_rows(batch):
+            labels, log_odds, _ = self._predict_tenants(batch, rows, True, False, cuts)
+        else:
+            labels, log_odds, _ = super()._predict_features(batch, normalised=False)
         if labels[:1] == [EVERY_ROW]:
             labels, log_odds = labels[1:], log_odds[:, 1:]
         chances = 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
-        # Each tenant has a threshold of its own.
-        bests = [self._answer(row, 0)[2] for row in self._tenants_rows(batch) or ()]
+        shared = self.threshold_
+        bests = [cuts.get(id(row), shared) for row in rows or ()]
         given = np.array([threshold_of(self.threshold, math.nan, label) for label in labels])
-        least = np.where(np.isnan(given), np.array(bests or [self.threshold_])[:, None], given)
+        least = np.where(np.isnan(given), np.array(bests or [shared])[:, None], given)
         return labels, chances if normalised else log_odds, chances >= least
 
 

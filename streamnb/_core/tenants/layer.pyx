@@ -49,6 +49,10 @@ class Roster(dict):
     def drop(self, name):
         self.pop(name, None)
 
+    def holders(self, label):
+        """The names and tenants that have a class."""
+        return [pair for pair in self.items() if label in pair[1].classes]
+
 
 @cython.final
 cdef class Tenants:
@@ -79,8 +83,11 @@ cdef class Tenants:
         cdef dict row = (<dict>x).copy() if type(x) is dict else dict(x.items())
         return tenant_name(row.pop(self.feature, None)), row
 
-    def ask(self, Engine model not None, x, plain, bint as_chances, finish=None):
-        """`plain(row)` or, if the tenant has taught, its scores by label, or their `finish`."""
+    def ask(self, Engine model not None, x, plain, bint as_chances, finish=None, dict cuts=None):
+        """`plain(row)` or, if the tenant has taught, its scores by label, or their `finish`.
+
+        `cuts` then gets the tenant's threshold for the row, under the `id` of `x`.
+        """
         name, row = self.split(x)
         if name is None:
             return plain(row)
@@ -92,6 +99,8 @@ cdef class Tenants:
             self.hold(model, row, tenant, False)
             self.scorer.score(tenant, ())
             answer = self.by_label(self.scorer.answered if as_chances else self.scorer.scores)
+            if cuts is not None:
+                cuts[id(x)] = self.scorer.threshold
         finally:
             self.lock.release()
         return answer if finish is None else finish(answer)
@@ -243,7 +252,7 @@ cdef class Tenants:
             if only is None:
                 relabel(self.consensus, old, new, self.scorer.several)
             for name, tenant in (
-                    self.roster.items() if only is None else [(only, self.roster.find(only))]):
+                    self.roster.holders(old) if only is None else [(only, self.roster.find(only))]):
                 if tenant is not None and relabel(tenant, old, new, self.scorer.several):
                     self.roster.keep(name, tenant) if tenant.rows else emptied.append(name)
             for name in emptied:

@@ -2,7 +2,6 @@
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport uint64_t
 
-from ..likelihoods.likelihood cimport Scores
 from .label_pairs cimport add_pairs
 from .scales cimport Shape, overall, shape_of
 from .table cimport (COUNT, VOTE, WITHHELD, Entry, add_moments, entry_for, is_clue, key_of,
@@ -241,17 +240,17 @@ cdef int account(Scorer scorer, Tenant tenant, object labels, double w, double k
 
     `known` is the weight that it has of the rarest label. It cannot be expected to know a new one.
     """
-    cdef Scores chances = Scores(scorer.n_shared)
+    cdef double* chances = scorer.spare
     cdef Py_ssize_t c
     cdef double surprise = 0
     if may_pool(tenant):
-        scorer.to_chances(scorer.shared, chances.values, chances.size)
-        for c in range(chances.size):  # The surprise averages 0, if the chances are calibrated.
-            surprise += chances.values[c] * (chances.values[c] - 0.5 * scorer.several)
-            surprise -= LEEWAY * chances.values[c] * (1 - chances.values[c])
+        scorer.to_chances(scorer.shared, chances, scorer.n_shared)
+        for c in range(scorer.n_shared):  # The surprise averages 0, if the chances are calibrated.
+            surprise += chances[c] * (chances[c] - 0.5 * scorer.several)
+            surprise -= LEEWAY * chances[c] * (1 - chances[c])
         for label in labels:
             if (c := scorer.shared_places.get(label, -1)) >= 0:
-                surprise -= chances.values[c] - 0.5 * scorer.several
+                surprise -= chances[c] - 0.5 * scorer.several
         tenant.head.pooled = _plus(tenant.head.pooled, w)
     else:
         _mark(tenant, _withheld(scorer), w)

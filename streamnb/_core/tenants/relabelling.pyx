@@ -103,9 +103,8 @@ cdef list _chances(Tenant tenant, list rows, tuple slots, bint several):
     cdef Scorer scorer = Scorer(rows[0][0], several)
     cdef Scores scores = Scores(len(tenant.labels))
     cdef list found = []
-    scorer.shared_labels = tenant.labels[1:] if tenant.head.alone < tenant.slots[0].rows else []
-    scorer.shared_places = {label: place for place, label in enumerate(scorer.shared_labels)}
-    scorer.shared, scorer.n_shared = scores.values + 1, len(scorer.shared_labels)
+    scorer.share(tenant.labels[1:] if tenant.head.alone < tenant.slots[0].rows else [])
+    scorer.shared = scores.values + 1
     for scorer.terms, shared in rows:
         for k in range(scores.size):
             scores.values[k] = shared[k]

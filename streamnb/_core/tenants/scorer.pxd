@@ -19,6 +19,7 @@ cdef class Scorer:
     cdef dict shared_places
     cdef Scores fresh
     cdef const double* shared  # its labels' scores, in `fresh`
+    cdef double* spare         # for as many values
     cdef Py_ssize_t n_shared
 
     # Of the row last scored. A class's place is its index in `labels`.
@@ -40,6 +41,7 @@ cdef class Scorer:
     cdef double votes     # for the whole row
 
     cdef int hold(self, Engine model, object row, Tenant tenant, bint with_sources) except -1
+    cdef int share(self, list labels) except -1
     cdef int score(self, Tenant tenant, object new_labels) except -1
     cdef list explain(self, Tenant tenant)
     cdef void to_chances(self, const double* scores, double* chances, Py_ssize_t n) noexcept

@@ -5,9 +5,10 @@ its errors have given to each term. With several labels to a row, each term's co
 label counts too, and so do the other labels.
 """
 cimport cython
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport exp, log, log1p
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from ..adaptive.floats cimport exp_of, log_of
 from ..engine.posterior cimport first_best, to_probabilities
@@ -40,34 +41,43 @@ cdef class Scorer:
         self.terms, self.several = terms, several
         self.n_lanes = LANES if several else MATCH
         self.fresh = Scores(0)
+        self.share([])
 
     cdef int hold(self, Engine model, object row, Tenant tenant, bint with_sources) except -1:
         """Have the shared model check and score a row, and take its terms."""
         cdef Py_ssize_t i, n, first = self.several  # There, class 0 counts all rows.
+        cdef Entry* entry
         self.scored = None
+        prefetch(<void*>tenant.labels)
         model.lock.acquire()
         try:
             model.features.begin()
             model.features.read(row, False)
             self.terms.read(model.features, row, with_sources)
             for i in range(self.terms.size):  # Among many tenants, few are in the cache.
-                prefetch(home(&tenant.table, self.terms.items[i].hash))
+                entry = home(&tenant.table, self.terms.items[i].hash)
+                prefetch(entry)
+                prefetch(entry + 4)
             prefetch(home(&tenant.table, self.terms.whole))
             prefetch(tenant.slots)
+            prefetch(PySequence_Fast_ITEMS(tenant.labels))
             n = model.context.n_classes
-            if self.fresh.size != n:
-                self.fresh = Scores(n)
+            if self.fresh.size != 2 * n:
+                self.fresh = Scores(2 * n)
             if n:
                 model.score_row(self.fresh.values)
-            labels = model.classes.labels[first:]
-            if labels != self.shared_labels:
-                self.shared_places = {label: place for place, label in enumerate(labels)}
-            self.shared_labels, self.n_shared = labels, len(labels)
-            self.shared = self.fresh.values + first
+            if not _are_same(self.shared_labels, model.classes.labels, first):
+                self.share(model.classes.labels[first:])
+            self.shared, self.spare = self.fresh.values + first, self.fresh.values + n
             self.shared_threshold = model.threshold_ if self.several else 0
             self.turn = model.lock.turns + 1
         finally:
             model.lock.release()
+        return 0
+
+    cdef int share(self, list labels) except -1:
+        self.shared_labels, self.n_shared = labels, len(labels)
+        self.shared_places = {label: place for place, label in enumerate(labels)}
         return 0
 
     cdef int score(self, Tenant tenant, object new_labels) except -1:
@@ -134,6 +144,13 @@ cdef class Scorer:
                 chances[c] = 1 / (1 + exp(-scores[c]))
         elif n:
             to_probabilities(<double*>memcpy(chances, scores, n * sizeof(double)), n)
+
+
+cdef inline bint _are_same(list ours, list theirs, Py_ssize_t first) noexcept:
+    """Whether ours are the very objects that theirs are from `first` on."""
+    return len(ours) == max(len(theirs) - first, 0) and (not ours or 0 == memcmp(
+        PySequence_Fast_ITEMS(ours), PySequence_Fast_ITEMS(theirs) + first,
+        len(ours) * sizeof(void*)))
 
 
 cdef int _arrange(Scorer self, Tenant tenant, object new_labels) except -1:

@@ -8,7 +8,7 @@ cdef class _Cache:
 
     cdef bint is_full(self) except -1
 
-    @cython.locals(size=Py_ssize_t)
+    @cython.locals(size=Py_ssize_t, entry=list)
     cdef put(self, name, tenant)
 
     @cython.locals(size=Py_ssize_t)
@@ -21,6 +21,7 @@ cdef class Shelf:
     cdef Py_ssize_t _count
     cdef bint _has_table
 
+    @cython.locals(entry=list)
     cpdef find(self, name)
     cpdef keep(self, name, tenant)
     cdef _fetch(self, name)

@@ -7,10 +7,11 @@ was written, and a snapshot sees only the rows of generations before its own.
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from ..._core.tenants.tenant import Tenant
+from ..._storage.codec import pack
 from .database import Database
 
 MEMORY_TENANTS = 20_000  # that have changed, and as many that have only been read
@@ -20,7 +21,9 @@ _STEP, _STEP_BYTES = 100, 2**20  # that are written at a time, which bounds a pa
 _FIND = (
     "SELECT state FROM tenants WHERE name = ? AND generation < ? ORDER BY generation DESC LIMIT 1"
 )
-_NAMES = "SELECT DISTINCT name FROM tenants WHERE name > ? ORDER BY name LIMIT 1000"
+_NAMES = (
+    "SELECT DISTINCT name FROM tenants WHERE name > ? AND instr(state, ?) ORDER BY name LIMIT 1000"
+)
 _WRITTEN = "SELECT generation, name, place FROM tenants WHERE place > ? ORDER BY place LIMIT ?"
 _SUPERSEDED = (
     "DELETE FROM tenants WHERE name = ?2 AND (generation < ?1 OR generation = ?1 AND state IS NULL)"
@@ -31,7 +34,7 @@ class _Cache:
     """The least recently used come first."""
 
     def __init__(self) -> None:
-        self.entries: OrderedDict[str, tuple[Tenant | None, int]] = OrderedDict()
+        self.entries: OrderedDict[str, list[Any]] = OrderedDict()  # the tenant and its size
         self._bytes = 0
 
     def is_full(self) -> bool:
@@ -43,7 +46,9 @@ class _Cache:
         if (entry := self.entries.get(name)) is not None:
             self.entries.move_to_end(name)
             self._bytes -= entry[1]
-        self.entries[name] = tenant, size
+            entry[0], entry[1] = tenant, size
+        else:
+            self.entries[name] = [tenant, size]
         self._bytes += size
 
     def take(self, name: str) -> Tenant | None:
@@ -74,26 +79,31 @@ class Shelf:
     def values(self) -> Iterator[Tenant]:
         return (tenant for _, tenant in self.items())
 
-    def items(self) -> Iterator[tuple[str, Tenant]]:
-        """Meanwhile, tenants that have been given may be changed."""
+    def holders(self, label: Hashable) -> Iterator[tuple[str, Tenant]]:
+        """Those that have a class. Only text is stored in just one way: 1 may be 1.0 or True."""
+        pairs = self.items(pack(label) if type(label) is str else b"")
+        return (pair for pair in pairs if label in pair[1].classes)
+
+    def items(self, stored: bytes = b"") -> Iterator[tuple[str, Tenant]]:
+        """Without the idle ones that lack these bytes. Those given may be changed meanwhile."""
         changed = self.unsaved()
         yield from changed.items()
         last = ""
-        while self._has_table and (names := self._database.run(_NAMES, [last])):
+        while self._has_table and (names := self._database.run(_NAMES, [last, stored])):
             for (last,) in names:
                 if last not in changed and (tenant := self.find(last)) is not None:
                     yield last, tenant
 
     def find(self, name: str) -> Tenant | None:
         if (entry := self._changed.entries.get(name)) is not None:
-            return entry[0]
+            return entry[0]  # type: ignore[no-any-return]
         if not self._has_table:
             return None
         if name == self._absent:
             return None
         if (entry := self._read.entries.get(name)) is not None:
             self._read.entries.move_to_end(name)
-            return entry[0]
+            return entry[0]  # type: ignore[no-any-return]
         if (tenant := self._fetch(name)) is None:
             self._absent = name
             return None

@@ -42,9 +42,8 @@ class Undoer(Learner):
         lineage = self._lineage
         is_kept = lineage.version is not None and (self._policy.keep_models or lineage.versions)
         lost = edit.new if edit.is_rename else edit.old
-        for name, tenant in self._shelf.items() if is_kept else ():
-            if lost in tenant.classes:
-                self._keep_copy(name, edit.number, tenant)
+        for name, tenant in self._shelf.holders(lost) if is_kept else ():
+            self._keep_copy(name, edit.number, tenant)
         try:
             (make or partial(self._relabel_all, edit.old, edit.new))()
         except BaseException:
