@@ -503,7 +503,7 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def _edit_class(self, old: Hashable, new: Hashable) -> None:
         """Rename a class or, with None, drop it. The labels are the model's own."""
-        known = self.classes_ if old in self.classes_ else self._all_classes()
+        known = [old] if self._has_class(old) else self._all_classes()
         changes = _options.relabelled(self._option_values(), known, old, new)
         kept = editing.drop(self, old) if new is None else {}
         if new is not None:
@@ -527,6 +527,10 @@ class Classifier(Engine, base.Classifier):  # type: ignore[misc]
 
     def _relabel_tenants(self, old: Hashable, new: Hashable) -> None:
         """A class has been renamed, or dropped if `new` is None."""
+
+    def _has_class(self, label: Hashable) -> bool:
+        """Whether it is in `_all_classes`, which is slow with many tenants."""
+        return label in self.classes_
 
     def _all_classes(self) -> list[Any]:
         """Every label that it may answer, to any tenant."""

@@ -158,6 +158,13 @@ class Tenanted(Classifier):
     def _relabel_tenants(self, old: Hashable, new: Hashable) -> None:
         self._tenants.relabel(old, new)
 
+    def _has_class(self, label: Hashable) -> bool:
+        if super()._has_class(label):
+            return True
+        with self._tenants.lock:
+            holders = [] if self.tenant is None else self._tenants.roster.holders(label)
+            return any(label in tenant.class_counts for _, tenant in holders)
+
     def _all_classes(self) -> list[Any]:
         with self._tenants.lock:
             tenants = [] if self.tenant is None else self._tenants.roster.values()

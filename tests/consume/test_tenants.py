@@ -311,6 +311,20 @@ def test_idle_tenants_follow_a_rename_and_its_undoing(tmp_path, streamnb):
     assert classes() == [{"ham": 1, "own": 1}] * 8
 
 
+@pytest.mark.parametrize("new", ["mine", None])
+@pytest.mark.usefixtures("few_in_memory")
+def test_an_edit_reads_only_the_idle_tenants_that_have_the_class(tmp_path, monkeypatch, new):
+    with Handler.open(tmp_path, shared()) as handler:
+        labels = enumerate(["own", *["ham"] * 40])
+        feed(handler, [{"tenant": i, "x": {"text": "hi"}, "y": y} for i, y in labels])
+    with Handler.open(tmp_path, shared()) as handler:
+        read, unsealed = [], Database.unsealed
+        monkeypatch.setattr(Database, "unsealed", lambda *a: read.append(a[2]) or unsealed(*a))
+        handler.handle({"rename": {"own": new}} if new else {"drop": "own"})
+        assert read.count("a tenant") == 1
+        assert set(handler.model._all_classes()) == {"ham", "spam", new} - {None}
+
+
 EDITS = {
     "drop": [{"drop": "ham"}],
     "merge": [{"rename": {"ham": "spam"}}],

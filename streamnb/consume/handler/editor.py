@@ -105,8 +105,8 @@ class Editor(Forgetter):
         old, new = edit.labels(model)
         spellings = [text for text, label in self._labels.items() if label == old]
         default = self._default_class()
-        taken = model.classes_ if old in model.classes_ else model._all_classes()
-        is_rename = new is not None and (new == old or new not in taken)
+        is_taken = model.classes_.__contains__ if old in model.classes_ else model._has_class
+        is_rename = new is not None and (new == old or not is_taken(new))
         self._edit_tenants(
             Edit(self._lineage.last_edit + 1, old, new, is_rename, spellings),
             partial(_edit, model, edit, default),
