@@ -196,24 +196,14 @@ class Forgetter(Undoer):
     def _forget_renames(self, labels: set[str]) -> set[str]:
         """Of those that nothing has any more. Returns all that they have been called."""
         tables, lineage = self._tables(), self._lineage
-        labels = lineage.related(labels) & {
-            *(label for each in tables for label in each.classes.values()),
-            *(text for edit in lineage.edits.values() for text in edit.texts()),
-        }
-
-        def unused(others: Iterable[Hashable]) -> set[str]:
-            return labels - lineage.related(labels - self._unused(labels, others))
-
-        if not ((labels := unused(())) and (labels := unused(self._model._all_classes()))):
+        renamed = {label for each in tables for label in each.classes.values()}
+        renamed.update(text for edit in lineage.edits.values() for text in edit.texts())
+        labels = lineage.related(labels) & renamed
+        if not labels:
             return set()
-        labels = unused(label for *_, copy in self._copies_of() for label in copy.class_counts)
-        kept = {
-            name
-            for rows in self._row_queues()
-            for _, each in rows.items()
-            for name in names_of(each)
-        }
-        labels -= lineage.related(self._labels_of(kept))
+        for in_use in self._labels_in_use(labels):
+            if not (labels := labels - lineage.related(in_use)):
+                return set()
         names = labels.union(*(each.names_for(labels) for each in tables))
         for each in tables:
             each.forget(labels)
@@ -222,6 +212,15 @@ class Forgetter(Undoer):
         lineage.forget(edits)
         self._discard_copies(edits)
         return names
+
+    def _labels_in_use(self, labels: set[str]) -> Iterator[set[str]]:
+        """By the shared model, the tenants, their copies and the kept rows: cheapest first."""
+        yield labels - self._unused(labels)
+        yield labels - self._unused(labels, self._model._all_classes())
+        copied = (label for *_, copy in self._copies_of() for label in copy.class_counts)
+        yield labels - self._unused(labels, copied)
+        records = (record for rows in self._row_queues() for _, record in rows.items())
+        yield self._labels_of({name for record in records for name in names_of(record)})
 
     def _ever_taught(self, tenant: str | None) -> set[str]:
         """A tenant's labels, with those that it has corrected away."""

@@ -19,10 +19,8 @@ from ..._core.tenants.layer import tenant_name
 from ..._schema.spellings import Spellings, label_text
 from ..._schema.weights import read_weight
 from ..._schema.wording import option
-from ..._storage.codec import unpack_row
 from . import tenancy
 from .admission import MOST_NEW, WIDE, narrowed, pattern_of
-from .archive import Record
 from .clock import read_time
 from .database import Database
 from .erasure import Erasure
@@ -38,8 +36,6 @@ from .kept import (
     UNSCORED,
     WEIGHT,
     Notes,
-    opened,
-    superseded,
 )
 from .label_sets import MARK, names_in, set_text
 from .policy import Policy
@@ -136,11 +132,6 @@ class Learner(Teacher):
         """
         with self._lock:
             return self._handle(event) if self._entries is None else self._handle_and_record(event)
-
-    def stats(self) -> dict[str, Any]:
-        """Counts and prequential scores since the first event. Scores are None until a label."""
-        with self._lock:
-            return self._stats()
 
     def _handle_and_record(self, event: Any) -> dict[str, Any] | None:
         began = perf_counter()
@@ -510,45 +501,11 @@ class Learner(Teacher):
         if y is None:
             self._make_room()
 
-    def _supersede(self, rows: Any, key: Key, record: Record) -> bool:
-        """Free an id for another row. Whether any that has had it may have been learned."""
-        if rows is not self._learned and record[2]:
-            self._end_wait(rows, key, record)
-            record = self._learned.get(key) or record
-        elif rows is not self._learned:
-            self._expired += rows.discard(key)
-        if not (record[3] if self._learned.discard(key) else type(record[3]) is not int):
-            return EARLIER in opened(record, self._model)[2]
-        rows, latest = self._superseded, superseded(key)
-        if (older := rows.get(latest)) is not None:
-            rows.discard(latest)
-            rows.add(superseded(key, self._events), older)
-            record = self._noted(record, EARLIER, self._events)
-        rows.add(latest, record)
-        while rows.exceeds(self._max_correctable):
-            rows.drop_oldest()
-        return True
-
-    def _noted(self, record: Record, key: str, value: Any) -> Record:
-        row, values, notes = opened(record, self._model)
-        return self._pack([row, values, notes | {key: value}]), *record[1:]
-
     def _learn(
         self, row: Any, probabilities: Probabilities, guess: Hashable, y: str, notes: Notes
     ) -> tuple[Any, int]:
         """Learn and score a row that has its label with it. Gives its lessons and its turn."""
         return self._teach(row, y, notes, 0), self._score(probabilities, guess, y, notes)
-
-    def _set_weight(self, key: Key, weight: float) -> None:
-        """Take a weight that comes with a late label."""
-        for rows in (self._waiting, self._presumed, self._learned):
-            if (record := rows.get(key)) is None:
-                continue
-            if weight == (earlier := opened(record, self._model)[2].get(WEIGHT, 1.0)):
-                return
-            if rows is self._learned or type(record[3]) is not int:
-                raise ValueError(f"the row has been learned with the weight {earlier:g}")
-            rows.replace(key, self._noted(record, WEIGHT, weight))
 
     def _read_time(self, value: Any) -> float | None:
         try:
@@ -577,39 +534,7 @@ class Learner(Teacher):
         self._allowance = MOST_AT_ONCE
         self._pass_time()
 
-    def _is_same_row(self, record: Record, row: Any) -> bool:
-        try:
-            earlier, later = self._open(record)[0], unpack_row(self._pack(row))
-        except (ValueError, TypeError):  # The earlier row does not fit the kinds settled since.
-            return False
-        # Bytes tell that NaN is NaN; values, that the order of the keys is nothing.
-        return bool(earlier == later or self._pack(earlier) == self._pack(later))
-
     def _note_classes(self, classes: tuple[Hashable, ...]) -> None:
         # One tuple, shared by every record until the classes change.
         self._classes, self._label_count = () if self._multilabel else classes, len(classes)
         self._labels = self._reader.labels()
-
-    def _stats(self) -> dict[str, Any]:
-        return {
-            "events": self._events,
-            "predictions": self._predictions,
-            "unsure": self._unsure,
-            "asked": self._asked,
-            "labelled": self._scores.count + self._unscored - self._defaulted + self._told,
-            "learned": self._taught,
-            "scored": self._scores.count,
-            **self._scores.summary(),
-            "corrections": self._corrections,
-            "erasures": self._erasures,
-            "duplicates": self._duplicates,
-            "waiting": self._waiting.count + self._presumed.count - self._told,
-            "expired": self._expired,
-            "defaulted": self._defaulted,
-            "stranded": self._stranded,
-            "unmatched": self._unmatched,
-            "refused": self._refused,
-            "lost": self._lost,
-            "gaps": self._gaps,
-            "wild_times": self._clock.wild,
-        }

@@ -21,14 +21,25 @@ from ..._base.stamp import LAST_LESSON
 from ..._core.engine.room import takes_whole
 from ..._core.multilabel.sets import label_set
 from ..._schema.spellings import Spellings
-from ..._storage.codec import row_packer
+from ..._storage.codec import row_packer, unpack_row
 from .admission import SMALL, Admission
 from .archive import Record
 from .clock import Clock
 from .database import Database
 from .delays import Delays
 from .events import Key
-from .kept import OWN_CHANCES, OWNER, TAGS, UNSCORED, WEIGHT, Notes, lessons_of, opened
+from .kept import (
+    EARLIER,
+    OWN_CHANCES,
+    OWNER,
+    TAGS,
+    UNSCORED,
+    WEIGHT,
+    Notes,
+    lessons_of,
+    opened,
+    superseded,
+)
 from .label_sets import NO_LABELS, SetScores, set_text
 from .lineage import MOST_LESSONS, UNSHARED, Lesson, Lineage, held
 from .policy import OptionError, Policy
@@ -312,6 +323,50 @@ class Teacher:
             for each in label if self._multilabel else (label,):
                 if each not in classes:
                     raise ValueError(f"the label {each!r:.40} is not one of the classes")
+
+    # Ids that come again.
+
+    def _supersede(self, rows: Any, key: Key, record: Record) -> bool:
+        """Free an id for another row. Whether any that has had it may have been learned."""
+        if rows is not self._learned and record[2]:
+            self._end_wait(rows, key, record)
+            record = self._learned.get(key) or record
+        elif rows is not self._learned:
+            self._expired += rows.discard(key)
+        if not (record[3] if self._learned.discard(key) else type(record[3]) is not int):
+            return EARLIER in opened(record, self._model)[2]
+        rows, latest = self._superseded, superseded(key)
+        if (older := rows.get(latest)) is not None:
+            rows.discard(latest)
+            rows.add(superseded(key, self._events), older)
+            record = self._noted(record, EARLIER, self._events)
+        rows.add(latest, record)
+        while rows.exceeds(self._max_correctable):
+            rows.drop_oldest()
+        return True
+
+    def _noted(self, record: Record, key: str, value: Any) -> Record:
+        row, values, notes = opened(record, self._model)
+        return self._pack([row, values, notes | {key: value}]), *record[1:]
+
+    def _set_weight(self, key: Key, weight: float) -> None:
+        """Take a weight that comes with a late label."""
+        for rows in (self._waiting, self._presumed, self._learned):
+            if (record := rows.get(key)) is None:
+                continue
+            if weight == (earlier := opened(record, self._model)[2].get(WEIGHT, 1.0)):
+                return
+            if rows is self._learned or type(record[3]) is not int:
+                raise ValueError(f"the row has been learned with the weight {earlier:g}")
+            rows.replace(key, self._noted(record, WEIGHT, weight))
+
+    def _is_same_row(self, record: Record, row: Any) -> bool:
+        try:
+            earlier, later = self._open(record)[0], unpack_row(self._pack(row))
+        except (ValueError, TypeError):  # The earlier row does not fit the kinds settled since.
+            return False
+        # Bytes tell that NaN is NaN; values, that the order of the keys is nothing.
+        return bool(earlier == later or self._pack(earlier) == self._pack(later))
 
     # Labels without rows.
 
