@@ -361,6 +361,26 @@ def test_merging_takes_in_the_tenants(shared, mail):
     assert model.predict_one({"customer": "b", "text": "my tax bill"}) == "bills"
 
 
+def test_a_tenant_that_has_learned_in_parts_is_no_surer_for_that():
+    def trained(rows):
+        model = AdaptiveNB(tenant="customer")
+        model.learn_many(*zip(*rows, strict=True))
+        return model
+
+    def loss(model):
+        return -sum(math.log(model.predict_proba_one(x)[y]) for x, y in rows[2000:]) / 1000
+
+    draw = random.Random(0)
+    rows = [
+        ({"customer": "a"} | {n: draw.gauss(y / 2, 1) for n in "uvw"}, y)
+        for y in (int(draw.random() < 0.3) for _ in range(3000))
+    ]
+    merged, *parts = (trained(rows[i:2000:8]) for i in range(8))
+    for part in parts:
+        merged.merge(part)
+    assert loss(merged) < loss(trained(rows[:2000])) + 0.02
+
+
 @pytest.mark.parametrize("pool", [False, True])
 def test_tenants_follow_edits_of_the_classes(shared, mail, pool):
     model, test = shared(pool=pool), of("a", flipped(mail(100, 1)))

@@ -240,7 +240,7 @@ cdef class Tenants:
             for name, stored in state.items():
                 tenant = Tenant.load(stored)
                 if (ours := self.roster.find(name)) is not None:
-                    ours.merge(tenant)
+                    ours.blend(tenant, self.scorer.several)
                     (<Tenant>ours).bound(self.most_bytes, self.scorer.several)
                 self.roster.keep(name, ours or tenant)
 

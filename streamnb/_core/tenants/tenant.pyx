@@ -2,12 +2,14 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.math cimport fabs
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from ..support.memory cimport extended
 from ..support.values cimport array_bytes, require, stored_array, stored_length
 from .label_pairs cimport Pair, are_sound_pairs, pack, unpacked
 from .pruning cimport evict, prune, recount
+from .scales cimport overall
 from .table cimport (BENDS, COUNT, M2, MEAN, MOST_SLOTS, RESIDUAL, VOTE, Entry, add_moments,
                      entry_for, key_of, number_for, refill, remove, role_of, seek, slot_of, term_of)
 
@@ -92,6 +94,16 @@ cdef class Tenant:
         self.head.alone = min(self.head.alone + other.head.alone, 1e35)
         self.head.time = max(self.head.time, other.head.time)
         self.head.pooled = min(self.head.pooled + other.head.pooled, 1e35)
+
+    def blend(self, Tenant other not None, bint several):
+        """Merge one that has learned apart. Each was fitted to say all, so weights are averaged."""
+        cdef Py_ssize_t k
+        cdef double share = other.slots[0].rows / max(self.rows + other.rows, 1e-30)
+        _discount(&self.table, &other.table, several)
+        _discount(&other.table, &self.table, several)
+        for k in range(LANES):
+            self.head.weights[k] += share * (other.head.weights[k] - self.head.weights[k])
+        self.merge(other)
 
     def subtract(self, Tenant other not None):
         """Undo a `merge`, as far as this one still has what `other` gave."""
@@ -229,6 +241,26 @@ cdef void _subtract_slot(Slot* slot, const Slot* other) noexcept:
     cdef double rows = _less(slot.rows, other.rows)
     slot.bias = slot.bias + (slot.bias - other.bias) * (other.rows / rows) if rows else 0
     slot.rows, slot.words = rows, _less(slot.words, other.words)
+
+
+cdef void _discount(Table* table, Table* other, bint several) noexcept:
+    """Leave each weight the share that this table has of its term's rows."""
+    cdef Entry[3] total
+    cdef Entry* entry
+    cdef Py_ssize_t i
+    cdef uint64_t term = 0
+    cdef double share = 1, ours
+    for i in range(table.capacity):
+        entry = &table.entries[i]
+        if entry.key and term_of(entry) != term:
+            term, share = term_of(entry), 1
+            if overall(entry, several, total) and term_of(seek(other, term)) == term:
+                ours = total.count
+                overall(seek(other, term), several, total)
+                share = ours / (ours + total.count)
+        if entry.key and role_of(entry) in (COUNT, BENDS):
+            entry.weight *= share
+            entry.count *= share if role_of(entry) == BENDS else 1
 
 
 cdef int take(Tenant self, const Table* table, list slots) except -1:
