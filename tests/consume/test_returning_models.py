@@ -1,11 +1,13 @@
 """An erasure reaches a model that was saved from the consumer, or trained elsewhere on its rows."""
 
 import copy
+import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from test_erasure import TEXT, assert_same, holders, row, trained
 
@@ -372,3 +374,14 @@ def test_an_erasure_reaches_the_version_of_a_restore_that_a_kill_cut_short(tmp_p
         assert not holders(tmp_path, 3)
         handler.replace_model(2)
         assert_same(handler.model, trained(row(i) for i in range(10) if i != 3))
+
+
+def test_the_lessons_of_a_journal_are_known_whatever_types_their_rows_had(tmp_path):
+    kinds = {"tags": "counts", "place": "vector"}
+    with Handler.open(tmp_path, MixedNB(kinds=kinds)) as handler:
+        for i in range(40):
+            x = {"n": np.float32(i / 7), "k": np.int64(i), "tags": {f"t{i}", "u"}, "no": math.nan}
+            handler.handle({"x": x | {"place": np.array([i, 1.5]), "b": np.True_}, "y": i % 2})
+        handler.sync()
+        assert Handler.restore(tmp_path)._provenance == handler._provenance
+        assert len(set(handler._provenance.recent)) > 20

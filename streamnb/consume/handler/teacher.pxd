@@ -4,6 +4,8 @@ from libc.stdint cimport int64_t
 from .recent cimport Recent
 from .scores cimport Scores
 
+cdef int64_t _MOST_RECENT
+
 
 cdef class Teacher:
     cdef public object _model, _prepare, _labels, _policy, _lineage, _clock, _delays, _database

@@ -14,12 +14,12 @@ import math
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
-from zlib import adler32
 
 from ..._base.classifier import Classifier
 from ..._base.stamp import LAST_LESSON
 from ..._core.engine.room import takes_whole
 from ..._core.multilabel.sets import label_set
+from ..._core.support.checksum import extend
 from ..._schema.spellings import Spellings
 from ..._storage.codec import row_packer, unpack_row
 from .admission import SMALL, Admission
@@ -290,24 +290,19 @@ class Teacher:
             renames = lineage.table_after(era, path)
         return None if name in renames.dropped else renames.label(name, labels)
 
-    def _learn_one(self, row: Any, label: Any, weight: float) -> None:
+    def _learn_one(self, row: Any, label: Hashable, weight: float) -> None:
         model, admission = self._model, self._admission
-        learn = (model if getattr(model, TENANT, None) is None else shared(model)).learn_one
+        learner = model if getattr(model, TENANT, None) is None else shared(model)
         if takes_whole(model, row, SMALL if admission.began is None else 0):
-            learn(row, label, weight)
+            learner.learn_one(row, label, weight)
         else:
-            learn((plan := admission.plan(model, row)).row, label, weight)
+            learner.learn_one((plan := admission.plan(model, row)).row, label, weight)
             if warning := admission.commit(model, plan, self._ticks + 1):
                 self._warn(warning)
         self._ticks += 1
         recent = self._provenance.recent
-        try:  # A sum of bytes is the same for a set in any order.
-            checksum = adler32(self._pack([row, len(label) if self._multilabel else label]))
-        except (ValueError, TypeError, OverflowError):
-            checksum = 0
-        checksum = (checksum % 65536 + 5 * recent[-1]) % 251
-        recent.append(checksum)
-        if len(recent) // 2 > min(self._max_correctable, _MOST_RECENT):
+        checksum = extend(recent, row, label)
+        if len(recent) // 2 > self._max_correctable or len(recent) // 2 > _MOST_RECENT:
             del recent[: len(recent) // 2]
         model._metadata[LAST_LESSON] = 256 * self._ticks + checksum
         if self._ticks >= self._stamp_due:
