@@ -10,6 +10,7 @@ from libc.math cimport log, pow
 
 from ..likelihoods.encoded_text cimport EncodedText
 from ..likelihoods.likelihood cimport Likelihood
+from ..likelihoods.text_views cimport views_of
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..likelihoods.vector cimport Vector
 from ..tokens.keys cimport key_value
@@ -20,7 +21,7 @@ from .fingerprint cimport uniform
 from .floats cimport log_of
 from .history cimport DEPTH
 from .neighbours cimport Neighbours
-from .tokens cimport PER_VIEW, PIECES, views_of, write_level, write_views
+from .tokens cimport PER_VIEW, PIECES, write_level, write_views
 from .weights cimport find_errors, find_odds, finish, log_loss
 
 import numpy as np

@@ -8,6 +8,7 @@ from libc.string cimport memcpy
 
 from ..engine.posterior cimport first_best
 from ..likelihoods.encoded_text cimport EncodedText
+from ..likelihoods.text_views cimport views_of
 from ..likelihoods.token_likelihood cimport TokenLikelihood
 from ..likelihoods.vector cimport Vector
 from ..tokens.postings cimport Posting, items_of
@@ -15,7 +16,7 @@ from .constants cimport MISSING, RARE
 from .discriminant cimport compare_vector
 from .fingerprint cimport uniform
 from .floats cimport log_of
-from .tokens cimport Reading, views_of
+from .tokens cimport Reading
 from .weights cimport find_odds
 
 from .arrays import Field, allocate, counter

@@ -16,7 +16,6 @@ cdef struct Reading:
     double* scratch       # five for each class
 
 
-cdef list views_of(TokenLikelihood feature)
 cdef double write_views(TokenLikelihood feature, Py_ssize_t view, Py_ssize_t only, double usual,
                         const Reading* reading, float* terms) except -1
 cdef int write_level(TokenLikelihood feature, const Reading* reading, float* terms) except -2

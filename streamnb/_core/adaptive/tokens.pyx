@@ -1,7 +1,7 @@
 """Terms from the engine's own tables: of a text, counts or a set, and of a rare level."""
 from libc.math cimport M_LN2, sqrt
 
-from ..likelihoods.text_views cimport TextViews
+from ..likelihoods.text_views cimport views_of
 from ..likelihoods.token_likelihood cimport Smoothing
 from ..support.simd cimport exponent_of, mantissa_of, vectorised
 from ..tokens.bag cimport Token
@@ -16,10 +16,6 @@ cdef extern from *:
     const double COMPLEMENT_ALPHA "0.5"   # and in the other classes
     const double COMPLEMENT_GAIN "2.0"    # complement scores differ less from class to class
     const double FAMILIAR "0.97"          # of the usual share of known pieces, it counts fully
-
-
-cdef list views_of(TokenLikelihood feature):
-    return [feature, *(<TextViews>feature).views] if isinstance(feature, TextViews) else [feature]
 
 
 cdef double write_views(TokenLikelihood feature, Py_ssize_t view, Py_ssize_t only, double usual,

@@ -10,7 +10,7 @@ from ..likelihoods.likelihood cimport Likelihood, Scores
 from ..likelihoods.multinomial cimport multinomial_scores
 from ..tokens.postings cimport Posting, Postings, count_in, items_of
 from ..likelihoods.phrase cimport Phrase
-from ..likelihoods.text_views cimport TextViews
+from ..likelihoods.text_views cimport views_of
 from ..likelihoods.token_likelihood cimport Smoothing, TokenLikelihood
 from ..support.values cimport shown
 from ..tokens.vocabulary cimport Vocabulary
@@ -142,7 +142,7 @@ def token_weights(Engine engine not None, x):
         engine.features.begin()
         engine.features.read(x, False)
         for i in range(engine.features.row_size):
-            views += _views_of(<Likelihood>engine.features.row[i])
+            views += _holders_of(<Likelihood>engine.features.row[i])
         for view in views:
             view.bag.fold()
             if view.table.look_up(view.bag) and view.table.has_evicted():
@@ -157,15 +157,13 @@ def token_weights(Engine engine not None, x):
     return found
 
 
-cdef list _views_of(Likelihood feature):
+cdef list _holders_of(Likelihood feature):
     """Whose bags have the tokens of the value that it holds."""
     cdef Phrase phrase = feature if isinstance(feature, Phrase) else None
     if phrase is not None and phrase.text is not None and phrase.has_learned:
         is_level = not (phrase.only_words or phrase.table.look_up(phrase.bag))
-        return [phrase] * is_level + _views_of(phrase.words)
-    if isinstance(feature, TextViews):
-        return [feature, *(<TextViews>feature).views]
-    return [feature] if isinstance(feature, TokenLikelihood) else []
+        return [phrase] * is_level + views_of(phrase.words)
+    return views_of(feature) if isinstance(feature, TokenLikelihood) else []
 
 
 def log_prob(Engine engine not None, text, label, name):

@@ -1,5 +1,8 @@
 cimport cython
 
+cdef enum:
+    MOST_LABELS = 64  # of a row whose pairs are counted: their number is its square
+
 
 cdef struct Overlap:
     # The share of each of two labels' rows that have the other label too.
@@ -23,7 +26,6 @@ cdef class Pairs:
     cdef int add(self, Py_ssize_t first, Py_ssize_t second, double w) except -1
     cdef int add_row(self, list labels, double w) except -1
     cdef int bound(self, Py_ssize_t most_bytes) except -1
-    cdef Py_ssize_t size_in_bytes(self) noexcept
     cdef Overlap separate(self, Py_ssize_t first, Py_ssize_t second, list weights) except *
     cdef Pairs merge(self, Pairs other, object indexes, double factor)
     cdef list dump(self)

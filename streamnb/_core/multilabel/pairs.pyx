@@ -9,7 +9,6 @@ from array import array
 from heapq import nlargest
 
 cdef Py_ssize_t PAIR_BYTES = 100
-cdef Py_ssize_t MOST_LABELS = 64  # of a row whose pairs are counted: their number is its square
 
 
 cdef inline int64_t _key(int64_t first, int64_t second) noexcept:
@@ -43,13 +42,10 @@ cdef class Pairs:
 
     cdef int bound(self, Py_ssize_t most_bytes) except -1:
         """Once there are too many, keep the heavier half."""
-        if self.size_in_bytes() > most_bytes:
+        if PAIR_BYTES * len(self.counts) > most_bytes:
             kept = nlargest(most_bytes // PAIR_BYTES // 2, zip(self.counts.values(), self.counts))
             self.counts = {key: count for count, key in kept}
         return 0
-
-    cdef Py_ssize_t size_in_bytes(self) noexcept:
-        return PAIR_BYTES * len(self.counts)
 
     cdef Overlap separate(self, Py_ssize_t first, Py_ssize_t second, list weights) except *:
         """Take from `first` the rows that `second` has too. `weights` are those of all classes."""

@@ -3,11 +3,10 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t
 from libc.string cimport memmove
 
+from ..multilabel.pairs cimport MOST_LABELS
 from ..support.memory cimport close_gap, resized
 
 from heapq import nlargest
-
-cdef Py_ssize_t MOST_LABELS = 64  # of a row whose pairs are counted: their number is its square
 
 
 cdef int _add(PairList* pairs, uint32_t slots, double w) except -1:

@@ -85,14 +85,15 @@ class Provenance:
     def would_revive(self, model: Classifier, shelf: Shelf, now: int) -> bool:
         """Whether it has a row or a tenant that was erased after one of its stamps."""
         tenants = model._tenants.roster if isinstance(model, Tenanted) else ()
+        checksums = [each.checksum for each in self.erased]
         for stored, last in stamps_in(model._metadata):
-            stamp, checksums = Stamp(*stored), [each.checksum for each in self.erased]
+            stamp, spans = Stamp(*stored), self._spans(stored, last, now)
+            is_ours = spans or self.trail.startswith(stamp.trail)
             start = checksums.index(stamp.erasure) + 1 if stamp.erasure in checksums else 0
-            if not ((missed := self.erased[start:]) and self._is_ours(stored, last, now)):
+            if not ((missed := self.erased[start:]) and is_ours):
                 continue
             if len(missed) == _MOST_ERASURES or any(shelf.find(name) is None for name in tenants):
                 return True
-            spans = self._spans(stored, last, now)
             if any(
                 each.origins < stamp.origin or any(covers(spans, tick) for tick in each.ticks)
                 for each in missed
@@ -107,9 +108,6 @@ class Provenance:
         model._direct_lessons = 0
         for key in (TAUGHT_SINCE, EDITED_SINCE):
             model._metadata.pop(key, None)
-
-    def _is_ours(self, stored: list[Any], last: int, now: int) -> bool:
-        return bool(self._spans(stored, last, now)) or self.trail.startswith(Stamp(*stored).trail)
 
     def _spans(self, stored: list[Any], last: int, now: int) -> list[Span]:
         """Those of a stamp that are this handler's."""

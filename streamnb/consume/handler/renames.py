@@ -50,10 +50,6 @@ class Renames:
     def class_of(self, name: str) -> str:
         return self.classes.get(name, name)
 
-    def has(self, label: str) -> bool:
-        """Whether any name stands for this class."""
-        return bool(self._names_of(label, ()))
-
     def current(self, label: str) -> str:
         """What an event or an option means by a label."""
         return self.class_of(self.name(label))
