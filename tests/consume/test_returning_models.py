@@ -30,6 +30,11 @@ def erase(handler, *ids):
     assert {each["erasure"] for each in reports} <= {"pending", "complete"}
 
 
+def assert_in_doubt(handler, *ids):
+    for report in feed(handler, ({"erase": each} for each in ids)):
+        assert report["erasure"] == "failed" and "trained elsewhere" in report["reason"]
+
+
 @pytest.mark.parametrize("size", [1, 20, 700])
 def test_a_saved_model_is_unlearned_exactly_like_a_version(tmp_path, streamnb, size):
     state, saved = tmp_path / "state", tmp_path / "saved.snb"
@@ -93,7 +98,8 @@ def test_the_lessons_of_another_consumer_are_not_taken_for_its_own(shared):
     feed(ours, map(plain, range(1000, 1100)))
     feed(theirs, map(plain, range(2001, 2101)))
     ours.replace_model(theirs.model)
-    erase(ours, *range(shared // 2), *range(1000, 1100))
+    erase(ours, *range(shared // 2))
+    assert_in_doubt(ours, *range(1000, 1100))
     expected = trained(map(plain, [*range(shared // 2, shared), *range(2001, 2101)]))
     assert_same(ours.model, expected)
 
@@ -242,7 +248,7 @@ def test_nor_does_a_rare_word_beside_one_that_may_have_been_evicted():
         outside.learn_one({"body": f"common Q{i}q"}, "a")
     handler.handle({"id": 1, "x": {"body": "common Q99q unseen"}})
     handler.replace_model(outside)
-    erase(handler, 1)
+    assert_in_doubt(handler, 1)
     assert outside.class_counts == {"a": 100}
 
 
@@ -385,3 +391,25 @@ def test_the_lessons_of_a_journal_are_known_whatever_types_their_rows_had(tmp_pa
         handler.sync()
         assert Handler.restore(tmp_path)._provenance == handler._provenance
         assert len(set(handler._provenance.recent)) > 20
+
+
+@pytest.mark.parametrize(
+    ("event", "times"), [(row(3), 2), ({"id": "P3p", "x": {"n": 3}, "y": "a"}, 1)]
+)
+def test_a_row_that_it_may_have_and_does_not_show_is_not_called_erased(tmp_path, event, times):
+    with Handler.open(tmp_path, MixedNB(kinds=TEXT)) as handler:
+        handler.handle(event)
+        handler.replace_model(trained([event, *map(row, range(4, 10))] * times))
+        assert_in_doubt(handler, "P3p")
+        assert sum(handler.model.class_counts.values()) == 7 * times
+
+
+def test_nor_is_one_that_has_lost_a_word_to_the_erasure_of_another():
+    handler = Handler(MixedNB(kinds=TEXT))
+    learned, unlearned = (
+        {"id": i, "x": {"body": text}, "y": "a"} for i, text in enumerate(["bob Q77q Q78q", "bob"])
+    )
+    feed(handler, [*map(row, range(10)), learned, unlearned])
+    handler.replace_model(trained([*map(row, range(10)), learned]))
+    erase(handler, 1)
+    assert_in_doubt(handler, 0)

@@ -27,6 +27,12 @@ _UNKNOWN = (
     "If it was learned, it stays in the model"
 )
 _WHOSE = ". Each tenant has its own ids, and this erasure names no tenant"
+_IN_DOUBT = {
+    "erasure": "failed",
+    "reason": "a model that was trained elsewhere has been restored since the row came, and its "
+    "tokens do not show whether it has the row. If it does, train it again without. The row's "
+    "copies are gone",
+}
 _NO_TENANT = "no tenant has this name: it never came, is spelled otherwise, or was erased before"
 
 
@@ -94,11 +100,12 @@ class RowErasure:
         return is_suspect or self._was_taught(holding.spans)
 
     def take_from(self, model: Classifier, holding: Holding, search: Any = None) -> None:
-        """`search` is that of `Suspect.take_from`."""
+        """`search` is that of `Suspect.take_from`, for the handler's own model."""
         if self._was_taught(holding.spans):
             self._take_lesson(model, holding.spans)
-        if self.suspect is not None and self.suspect.may_be_in(holding):
-            self.suspect.take_from(model, holding, search)
+        suspect = self.suspect
+        if suspect and suspect.may_be_in(holding) and not suspect.take_from(model, holding, search):
+            self.report |= _IN_DOUBT if search else {}
 
     @property
     def origins(self) -> float:

@@ -7,6 +7,7 @@ those is there no more than the row would give it. A plain fit is enough in a mo
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -46,9 +47,18 @@ class Fit:
             key
             for key, weights in (tokens.items() if self.weights else ())
             if len(weights) == 1 or model.tags.multilabel
-            if max(weights.values()) <= max(self.weight, 1) * _ROUNDING
-            if weights.keys() <= self.weights.keys()
+            if self._is_rare(weights) and weights.keys() <= self.weights.keys()
         }
+
+    @property
+    def is_near(self) -> bool:
+        """Whether a class has as many rare tokens of it as it lacks, which erasures may cause."""
+        tokens = self.tokens.values()
+        rare = Counter(label for each in tokens if self._is_rare(each) for label in each)
+        return any(count >= sum(y not in each for each in tokens) for y, count in rare.items())
+
+    def _is_rare(self, weights: dict[Hashable, float]) -> bool:
+        return max(weights.values(), default=0) <= max(self.weight, 1) * _ROUNDING
 
 
 def is_retrained(model: Classifier, records: Iterable[Record]) -> bool:
@@ -76,26 +86,34 @@ class Suspect:
 
     def take_from(
         self, model: Classifier, holding: Holding, search: Callable[[bytes], list[Record]] | None
-    ) -> None:
-        """`search` gives the learned rows that hold some bytes. Later calls use what it found."""
+    ) -> bool:
+        """False if the model may still have the row.
+
+        `search` gives the learned rows that hold some bytes. Later calls use what it found.
+        """
         try:
             fit = Fit(model, self.record)
         except (ValueError, TypeError):
-            return
+            return True
         texts = (token.encode(errors="ignore") for _, token in fit.rare if type(token) is str)
         if search and (own := [text for text in texts if text.lower() in self.record[0].lower()]):
             self.lookalikes = search(max(sorted(own), key=len))
+        is_evident = bool(fit.rare)
         for other in self.lookalikes:  # The handler's own lessons account for their tokens.
             if held(lessons_of(other), holding.spans):
                 fit.rare -= Fit(model, other).tokens.keys()
-        is_likely = holding.origin in self.retrained and not held(
-            lessons_of(self.record)[:1], holding.spans
-        )
         if fit.rare:
             self._unlearn(model, fit)
-        elif fit.weights and is_likely:
+        elif held(lessons_of(self.record)[:1], holding.spans):  # The handler taught it the row.
+            pass
+        elif holding.origin not in self.retrained:
+            return is_evident or (bool(fit.tokens) and not fit.weights)
+        elif fit.weights:
             with suppress(ValueError):  # Then its numbers show that it was not learned.
                 self._unlearn(model, fit)
+        else:
+            return bool(fit.tokens) and not fit.is_near
+        return True
 
     def _unlearn(self, model: Classifier, fit: Fit) -> None:
         weights = fit.weights
